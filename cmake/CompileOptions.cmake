@@ -1,0 +1,20 @@
+# The flags of this project's own targets. None of them reaches an app.
+
+if(SPARSE_MATMUL_SANITIZERS)
+  add_compile_options(-fsanitize=${SPARSE_MATMUL_SANITIZERS}
+    -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SPARSE_MATMUL_SANITIZERS})
+endif()
+
+function(sparse_matmul_set_options target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow
+    $<$<BOOL:${SPARSE_MATMUL_WERROR}>:-Werror>
+    # Results are bit-identical across ISAs only if the compiler neither fuses
+    # nor reorders float arithmetic, whatever flags a parent project sets.
+    -fno-fast-math -ffp-contract=off
+    # A parent project that names no build type still gets fast kernels.
+    $<$<CONFIG:>:-O3>)
+endfunction()

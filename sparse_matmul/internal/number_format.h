@@ -1,0 +1,74 @@
+// Number types as run-time values. The public templates reduce to these, so
+// that the engine compiles once for each storage type and not for each
+// exponent.
+
+#ifndef SPARSE_MATMUL_INTERNAL_NUMBER_FORMAT_H_
+#define SPARSE_MATMUL_INTERNAL_NUMBER_FORMAT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "sparse_matmul/numerics/fixed_types.h"
+#include "sparse_matmul/numerics/float16_types.h"
+
+namespace sparse_matmul::internal {
+
+// Weights and inputs are any of these but kFixed32.
+enum class ElementType : uint8_t {
+  kFloat32,
+  kBfloat16,
+  kFloat16,
+  kFixed16,
+  kFixed32,
+};
+
+constexpr size_t SizeOf(ElementType type) {
+  return type == ElementType::kFloat32 || type == ElementType::kFixed32 ? 4 : 2;
+}
+
+// "float32", "bfloat16", "float16", "fixed16" or "fixed32".
+const char* NameOf(ElementType type);
+
+struct NumberFormat {
+  ElementType type = ElementType::kFloat32;
+  int fraction_bits = 0;  // Zero for the float types.
+};
+
+template <typename T>
+constexpr NumberFormat FormatOf() {
+  if constexpr (csrblocksparse::IsFixed16Type<T>::value) {
+    return {ElementType::kFixed16, T::kMantissaBits};
+  } else if constexpr (csrblocksparse::IsFixed32Type<T>::value) {
+    return {ElementType::kFixed32, T::kMantissaBits};
+  } else if constexpr (std::is_same_v<T, csrblocksparse::bfloat16>) {
+    return {ElementType::kBfloat16};
+  } else if constexpr (std::is_same_v<T, csrblocksparse::fp16>) {
+    return {ElementType::kFloat16};
+  } else {
+    static_assert(std::is_same_v<T, float>, "Not a supported number type");
+    return {ElementType::kFloat32};
+  }
+}
+
+// Convert `count` numbers between float and `format`, as the constructors and
+// casts of the number types do.
+void ToFloats(NumberFormat format, const void* from, size_t count, float* to);
+void FromFloats(const float* from, size_t count, NumberFormat format, void* to);
+
+// Converts between any two number types, through float unless both are the
+// same or both are fixed point.
+template <typename To, typename From>
+To NumberCast(From value) {
+  if constexpr (std::is_same_v<To, From> ||
+                (csrblocksparse::IsFixedType<To>::value &&
+                 csrblocksparse::IsFixedType<From>::value)) {
+    return static_cast<To>(value);
+  } else {
+    return static_cast<To>(static_cast<float>(value));
+  }
+}
+
+}  // namespace sparse_matmul::internal
+
+#endif  // SPARSE_MATMUL_INTERNAL_NUMBER_FORMAT_H_

@@ -1,0 +1,30 @@
+// Which instruction set the kernels use.
+//
+// By default it is the fastest that the CPU has. The environment variable
+// SPARSE_MATMUL_ISA, read once, forces one by name.
+
+#ifndef SPARSE_MATMUL_ISA_H_
+#define SPARSE_MATMUL_ISA_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace sparse_matmul {
+
+// The names that work on this CPU, fastest first. "scalar" is always last.
+std::vector<std::string> UsableIsas();
+
+// The one in use, or an error that lists the usable ones if SPARSE_MATMUL_ISA
+// names none of them.
+absl::StatusOr<std::string> ActiveIsa();
+
+// Overrides the default and the environment for layers and streams that are
+// made or prepared from now on.
+absl::Status ForceIsa(const std::string& name);
+
+}  // namespace sparse_matmul
+
+#endif  // SPARSE_MATMUL_ISA_H_

@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(SPARSE_MATMUL_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
+  "Trained models and reference tests. Tests that need them skip without them.")
+
+add_library(test_support STATIC support/shared_data.cc)
+sparse_matmul_set_options(test_support)
+target_compile_definitions(test_support PRIVATE
+  SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
+target_link_libraries(test_support PUBLIC
+  sparse_matmul absl::strings absl::str_format GTest::gmock)
+
+# sparse_matmul_test(NAME SOURCES file... [LIBRARIES target...])
+function(sparse_matmul_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  sparse_matmul_set_options(${name})
+  # Tests spend longer compiling than running.
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PRIVATE
+    test_support GTest::gmock_main ${arg_LIBRARIES})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    NO_PRETTY_VALUES)
+endfunction()
+
+add_subdirectory(numerics)
+add_subdirectory(threading)
+add_subdirectory(layers)
+if(SPARSE_MATMUL_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
