@@ -1,0 +1,41 @@
+// Builds error messages of the form "file: place: cause".
+
+#ifndef LAYERS_ERRORS_H_
+#define LAYERS_ERRORS_H_
+
+#include <cmath>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+namespace sparse_matmul::internal {
+
+// Turns an error's "cause" into "context: cause". Success passes through.
+inline absl::Status InContext(absl::string_view context, absl::Status status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(context, ": ", status.message())};
+}
+
+template <typename T>
+absl::StatusOr<T> InContext(absl::string_view context,
+                            absl::StatusOr<T> result) {
+  if (result.ok()) return result;
+  return InContext(context, result.status());
+}
+
+// An InvalidArgument error whose message is the concatenation of `pieces`.
+template <typename... Pieces>
+absl::Status Invalid(const Pieces&... pieces) {
+  return absl::InvalidArgumentError(absl::StrCat(pieces...));
+}
+
+// Completes "the weight is ..." for a value that is not finite.
+inline const char* NonFiniteName(double value) {
+  return std::isnan(value) ? "NaN" : "infinite";
+}
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_ERRORS_H_

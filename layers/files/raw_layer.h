@@ -1,0 +1,35 @@
+// Reads a layer stored as Lyra stores one: bare little-endian arrays, with as
+// many rows as the bias has values.
+
+#ifndef LAYERS_FILES_RAW_LAYER_H_
+#define LAYERS_FILES_RAW_LAYER_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+struct RawLayer {
+  int rows = 0;
+  int cols = 0;
+  ElementType type = ElementType::kFloat32;  // kFloat32 or kFixed16.
+  // Row-major elements of `type`. Those that the mask drops may hold anything.
+  std::vector<uint8_t> weights;
+  std::vector<uint8_t> mask;  // 1 for each weight that is kept, otherwise 0.
+  std::vector<float> bias;
+};
+
+// Reads PREFIXbias.raw, PREFIXmask.raw and either PREFIXweights.raw or, for
+// kFixed16, PREFIXfixed16_weights.raw. `prefix` includes the folder, and
+// `zipped` adds ".gz" to each name. Sizes that disagree and numbers that are
+// not finite are errors, which name the file.
+absl::StatusOr<RawLayer> ReadRawLayer(const std::string& prefix, bool zipped,
+                                      ElementType disk_type);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_FILES_RAW_LAYER_H_
