@@ -4,9 +4,11 @@
 #define LAYERS_ERRORS_H_
 
 #include <cmath>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 
@@ -29,6 +31,11 @@ absl::StatusOr<T> InContext(absl::string_view context,
 template <typename... Pieces>
 absl::Status Invalid(const Pieces&... pieces) {
   return absl::InvalidArgumentError(absl::StrCat(pieces...));
+}
+
+// `kind "name"`. Names come from files, so control characters are escaped.
+inline std::string Describe(absl::string_view kind, absl::string_view name) {
+  return absl::StrCat(kind, " \"", absl::Utf8SafeCEscape(name), "\"");
 }
 
 // Completes "the weight is ..." for a value that is not finite.

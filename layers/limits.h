@@ -13,6 +13,18 @@ inline constexpr int kMaxDimension = 1 << 22;
 // Rows times columns of a matrix that is read in dense form.
 inline constexpr int64_t kMaxDenseWeights = int64_t{1} << 28;
 
+// Floats in all of a model's vectors together, which each stream allocates.
+inline constexpr int64_t kMaxModelValues = int64_t{1} << 26;
+
+// Nodes in a model. Its inputs, outputs and states each have the same limit.
+inline constexpr int kMaxNodes = 1 << 16;
+
+// A model file. FlatBuffers offsets reach a little further, to 2 GiB.
+inline constexpr int64_t kMaxModelBytes = 2'000'000'000;
+
+// An array file, and the array that the outputs of a run make.
+inline constexpr int64_t kMaxArrayBytes = int64_t{1} << 32;
+
 // Workers in one layer or stream.
 inline constexpr int kMaxThreads = 1024;
 

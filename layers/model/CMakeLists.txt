@@ -1,0 +1,22 @@
+find_package(FlatBuffers REQUIRED)
+
+set(generated_dir "${CMAKE_CURRENT_BINARY_DIR}/generated")
+add_custom_command(OUTPUT "${generated_dir}/model_generated.h"
+  COMMAND flatbuffers::flatc --cpp --scoped-enums -o "${generated_dir}"
+    "${CMAKE_CURRENT_SOURCE_DIR}/model.fbs"
+  DEPENDS model.fbs
+  VERBATIM)
+
+# Headers only, and only at build time: the installed package has no FlatBuffers.
+add_library(sparse_matmul_schema INTERFACE "${generated_dir}/model_generated.h")
+get_target_property(flatbuffers_dirs flatbuffers::flatbuffers
+  INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(sparse_matmul_schema SYSTEM INTERFACE
+  "${generated_dir}" ${flatbuffers_dirs})
+target_link_libraries(sparse_matmul PRIVATE
+  "$<BUILD_INTERFACE:sparse_matmul_schema>")
+
+target_sources(sparse_matmul PRIVATE
+  graph.cc
+  graph_codec.cc
+  model_file.cc)

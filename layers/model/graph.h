@@ -16,6 +16,9 @@
 
 namespace sparse_matmul::internal {
 
+// The largest magnitude of a fixed16 weight or input. -32768 is never used.
+inline constexpr int kMaxFixed16 = 32767;
+
 // Weights, with what it takes to read fixed16 ones as real numbers.
 struct Matrix {
   BlockCsr weights;
@@ -23,12 +26,13 @@ struct Matrix {
   // The rest is for fixed16 only. A weight is its integer times its row's
   // scale.
   std::vector<float> row_scales;
-  // Inputs are scaled to integers in [-input_limit, input_limit]. Each row's
-  // sum of magnitudes times this fits in int32, so no sum can wrap.
+  // Inputs are scaled to integers in [-input_limit, input_limit]. It is in
+  // [1, kMaxFixed16], and each row's sum of magnitudes times it fits in int32,
+  // so no sum can wrap.
   int input_limit = 0;
 };
 
-// output = matrix * input + bias.
+// output = matrix * input + bias, with one input and one output.
 struct Linear {
   Matrix matrix;
   std::vector<float> bias;  // One for each row.
@@ -43,7 +47,8 @@ struct Node {
   Operation operation;
 };
 
-// A value that the caller supplies or receives.
+// A value that the caller supplies or receives. A model has at least one input
+// and one output. No two inputs, two outputs or two states share a name.
 struct Port {
   std::string name;
   int value = 0;
