@@ -1,0 +1,90 @@
+// The one way in which threads wait for each other: for a counter to rise.
+//
+// A waiter checks, then spins for at most kSpinTime, then sleeps in the kernel.
+// Raising a counter makes a system call only if a waiter is asleep. Nothing
+// here allocates or takes a mutex.
+
+#ifndef SPARSE_MATMUL_INTERNAL_WAIT_H_
+#define SPARSE_MATMUL_INTERNAL_WAIT_H_
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace sparse_matmul::internal {
+
+// Two cache lines, because CPUs fetch them in pairs.
+inline constexpr size_t kFalseSharingRange = 128;
+
+// Longer than it takes to wake a thread. With less, two workers that have slept
+// once keep missing each other and sleep at every step.
+inline constexpr std::chrono::microseconds kSpinTime{100};
+
+// One bit for each CPU.
+using CpuSet = std::array<uint64_t, 16>;
+
+// Whether a group of threads should spin: not if they outnumber their CPUs,
+// because the spinner would hold up the thread that it waits for.
+//
+// The CPUs are learnt from the threads themselves, whenever one makes a system
+// call anyway. The thread that creates a lock may be pinned quite differently.
+class SpinPolicy {
+ public:
+  explicit SpinPolicy(int threads) : threads_(threads) {}
+
+  bool should_spin() const { return spin_.load(std::memory_order_relaxed); }
+
+  void AddCpusOfThisThread();
+
+ private:
+  const int threads_;
+  std::atomic<bool> spin_{true};
+  std::array<std::atomic<uint64_t>, CpuSet().size()> cpus_{};
+};
+
+// Starts at zero and never falls or wraps, so it needs no reset between uses.
+// What a thread wrote before raising it is visible to those that waited for it.
+class Counter {
+ public:
+  // Adds one and returns the new value. Follow it with `Wake` if that may end
+  // a wait.
+  uint64_t Increment() { return value_.fetch_add(1) + 1; }
+
+  void Wake(SpinPolicy& policy) {
+    if (sleepers_.load() != 0) WakeSleepers(policy);
+  }
+
+  // Raises a counter that has a single writer, without stalling until other
+  // cores have seen it. `WakeAfterPublish` must follow before this thread next
+  // waits; work done in between hides the stall.
+  void Publish(uint64_t value) {
+    value_.store(value, std::memory_order_release);
+  }
+
+  void WakeAfterPublish(SpinPolicy& policy) {
+    // As a write, this is ordered against a sleeper's registration: either it
+    // sees the sleeper, or the sleeper sees the value.
+    if (sleepers_.fetch_add(0) != 0) WakeSleepers(policy);
+  }
+
+  // Returns once the value is at least `target`.
+  void WaitFor(uint64_t target, SpinPolicy& policy) {
+    if (!Reached(target)) SpinThenSleep(target, policy);
+  }
+
+ private:
+  bool Reached(uint64_t target) const { return value_.load() >= target; }
+  bool Spin(uint64_t target) const;
+  void SpinThenSleep(uint64_t target, SpinPolicy& policy);
+  void WakeSleepers(SpinPolicy& policy);
+
+  alignas(kFalseSharingRange) std::atomic<uint64_t> value_{0};
+  alignas(kFalseSharingRange) std::atomic<uint32_t> sleepers_{0};
+  std::atomic<uint32_t> wakeups_{0};  // The word that sleepers sleep on.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // SPARSE_MATMUL_INTERNAL_WAIT_H_

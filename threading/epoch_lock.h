@@ -1,0 +1,47 @@
+// The producer-consumer lock between numbered workers.
+
+#ifndef THREADING_EPOCH_LOCK_H_
+#define THREADING_EPOCH_LOCK_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "sparse_matmul/internal/wait.h"
+
+namespace sparse_matmul::internal {
+
+// Every worker calls `Produce`, does whatever needs none of its peers' data,
+// and calls `Consume`. Each has an epoch of its own that only it writes and
+// that is never reset, so the pair can be repeated for ever.
+class EpochLock {
+ public:
+  explicit EpochLock(int workers) : workers_(workers), policy_(workers) {}
+
+  // Announces what `worker` has written so far. Never waits.
+  void Produce(int worker) {
+    Worker& self = workers_[worker];
+    self.produced.Publish(++self.epoch);
+  }
+
+  // Returns once every worker has produced as often as `worker` has.
+  void Consume(int worker) {
+    Worker& self = workers_[worker];
+    self.produced.WakeAfterPublish(policy_);
+    for (Worker& peer : workers_) {
+      if (&peer != &self) peer.produced.WaitFor(self.epoch, policy_);
+    }
+  }
+
+ private:
+  struct Worker {
+    Counter produced;
+    uint64_t epoch = 0;  // A private copy, away from the line that peers poll.
+  };
+
+  std::vector<Worker> workers_;
+  SpinPolicy policy_;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // THREADING_EPOCH_LOCK_H_

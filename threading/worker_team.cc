@@ -1,0 +1,53 @@
+#include "threading/worker_team.h"
+
+#include <system_error>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+
+namespace sparse_matmul::internal {
+
+absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(int workers,
+                                                              Job job) {
+  auto team = absl::WrapUnique(new WorkerTeam(workers, std::move(job)));
+  try {
+    for (int worker = 1; worker < workers; ++worker) {
+      team->threads_.emplace_back(&WorkerTeam::Serve, team.get(), worker);
+    }
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("cannot start ", workers, " threads: ", error.what()));
+  }
+  return team;
+}
+
+WorkerTeam::WorkerTeam(int workers, Job job)
+    : policy_(workers), job_(std::move(job)) {}
+
+WorkerTeam::~WorkerTeam() {
+  stopping_.store(true, std::memory_order_relaxed);
+  started_.Increment();
+  started_.Wake(policy_);
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void WorkerTeam::Run() {
+  if (threads_.empty()) return job_(0);
+  const uint64_t run = started_.Increment();
+  started_.Wake(policy_);
+  job_(0);
+  finished_.WaitFor(run * threads_.size(), policy_);
+}
+
+void WorkerTeam::Serve(int worker) {
+  for (uint64_t run = 1;; ++run) {
+    started_.WaitFor(run, policy_);
+    if (stopping_.load(std::memory_order_relaxed)) return;
+    job_(worker);
+    finished_.Increment();
+    finished_.Wake(policy_);
+  }
+}
+
+}  // namespace sparse_matmul::internal
