@@ -4,6 +4,7 @@ if(SPARSE_MATMUL_SANITIZERS)
   add_compile_options(-fsanitize=${SPARSE_MATMUL_SANITIZERS}
     -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SPARSE_MATMUL_SANITIZERS})
+  add_compile_definitions(SPARSE_MATMUL_COMPACT_KERNELS)
 endif()
 
 function(sparse_matmul_set_options target)

@@ -1,0 +1,46 @@
+#include "numerics/cpu_features.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <xmmintrin.h>
+#endif
+
+namespace sparse_matmul::internal {
+
+#if defined(__x86_64__)
+
+bool CpuHasAvx2() {
+  __builtin_cpu_init();  // We may be called from a static initialiser.
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
+    return false;
+  }
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+}
+
+ScopedFloatMode::ScopedFloatMode() : callers_mode_(_mm_getcsr()) {
+  constexpr unsigned kDenormalsAreZero = 0x0040;
+  // The caller's sticky flags stay set: clearing and raising them again at each
+  // step would stall the pipeline.
+  _mm_setcsr(_MM_FLUSH_ZERO_ON | kDenormalsAreZero | _MM_MASK_MASK |
+             (callers_mode_ & _MM_EXCEPT_MASK));
+}
+
+ScopedFloatMode::~ScopedFloatMode() {
+  _mm_setcsr(static_cast<unsigned>(callers_mode_));
+}
+
+#else
+
+bool CpuHasAvx2() { return false; }
+
+// Other CPUs run in the caller's mode.
+ScopedFloatMode::ScopedFloatMode() : callers_mode_(0) {}
+ScopedFloatMode::~ScopedFloatMode() = default;
+
+#endif
+
+}  // namespace sparse_matmul::internal

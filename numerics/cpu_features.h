@@ -1,0 +1,29 @@
+// What the CPU can do, and the floating-point mode that it runs in.
+
+#ifndef NUMERICS_CPU_FEATURES_H_
+#define NUMERICS_CPU_FEATURES_H_
+
+#include <cstdint>
+
+namespace sparse_matmul::internal {
+
+// AVX2 with FMA and F16C, and an operating system that saves its registers.
+bool CpuHasAvx2();
+
+// While it lives, this thread rounds to nearest, traps on nothing and treats
+// denormals as zero. A decaying state passes through denormals, which some CPUs
+// handle a hundred times more slowly.
+class ScopedFloatMode {
+ public:
+  ScopedFloatMode();
+  ScopedFloatMode(const ScopedFloatMode&) = delete;
+  ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
+  ~ScopedFloatMode();
+
+ private:
+  uint64_t callers_mode_;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_CPU_FEATURES_H_

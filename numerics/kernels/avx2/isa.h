@@ -1,0 +1,195 @@
+// The primitives of scalar/isa.h, in AVX2 with FMA and F16C. Include this only
+// where that is the compiler's target.
+
+#ifndef NUMERICS_KERNELS_AVX2_ISA_H_
+#define NUMERICS_KERNELS_AVX2_ISA_H_
+
+#include <immintrin.h>
+
+#include "numerics/kernels/generic/prelude.h"
+
+namespace sparse_matmul::internal {
+
+struct Avx2 {
+  static constexpr char kName[] = "avx2";
+  static constexpr int kMaxBatch = 5;
+
+  // Not __m256i, whose lanes are 64 bits wide: g++ would copy each accumulator
+  // at every step to change its type.
+  using Floats = float __attribute__((vector_size(32)));
+  using Ints = uint32_t __attribute__((vector_size(32)));
+
+  // Broadcasts and blends are faster than the gather instructions, and use no
+  // shuffle port.
+  template <typename Vector, int kCount>
+  static SM_INLINE Vector Gather(const void* const (&p)[kCount]) {
+    if constexpr (kCount == 1) {
+      Vector v;
+      std::memcpy(&v, p[0], sizeof(v));
+      return v;
+    } else if constexpr (kCount == 2) {
+      return As<Vector>(
+          _mm256_set_m128i(Read<__m128i>(p[1]), Read<__m128i>(p[0])));
+    } else if constexpr (kCount == 4) {
+      return As<Vector>(Blend<0xF0>(
+          Blend<0x0C>(Broadcast<Ints, 2>(p[0]), Broadcast<Ints, 2>(p[1])),
+          Blend<0xC0>(Broadcast<Ints, 2>(p[2]), Broadcast<Ints, 2>(p[3]))));
+    } else {
+      Ints w[kWordsInVector];
+      SM_UNROLL
+      for (ptrdiff_t i = 0; i < kWordsInVector; ++i) {
+        if constexpr (kCount == 8) {
+          w[i] = Broadcast<Ints, 1>(p[i]);
+        } else {
+          w[i] = BroadcastPair(p[2 * i], p[2 * i + 1]);
+        }
+      }
+      return As<Vector>(Blend<0xF0>(
+          Blend<0x0C>(Blend<0x02>(w[0], w[1]), Blend<0x08>(w[2], w[3])),
+          Blend<0xC0>(Blend<0x20>(w[4], w[5]), Blend<0x80>(w[6], w[7]))));
+    }
+  }
+
+  template <typename Vector, int kCount>
+  static SM_INLINE void Scatter(Vector v, void* const (&p)[kCount]) {
+    if constexpr (kCount == 1) {
+      std::memcpy(p[0], &v, sizeof(v));
+    } else if constexpr (kCount == 2) {
+      Write(p[0], Low(v));
+      Write(p[1], High(v));
+    } else {
+      SM_UNROLL
+      for (int i = 0; i < kCount; ++i) Write(p[i], v[i]);
+    }
+  }
+
+  template <typename Vector, int kWords>
+  static SM_INLINE Vector Broadcast(const void* words) {
+    if constexpr (kWords == 1) {
+      return As<Vector>(_mm256_set1_epi32(Read<int32_t>(words)));
+    } else {
+      return As<Vector>(_mm256_set1_epi64x(Read<int64_t>(words)));
+    }
+  }
+
+  static SM_INLINE Ints BroadcastPair(const void* low, const void* high) {
+    return As<Ints>(_mm256_blend_epi16(_mm256_set1_epi16(Read<int16_t>(low)),
+                                       _mm256_set1_epi16(Read<int16_t>(high)),
+                                       0xAA));
+  }
+
+  static SM_INLINE Floats Splat(float value) { return _mm256_set1_ps(value); }
+  static SM_INLINE Ints Splat(int32_t value) {
+    return As<Ints>(_mm256_set1_epi32(value));
+  }
+
+  static SM_INLINE Floats Widen(const csrblocksparse::bfloat16* from) {
+    return As<Floats>(
+        _mm256_slli_epi32(_mm256_cvtepu16_epi32(Read<__m128i>(from)), 16));
+  }
+  static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
+    return _mm256_cvtph_ps(Read<__m128i>(from));
+  }
+  static SM_INLINE Ints Widen(const int16_t* from) {
+    return As<Ints>(_mm256_cvtepi16_epi32(Read<__m128i>(from)));
+  }
+
+  template <int kCount>
+  static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kCount]) {
+    const __m128i narrow = _mm_packs_epi32(Low(v), High(v));
+    if constexpr (kCount == 1) {
+      Write(p[0], narrow);
+    } else if constexpr (kCount == 2) {
+      Write(p[0], narrow[0]);
+      Write(p[1], narrow[1]);
+    } else {
+      using Shorts = int16_t __attribute__((vector_size(16)));
+      SM_UNROLL
+      for (int i = 0; i < kCount; ++i) Write(p[i], As<Shorts>(narrow)[i]);
+    }
+  }
+
+  template <typename Vector>
+  static SM_INLINE Vector Add(Vector a, Vector b) {
+    return a + b;
+  }
+  template <typename Vector>
+  static SM_INLINE Vector Subtract(Vector a, Vector b) {
+    return a - b;
+  }
+  static SM_INLINE Floats Multiply(Floats a, Floats b) { return a * b; }
+  static SM_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
+  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
+    return _mm256_fmadd_ps(a, b, sum);
+  }
+
+  static SM_INLINE Ints ShiftRight(Ints a, Ints bits) {
+    return As<Ints>(_mm256_srav_epi32(As<__m256i>(a), As<__m256i>(bits)));
+  }
+  static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
+  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
+    return sum + As<Ints>(_mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b)));
+  }
+
+  template <typename Vector>
+  static SM_INLINE Vector AddPairs(Vector a, Vector b) {
+    const auto x = As<__m256>(a);
+    const auto y = As<__m256>(b);
+    const Vector sums = As<Vector>(_mm256_shuffle_ps(x, y, 0x88)) +
+                        As<Vector>(_mm256_shuffle_ps(x, y, 0xDD));
+    return As<Vector>(_mm256_permute4x64_epi64(As<__m256i>(sums), 0xD8));
+  }
+
+  static SM_INLINE Ints Max(Ints bound, Ints v) {
+    return As<Ints>(_mm256_max_epi32(As<__m256i>(bound), As<__m256i>(v)));
+  }
+  static SM_INLINE Floats Max(Floats bound, Floats v) {
+    return _mm256_max_ps(bound, v);
+  }
+  static SM_INLINE Floats Min(Floats bound, Floats v) {
+    return _mm256_min_ps(bound, v);
+  }
+
+  static SM_INLINE Floats ToFloats(Ints v) {
+    return _mm256_cvtepi32_ps(As<__m256i>(v));
+  }
+  static SM_INLINE Ints ToInts(Floats v) {
+    return As<Ints>(_mm256_cvtps_epi32(v));
+  }
+
+ private:
+  template <typename To, typename From>
+  static SM_INLINE To As(From v) {
+    return reinterpret_cast<To>(v);
+  }
+
+  template <typename T>
+  static SM_INLINE T Read(const void* from) {
+    T value;
+    std::memcpy(&value, from, sizeof(value));
+    return value;
+  }
+  template <typename T>
+  static SM_INLINE void Write(void* to, T value) {
+    std::memcpy(to, &value, sizeof(value));
+  }
+
+  // Takes from `b` the words whose bit is set in `kMask`.
+  template <int kMask>
+  static SM_INLINE Ints Blend(Ints a, Ints b) {
+    return As<Ints>(_mm256_blend_epi32(As<__m256i>(a), As<__m256i>(b), kMask));
+  }
+
+  template <typename Vector>
+  static SM_INLINE __m128i Low(Vector v) {
+    return _mm256_castsi256_si128(As<__m256i>(v));
+  }
+  template <typename Vector>
+  static SM_INLINE __m128i High(Vector v) {
+    return _mm256_extracti128_si256(As<__m256i>(v), 1);
+  }
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_AVX2_ISA_H_

@@ -1,0 +1,33 @@
+#include "numerics/kernels/generic/prelude.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), \
+                             apply_to = function)
+#else
+#pragma GCC push_options
+#pragma GCC target("avx2,fma,f16c")
+#endif
+
+#include "numerics/kernels/avx2/isa.h"
+#include "numerics/kernels/generic/make_table.h"
+
+namespace sparse_matmul::internal {
+
+const KernelTable& Avx2Kernels() {
+  static constexpr KernelTable kTable = MakeKernelTable<Avx2>();
+  return kTable;
+}
+
+}  // namespace sparse_matmul::internal
+
+#ifdef __clang__
+#pragma clang attribute pop
+#else
+#pragma GCC pop_options
+#endif
+
+#endif  // __x86_64__

@@ -1,0 +1,87 @@
+// Chooses a kernel table at run time.
+
+#include <atomic>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "glog/logging.h"
+#include "numerics/cpu_features.h"
+#include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/isa.h"
+
+namespace sparse_matmul {
+namespace {
+
+using internal::KernelTable;
+
+constexpr char kVariable[] = "SPARSE_MATMUL_ISA";
+
+std::atomic<const KernelTable*> forced_table{nullptr};
+
+// Fastest first.
+std::vector<const KernelTable*> UsableTables() {
+  std::vector<const KernelTable*> tables;
+#if defined(__x86_64__)
+  if (internal::CpuHasAvx2()) tables.push_back(&internal::Avx2Kernels());
+#endif
+  tables.push_back(&internal::ScalarKernels());
+  return tables;
+}
+
+absl::StatusOr<const KernelTable*> FindTable(const std::string& name,
+                                             const std::string& source) {
+  for (const KernelTable* table : UsableTables()) {
+    if (name == table->name) return table;
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      source, " names '", name,
+      "', which is unknown or which this CPU lacks; the usable ISAs are ",
+      absl::StrJoin(UsableIsas(), ", ")));
+}
+
+absl::StatusOr<const KernelTable*> DefaultTable() {
+  const char* name = std::getenv(kVariable);
+  if (name == nullptr || *name == '\0') return UsableTables().front();
+  return FindTable(name, kVariable);
+}
+
+}  // namespace
+
+absl::StatusOr<const KernelTable*> internal::ActiveKernels() {
+  if (const KernelTable* table = forced_table.load()) return table;
+  // Never destroyed, so that it outlives the app's own static objects.
+  static const auto* const kDefault =
+      new absl::StatusOr<const KernelTable*>(DefaultTable());
+  return *kDefault;
+}
+
+const KernelTable& internal::ActiveKernelsOrDie() {
+  const absl::StatusOr<const KernelTable*> table = ActiveKernels();
+  LOG_IF(FATAL, !table.ok()) << table.status().message();
+  return **table;
+}
+
+std::vector<std::string> UsableIsas() {
+  std::vector<std::string> names;
+  for (const KernelTable* table : UsableTables()) {
+    names.emplace_back(table->name);
+  }
+  return names;
+}
+
+absl::StatusOr<std::string> ActiveIsa() {
+  const absl::StatusOr<const KernelTable*> table = internal::ActiveKernels();
+  if (!table.ok()) return table.status();
+  return (*table)->name;
+}
+
+absl::Status ForceIsa(const std::string& name) {
+  const absl::StatusOr<const KernelTable*> table = FindTable(name, "ForceIsa");
+  if (table.ok()) forced_table.store(*table);
+  return table.status();
+}
+
+}  // namespace sparse_matmul

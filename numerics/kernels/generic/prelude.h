@@ -1,0 +1,41 @@
+// Every header that the generic kernels depend on.
+//
+// An ISA's source file includes this, then switches the compiler's target, then
+// includes the generic kernels. In the other order, inline functions from these
+// headers would be compiled for that ISA, and the linker could hand those
+// copies to code that runs on any CPU. So the generic kernels include nothing
+// else.
+
+#ifndef NUMERICS_KERNELS_GENERIC_PRELUDE_H_
+#define NUMERICS_KERNELS_GENERIC_PRELUDE_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "absl/base/casts.h"
+#include "numerics/kernels/kernel_table.h"
+#include "numerics/kernels/tiles.h"
+#include "sparse_matmul/internal/number_format.h"
+#include "sparse_matmul/numerics/float16_types.h"
+
+// Arrays of vectors stay in registers only if all that touches them is inlined
+// and unrolled. Where they would not anyway, in the scalar kernels and under
+// sanitizers, that only makes the code several times larger.
+#ifdef SPARSE_MATMUL_COMPACT_KERNELS
+#define SM_INLINE inline
+#define SM_UNROLL
+#else
+#define SM_INLINE inline __attribute__((always_inline))
+#ifdef __clang__
+#define SM_UNROLL _Pragma("unroll")
+#else
+#define SM_UNROLL _Pragma("GCC unroll 16")
+#endif
+#endif
+
+#endif  // NUMERICS_KERNELS_GENERIC_PRELUDE_H_

@@ -1,0 +1,86 @@
+// The kernels of one ISA. Nothing outside numerics/kernels knows which it has.
+//
+// Kernels keep no state, need no alignment of the caller's buffers and touch no
+// byte outside them. Only products of float weights may differ between ISAs.
+
+#ifndef NUMERICS_KERNELS_KERNEL_TABLE_H_
+#define NUMERICS_KERNELS_KERNEL_TABLE_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "numerics/kernels/tiles.h"
+#include "sparse_matmul/internal/gates.h"
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+// The most columns of input that one pass over the weights can take.
+inline constexpr int kMaxBatch = 5;
+
+// output[row] = finish(initial[row] + weights[row] . input), for the rows of
+// some strips and each column of a batch. Strides count elements between
+// columns. `output` overlaps neither of the others.
+struct ProductOperands {
+  // float, or int16_t for fixed16 weights.
+  const void* input = nullptr;
+  ptrdiff_t input_stride = 0;
+  // float, or int32_t for fixed16 weights, whose sums wrap modulo 2^32.
+  const void* initial = nullptr;
+  ptrdiff_t initial_stride = 0;
+  void* output = nullptr;
+  ptrdiff_t output_stride = 0;
+  // Float weights give only kFloat32. Fixed16 ones give that, kFixed16 or
+  // kFixed32, by dividing the sum by 2^shift as `Rescale` does.
+  ElementType output_type = ElementType::kFloat32;
+  int shift = 0;
+  bool relu = false;
+};
+
+using ProductKernel = void (*)(const Strips&, const ProductOperands&);
+
+// The kernels for one type of weight and one tile format.
+struct ProductKernels {
+  // With 16-bit indices, by batch size less one. Null past `max_batch`.
+  std::array<ProductKernel, kMaxBatch> by_batch{};
+  // With 32-bit indices, for one column.
+  ProductKernel large = nullptr;
+};
+
+using ProductTable = std::array<ProductKernels, kTileFormats>;
+
+struct KernelTable {
+  const char* name;
+  int max_batch;
+
+  // By the ElementType of the weights.
+  std::array<ProductTable, 4> products;
+
+  GateKernel gru_gates;
+
+  // The largest magnitude, which is not finite if any value is not.
+  float (*max_magnitude)(const float* values, int count);
+
+  // out = values * scale, rounded to nearest even. The results must fit.
+  void (*quantize)(const float* values, int count, float scale, int16_t* out);
+
+  // out = sums * row_scales * scale + bias, rounded after each operation.
+  void (*dequantize)(const int32_t* sums, const float* row_scales, float scale,
+                     const float* bias, int count, float* out);
+};
+
+// The table that sparse_matmul/isa.h describes as active.
+absl::StatusOr<const KernelTable*> ActiveKernels();
+
+// For interfaces that cannot report an error: aborts with the message.
+const KernelTable& ActiveKernelsOrDie();
+
+// Each ISA's folder defines one. Call it only if the CPU has that ISA.
+const KernelTable& ScalarKernels();
+const KernelTable& Avx2Kernels();
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_KERNEL_TABLE_H_

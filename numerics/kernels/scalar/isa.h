@@ -1,0 +1,176 @@
+// The primitives that the generic kernels are written over, in portable C++.
+// This is also their specification: another ISA gives the same bits, except
+// that its float `MultiplyAdd` may be fused.
+
+#ifndef NUMERICS_KERNELS_SCALAR_ISA_H_
+#define NUMERICS_KERNELS_SCALAR_ISA_H_
+
+#include <array>
+#include <cmath>
+
+#include "numerics/kernels/generic/prelude.h"
+#include "sparse_matmul/internal/rounding.h"
+
+namespace sparse_matmul::internal {
+
+struct Scalar {
+  static constexpr char kName[] = "scalar";
+  static constexpr int kMaxBatch = 1;
+
+  using Floats = std::array<float, kWordsInVector>;
+  using Ints = std::array<int32_t, kWordsInVector>;
+
+  // Loads and stores of raw words, at any alignment.
+
+  // Joins `kCount` pieces, each 1/kCount of a vector.
+  template <typename Vector, int kCount>
+  static Vector Gather(const void* const (&pieces)[kCount]) {
+    constexpr size_t kBytes = sizeof(Vector) / kCount;
+    Vector v;
+    for (int i = 0; i < kCount; ++i) {
+      std::memcpy(reinterpret_cast<char*>(&v) + i * kBytes, pieces[i], kBytes);
+    }
+    return v;
+  }
+
+  template <typename Vector, int kCount>
+  static void Scatter(Vector v, void* const (&pieces)[kCount]) {
+    constexpr size_t kBytes = sizeof(Vector) / kCount;
+    for (int i = 0; i < kCount; ++i) {
+      std::memcpy(pieces[i], reinterpret_cast<char*>(&v) + i * kBytes, kBytes);
+    }
+  }
+
+  // Repeats one or two words.
+  template <typename Vector, int kWords>
+  static Vector Broadcast(const void* words) {
+    typename Vector::value_type piece[kWords];
+    std::memcpy(piece, words, sizeof(piece));
+    Vector v;
+    for (int i = 0; i < kWordsInVector; ++i) v[i] = piece[i % kWords];
+    return v;
+  }
+
+  // Repeats the word made of two fixed16 numbers.
+  static Ints BroadcastPair(const void* low, const void* high) {
+    int16_t pair[2];
+    std::memcpy(&pair[0], low, sizeof(int16_t));
+    std::memcpy(&pair[1], high, sizeof(int16_t));
+    return Broadcast<Ints, 1>(pair);
+  }
+
+  static Floats Splat(float value) { return Broadcast<Floats, 1>(&value); }
+  static Ints Splat(int32_t value) { return Broadcast<Ints, 1>(&value); }
+
+  // Loads and stores of eight 16-bit numbers.
+
+  template <typename Half>  // bfloat16 or fp16.
+  static Floats Widen(const Half* from) {
+    return Map<Floats>([&](int i) { return static_cast<float>(from[i]); });
+  }
+
+  static Ints Widen(const int16_t* from) {
+    int16_t values[kWordsInVector];
+    std::memcpy(values, from, sizeof(values));
+    return Map<Ints>([&](int i) { return values[i]; });
+  }
+
+  // Saturates to int16_t, and stores `kCount` equal pieces.
+  template <int kCount>
+  static void ScatterNarrowed(Ints v, void* const (&pieces)[kCount]) {
+    Scatter(Map<std::array<int16_t, kWordsInVector>>(
+                [&](int i) { return Saturate<int16_t>(v[i]); }),
+            pieces);
+  }
+
+  // Arithmetic. Integers wrap.
+
+  static Floats Add(Floats a, Floats b) {
+    return Map<Floats>([&](int i) { return a[i] + b[i]; });
+  }
+  static Floats Subtract(Floats a, Floats b) {
+    return Map<Floats>([&](int i) { return a[i] - b[i]; });
+  }
+  static Floats Multiply(Floats a, Floats b) {
+    return Map<Floats>([&](int i) { return a[i] * b[i]; });
+  }
+  static Floats Divide(Floats a, Floats b) {
+    return Map<Floats>([&](int i) { return a[i] / b[i]; });
+  }
+  static Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
+    return Add(Multiply(a, b), sum);
+  }
+
+  static Ints Add(Ints a, Ints b) {
+    return Map<Ints>([&](int i) { return Wrap(int64_t{a[i]} + b[i]); });
+  }
+  static Ints Subtract(Ints a, Ints b) {
+    return Map<Ints>([&](int i) { return Wrap(int64_t{a[i]} - b[i]); });
+  }
+  static Ints ShiftRight(Ints a, Ints bits) {
+    return Map<Ints>([&](int i) { return a[i] >> bits[i]; });
+  }
+  static Ints And(Ints a, Ints b) {
+    return Map<Ints>([&](int i) { return a[i] & b[i]; });
+  }
+
+  // Each word of `a` and `b` is two fixed16 numbers. Adds both products.
+  static Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
+    using Halves = std::array<int16_t, 2 * sizeof(Ints) / sizeof(int32_t)>;
+    const auto x = absl::bit_cast<Halves>(a);
+    const auto y = absl::bit_cast<Halves>(b);
+    return Map<Ints>([&](size_t i) {
+      return Wrap(sum[i] + int64_t{x[2 * i]} * y[2 * i] +
+                  int64_t{x[2 * i + 1]} * y[2 * i + 1]);
+    });
+  }
+
+  // The sums of adjacent words: those of `a`, then those of `b`.
+  template <typename Vector>
+  static Vector AddPairs(Vector a, Vector b) {
+    const auto word = [&](int i) {
+      return i < kWordsInVector ? a[i] : b[i - kWordsInVector];
+    };
+    return Add(Map<Vector>([&](int i) { return word(2 * i); }),
+               Map<Vector>([&](int i) { return word(2 * i + 1); }));
+  }
+
+  // A NaN in `v` passes through both.
+  template <typename Vector>
+  static Vector Max(Vector bound, Vector v) {
+    return Map<Vector>(
+        [&](int i) { return bound[i] > v[i] ? bound[i] : v[i]; });
+  }
+  static Floats Min(Floats bound, Floats v) {
+    return Map<Floats>(
+        [&](int i) { return bound[i] < v[i] ? bound[i] : v[i]; });
+  }
+
+  // Conversions.
+
+  static Floats ToFloats(Ints v) {
+    return Map<Floats>([&](int i) { return static_cast<float>(v[i]); });
+  }
+
+  // Rounds to nearest even. NaN and values out of range give the lowest int32.
+  static Ints ToInts(Floats v) {
+    return Map<Ints>([&](int i) {
+      return std::abs(v[i]) < 0x1p31F ? static_cast<int32_t>(std::rint(v[i]))
+                                      : std::numeric_limits<int32_t>::min();
+    });
+  }
+
+ private:
+  template <typename Vector, typename Function>
+  static Vector Map(Function word_at) {
+    Vector v;
+    for (int i = 0; i < kWordsInVector; ++i) v[i] = word_at(i);
+    return v;
+  }
+
+  static int32_t Wrap(int64_t value) { return static_cast<int32_t>(value); }
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_SCALAR_ISA_H_

@@ -1,0 +1,13 @@
+#define SPARSE_MATMUL_COMPACT_KERNELS 1
+
+#include "numerics/kernels/generic/make_table.h"
+#include "numerics/kernels/scalar/isa.h"
+
+namespace sparse_matmul::internal {
+
+const KernelTable& ScalarKernels() {
+  static constexpr KernelTable kTable = MakeKernelTable<Scalar>();
+  return kTable;
+}
+
+}  // namespace sparse_matmul::internal

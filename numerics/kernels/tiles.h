@@ -1,0 +1,107 @@
+// The layout of packed weights: what the packer writes and the kernels read.
+//
+// A tile is a small rectangle of weights with one column index. A lane is a run
+// of adjacent rows, with the tiles that cover their non-zero weights. A strip
+// interleaves a few lanes of similar length, padded with zero tiles to the same
+// length, so that they share one loop and fill whole vectors. Each step of that
+// loop takes `depth` tiles from every lane.
+//
+//   indices:  steps, the first row of each lane, and then for each step and
+//             lane the first column of each tile
+//   weights:  for each step, the numbers in the order of `WeightSlot`
+//
+// Strips of one format follow each other directly in both arrays. Every tile
+// lies wholly inside the matrix. A strip that is short of lanes repeats one.
+
+#ifndef NUMERICS_KERNELS_TILES_H_
+#define NUMERICS_KERNELS_TILES_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+// Named by rows and columns. Tall tiles are the dense panels: one broadcast
+// input feeds several vectors, and nothing is summed across a vector.
+enum class TileFormat : uint8_t {
+  k64x4,
+  k32x4,
+  k16x4,
+  k16x1,
+  k8x4,
+  k4x4,
+  k1x16,
+  k1x4,
+  k1x1,
+};
+inline constexpr int kTileFormats = 9;
+
+// Kernels work on vectors of this many 32-bit words. A word holds one sum, one
+// float input or two fixed16 inputs.
+inline constexpr int kWordsInVector = 8;
+
+constexpr int InputsInWord(ElementType weights) {
+  return weights == ElementType::kFixed16 ? 2 : 1;
+}
+
+struct TileLayout {
+  int height;
+  int width;
+  int lanes;
+  int depth;
+  // How many adjacent words of a vector belong to the same row.
+  int row_words;
+
+  // One step is a matrix of this shape.
+  constexpr int step_rows() const { return lanes * height; }
+  constexpr int step_cols() const { return depth * width; }
+
+  constexpr int step_weights() const { return step_rows() * step_cols(); }
+  constexpr int step_indices() const { return lanes * depth; }
+};
+
+constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
+  const int inputs_in_word = InputsInWord(weights);
+  switch (format) {
+    case TileFormat::k64x4:
+      return {64, 4, 1, 1, 1};
+    case TileFormat::k32x4:
+      return {32, 4, 1, 1, 1};
+    case TileFormat::k16x4:
+      return {16, 4, 1, 1, 1};
+    case TileFormat::k16x1:
+      return {16, 1, 1, 2, 1};
+    case TileFormat::k8x4:
+      return {8, 4, 2, 1, 1};
+    case TileFormat::k4x4:
+      return {4, 4, 4, 1, 2};
+    case TileFormat::k1x16:
+      return {1, 16, 1, 1, 16 / inputs_in_word};
+    case TileFormat::k1x4:
+      return {1, 4, 8, 1, 4 / inputs_in_word};
+    case TileFormat::k1x1:
+      return {1, 1, 8, 2, 1};
+  }
+  return {};
+}
+
+// Where a step keeps the weight in its `row` and `col`: groups of columns in
+// turn, each row-major.
+constexpr int WeightSlot(TileLayout layout, ElementType weights, int row,
+                         int col) {
+  const int group = layout.row_words * InputsInWord(weights);
+  return (col / group * layout.step_rows() + row) * group + col % group;
+}
+
+// Consecutive strips of one format.
+struct Strips {
+  int count = 0;
+  const void* weights = nullptr;  // Aligned to 32 bytes.
+  const void* indices = nullptr;  // uint16_t, or uint32_t in a large matrix.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_TILES_H_
