@@ -1,0 +1,61 @@
+// One worker's part in a SparseLinearLayer: its rows, and how it computes them.
+
+#ifndef LAYERS_LINEAR_SHARE_H_
+#define LAYERS_LINEAR_SHARE_H_
+
+#include <atomic>
+#include <cstdint>
+
+#include "layers/packed_rows.h"
+#include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/internal/aligned_vector.h"
+#include "sparse_matmul/internal/block_csr.h"
+#include "sparse_matmul/internal/linear_engine.h"
+#include "threading/epoch_lock.h"
+
+namespace sparse_matmul::internal {
+
+// Immutable, so copies of a layer share it.
+class LinearShare {
+ public:
+  // All that a worker writes, apart from its output. Each buffer holds a batch
+  // of columns, and is empty in a layer that cannot need it.
+  struct alignas(kFalseSharingRange) Scratch {
+    std::atomic<Sweep> sweep{Sweep::kForwards};
+    AlignedVector<uint32_t> partial_sums;  // The bias plus the early tiles.
+    AlignedVector<float> inputs;           // Widened from 16-bit floats.
+    AlignedVector<float> outputs;          // Float sums to be converted.
+  };
+
+  // `own_columns` are the inputs that the worker produces itself, if sliced.
+  // `weights` must outlive this.
+  LinearShare(const LinearWeights& weights, Range rows, Range own_columns,
+              const KernelTable& kernels);
+
+  void Allocate(Scratch& scratch) const;
+
+  // `lock` is null unless the layer is sliced.
+  void Run(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
+
+ private:
+  struct Batch {
+    int first = 0;
+    int size = 0;
+  };
+
+  void RunBatch(const LinearCall& call, Batch batch, Scratch& scratch,
+                EpochLock* lock) const;
+  void Widen(const LinearCall& call, Batch batch, Range columns,
+             Scratch& scratch) const;
+  char* OutputAt(const LinearCall& call, ptrdiff_t offset) const;
+
+  const LinearWeights& weights_;
+  Range rows_;
+  Range own_columns_;
+  PackedRows early_;  // Tiles that need only the worker's own inputs.
+  PackedRows late_;   // All the others, with a lane for every row.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_LINEAR_SHARE_H_

@@ -1,0 +1,179 @@
+#include "layers/tiling.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+namespace sparse_matmul::internal {
+namespace {
+
+constexpr int kTallestTile = 64;
+
+// Negative zero counts.
+bool IsZero(ElementType type, const uint8_t* element) {
+  if (type == ElementType::kFloat32) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, element, sizeof(bits));
+    return bits << 1 == 0;
+  }
+  uint16_t bits = 0;
+  std::memcpy(&bits, element, sizeof(bits));
+  return (type == ElementType::kFixed16 ? bits : bits & 0x7FFF) == 0;
+}
+
+std::vector<int> NonZeroColumns(const BlockCsr& matrix, int row) {
+  std::vector<int> columns;
+  ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
+    if (!IsZero(matrix.type, element)) columns.push_back(col);
+  });
+  return columns;
+}
+
+std::vector<int> TilesOver(const std::vector<int>& columns, int width) {
+  std::vector<int> tiles;
+  int covered = 0;
+  for (const int col : columns) {
+    if (col < covered) continue;
+    tiles.push_back(col / width);
+    covered = (tiles.back() + 1) * width;
+  }
+  return tiles;
+}
+
+// Chooses between one tall lane and the best tilings of its two halves, from
+// single rows upwards.
+class Tiler {
+ public:
+  struct Group {
+    double cost = 0;
+    std::vector<int> columns;  // Those in which any row is non-zero.
+  };
+
+  Tiler(const BlockCsr& matrix, Range rows, std::vector<Lane>& lanes)
+      : matrix_(matrix), rows_(rows), lanes_(lanes) {}
+
+  // Appends the lanes of rows [top, top + height). Recurses six levels.
+  Group Tile(int top, int height) {  // NOLINT(misc-no-recursion)
+    if (top >= rows_.end || top + height <= rows_.begin) return {};
+    const size_t first_lane = lanes_.size();
+    Group group;
+    if (height == 1) {
+      group = {std::numeric_limits<double>::infinity(),
+               NonZeroColumns(matrix_, top)};
+    } else {
+      const Group upper = Tile(top, height / 2);
+      const Group lower = Tile(top + height / 2, height / 2);
+      group.cost = upper.cost + lower.cost;
+      std::set_union(upper.columns.begin(), upper.columns.end(),
+                     lower.columns.begin(), lower.columns.end(),
+                     std::back_inserter(group.columns));
+    }
+    if (!rows_.contains({top, top + height})) return group;
+    for (int f = 0; f < kTileFormats; ++f) {
+      const auto format = static_cast<TileFormat>(f);
+      const TileLayout layout = LayoutOf(format, matrix_.type);
+      if (layout.height != height) continue;
+      if (layout.width > std::max(matrix_.cols, 1)) continue;
+      Lane lane{format, top, TilesOver(group.columns, layout.width)};
+      const double cost = Cost(lane, matrix_.type);
+      if (cost >= group.cost) continue;
+      group.cost = cost;
+      lanes_.resize(first_lane);
+      lanes_.push_back(std::move(lane));
+    }
+    return group;
+  }
+
+ private:
+  const BlockCsr& matrix_;
+  const Range rows_;
+  std::vector<Lane>& lanes_;
+};
+
+// A strip costs the same however few of its lanes are real. If the lanes of
+// `format` leave one partly filled, its rows may be faster one at a time.
+void ReplaceLeftovers(const BlockCsr& matrix, TileFormat format,
+                      std::vector<Lane>& lanes) {
+  constexpr TileFormat kSingle = TileFormat::k1x16;
+  const int single_width = LayoutOf(kSingle, matrix.type).width;
+  const TileLayout layout = LayoutOf(format, matrix.type);
+  if (layout.lanes == 1 || matrix.cols < single_width) return;
+  const auto first = std::stable_partition(
+      lanes.begin(), lanes.end(),
+      [&](const Lane& lane) { return lane.format != format; });
+  const auto leftovers = lanes.end() - (lanes.end() - first) % layout.lanes;
+  if (leftovers == lanes.end()) return;
+  std::stable_sort(first, lanes.end(), [](const Lane& a, const Lane& b) {
+    return a.tiles.size() > b.tiles.size();
+  });
+
+  std::vector<Lane> singles;
+  double cost = 0;
+  for (auto lane = leftovers; lane != lanes.end(); ++lane) {
+    for (int row = lane->first_row; row < lane->first_row + layout.height;
+         ++row) {
+      singles.push_back(
+          {kSingle, row, TilesOver(NonZeroColumns(matrix, row), single_width)});
+      cost += Cost(singles.back(), matrix.type);
+    }
+  }
+  if (cost >= layout.lanes * Cost(*leftovers, matrix.type)) return;
+  lanes.erase(leftovers, lanes.end());
+  std::move(singles.begin(), singles.end(), std::back_inserter(lanes));
+}
+
+}  // namespace
+
+Range ColumnsOfTile(int tile, int width, int cols) {
+  const int end = std::min((tile + 1) * width, cols);
+  return {end - width, end};
+}
+
+std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows) {
+  std::vector<Lane> lanes;
+  Tiler tiler(matrix, rows, lanes);
+  // Aligned to the matrix, where its dense regions most likely start.
+  for (int top = rows.begin - rows.begin % kTallestTile; top < rows.end;
+       top += kTallestTile) {
+    tiler.Tile(top, kTallestTile);
+  }
+  for (int f = 0; f < kTileFormats; ++f) {
+    ReplaceLeftovers(matrix, static_cast<TileFormat>(f), lanes);
+  }
+  return lanes;
+}
+
+std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
+                                  std::vector<Lane>& lanes) {
+  std::vector<Lane> taken;
+  for (Lane& lane : lanes) {
+    const int width = LayoutOf(lane.format, matrix.type).width;
+    const auto within = std::stable_partition(
+        lane.tiles.begin(), lane.tiles.end(), [&](int tile) {
+          return !columns.contains(ColumnsOfTile(tile, width, matrix.cols));
+        });
+    if (within == lane.tiles.end()) continue;
+    taken.push_back({lane.format, lane.first_row, {within, lane.tiles.end()}});
+    lane.tiles.erase(within, lane.tiles.end());
+  }
+  return taken;
+}
+
+double Cost(const Lane& lane, ElementType type) {
+  const TileLayout layout = LayoutOf(lane.format, type);
+  // The level 2 cache delivers a vector of weights a cycle. Each tile also
+  // needs its index and its inputs, which is all that a small one costs.
+  const double vectors = static_cast<double>(layout.height * layout.width) /
+                         (kWordsInVector * InputsInWord(type));
+  const double per_tile = std::max(vectors + 0.2, 0.7);
+  // A strip pays for its loop, and each vector of sums for its reduction.
+  const double sum_vectors =
+      static_cast<double>(layout.height * layout.row_words) / kWordsInVector;
+  const double per_lane = 8.0 / layout.lanes + 2 * sum_vectors;
+  return per_lane + per_tile * static_cast<double>(lane.tiles.size());
+}
+
+}  // namespace sparse_matmul::internal

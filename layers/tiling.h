@@ -1,0 +1,40 @@
+// Covers the non-zero weights of some rows with the tiles that run fastest.
+// numerics/kernels/tiles.h defines the terms.
+
+#ifndef LAYERS_TILING_H_
+#define LAYERS_TILING_H_
+
+#include <vector>
+
+#include "numerics/kernels/tiles.h"
+#include "sparse_matmul/internal/block_csr.h"
+
+namespace sparse_matmul::internal {
+
+struct Lane {
+  TileFormat format;
+  int first_row;
+  // Ascending. Tile t holds the weights whose column over the width is t.
+  std::vector<int> tiles;
+};
+
+// The columns whose inputs a tile reads. One that would cross the right edge of
+// the matrix is moved left.
+Range ColumnsOfTile(int tile, int width, int cols);
+
+// Puts each of `rows`, even an empty one, in exactly one lane. It looks at the
+// weights and not at the matrix's block shape, so dense regions get tall panels
+// and scattered ones get small tiles. Takes time linear in the stored weights.
+std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows);
+
+// Moves the tiles that read only `columns` out of `lanes` and into new lanes,
+// none of which is empty.
+std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
+                                  std::vector<Lane>& lanes);
+
+// An estimate of the cycles that a lane takes, for comparing choices.
+double Cost(const Lane& lane, ElementType type);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_TILING_H_
