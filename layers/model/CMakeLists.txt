@@ -17,6 +17,10 @@ target_link_libraries(sparse_matmul PRIVATE
   "$<BUILD_INTERFACE:sparse_matmul_schema>")
 
 target_sources(sparse_matmul PRIVATE
+  executor.cc
   graph.cc
   graph_codec.cc
-  model_file.cc)
+  linear_task.cc
+  model.cc
+  model_file.cc
+  plan.cc)

@@ -1,0 +1,100 @@
+#include "layers/model/executor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "layers/status_macros.h"
+#include "numerics/cpu_features.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+size_t TotalSize(const Graph& graph, const std::vector<Port>& ports) {
+  size_t total = 0;
+  for (const Port& port : ports) total += graph.value_sizes[port.value];
+  return total;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
+    std::shared_ptr<const Plan> plan) {
+  auto executor = absl::WrapUnique(new Executor(std::move(plan)));
+  SM_ASSIGN_OR_RETURN(executor->team_,
+                      WorkerTeam::Start(executor->threads(),
+                                        [self = executor.get()](int worker) {
+                                          if (worker == 0)
+                                            return self->RunTasks(worker);
+                                          const ScopedFloatMode mode;
+                                          self->RunTasks(worker);
+                                        }));
+  return executor;
+}
+
+Executor::Executor(std::shared_ptr<const Plan> plan)
+    : plan_(std::move(plan)),
+      input_size_(TotalSize(*plan_->graph, plan_->graph->inputs)),
+      output_size_(TotalSize(*plan_->graph, plan_->graph->outputs)),
+      shared_(plan_->shared_floats),
+      workers_(plan_->workers()),
+      lock_(plan_->workers()) {
+  for (int i = 0; i < threads(); ++i) {
+    Worker& worker = workers_[i];
+    worker.floats.resize(plan_->private_floats);
+    worker.quantized.resize(plan_->quantized_size);
+    worker.sums.resize(plan_->sums_size);
+    worker.frame = {{nullptr, shared_.data(), worker.floats.data()},
+                    worker.quantized.data(),
+                    worker.sums.data(),
+                    &lock_,
+                    i};
+  }
+  Reset();
+}
+
+StepResult Executor::Step(absl::Span<const float> input,
+                          absl::Span<float> output) {
+  if (input.size() != input_size_ || output.size() != output_size_) {
+    return StepResult::kWrongSize;
+  }
+  const ScopedFloatMode mode;
+  bool finite = IsFinite(input.data(), input.size());
+  // Writing the same pointer again would take its cache line from the workers.
+  if (input_ != input.data()) input_ = input.data();
+  team_->Run();
+
+  const Worker& first = workers_[0];
+  float* to = output.data();
+  for (const Plan::Vector& from : plan_->outputs) {
+    std::memmove(to, first.frame[from.at], from.size * sizeof(float));
+    to += from.size;
+  }
+  finite = finite && IsFinite(output.data(), output.size()) &&
+           IsFinite(first.floats.data(), plan_->initial_state.size());
+  return finite ? StepResult::kOk : StepResult::kNotFinite;
+}
+
+void Executor::Reset() {
+  for (Worker& worker : workers_) {
+    std::copy(plan_->initial_state.begin(), plan_->initial_state.end(),
+              worker.floats.begin());
+  }
+}
+
+void Executor::RunTasks(int worker) {
+  Frame& frame = workers_[worker].frame;
+  // No task writes to this space.
+  frame.spaces[static_cast<int>(Space::kInput)] = const_cast<float*>(input_);
+  frame.sweep = Reversed(frame.sweep);
+  for (const auto& task : plan_->tasks[worker]) task->Run(frame);
+}
+
+bool Executor::IsFinite(const float* values, size_t count) const {
+  return std::isfinite(
+      plan_->kernels->max_magnitude(values, static_cast<int>(count)));
+}
+
+}  // namespace sparse_matmul::internal

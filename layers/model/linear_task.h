@@ -1,0 +1,35 @@
+// Some rows of a Linear node.
+
+#ifndef LAYERS_MODEL_LINEAR_TASK_H_
+#define LAYERS_MODEL_LINEAR_TASK_H_
+
+#include "layers/model/graph.h"
+#include "layers/model/task.h"
+#include "layers/packed_rows.h"
+#include "numerics/kernels/kernel_table.h"
+
+namespace sparse_matmul::internal {
+
+class LinearTask final : public Task {
+ public:
+  // `rows` is not empty. `linear` must outlive this.
+  LinearTask(const Linear& linear, Range rows, Location input, Location output,
+             const KernelTable& kernels);
+
+  void Run(const Frame& frame) const override;
+
+ private:
+  void RunFixed(const Frame& frame) const;
+
+  const Linear& linear_;
+  const KernelTable& kernels_;
+  Range rows_;
+  Location input_;
+  Location output_;  // Of the first of `rows_`.
+  PackedRows packed_;
+  AlignedVector<int32_t> zeros_;  // What fixed16 sums start from.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_LINEAR_TASK_H_
