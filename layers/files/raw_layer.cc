@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "layers/errors.h"
 #include "layers/files/little_endian.h"
@@ -18,69 +19,64 @@
 namespace sparse_matmul::internal {
 namespace {
 
-struct ArrayFile {
-  std::string path;
-  bool zipped = false;
-
-  // The bytes of between one and `max_count` elements.
-  absl::StatusOr<std::vector<uint8_t>> Read(ElementType type,
-                                            size_t max_count) const {
-    const size_t max_bytes = max_count * SizeOf(type);
-    SM_ASSIGN_OR_RETURN(
-        std::vector<uint8_t> bytes,
-        zipped ? ReadGzipFile(path, max_bytes) : ReadFile(path, max_bytes));
-    if (bytes.empty()) return Invalid(path, ": the file is empty");
-    if (bytes.size() % SizeOf(type) != 0) {
-      return Invalid(path, ": truncated: ", bytes.size(),
-                     " bytes are not a whole number of ", NameOf(type),
-                     " values");
-    }
-    return bytes;
+// The bytes of between one and `max_count` elements.
+absl::StatusOr<std::vector<uint8_t>> ReadArray(const std::string& path,
+                                               ElementType type,
+                                               size_t max_count) {
+  const auto read = absl::EndsWith(path, ".gz") ? ReadGzipFile : ReadFile;
+  SM_ASSIGN_OR_RETURN(std::vector<uint8_t> bytes,
+                      read(path, max_count * SizeOf(type)));
+  if (bytes.empty()) return Invalid(path, ": the file is empty");
+  if (bytes.size() % SizeOf(type) != 0) {
+    return Invalid(path, ": truncated: ", bytes.size(),
+                   " bytes are not a whole number of ", NameOf(type),
+                   " values");
   }
-};
+  return bytes;
+}
 
-absl::Status ReadBias(const ArrayFile& file, RawLayer& layer) {
+absl::Status ReadBias(const std::string& path, RawLayer& layer) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> bytes,
-                      file.Read(ElementType::kFloat32, kMaxDimension));
+                      ReadArray(path, ElementType::kFloat32, kMaxDimension));
   layer.rows = static_cast<int>(bytes.size() / sizeof(float));
   layer.bias.resize(layer.rows);
   for (int row = 0; row < layer.rows; ++row) {
     layer.bias[row] = LoadLittleEndian<float>(bytes.data(), row);
     if (!std::isfinite(layer.bias[row])) {
-      return Invalid(file.path, ": the bias of row ", row, " is ",
+      return Invalid(path, ": the bias of row ", row, " is ",
                      NonFiniteName(layer.bias[row]));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadWeights(const ArrayFile& file, RawLayer& layer) {
+absl::Status ReadWeights(const std::string& path, RawLayer& layer) {
   const int64_t max_count =
       std::min(kMaxDenseWeights, int64_t{layer.rows} * kMaxDimension);
-  SM_ASSIGN_OR_RETURN(layer.weights, file.Read(layer.type, max_count));
+  SM_ASSIGN_OR_RETURN(layer.weights, ReadArray(path, layer.type, max_count));
   const size_t count = layer.weights.size() / SizeOf(layer.type);
   if (count % layer.rows != 0) {
-    return Invalid(file.path, ": ", count, " weights do not fill the ",
-                   layer.rows, " rows that the bias has");
+    return Invalid(path, ": ", count, " weights do not fill the ", layer.rows,
+                   " rows that the bias has");
   }
   layer.cols = static_cast<int>(count / layer.rows);
   return absl::OkStatus();
 }
 
-absl::Status ReadMask(const ArrayFile& file, RawLayer& layer) {
+absl::Status ReadMask(const std::string& path, RawLayer& layer) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> bytes,
-                      file.Read(ElementType::kFloat32, kMaxDenseWeights));
+                      ReadArray(path, ElementType::kFloat32, kMaxDenseWeights));
   const size_t count = static_cast<size_t>(layer.rows) * layer.cols;
   if (bytes.size() / sizeof(float) != count) {
-    return Invalid(file.path, ": the mask has ", bytes.size() / sizeof(float),
+    return Invalid(path, ": the mask has ", bytes.size() / sizeof(float),
                    " values, but there are ", count, " weights");
   }
   layer.mask.resize(count);
   for (size_t i = 0; i < count; ++i) {
     const auto value = LoadLittleEndian<float>(bytes.data(), i);
     if (!std::isfinite(value)) {
-      return Invalid(file.path, ": the mask at row ", i / layer.cols,
-                     ", column ", i % layer.cols, " is ", NonFiniteName(value));
+      return Invalid(path, ": the mask at row ", i / layer.cols, ", column ",
+                     i % layer.cols, " is ", NonFiniteName(value));
     }
     layer.mask[i] = value != 0 ? 1 : 0;
   }
@@ -101,26 +97,32 @@ absl::Status CheckKeptWeights(const RawLayer& layer) {
 
 }  // namespace
 
-absl::StatusOr<RawLayer> ReadRawLayer(const std::string& prefix, bool zipped,
-                                      ElementType disk_type) {
-  const bool is_fixed = disk_type == ElementType::kFixed16;
-  if (!is_fixed && disk_type != ElementType::kFloat32) {
-    return Invalid(prefix, ": weight files hold float32 or fixed16, not ",
+absl::StatusOr<RawLayer> ReadRawLayerFiles(const RawLayerFiles& files,
+                                           ElementType disk_type) {
+  if (disk_type != ElementType::kFloat32 &&
+      disk_type != ElementType::kFixed16) {
+    return Invalid(files.weights,
+                   ": weight files hold float32 or fixed16, not ",
                    NameOf(disk_type));
   }
-  const auto file = [&](const char* name) {
-    return ArrayFile{absl::StrCat(prefix, name, zipped ? ".raw.gz" : ".raw"),
-                     zipped};
-  };
-  const ArrayFile weights = file(is_fixed ? "fixed16_weights" : "weights");
-
   RawLayer layer;
   layer.type = disk_type;
-  SM_RETURN_IF_ERROR(ReadBias(file("bias"), layer));
-  SM_RETURN_IF_ERROR(ReadWeights(weights, layer));
-  SM_RETURN_IF_ERROR(ReadMask(file("mask"), layer));
-  SM_RETURN_IF_ERROR(InContext(weights.path, CheckKeptWeights(layer)));
+  SM_RETURN_IF_ERROR(ReadBias(files.bias, layer));
+  SM_RETURN_IF_ERROR(ReadWeights(files.weights, layer));
+  SM_RETURN_IF_ERROR(ReadMask(files.mask, layer));
+  SM_RETURN_IF_ERROR(InContext(files.weights, CheckKeptWeights(layer)));
   return layer;
+}
+
+absl::StatusOr<RawLayer> ReadRawLayer(const std::string& prefix, bool zipped,
+                                      ElementType disk_type) {
+  const auto path = [&](const char* name) {
+    return absl::StrCat(prefix, name, zipped ? ".raw.gz" : ".raw");
+  };
+  const bool is_fixed = disk_type == ElementType::kFixed16;
+  return ReadRawLayerFiles({path(is_fixed ? "fixed16_weights" : "weights"),
+                            path("mask"), path("bias")},
+                           disk_type);
 }
 
 }  // namespace sparse_matmul::internal

@@ -23,10 +23,21 @@ struct RawLayer {
   std::vector<float> bias;
 };
 
+// Paths. Those that end in ".gz" are inflated.
+struct RawLayerFiles {
+  std::string weights;
+  std::string mask;
+  std::string bias;
+};
+
+// Sizes that disagree and numbers that are not finite are errors, which name
+// the file.
+absl::StatusOr<RawLayer> ReadRawLayerFiles(const RawLayerFiles& files,
+                                           ElementType disk_type);
+
 // Reads PREFIXbias.raw, PREFIXmask.raw and either PREFIXweights.raw or, for
 // kFixed16, PREFIXfixed16_weights.raw. `prefix` includes the folder, and
-// `zipped` adds ".gz" to each name. Sizes that disagree and numbers that are
-// not finite are errors, which name the file.
+// `zipped` adds ".gz" to each name.
 absl::StatusOr<RawLayer> ReadRawLayer(const std::string& prefix, bool zipped,
                                       ElementType disk_type);
 
