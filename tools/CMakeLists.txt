@@ -1,0 +1,47 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Everything but main(), for the command, tests and bindings to link.
+add_library(sparse_matmul_tools STATIC
+  cli/bench.cc
+  cli/command_line.cc
+  cli/convert.cc
+  cli/inspect.cc
+  cli/report.cc
+  cli/run.cc
+  cli/step_timer.cc
+  compress/compress.cc
+  compress/encode.cc
+  compress/fixed16.cc
+  compress/prune.cc
+  compress/snr.cc
+  files/write_file.cc
+  import/array.cc
+  import/import.cc
+  import/lyra_layer.cc
+  import/npy.cc
+  import/npy_header.cc
+  import/npy_layer.cc)
+sparse_matmul_set_options(sparse_matmul_tools)
+set_target_properties(sparse_matmul_tools PROPERTIES
+  POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(sparse_matmul_tools
+  PUBLIC sparse_matmul absl::function_ref absl::strings
+    nlohmann_json::nlohmann_json
+  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11)
+set_source_files_properties(cli/command_line.cc PROPERTIES
+  COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
+
+add_executable(sparse_matmul_cli cli/main.cc)
+sparse_matmul_set_options(sparse_matmul_cli)
+set_target_properties(sparse_matmul_cli PROPERTIES OUTPUT_NAME sparse-matmul)
+target_link_libraries(sparse_matmul_cli PRIVATE sparse_matmul_tools)
+
+if(SPARSE_MATMUL_INSTALL)
+  # With BUILD_SHARED_LIBS, the command finds the library under any prefix.
+  file(RELATIVE_PATH bin_to_lib
+    "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set_target_properties(sparse_matmul_cli PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS sparse_matmul_cli)
+endif()

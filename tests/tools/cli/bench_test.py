@@ -1,0 +1,31 @@
+"""What bench prints. The timer's arithmetic is in step_timer_test.cc."""
+
+import json
+import re
+
+import numpy as np
+from driver import convert, fail, succeed, uniform
+
+
+def test_json_gives_the_isa_and_threads_in_use():
+    convert(uniform(4, 4))
+    times = json.loads(
+        succeed("bench", "m.smm", "--json", "--threads", 8, isa="scalar")
+    )
+    assert (times["isa"], times["threads"]) == ("scalar", 1)
+    assert (
+        0 < times["min_us"] <= times["median_us"] <= times["p99_us"] <= times["max_us"]
+    )
+    assert times["samples"] >= 1
+    assert times["steps_per_sample"] >= 1
+
+
+def test_table():
+    convert(uniform(4, 4))
+    assert re.match(r"median +p99 .*\n[\d.]+ us +[\d.]+ us ", succeed("bench", "m.smm"))
+
+
+def test_a_model_that_overflows_is_not_timed():
+    np.save("b.npy", np.full(2, np.finfo(np.float32).max))
+    convert(np.array([[3e38], [-3e38]]), "--bias", "b.npy")
+    assert "m.smm: the output overflows" in fail("bench", "m.smm")

@@ -1,0 +1,208 @@
+#include "tools/cli/command_line.h"
+
+#include <map>
+#include <new>
+#include <ostream>
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "absl/status/status.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "layers/limits.h"
+#include "tools/cli/bench.h"
+#include "tools/cli/convert.h"
+#include "tools/cli/inspect.h"
+#include "tools/cli/report.h"
+#include "tools/cli/run.h"
+#include "tools/files/write_file.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+// Adds a flag that sets `target` to one of `choices`, by its name.
+template <typename Target, typename Choices>
+CLI::Option* AddChoice(CLI::App& command, const char* flag, Target& target,
+                       const Choices& choices, const char* help) {
+  std::map<std::string, Target> by_name;
+  for (const auto& choice : choices) by_name[NameOf(choice)] = choice;
+  return command
+      .add_option_function<std::string>(
+          flag,
+          [&target, by_name](const std::string& name) {
+            target = by_name.at(name);
+          },
+          help)
+      ->check(CLI::IsMember(by_name));
+}
+
+void AddModel(CLI::App& command, std::string& model) {
+  command.add_option("MODEL", model, "A file written by convert")
+      ->required()
+      ->type_name("FILE");
+}
+
+void AddThreads(CLI::App& command, int& threads) {
+  command
+      .add_option(
+          "--threads", threads,
+          "The most threads to use (default 1). A small model uses fewer")
+      ->check(CLI::Range(1, kMaxThreads));
+}
+
+// CLI::Range would let NaN and 1 through.
+std::string CheckSparsity(const std::string& text) {
+  double sparsity = 0;
+  if (absl::SimpleAtod(text, &sparsity) && sparsity >= 0 && sparsity < 1)
+    return "";
+  return absl::StrCat(text,
+                      " is not at least 0 and below 1. For 90%, write 0.9");
+}
+
+const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
+  constexpr ElementType kTypes[] = {
+      ElementType::kFixed16, ElementType::kFloat32, ElementType::kBfloat16,
+      ElementType::kFloat16};
+  CLI::App& command =
+      *app.add_subcommand("convert", "Turn trained weights into a model file");
+  command
+      .add_option("WEIGHTS", options.source.weights,
+                  "A .npy of shape [outputs, inputs], or a Lyra file prefix")
+      ->required()
+      ->type_name("PATH");
+  command.add_option("-o,--output", options.output, "The model file to write")
+      ->required()
+      ->type_name("FILE");
+  command
+      .add_option_function<std::string>(
+          "--bias",
+          [&options](const std::string& path) { options.source.bias = path; },
+          "A .npy of shape [outputs] (default zeros)")
+      ->type_name("FILE");
+  AddChoice(command, "--dtype", options.compression.type, kTypes,
+            "The type of the stored weights (default fixed16)");
+  command
+      .add_option(
+          "--sparsity", options.compression.sparsity,
+          "Prune the weakest blocks until this share of all blocks is zero")
+      ->check(CheckSparsity);
+  AddChoice(command, "--block", options.compression.block, kBlockShapes,
+            "Rows x columns of a block (default: that of the zeros, or 4x4)");
+  command.footer(R"(Examples:
+  sparse-matmul convert w.npy --bias b.npy -o layer.smm
+  sparse-matmul convert w.npy -o layer.smm --sparsity 0.9 --block 4x4
+  sparse-matmul convert lyra/lyra_16khz_proj_ -o proj.smm --dtype float32)");
+  return command;
+}
+
+const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("run", "Run a model on each row of an array");
+  AddModel(command, options.model);
+  command
+      .add_option("-i,--input", options.input,
+                  "A .npy of shape [steps, values], or [values] for one step")
+      ->required()
+      ->type_name("FILE");
+  command
+      .add_option("-o,--output", options.output,
+                  "The .npy to write: float32, [steps, values]")
+      ->required()
+      ->type_name("FILE");
+  AddThreads(command, options.threads);
+  command.footer(R"(Examples:
+  sparse-matmul run layer.smm --input x.npy --output y.npy
+  sparse-matmul run layer.smm --input x.npy --output y.npy --threads 2)");
+  return command;
+}
+
+const CLI::App& AddInspect(CLI::App& app, InspectOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("inspect", "Verify a model file and list its layers");
+  AddModel(command, options.model);
+  command.add_flag("--json", options.json, "Print one JSON object");
+  command.footer(R"(Examples:
+  sparse-matmul inspect layer.smm
+  sparse-matmul inspect layer.smm --json)");
+  return command;
+}
+
+const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
+  CLI::App& command = *app.add_subcommand("bench", "Time one step of a model");
+  AddModel(command, options.model);
+  AddThreads(command, options.threads);
+  command.add_flag("--json", options.json, "Print one JSON object");
+  command.footer(R"(Examples:
+  sparse-matmul bench layer.smm --threads 2
+  SPARSE_MATMUL_ISA=scalar sparse-matmul bench layer.smm --json)");
+  return command;
+}
+
+int Finish(absl::Status status, std::ostream& out, std::ostream& err) {
+  if (!out.flush())
+    status.Update(absl::DataLossError("cannot write to standard output"));
+  if (status.ok()) return 0;
+  err << "sparse-matmul: " << status.message() << '\n';
+  return kFailure;
+}
+
+}  // namespace
+
+int RunCommandLine(int argc, const char* const* argv, std::ostream& out,
+                   std::ostream& err) {
+  CLI::App app("Converts, runs and times sparse neural network layers.",
+               "sparse-matmul");
+  app.set_version_flag("--version", "sparse-matmul " SPARSE_MATMUL_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return absl::StrCat("sparse-matmul: ", error.what(),
+                        "\nRun with --help for usage.\n");
+  });
+  app.footer(R"(Examples:
+  sparse-matmul convert w.npy -o layer.smm --sparsity 0.9
+  sparse-matmul run layer.smm --input x.npy --output y.npy
+  sparse-matmul inspect layer.smm
+  sparse-matmul bench layer.smm --threads 2
+
+Each command has its own --help. The environment variable SPARSE_MATMUL_ISA
+forces an instruction set, such as scalar or avx2.)");
+
+  ConvertOptions convert_options;
+  RunOptions run_options;
+  InspectOptions inspect_options;
+  BenchOptions bench_options;
+  const CLI::App& convert = AddConvert(app, convert_options);
+  const CLI::App& run = AddRun(app, run_options);
+  const CLI::App& inspect = AddInspect(app, inspect_options);
+  const CLI::App& bench = AddBench(app, bench_options);
+
+  absl::Status status;
+  try {
+    app.parse(argc, argv);
+    if (convert.parsed()) {
+      // The report must not end up inside a model that is being piped.
+      status = Convert(convert_options,
+                       IsStandardOutput(convert_options.output) ? err : out);
+    } else if (run.parsed()) {
+      status = Run(run_options);
+    } else if (inspect.parsed()) {
+      status = Inspect(inspect_options, out);
+    } else if (bench.parsed()) {
+      status = Bench(bench_options, out);
+    } else {
+      err << app.help();
+      return kBadUsage;
+    }
+  } catch (
+      const CLI::ParseError& error) {  // Also how --help and --version end.
+    if (app.exit(error, out, err) != 0) return kBadUsage;
+  } catch (const std::bad_alloc&) {
+    status = absl::ResourceExhaustedError("out of memory");
+  }
+  return Finish(status, out, err);
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,55 @@
+#include "tools/cli/convert.h"
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "layers/errors.h"
+#include "layers/model/model_file.h"
+#include "layers/status_macros.h"
+#include "tools/cli/report.h"
+#include "tools/files/write_file.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+std::string FormatSnr(double db) {
+  return std::isinf(db) ? "exact" : absl::StrFormat("%.1f dB", db);
+}
+
+Table ConversionTable(const CompressedModel& model) {
+  Table table = LayerTable(model.graph);
+  table[0].insert(table[0].end(), {"pruning SNR", "rounding SNR", "total SNR"});
+  for (size_t i = 0; i < model.distortions.size(); ++i) {
+    const auto [pruning, rounding, total] = model.distortions[i];
+    std::vector<std::string>& row = table[i + 1];
+    row.insert(row.end(),
+               {FormatSnr(pruning), FormatSnr(rounding), FormatSnr(total)});
+  }
+  return table;
+}
+
+}  // namespace
+
+absl::Status Convert(const ConvertOptions& options, std::ostream& out) {
+  const std::string& source = options.source.weights;
+  SM_ASSIGN_OR_RETURN(ImportedModel imported, Import(options.source));
+  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, imported.files));
+  SM_ASSIGN_OR_RETURN(const CompressedModel model,
+                      InContext(source, Compress(std::move(imported.graph),
+                                                 options.compression)));
+  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
+                      InContext(source, SerializeModel(model.graph)));
+  SM_RETURN_IF_ERROR(WriteFile(options.output, file));
+
+  PrintTable(ConversionTable(model), out);
+  out << "Wrote " << options.output << ", " << file.size() << " bytes.\n";
+  return absl::OkStatus();
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,87 @@
+#include "tools/cli/inspect.h"
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "layers/model/graph.h"
+#include "layers/model/model_file.h"
+#include "layers/status_macros.h"
+#include "nlohmann/json.hpp"
+#include "tools/cli/report.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// The model's named vectors of one kind.
+struct PortList {
+  std::string kind;
+  std::vector<Port> ports;
+};
+
+std::vector<PortList> ListPorts(const Graph& graph) {
+  std::vector<Port> states;
+  states.reserve(graph.states.size());
+  for (const State& state : graph.states)
+    states.push_back({state.name, state.previous});
+  return {
+      {"input", graph.inputs}, {"output", graph.outputs}, {"state", states}};
+}
+
+Table PortTable(const Graph& graph) {
+  Table table = {{"vector", "role", "size"}};
+  for (const auto& [kind, ports] : ListPorts(graph)) {
+    for (const Port& port : ports) {
+      table.push_back(
+          {port.name, kind, std::to_string(graph.value_sizes[port.value])});
+    }
+  }
+  return table;
+}
+
+Json ToJson(const LayerSummary& layer) {
+  const BlockCsr& weights = layer.matrix->weights;
+  Json json = {{"name", layer.name},
+               {"operation", layer.operation},
+               {"shape", {weights.rows, weights.cols}},
+               {"block", NameOf(weights.block)},
+               {"density", weights.density()},
+               {"type", NameOf(weights.type)},
+               {"bytes", layer.bytes}};
+  if (weights.type == ElementType::kFixed16)
+    json["input_limit"] = layer.matrix->input_limit;
+  return json;
+}
+
+Json ToJson(const std::string& path, const Graph& graph) {
+  Json json = {{"model", path}};
+  for (const auto& [kind, ports] : ListPorts(graph)) {
+    Json& list = json[kind + "s"] = Json::array();
+    for (const Port& port : ports) {
+      list.push_back(
+          {{"name", port.name}, {"size", graph.value_sizes[port.value]}});
+    }
+  }
+  Json& layers = json["layers"] = Json::array();
+  for (const LayerSummary& layer : SummarizeLayers(graph))
+    layers.push_back(ToJson(layer));
+  return json;
+}
+
+}  // namespace
+
+absl::Status Inspect(const InspectOptions& options, std::ostream& out) {
+  SM_ASSIGN_OR_RETURN(const Graph graph, ReadModelFile(options.model));
+  if (options.json) {
+    PrintJson(ToJson(options.model, graph), out);
+  } else {
+    PrintTable(LayerTable(graph), out);
+    out << '\n';
+    PrintTable(PortTable(graph), out);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sparse_matmul::internal

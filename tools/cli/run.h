@@ -1,0 +1,23 @@
+// `sparse-matmul run`: steps a model over the rows of an array.
+
+#ifndef TOOLS_CLI_RUN_H_
+#define TOOLS_CLI_RUN_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace sparse_matmul::internal {
+
+struct RunOptions {
+  std::string model;
+  std::string input;
+  std::string output;
+  int threads = 1;
+};
+
+absl::Status Run(const RunOptions& options);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_CLI_RUN_H_

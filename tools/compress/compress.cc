@@ -1,0 +1,70 @@
+#include "tools/compress/compress.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "layers/errors.h"
+#include "layers/files/little_endian.h"
+#include "layers/status_macros.h"
+#include "tools/compress/encode.h"
+#include "tools/compress/prune.h"
+#include "tools/compress/snr.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// Each operation has an overload.
+std::vector<Matrix*> MatricesOf(Linear& linear) { return {&linear.matrix}; }
+
+BlockShape ChooseBlockShape(const BlockCsr& weights,
+                            const CompressOptions& options) {
+  if (options.block.has_value()) return *options.block;
+  const size_t cols = weights.cols;
+  std::vector<uint8_t> mask(weights.rows * cols);
+  for (int row = 0; row < weights.rows; ++row) {
+    ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+      mask[row * cols + col] = LoadLittleEndian<float>(element) != 0 ? 1 : 0;
+    });
+  }
+  const BlockShape detected =
+      DetectBlockShape(weights.rows, weights.cols, mask);
+  return options.sparsity > 0 && detected.area() == 1 ? BlockShape{4, 4}
+                                                      : detected;
+}
+
+absl::StatusOr<Distortion> CompressMatrix(const CompressOptions& options,
+                                          Matrix& matrix) {
+  const Matrix original = std::exchange(matrix, {});
+  const BlockCsr& weights = original.weights;
+  Matrix pruned;
+  pruned.weights =
+      Prune(Submatrix(weights, {0, weights.rows}, {0, weights.cols},
+                      ChooseBlockShape(weights, options)),
+            options.sparsity);
+  SM_ASSIGN_OR_RETURN(matrix, Encode(pruned.weights, options.type));
+  return Distortion{SnrDb(original, pruned), SnrDb(pruned, matrix),
+                    SnrDb(original, matrix)};
+}
+
+}  // namespace
+
+absl::StatusOr<CompressedModel> Compress(Graph graph,
+                                         const CompressOptions& options) {
+  CompressedModel model{std::move(graph), {}};
+  for (Node& node : model.graph.nodes) {
+    const std::vector<Matrix*> matrices = std::visit(
+        [](auto& operation) { return MatricesOf(operation); }, node.operation);
+    for (Matrix* matrix : matrices) {
+      SM_ASSIGN_OR_RETURN(model.distortions.emplace_back(),
+                          InContext(Describe("layer", node.name),
+                                    CompressMatrix(options, *matrix)));
+    }
+  }
+  return model;
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,65 @@
+#include "tools/compress/encode.h"
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "layers/errors.h"
+#include "layers/files/little_endian.h"
+#include "tools/compress/fixed16.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+float ToFloat(ElementType type, const uint8_t* element) {
+  float value = 0;
+  ToFloats({type}, element, 1, &value);
+  return value;
+}
+
+}  // namespace
+
+absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type) {
+  if (type == ElementType::kFixed16) return ToFixed16(weights);
+
+  const size_t count = weights.values.size() / sizeof(float);
+  Matrix matrix;
+  matrix.weights = {type,
+                    weights.rows,
+                    weights.cols,
+                    weights.block,
+                    weights.row_starts,
+                    weights.block_cols,
+                    std::vector<uint8_t>(count * SizeOf(type))};
+  absl::Status status;
+  for (int row = 0; row < weights.rows && status.ok(); ++row) {
+    ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+      const size_t index = (element - weights.values.data()) / sizeof(float);
+      uint8_t* rounded = &matrix.weights.values[index * SizeOf(type)];
+      const auto weight = LoadLittleEndian<float>(element);
+      FromFloats(&weight, 1, {type}, rounded);
+      if (status.ok() && std::isinf(ToFloat(type, rounded))) {
+        status = Invalid("the weight at row ", row, ", column ", col, ", ",
+                         weight, ", is too large for ", NameOf(type),
+                         ". fixed16 and float32 can hold it");
+      }
+    });
+  }
+  if (!status.ok()) return status;
+  return matrix;
+}
+
+std::vector<double> DecodeRow(const Matrix& matrix, int row) {
+  const BlockCsr& weights = matrix.weights;
+  const double scale =
+      weights.type == ElementType::kFixed16 ? matrix.row_scales[row] : 1;
+  std::vector<double> values(weights.cols);
+  ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+    values[col] = scale * ToFloat(weights.type, element);
+  });
+  return values;
+}
+
+}  // namespace sparse_matmul::internal

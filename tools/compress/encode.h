@@ -1,0 +1,24 @@
+// Converts weights between float32 and the type in which they are stored.
+
+#ifndef TOOLS_COMPRESS_ENCODE_H_
+#define TOOLS_COMPRESS_ENCODE_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "layers/model/graph.h"
+#include "sparse_matmul/internal/block_csr.h"
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+// Rounds finite float32 `weights` to `type`, keeping their blocks. A weight
+// that `type` cannot hold is an error, which gives its position.
+absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type);
+
+// The real numbers that one row of `matrix` stands for, zeros included.
+std::vector<double> DecodeRow(const Matrix& matrix, int row);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_COMPRESS_ENCODE_H_

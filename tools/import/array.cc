@@ -1,0 +1,39 @@
+#include "tools/import/array.h"
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "layers/errors.h"
+
+namespace sparse_matmul::internal {
+
+std::string Bracketed(absl::Span<const int64_t> numbers) {
+  return absl::StrCat("[", absl::StrJoin(numbers, ", "), "]");
+}
+
+std::vector<int64_t> IndexOf(const Array& array, size_t offset) {
+  std::vector<int64_t> index(array.shape.size());
+  auto rest = static_cast<int64_t>(offset);
+  for (size_t axis = index.size(); axis-- > 0;) {
+    index[axis] = rest % array.shape[axis];
+    rest /= array.shape[axis];
+  }
+  return index;
+}
+
+absl::Status CheckFinite(const Array& array) {
+  for (size_t i = 0; i < array.values.size(); ++i) {
+    if (!std::isfinite(array.values[i])) {
+      return Invalid("the value at ", Bracketed(IndexOf(array, i)), " is ",
+                     NonFiniteName(array.values[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sparse_matmul::internal

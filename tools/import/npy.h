@@ -1,0 +1,29 @@
+// NumPy's .npy files.
+
+#ifndef TOOLS_IMPORT_NPY_H_
+#define TOOLS_IMPORT_NPY_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tools/import/array.h"
+
+namespace sparse_matmul::internal {
+
+// Takes versions 1 to 3, C or Fortran order, either byte order, and float16, 32
+// or 64. NaN and infinity pass, but a finite value too large for float32 is an
+// error. `file` may hold anything.
+absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file);
+
+// Reads and parses a file. An error starts with `path`.
+absl::StatusOr<Array> ReadNpy(const std::string& path);
+
+// A float32 file of version 1.
+std::vector<uint8_t> SerializeNpy(const Array& array);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_NPY_H_
