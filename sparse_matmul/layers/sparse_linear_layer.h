@@ -77,6 +77,8 @@ class SparseLinearLayer {
   void MatVec(const RhsBuffer& rhs, bool relu, int tid, int replicas,
               int output_stride, OutBuffer* out,
               SpinBarrier* barrier = nullptr) const {
+    sparse_matmul::internal::Require(rhs.cols() > 0 && out->cols() > 0,
+                                     "MatVec needs a column in rhs and out");
     auto call = MakeCall(rhs, out, relu, tid);
     call.replicas = replicas;
     call.replica_stride = output_stride;
