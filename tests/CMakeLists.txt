@@ -4,12 +4,24 @@ include(GoogleTest)
 set(SPARSE_MATMUL_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
   "Trained models and reference tests. Tests that need them skip without them.")
 
-add_library(test_support STATIC support/shared_data.cc)
+add_library(test_support STATIC
+  support/formats.cc
+  support/generators.cc
+  support/guarded_array.cc
+  support/isas.cc
+  support/oracle.cc
+  support/product_check.cc
+  support/shared_data.cc
+  support/threads.cc)
 sparse_matmul_set_options(test_support)
 target_compile_definitions(test_support PRIVATE
   SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
 target_link_libraries(test_support PUBLIC
   sparse_matmul absl::strings absl::str_format GTest::gmock)
+
+add_library(allocation_counter OBJECT support/allocation_counter.cc)
+sparse_matmul_set_options(allocation_counter)
+target_include_directories(allocation_counter PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # sparse_matmul_test(NAME SOURCES file... [LIBRARIES target...])
 function(sparse_matmul_test name)

@@ -1,0 +1,52 @@
+#include "tests/support/allocation_counter.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+
+namespace {
+
+using std::align_val_t;
+using std::nothrow_t;
+
+thread_local int64_t allocations = 0;
+
+void* Allocate(size_t size, align_val_t alignment = {}) {
+  ++allocations;
+  void* memory = nullptr;
+  const size_t boundary =
+      std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
+  if (posix_memalign(&memory, boundary, size) != 0) std::abort();
+  return memory;
+}
+
+}  // namespace
+
+int64_t csrblocksparse::test::AllocationsOnThisThread() { return allocations; }
+
+// The standard library's other forms call these. A sanitizer's do not, so each
+// form whose memory can reach one of these is replaced too.
+void* operator new(size_t size) { return Allocate(size); }
+void* operator new(size_t size, const nothrow_t& /*tag*/) noexcept {
+  return Allocate(size);
+}
+void* operator new(size_t size, align_val_t alignment) {
+  return Allocate(size, alignment);
+}
+void* operator new(size_t size, align_val_t alignment,
+                   const nothrow_t& /*tag*/) noexcept {
+  return Allocate(size, alignment);
+}
+
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept {
+  std::free(memory);
+}
+void operator delete(void* memory, align_val_t /*alignment*/) noexcept {
+  std::free(memory);
+}
+void operator delete(void* memory, size_t /*size*/,
+                     align_val_t /*alignment*/) noexcept {
+  std::free(memory);
+}
