@@ -1,2 +1,20 @@
+sparse_matmul_test(layers_test
+  SOURCES
+    block_shapes_test.cc
+    gru_gates_test.cc
+    known_faults_test.cc
+    linear_edge_cases_test.cc
+    linear_properties_test.cc
+    loaders_test.cc
+    sliced_chain_test.cc
+    sparse_linear_layer_test.cc
+    tiling_test.cc
+    trained_layers_test.cc
+  LIBRARIES ZLIB::ZLIB)
+
+sparse_matmul_test(layer_allocation_test
+  SOURCES allocation_test.cc
+  LIBRARIES allocation_counter)
+
 add_subdirectory(files)
 add_subdirectory(model)

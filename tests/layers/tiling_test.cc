@@ -1,0 +1,84 @@
+// Packing follows the weights. These tests name no tile format, since those are
+// tuned.
+
+#include "layers/tiling.h"
+
+#include <cstdint>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "numerics/kernels/tiles.h"
+#include "sparse_matmul/internal/block_csr.h"
+#include "tests/support/generators.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+namespace test = csrblocksparse::test;
+using testing::Each;
+
+constexpr int kSize = 256;
+
+// The height of the lane that holds each row. Every weight is stored, as 1 or
+// as `zero`, so the block shape tells the tiler nothing.
+std::vector<int> LaneHeights(const test::Mask& mask, float zero = 0,
+                             Range rows = {0, kSize}) {
+  std::vector<float> values(mask.kept.begin(), mask.kept.end());
+  for (float& value : values) value = value == 0 ? zero : value;
+  const std::vector<uint8_t> all(values.size(), 1);
+  const BlockCsr matrix = ToBlockCsr(
+      {ElementType::kFloat32, mask.rows, mask.cols, values.data(), all},
+      {4, 4});
+  std::vector<int> heights(rows.size());
+  for (const Lane& lane : TileRows(matrix, rows)) {
+    const int height = LayoutOf(lane.format, matrix.type).height;
+    for (int row = lane.first_row; row < lane.first_row + height; ++row) {
+      EXPECT_EQ(heights.at(row - rows.begin), 0) << "two lanes at row " << row;
+      heights.at(row - rows.begin) = height;
+    }
+  }
+  return heights;
+}
+
+test::Mask Scattered() {
+  test::Random random;
+  return test::BlockMask(kSize, kSize, {4, 4}, 0.05, random);
+}
+
+TEST(TilingTest, DenseRegionsGetTallPanels) {
+  EXPECT_THAT(LaneHeights(test::FullMask(kSize, kSize)), Each(testing::Ge(32)));
+  EXPECT_THAT(LaneHeights(test::BlockDiagonalMask(kSize, kSize, 64)),
+              Each(testing::Ge(32)));
+}
+
+TEST(TilingTest, ScatteredBlocksGetSmallTiles) {
+  EXPECT_THAT(LaneHeights(Scattered()), Each(testing::Le(16)));
+}
+
+TEST(TilingTest, OneMatrixCanHaveBoth) {
+  const test::Mask scattered = Scattered();
+  const std::vector<int> heights =
+      LaneHeights(test::MaskWhere(kSize, kSize, [&](int row, int col) {
+        return row < 64 || scattered.kept[row * kSize + col] != 0;
+      }));
+  EXPECT_GE(heights.front(), 32);
+  EXPECT_LE(heights.back(), 16);
+}
+
+TEST(TilingTest, NegativeZerosAreZeros) {
+  EXPECT_EQ(LaneHeights(Scattered(), -0.0F), LaneHeights(Scattered(), 0.0F));
+}
+
+TEST(TilingTest, EachRowOfARangeIsInExactlyOneLane) {
+  test::Random random;
+  for (int trial = 0; trial < 20; ++trial) {
+    const test::Mask mask = test::AnyMask(kSize, 50, random);
+    const int begin = random.Between(0, kSize);
+    EXPECT_THAT(LaneHeights(mask, 0, {begin, random.Between(begin, kSize)}),
+                Each(testing::Gt(0)));
+  }
+}
+
+}  // namespace
+}  // namespace sparse_matmul::internal
