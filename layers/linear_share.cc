@@ -35,21 +35,19 @@ LinearShare::LinearShare(const LinearWeights& weights, Range rows,
     : weights_(weights), rows_(rows), own_columns_(own_columns) {
   const BlockCsr& matrix = weights.matrix;
   std::vector<Lane> lanes = TileRows(matrix, rows);
-  early_ = PackedRows(matrix, rows, TakeTilesWithin(matrix, own_columns, lanes),
-                      kernels);
+  whole_ = PackedRows(matrix, rows, lanes, kernels);
+  whole_bias_ = whole_.BySlot(weights.bias);
+  std::vector<Lane> own = TakeTilesWithin(matrix, own_columns, lanes);
+  if (own.empty()) return;
   late_ = PackedRows(matrix, rows, std::move(lanes), kernels);
+  early_ = PackedRows(matrix, late_, std::move(own), kernels);
+  early_bias_ = early_.BySlot(weights.bias);
 }
 
 void LinearShare::Allocate(Scratch& scratch) const {
-  const size_t batch = late_.max_batch();
-  if (early_.bytes() > 0) {
-    // Rows with no early tiles keep the bias for good.
-    for (size_t b = 0; b < batch; ++b) {
-      scratch.partial_sums.insert(scratch.partial_sums.end(),
-                                  weights_.bias.begin() + rows_.begin,
-                                  weights_.bias.begin() + rows_.end);
-    }
-  }
+  const size_t batch = whole_.max_batch();
+  // Rows with no early tiles keep the bias for good.
+  scratch.partial_sums = late_.BySlot(weights_.bias);
   if (IsHalfFloat(weights_.input)) {
     scratch.inputs.resize(batch * weights_.matrix.cols);
   }
@@ -61,19 +59,15 @@ void LinearShare::Allocate(Scratch& scratch) const {
 void LinearShare::Run(const LinearCall& call, Scratch& scratch,
                       EpochLock* lock) const {
   if (lock != nullptr) lock->Produce(call.worker);
-  if (rows_.size() == 0 || call.columns == 0) {
-    // The caller still relies on every peer having arrived.
+  if (call.columns == 1 && !early_.empty()) {
+    RunSliced(call, scratch, *lock);
+  } else {
+    // Even a worker with no rows waits: its caller relies on that. So does one
+    // with several columns, which gain more from batching than from starting
+    // early.
     if (lock != nullptr) lock->Consume(call.worker);
-    return;
-  }
-  for (Batch batch; batch.first < call.columns; batch.first += batch.size) {
-    // Even batches: six columns are faster as 3 + 3 than as 5 + 1.
-    batch.size = call.columns - batch.first;
-    if (batch.size > late_.max_batch()) {
-      batch.size = DivideRoundingUp(
-          batch.size, DivideRoundingUp(batch.size, late_.max_batch()));
-    }
-    RunBatch(call, batch, scratch, batch.first == 0 ? lock : nullptr);
+    if (rows_.size() == 0) return;
+    RunWhole(call, scratch);
   }
   for (int replica = 1; replica < call.replicas; ++replica) {
     std::memmove(OutputAt(call, replica * call.replica_stride),
@@ -82,58 +76,75 @@ void LinearShare::Run(const LinearCall& call, Scratch& scratch,
   }
 }
 
-void LinearShare::RunBatch(const LinearCall& call, Batch batch,
-                           Scratch& scratch, EpochLock* lock) const {
+void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,
+                            EpochLock& lock) const {
+  constexpr Batch kFirstColumn = {0, 1};
   const Sweep sweep = NextSweep(scratch.sweep);
-  const bool widen = !scratch.inputs.empty();
   ProductOperands operands;
-  operands.input =
-      widen ? static_cast<const void*>(scratch.inputs.data())
-            : InputAt(call, weights_.input, batch.first * call.input_stride);
-  operands.input_stride = widen ? weights_.matrix.cols : call.input_stride;
-  operands.initial = &weights_.bias[rows_.begin];
+  SetInput(call, kFirstColumn, own_columns_, scratch, operands);
+  operands.initial = early_bias_.data();
+  operands.output = scratch.partial_sums.data();
+  operands.output_type = weights_.sum.type;
+  early_.Multiply(operands, 1, sweep);
 
-  if (!scratch.partial_sums.empty()) {
-    if (widen) Widen(call, batch, own_columns_, scratch);
-    operands.output = scratch.partial_sums.data();
-    operands.output_stride = rows_.size();
-    operands.output_type = weights_.sum.type;
-    early_.Multiply(operands, batch.size, sweep);
-    operands.initial = operands.output;
-    operands.initial_stride = operands.output_stride;
+  lock.Consume(call.worker);
+
+  SetInput(call, kFirstColumn, {0, weights_.matrix.cols}, scratch, operands);
+  operands.initial = scratch.partial_sums.data();
+  Finish(call, kFirstColumn, late_, sweep, scratch, operands);
+}
+
+void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
+  for (Batch batch; batch.first < call.columns; batch.first += batch.size) {
+    // Even batches: six columns are faster as 3 + 3 than as 5 + 1.
+    batch.size = call.columns - batch.first;
+    if (batch.size > whole_.max_batch()) {
+      batch.size = DivideRoundingUp(
+          batch.size, DivideRoundingUp(batch.size, whole_.max_batch()));
+    }
+    ProductOperands operands;
+    SetInput(call, batch, {0, weights_.matrix.cols}, scratch, operands);
+    operands.initial = whole_bias_.data();
+    Finish(call, batch, whole_, NextSweep(scratch.sweep), scratch, operands);
   }
+}
 
-  if (lock != nullptr) lock->Consume(call.worker);
-  if (widen) Widen(call, batch, {0, weights_.matrix.cols}, scratch);
+void LinearShare::SetInput(const LinearCall& call, Batch batch, Range columns,
+                           Scratch& scratch, ProductOperands& operands) const {
+  const NumberFormat format = weights_.input;
+  if (scratch.inputs.empty()) {
+    operands.input = InputAt(call, format, batch.first * call.input_stride);
+    operands.input_stride = call.input_stride;
+    return;
+  }
+  operands.input = scratch.inputs.data();
+  operands.input_stride = weights_.matrix.cols;
+  for (ptrdiff_t b = 0; b < batch.size; ++b) {
+    const ptrdiff_t from =
+        (batch.first + b) * call.input_stride + columns.begin;
+    ToFloats(format, InputAt(call, format, from), columns.size(),
+             &scratch.inputs[b * operands.input_stride + columns.begin]);
+  }
+}
 
-  operands.relu = call.relu;
+void LinearShare::Finish(const LinearCall& call, Batch batch,
+                         const PackedRows& packed, Sweep sweep,
+                         Scratch& scratch, ProductOperands& operands) const {
   const NumberFormat format = call.output_format;
+  operands.relu = call.relu;
   if (scratch.outputs.empty() || format.type == ElementType::kFloat32) {
     operands.output = OutputAt(call, batch.first * call.output_stride);
     operands.output_stride = call.output_stride;
     operands.output_type = format.type;
     operands.shift = weights_.sum.fraction_bits - format.fraction_bits;
-    late_.Multiply(operands, batch.size, sweep);
-    return;
+    return packed.Multiply(operands, batch.size, sweep);
   }
-  const size_t rows = rows_.size();
   operands.output = scratch.outputs.data();
   operands.output_stride = rows_.size();
-  late_.Multiply(operands, batch.size, sweep);
-  for (int b = 0; b < batch.size; ++b) {
-    FromFloats(&scratch.outputs[b * rows], rows, format,
-               OutputAt(call, (batch.first + b) * call.output_stride));
-  }
-}
-
-void LinearShare::Widen(const LinearCall& call, Batch batch, Range columns,
-                        Scratch& scratch) const {
+  packed.Multiply(operands, batch.size, sweep);
   for (ptrdiff_t b = 0; b < batch.size; ++b) {
-    ToFloats(weights_.input,
-             InputAt(call, weights_.input,
-                     (batch.first + b) * call.input_stride + columns.begin),
-             columns.size(),
-             &scratch.inputs[b * weights_.matrix.cols + columns.begin]);
+    FromFloats(&scratch.outputs[b * rows_.size()], rows_.size(), format,
+               OutputAt(call, (batch.first + b) * call.output_stride));
   }
 }
 

@@ -18,13 +18,13 @@ namespace sparse_matmul::internal {
 // Immutable, so copies of a layer share it.
 class LinearShare {
  public:
-  // All that a worker writes, apart from its output. Each buffer holds a batch
-  // of columns, and is empty in a layer that cannot need it.
+  // All that a worker writes, apart from its output. A buffer is empty in a
+  // layer that cannot need it.
   struct alignas(kFalseSharingRange) Scratch {
     std::atomic<Sweep> sweep{Sweep::kForwards};
     AlignedVector<uint32_t> partial_sums;  // The bias plus the early tiles.
-    AlignedVector<float> inputs;           // Widened from 16-bit floats.
-    AlignedVector<float> outputs;          // Float sums to be converted.
+    AlignedVector<float> inputs;   // A batch, widened from 16-bit floats.
+    AlignedVector<float> outputs;  // A batch of float sums to be converted.
   };
 
   // `own_columns` are the inputs that the worker produces itself, if sliced.
@@ -43,17 +43,27 @@ class LinearShare {
     int size = 0;
   };
 
-  void RunBatch(const LinearCall& call, Batch batch, Scratch& scratch,
-                EpochLock* lock) const;
-  void Widen(const LinearCall& call, Batch batch, Range columns,
-             Scratch& scratch) const;
+  void RunSliced(const LinearCall& call, Scratch& scratch,
+                 EpochLock& lock) const;
+  void RunWhole(const LinearCall& call, Scratch& scratch) const;
+
+  // Points `operands` at a batch of inputs, of which `columns` will be read.
+  void SetInput(const LinearCall& call, Batch batch, Range columns,
+                Scratch& scratch, ProductOperands& operands) const;
+  // Runs `packed`, and writes a batch of outputs.
+  void Finish(const LinearCall& call, Batch batch, const PackedRows& packed,
+              Sweep sweep, Scratch& scratch, ProductOperands& operands) const;
   char* OutputAt(const LinearCall& call, ptrdiff_t offset) const;
 
   const LinearWeights& weights_;
   Range rows_;
   Range own_columns_;
+  PackedRows whole_;
+  AlignedVector<uint32_t> whole_bias_;
+  // The same again in two parts, if sliced and if the first has any tiles.
   PackedRows early_;  // Tiles that need only the worker's own inputs.
-  PackedRows late_;   // All the others, with a lane for every row.
+  AlignedVector<uint32_t> early_bias_;
+  PackedRows late_;  // All the others, with a lane for every row.
 };
 
 }  // namespace sparse_matmul::internal

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace sparse_matmul::internal {
 namespace {
 
-// Short enough that a reversed sweep finds whole chunks in the level 1 cache,
-// and long enough to pay for a call and for restarting the prefetcher.
+// Much shorter than a level 2 cache, so that a reversed sweep finds whole
+// chunks in it, and long enough to pay for restarting the prefetcher.
 constexpr size_t kChunkBytes = 64 << 10;
 
 // Copies a lane's weights into the zeroed strip, as lane number `position`.
@@ -38,10 +40,29 @@ void FillLane(const BlockCsr& matrix, const Lane& lane, int position,
 
 PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
                        std::vector<Lane> lanes, const KernelTable& kernels)
-    : first_row_(rows.begin),
-      large_(std::max(rows.size(), matrix.cols) >
-             std::numeric_limits<uint16_t>::max()),
-      max_batch_(large_ ? 1 : kernels.max_batch) {
+    : rows_(rows) {
+  std::vector<int> places(rows.size());
+  std::iota(places.begin(), places.end(), 0);
+  Pack(matrix, std::move(lanes), places, kernels);
+}
+
+PackedRows::PackedRows(const BlockCsr& matrix, const PackedRows& rest,
+                       std::vector<Lane> lanes, const KernelTable& kernels)
+    : rows_(rest.rows_) {
+  // Of a repeated lane's slots, the last is stored last and so is what counts.
+  std::vector<int> places(rows_.size());
+  int slot = 0;
+  for (const int row : rest.slot_rows_) places[row - rows_.begin] = slot++;
+  Pack(matrix, std::move(lanes), places, kernels);
+}
+
+void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
+                      const std::vector<int>& places,
+                      const KernelTable& kernels) {
+  if (lanes.empty()) return;
+  large_ = std::max(*std::max_element(places.begin(), places.end()),
+                    matrix.cols) > std::numeric_limits<uint16_t>::max();
+  max_batch_ = large_ ? 1 : kernels.max_batch;
   // Longest first, so that a strip's lanes need little padding and a loop
   // mostly runs as long as the one before it, which the CPU predicts.
   std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
@@ -61,30 +82,40 @@ PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
         large_ ? &choice.large : choice.by_batch.data();
     if (chunks_.empty() || chunks_.back().by_batch != by_batch ||
         weights_.size() - chunks_.back().weight_offset >= kChunkBytes) {
-      chunks_.push_back({by_batch, 0, weights_.size(), indices_.size()});
+      chunks_.push_back({by_batch, 0, static_cast<int>(slot_rows_.size()),
+                         weights_.size(), indices_.size()});
     }
     ++chunks_.back().strips;
-    AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first));
+    AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first),
+                places);
   }
   weights_.shrink_to_fit();
   indices_.shrink_to_fit();
 }
 
 void PackedRows::AppendStrip(const BlockCsr& matrix,
-                             absl::Span<const Lane> lanes) {
+                             absl::Span<const Lane> lanes,
+                             const std::vector<int>& places) {
   const Lane& longest = lanes.front();
   const TileLayout layout = LayoutOf(longest.format, matrix.type);
-  const size_t steps = (longest.tiles.size() + layout.depth - 1) / layout.depth;
   const auto lane_at = [&](size_t position) -> const Lane& {
     return lanes[std::min(position, lanes.size() - 1)];
   };
+  const auto steps_of = [&](const Lane& lane) {
+    return (lane.tiles.size() + layout.depth - 1) / layout.depth;
+  };
+  const size_t steps = steps_of(longest);
 
   const size_t offset = weights_.size();
   weights_.resize(offset + steps * layout.step_weights() * SizeOf(matrix.type));
-  AppendIndex(steps);
   for (int position = 0; position < layout.lanes; ++position) {
-    AppendIndex(lane_at(position).first_row - first_row_);
     FillLane(matrix, lane_at(position), position, weights_.data() + offset);
+    AppendIndex(steps_of(lane_at(position)));
+  }
+  for (int position = 0; position < layout.lanes; ++position) {
+    const int top = lane_at(position).first_row;
+    AppendIndex(places[top - rows_.begin]);
+    for (int r = 0; r < layout.height; ++r) slot_rows_.push_back(top + r);
   }
   for (size_t step = 0; step < steps; ++step) {
     for (int i = 0; i < layout.step_indices(); ++i) {
@@ -100,12 +131,9 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
 }
 
 void PackedRows::AppendIndex(size_t index) {
-  const auto append = [&](auto value) {
-    indices_.resize(indices_.size() + sizeof(value));
-    std::memcpy(&*(indices_.end() - sizeof(value)), &value, sizeof(value));
-  };
-  if (large_) return append(static_cast<uint32_t>(index));
-  append(static_cast<uint16_t>(index));
+  for (int shift = 0; shift < (large_ ? 32 : 16); shift += 8) {
+    indices_.push_back(static_cast<uint8_t>(index >> shift));
+  }
 }
 
 }  // namespace sparse_matmul::internal

@@ -31,23 +31,36 @@ class PackedRows {
   PackedRows(const BlockCsr& matrix, Range rows, std::vector<Lane> lanes,
              const KernelTable& kernels);
 
+  // The same, for tiles that were taken from the lanes of `rest`. Its output is
+  // by `rest`'s slots, ready to be the initial values of that product.
+  PackedRows(const BlockCsr& matrix, const PackedRows& rest,
+             std::vector<Lane> lanes, const KernelTable& kernels);
+
+  // Rearranges one value for each row of the matrix into initial values.
+  template <typename T>
+  AlignedVector<T> BySlot(const std::vector<T>& by_row) const {
+    AlignedVector<T> by_slot;
+    by_slot.reserve(slot_rows_.size());
+    for (const int row : slot_rows_) by_slot.push_back(by_row[row]);
+    return by_slot;
+  }
+
   // The most columns that `Multiply` takes.
   int max_batch() const { return max_batch_; }
 
-  // The size of what a product reads: weights, padding and indices.
-  size_t bytes() const { return weights_.size() + indices_.size(); }
+  bool empty() const { return chunks_.empty(); }
 
   // Writes the rows of its lanes, and no others, for `batch` columns. The
-  // initial values and the output start at the first of `rows`.
+  // output starts at the first of `rows`.
   void Multiply(const ProductOperands& operands, int batch, Sweep sweep) const {
     const size_t count = chunks_.size();
     for (size_t i = 0; i < count; ++i) {
       const Chunk& chunk =
           chunks_[sweep == Sweep::kForwards ? i : count - 1 - i];
-      chunk.by_batch[batch - 1](
-          {chunk.strips, weights_.data() + chunk.weight_offset,
-           indices_.data() + chunk.index_offset},
-          operands);
+      chunk.by_batch[batch - 1]({chunk.strips, chunk.first_slot,
+                                 weights_.data() + chunk.weight_offset,
+                                 indices_.data() + chunk.index_offset},
+                                operands);
     }
   }
 
@@ -56,17 +69,23 @@ class PackedRows {
   struct Chunk {
     const ProductKernel* by_batch;
     int strips;
+    int first_slot;
     size_t weight_offset;
     size_t index_offset;
   };
 
-  void AppendStrip(const BlockCsr& matrix, absl::Span<const Lane> lanes);
+  // `places` gives the position in the output of each of `rows_`.
+  void Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
+            const std::vector<int>& places, const KernelTable& kernels);
+  void AppendStrip(const BlockCsr& matrix, absl::Span<const Lane> lanes,
+                   const std::vector<int>& places);
   void AppendIndex(size_t index);
 
-  int first_row_ = 0;
+  Range rows_;
   bool large_ = false;  // Whether indices need 32 bits.
   int max_batch_ = kMaxBatch;
   std::vector<Chunk> chunks_;
+  std::vector<int> slot_rows_;
   AlignedVector<uint8_t> weights_;
   AlignedVector<uint8_t> indices_;
 };

@@ -169,10 +169,10 @@ double Cost(const Lane& lane, ElementType type) {
   const double vectors = static_cast<double>(layout.height * layout.width) /
                          (kWordsInVector * InputsInWord(type));
   const double per_tile = std::max(vectors + 0.2, 0.7);
-  // A strip pays for its loop, and each vector of sums for its reduction.
+  // A lane pays for a store, its share of a loop, and reducing its sums.
   const double sum_vectors =
       static_cast<double>(layout.height * layout.row_words) / kWordsInVector;
-  const double per_lane = 8.0 / layout.lanes + 2 * sum_vectors;
+  const double per_lane = 1 + 8.0 / layout.lanes + 2 * sum_vectors;
   return per_lane + per_tile * static_cast<double>(lane.tiles.size());
 }
 

@@ -21,17 +21,16 @@ LinearTask::LinearTask(const Linear& linear, Range rows, Location input,
       input_(input),
       output_(output + rows.begin),
       packed_(linear.matrix.weights, rows,
-              TileRows(linear.matrix.weights, rows), kernels) {
-  if (linear.matrix.weights.type == ElementType::kFixed16) {
-    zeros_.resize(rows.size());
-  }
+              TileRows(linear.matrix.weights, rows), kernels),
+      initial_(packed_.BySlot(linear.bias)) {
+  if (IsFixed()) std::fill(initial_.begin(), initial_.end(), 0);
 }
 
 void LinearTask::Run(const Frame& frame) const {
-  if (!zeros_.empty()) return RunFixed(frame);
+  if (IsFixed()) return RunFixed(frame);
   ProductOperands operands;
   operands.input = frame[input_];
-  operands.initial = &linear_.bias[rows_.begin];
+  operands.initial = initial_.data();
   operands.output = frame[output_];
   packed_.Multiply(operands, 1, frame.sweep);
 }
@@ -50,7 +49,7 @@ void LinearTask::RunFixed(const Frame& frame) const {
 
   ProductOperands operands;
   operands.input = frame.quantized;
-  operands.initial = zeros_.data();
+  operands.initial = initial_.data();
   operands.output = frame.sums;
   operands.output_type = ElementType::kFixed32;
   packed_.Multiply(operands, 1, frame.sweep);

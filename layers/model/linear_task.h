@@ -7,6 +7,7 @@
 #include "layers/model/task.h"
 #include "layers/packed_rows.h"
 #include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/internal/aligned_vector.h"
 
 namespace sparse_matmul::internal {
 
@@ -19,6 +20,9 @@ class LinearTask final : public Task {
   void Run(const Frame& frame) const override;
 
  private:
+  bool IsFixed() const {
+    return linear_.matrix.weights.type == ElementType::kFixed16;
+  }
   void RunFixed(const Frame& frame) const;
 
   const Linear& linear_;
@@ -27,7 +31,8 @@ class LinearTask final : public Task {
   Location input_;
   Location output_;  // Of the first of `rows_`.
   PackedRows packed_;
-  AlignedVector<int32_t> zeros_;  // What fixed16 sums start from.
+  // The bias, or zeros for fixed16, whose bias is added after scaling.
+  AlignedVector<float> initial_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -20,16 +20,17 @@ namespace sparse_matmul::internal {
 // The most columns of input that one pass over the weights can take.
 inline constexpr int kMaxBatch = 5;
 
-// output[row] = finish(initial[row] + weights[row] . input), for the rows of
+// output[row] = finish(initial[slot] + weights[row] . input), for the rows of
 // some strips and each column of a batch. Strides count elements between
 // columns. `output` overlaps neither of the others.
 struct ProductOperands {
   // float, or int16_t for fixed16 weights.
   const void* input = nullptr;
   ptrdiff_t input_stride = 0;
-  // float, or int32_t for fixed16 weights, whose sums wrap modulo 2^32.
+  // float, or int32_t for fixed16 weights, whose sums wrap modulo 2^32. It is
+  // by slot so that it is read in order, and is the same for every column.
   const void* initial = nullptr;
-  ptrdiff_t initial_stride = 0;
+
   void* output = nullptr;
   ptrdiff_t output_stride = 0;
   // Float weights give only kFloat32. Fixed16 ones give that, kFixed16 or

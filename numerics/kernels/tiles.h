@@ -6,12 +6,14 @@
 // length, so that they share one loop and fill whole vectors. Each step of that
 // loop takes `depth` tiles from every lane.
 //
-//   indices:  steps, the first row of each lane, and then for each step and
-//             lane the first column of each tile
+//   indices:  the steps that each lane needs, most first; the first row of each
+//             lane; then, for each step and lane, the first column of each tile
 //   weights:  for each step, the numbers in the order of `WeightSlot`
 //
 // Strips of one format follow each other directly in both arrays. Every tile
-// lies wholly inside the matrix. A strip that is short of lanes repeats one.
+// lies wholly inside the matrix. A strip that is short of lanes repeats its
+// last. Rows have slots, numbered in the order in which strips hold them, and
+// are stored in that order.
 
 #ifndef NUMERICS_KERNELS_TILES_H_
 #define NUMERICS_KERNELS_TILES_H_
@@ -74,9 +76,9 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
     case TileFormat::k16x1:
       return {16, 1, 1, 2, 1};
     case TileFormat::k8x4:
-      return {8, 4, 2, 1, 1};
+      return {8, 4, 1, 2, 2};
     case TileFormat::k4x4:
-      return {4, 4, 4, 1, 2};
+      return {4, 4, 2 * inputs_in_word, 1, 4 / inputs_in_word};
     case TileFormat::k1x16:
       return {1, 16, 1, 1, 16 / inputs_in_word};
     case TileFormat::k1x4:
@@ -98,6 +100,7 @@ constexpr int WeightSlot(TileLayout layout, ElementType weights, int row,
 // Consecutive strips of one format.
 struct Strips {
   int count = 0;
+  int first_slot = 0;
   const void* weights = nullptr;  // Aligned to 32 bytes.
   const void* indices = nullptr;  // uint16_t, or uint32_t in a large matrix.
 };

@@ -50,16 +50,19 @@ struct Avx2 {
     }
   }
 
-  template <typename Vector, int kCount>
-  static SM_INLINE void Scatter(Vector v, void* const (&p)[kCount]) {
-    if constexpr (kCount == 1) {
+  template <typename Vector, int kPieces>
+  static SM_INLINE void Scatter(Vector v, void* const (&p)[kPieces],
+                                int count = kPieces) {
+    if constexpr (kPieces == 1) {
       std::memcpy(p[0], &v, sizeof(v));
-    } else if constexpr (kCount == 2) {
+    } else if constexpr (kPieces == 2) {
       Write(p[0], Low(v));
-      Write(p[1], High(v));
+      if (count > 1) Write(p[1], High(v));
     } else {
       SM_UNROLL
-      for (int i = 0; i < kCount; ++i) Write(p[i], v[i]);
+      for (int i = 0; i < kPieces; ++i) {
+        if (i < count) Write(p[i], v[i]);
+      }
     }
   }
 
@@ -67,8 +70,10 @@ struct Avx2 {
   static SM_INLINE Vector Broadcast(const void* words) {
     if constexpr (kWords == 1) {
       return As<Vector>(_mm256_set1_epi32(Read<int32_t>(words)));
-    } else {
+    } else if constexpr (kWords == 2) {
       return As<Vector>(_mm256_set1_epi64x(Read<int64_t>(words)));
+    } else {
+      return As<Vector>(_mm256_broadcastsi128_si256(Read<__m128i>(words)));
     }
   }
 
@@ -76,6 +81,12 @@ struct Avx2 {
     return As<Ints>(_mm256_blend_epi16(_mm256_set1_epi16(Read<int16_t>(low)),
                                        _mm256_set1_epi16(Read<int16_t>(high)),
                                        0xAA));
+  }
+
+  template <typename Vector>
+  static SM_INLINE Vector InRegister(Vector v) {
+    asm volatile("" : "+x"(v));
+    return v;
   }
 
   static SM_INLINE Floats Splat(float value) { return _mm256_set1_ps(value); }
@@ -94,18 +105,23 @@ struct Avx2 {
     return As<Ints>(_mm256_cvtepi16_epi32(Read<__m128i>(from)));
   }
 
-  template <int kCount>
-  static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kCount]) {
+  template <int kPieces>
+  static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces],
+                                        int count = kPieces) {
     const __m128i narrow = _mm_packs_epi32(Low(v), High(v));
-    if constexpr (kCount == 1) {
+    if constexpr (kPieces == 1) {
       Write(p[0], narrow);
-    } else if constexpr (kCount == 2) {
-      Write(p[0], narrow[0]);
-      Write(p[1], narrow[1]);
+    } else if constexpr (kPieces == 2) {
+      // As doubles, the halves are stored straight from the vector.
+      Write(p[0], As<__m128d>(narrow)[0]);
+      if (count > 1)
+        _mm_storeh_pi(static_cast<__m64*>(p[1]), As<__m128>(narrow));
     } else {
       using Shorts = int16_t __attribute__((vector_size(16)));
       SM_UNROLL
-      for (int i = 0; i < kCount; ++i) Write(p[i], As<Shorts>(narrow)[i]);
+      for (int i = 0; i < kPieces; ++i) {
+        if (i < count) Write(p[i], As<Shorts>(narrow)[i]);
+      }
     }
   }
 
@@ -113,31 +129,47 @@ struct Avx2 {
   static SM_INLINE Vector Add(Vector a, Vector b) {
     return a + b;
   }
-  template <typename Vector>
-  static SM_INLINE Vector Subtract(Vector a, Vector b) {
-    return a - b;
-  }
+  static SM_INLINE Floats Subtract(Floats a, Floats b) { return a - b; }
   static SM_INLINE Floats Multiply(Floats a, Floats b) { return a * b; }
   static SM_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
-  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
-    return _mm256_fmadd_ps(a, b, sum);
-  }
-
   static SM_INLINE Ints ShiftRight(Ints a, Ints bits) {
     return As<Ints>(_mm256_srav_epi32(As<__m256i>(a), As<__m256i>(bits)));
   }
   static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
-  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
-    return sum + As<Ints>(_mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b)));
-  }
 
-  template <typename Vector>
-  static SM_INLINE Vector AddPairs(Vector a, Vector b) {
-    const auto x = As<__m256>(a);
-    const auto y = As<__m256>(b);
-    const Vector sums = As<Vector>(_mm256_shuffle_ps(x, y, 0x88)) +
-                        As<Vector>(_mm256_shuffle_ps(x, y, 0xDD));
-    return As<Vector>(_mm256_permute4x64_epi64(As<__m256i>(sums), 0xD8));
+#ifdef __clang__
+  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
+    return _mm256_fmadd_ps(a, b, sum);
+  }
+  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
+    return InRegister(
+        sum + As<Ints>(_mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b))));
+  }
+#else
+  // Given intrinsics, g++ regroups a run of these and moves the sums between
+  // registers until it has to spill them.
+  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
+    asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "xm"(b));
+    return sum;
+  }
+  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
+    const __m256i pairs = _mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b));
+    asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(pairs));
+    return sum;
+  }
+#endif
+
+  template <typename Vector, int kRun>
+  static SM_INLINE Vector AddRuns(const Vector (&v)[kRun]) {
+    if constexpr (kRun == 2) {
+      return As<Vector>(_mm256_permute4x64_epi64(
+          As<__m256i>(AddPairsInHalves(v[0], v[1])), 0xD8));
+    } else {
+      const Vector sums =
+          AddPairsInHalves(FoldHalves(v[0], v[1]), FoldHalves(v[2], v[3]));
+      return As<Vector>(_mm256_permutevar8x32_epi32(
+          As<__m256i>(sums), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    }
   }
 
   static SM_INLINE Ints Max(Ints bound, Ints v) {
@@ -172,6 +204,24 @@ struct Avx2 {
   template <typename T>
   static SM_INLINE void Write(void* to, T value) {
     std::memcpy(to, &value, sizeof(value));
+  }
+
+  // What the horizontal additions do, in fewer micro-operations.
+  template <typename Vector>
+  static SM_INLINE Vector AddPairsInHalves(Vector a, Vector b) {
+    const auto x = As<__m256>(a);
+    const auto y = As<__m256>(b);
+    return As<Vector>(_mm256_shuffle_ps(x, y, 0x88)) +
+           As<Vector>(_mm256_shuffle_ps(x, y, 0xDD));
+  }
+
+  // The same for words that are two apart, with one shuffle less.
+  template <typename Vector>
+  static SM_INLINE Vector FoldHalves(Vector a, Vector b) {
+    const auto x = As<__m256>(a);
+    const auto y = As<__m256>(b);
+    return As<Vector>(_mm256_blend_ps(x, y, 0xCC)) +
+           As<Vector>(_mm256_shuffle_ps(x, y, 0x4E));
   }
 
   // Takes from `b` the words whose bit is set in `kMask`.

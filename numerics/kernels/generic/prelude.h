@@ -38,4 +38,16 @@
 #endif
 #endif
 
+namespace sparse_matmul::internal {
+
+// Hides where a pointer came from. The compiler then keeps it in a register,
+// where it would otherwise compute it afresh for every load.
+template <typename T>
+SM_INLINE T* Opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+}  // namespace sparse_matmul::internal
+
 #endif  // NUMERICS_KERNELS_GENERIC_PRELUDE_H_

@@ -3,6 +3,7 @@
 #ifndef NUMERICS_KERNELS_GENERIC_PRODUCT_H_
 #define NUMERICS_KERNELS_GENERIC_PRODUCT_H_
 
+#include "numerics/kernels/generic/epilogue.h"
 #include "numerics/kernels/generic/prelude.h"
 
 namespace sparse_matmul::internal {
@@ -13,22 +14,15 @@ template <typename Isa, typename Weight, typename Index, TileFormat kFormat,
 class Product {
  public:
   static void Run(const Strips& strips, const ProductOperands& operands) {
-    const Product product(operands);
-    const auto* weights = static_cast<const Weight*>(strips.weights);
-    const auto* indices = static_cast<const Index*>(strips.indices);
-    for (int left = strips.count; left > 0; --left) {
-      const size_t steps = indices[0];
-      const Index* rows = indices + 1;
-      const Index* cols = rows + kLayout.lanes;
-      for (int row = 0; row < kLayout.step_rows(); row += kPassRows) {
-        const int lane = row / kLayout.height;
-        product.Pass(steps, weights + row * kGroupCols,
-                     cols + lane * kLayout.depth, rows + lane,
-                     row % kLayout.height);
+    if constexpr (kFixed) {
+      if (operands.output_type == ElementType::kFixed16) {
+        return RunTo<Ending::kFixed16>(strips, operands);
       }
-      weights += steps * kLayout.step_weights();
-      indices = cols + steps * kLayout.step_indices();
+      if (operands.output_type != ElementType::kFixed32 || operands.shift > 0) {
+        return RunTo<Ending::kOther>(strips, operands);
+      }
     }
+    RunTo<Ending::kAsItIs>(strips, operands);
   }
 
  private:
@@ -50,6 +44,8 @@ class Product {
   static constexpr int kPassRows = kBatch == 1 || kLayout.height == 1
                                        ? kLayout.step_rows()
                                        : 2 * kWordsInVector / kLayout.row_words;
+  static constexpr int kPassLanes = std::max(kPassRows / kLayout.height, 1);
+  static constexpr int kPassIndices = kPassLanes * kLayout.depth;
   static constexpr int kVectors =
       kPassRows * kLayout.row_words / kWordsInVector;
 
@@ -58,46 +54,116 @@ class Product {
   static constexpr int kChains =
       kFixed ? 1 : std::clamp(8 / (kVectors * kBatch), 1, kGroups);
 
-  // A finished vector of sums is stored as this many runs of adjacent rows.
-  static constexpr int kPieces = std::max(kWordsInVector / kLayout.height, 1);
-
-  // Copies the operands, since the compiler must otherwise reload them after
-  // each store.
-  explicit SM_INLINE Product(const ProductOperands& operands)
-      : operands_(operands), floor_(Floor(operands.relu)) {}
-
-  static SM_INLINE Vector Floor(bool relu) {
-    using Limits = std::numeric_limits<Sum>;
-    return Isa::Splat(relu     ? Sum{0}
-                      : kFixed ? Limits::min()
-                               : -Limits::infinity());
+  // Not inlined, so that each version has the registers to itself.
+  template <Ending kEnding>
+  __attribute__((noinline)) static void RunTo(const Strips& strips,
+                                              const ProductOperands& operands) {
+    const Epilogue<Isa, Sum, kEnding> epilogue(operands);
+    const Input* inputs[kBatch];
+    SM_UNROLL
+    for (int b = 0; b < kBatch; ++b) {
+      inputs[b] = Opaque(static_cast<const Input*>(operands.input) +
+                         b * operands.input_stride);
+    }
+    const auto* weights = static_cast<const Weight*>(strips.weights);
+    const Sum* initial =
+        static_cast<const Sum*>(operands.initial) + strips.first_slot;
+    const auto* steps = static_cast<const Index*>(strips.indices);
+    for (int left = strips.count; left > 0; --left) {
+      const Index* rows = steps + kLayout.lanes;
+      const Index* indices = rows + kLayout.lanes;
+      const size_t longest = steps[0];
+      for (size_t row = 0; row < kLayout.step_rows(); row += kPassRows) {
+        const size_t lane = row / kLayout.height;
+        Vector sums[kChains][kBatch * kVectors] = {};
+        Pass(steps[lane], weights + row * kGroupCols,
+             indices + lane * kLayout.depth, inputs, sums);
+        epilogue.template Finish<kBatch, kPassRows, kPassRows / kPassLanes>(
+            sums[0], initial, rows + lane, row % kLayout.height);
+        initial += kPassRows;
+      }
+      weights += longest * kLayout.step_weights();
+      steps = indices + longest * kLayout.step_indices();
+    }
   }
 
-  // `rows` and `cols` start at the first lane of the pass, and the pass starts
-  // `skip` rows into that lane.
-  SM_INLINE void Pass(size_t steps, const Weight* weights, const Index* cols,
-                      const Index* rows, int skip) const {
-    Vector sums[kBatch][kChains][kVectors] = {};
-    for (; steps > 0; --steps) {
-      SM_UNROLL
-      for (int group = 0; group < kGroups; ++group) {
-        SM_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
-          const Vector w =
-              LoadWeights(weights + group * kGroupCols * kLayout.step_rows() +
-                          v * kInputsInVector);
-          SM_UNROLL
-          for (int b = 0; b < kBatch; ++b) {
-            Vector& sum = sums[b][group % kChains][v];
-            sum = Isa::MultiplyAdd(w, LoadInputs(b, cols, group, v), sum);
-          }
-        }
-      }
-      weights += kLayout.step_weights();
-      cols += kLayout.step_indices();
+  // Leaves one word for each row and column of the pass in `sums[0]`. `weights`
+  // and `indices` start at its first row.
+  static SM_INLINE void Pass(size_t steps, const Weight* weights,
+                             const Index* indices, const Input* const* inputs,
+                             Vector (&sums)[kChains][kBatch * kVectors]) {
+    const Weight* const end = weights + steps * kLayout.step_weights();
+    // Short steps go two at a time.
+    constexpr bool kTwice = kBatch == 1 && kFormat == TileFormat::k4x4;
+    if (kTwice && steps % 2 != 0) Step(weights, indices, inputs, sums);
+    while (weights != end) {
+      Step(weights, indices, inputs, sums);
+      if constexpr (kTwice) Step(weights, indices, inputs, sums);
     }
     SM_UNROLL
-    for (int b = 0; b < kBatch; ++b) Finish(sums[b], b, rows, skip);
+    for (int chain = 1; chain < kChains; ++chain) {
+      SM_UNROLL
+      for (int i = 0; i < kBatch * kVectors; ++i) {
+        sums[0][i] = Isa::Add(sums[0][i], sums[chain][i]);
+      }
+    }
+    AddWithinRows<kBatch * kVectors, kLayout.row_words>(sums[0]);
+  }
+
+  // Advances `weights` and `indices`.
+  static SM_INLINE void Step(const Weight*& weights, const Index*& indices,
+                             const Input* const* inputs,
+                             Vector (&sums)[kChains][kBatch * kVectors]) {
+    size_t cols[kPassIndices];
+    LoadIndices(indices, cols);
+    SM_UNROLL
+    for (int group = 0; group < kGroups; ++group) {
+      AddGroup(weights + group * kGroupCols * kLayout.step_rows(), inputs, cols,
+               group, sums[group % kChains]);
+    }
+    weights += kLayout.step_weights();
+    indices += kLayout.step_indices();
+  }
+
+  // Loads are what limits a scattered product, so 16-bit indices come in twos.
+  static SM_INLINE void LoadIndices(const Index* from,
+                                    size_t (&cols)[kPassIndices]) {
+    if constexpr (sizeof(Index) == 2 && kPassIndices % 2 == 0 && kBatch == 1) {
+      SM_UNROLL
+      for (int i = 0; i < kPassIndices; i += 2) {
+        uint32_t pair = 0;
+        std::memcpy(&pair, from + i, sizeof(pair));
+        cols[i] = pair & 0xFFFF;
+        cols[i + 1] = pair >> 16;
+      }
+    } else {
+      SM_UNROLL
+      for (int i = 0; i < kPassIndices; ++i) cols[i] = from[i];
+    }
+  }
+
+  static SM_INLINE void AddGroup(const Weight* weights,
+                                 const Input* const* inputs, const size_t* cols,
+                                 int group, Vector* sums) {
+    // A pass that skips other passes' weights defeats the CPU's prefetcher.
+    if constexpr (kPassRows < kLayout.step_rows()) {
+      __builtin_prefetch(weights + 8 * kGroupCols * kLayout.step_rows());
+    }
+    Vector w[kVectors];
+    SM_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      w[v] = LoadWeights(weights + v * kInputsInVector);
+      if constexpr (kBatch > 1) w[v] = Isa::InRegister(w[v]);
+    }
+    SM_UNROLL
+    for (int b = 0; b < kBatch; ++b) {
+      SM_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        Vector& sum = sums[b * kVectors + v];
+        sum =
+            Isa::MultiplyAdd(LoadInputs(inputs[b], cols, group, v), w[v], sum);
+      }
+    }
   }
 
   static SM_INLINE Vector LoadWeights(const Weight* weights) {
@@ -108,11 +174,9 @@ class Product {
     }
   }
 
-  // The inputs of column `b` that meet vector `v` of a group of weights.
-  SM_INLINE Vector LoadInputs(int b, const Index* cols, int group,
-                              int v) const {
-    const Input* input =
-        static_cast<const Input*>(operands_.input) + b * operands_.input_stride;
+  // The inputs that meet vector `v` of a group of weights.
+  static SM_INLINE Vector LoadInputs(const Input* input, const size_t* cols,
+                                     int group, int v) {
     if constexpr (kFormat == TileFormat::k1x16) {
       return Isa::template Gather<Vector, 1>(
           {input + cols[0] + v * kInputsInVector});
@@ -128,98 +192,33 @@ class Product {
       return Isa::template Gather<Vector>(tiles);
     } else if constexpr (kLayout.width == 1 && kFixed) {
       return Isa::BroadcastPair(input + cols[0], input + cols[1]);
-    } else if constexpr (kLayout.width == 1) {
-      return Isa::template Broadcast<Vector, 1>(input + cols[group]);
     } else {
       const int lane =
           v * kWordsInVector / (kLayout.row_words * kLayout.height);
+      const int col = group * kGroupCols;
       return Isa::template Broadcast<Vector, kLayout.row_words>(
-          input + cols[lane] + group * kGroupCols);
+          input + cols[lane * kLayout.depth + col / kLayout.width] +
+          col % kLayout.width);
     }
   }
 
-  // Reduces the sums of column `b` to one word for each row, and stores them.
-  SM_INLINE void Finish(Vector (&sums)[kChains][kVectors], int b,
-                        const Index* rows, int skip) const {
-    Vector(&total)[kVectors] = sums[0];
-    SM_UNROLL
-    for (int i = kVectors; i < kChains * kVectors; ++i) {
-      total[i % kVectors] =
-          Isa::Add(total[i % kVectors], sums[i / kVectors][i % kVectors]);
-    }
-    AddPairs<kVectors, kLayout.row_words>(total);
-    SM_UNROLL
-    for (int top = 0; top < kPassRows; top += kWordsInVector) {
-      size_t at[kPieces];
-      SM_UNROLL
-      for (int i = 0; i < kPieces; ++i) {
-        // A lone row ends up in every word of its vector.
-        const int row = (top + i * kLayout.height) % kPassRows;
-        at[i] =
-            size_t{rows[row / kLayout.height]} + skip + row % kLayout.height;
-      }
-      Store(total[top / kWordsInVector], b, at);
-    }
-  }
-
-  // Halves the words of each row, in place, until one is left.
+  // Sums each run of `kRowWords` words, in place and in order. Any spare words
+  // in the last vector are meaningless.
   template <int kCount, int kRowWords>
-  static SM_INLINE void AddPairs(Vector* v) {
+  static SM_INLINE void AddWithinRows(Vector* v) {
     if constexpr (kRowWords > 1) {
-      constexpr int kHalf = std::max(kCount / 2, 1);
+      constexpr int kRun = std::min(kRowWords, 4);
+      constexpr int kResults = (kCount + kRun - 1) / kRun;
       SM_UNROLL
-      for (ptrdiff_t i = 0; i < kHalf; ++i) {
-        v[i] = Isa::AddPairs(v[2 * i], v[(2 * i + 1) % kCount]);
+      for (int i = 0; i < kResults; ++i) {
+        Vector run[kRun];
+        SM_UNROLL
+        for (int j = 0; j < kRun; ++j) run[j] = v[(i * kRun + j) % kCount];
+        v[i] = Isa::AddRuns(run);
       }
-      AddPairs<kHalf, kRowWords / 2>(v);
+      AddWithinRows<kResults, kRowWords / kRun>(v);
     }
   }
-
-  SM_INLINE void Store(Vector sum, int b, const size_t (&rows)[kPieces]) const {
-    const void* initial[kPieces];
-    SM_UNROLL
-    for (int i = 0; i < kPieces; ++i) {
-      initial[i] = static_cast<const Sum*>(operands_.initial) +
-                   b * operands_.initial_stride + rows[i];
-    }
-    sum =
-        Isa::Max(floor_, Isa::Add(sum, Isa::template Gather<Vector>(initial)));
-    if constexpr (kFixed) {
-      if (operands_.output_type == ElementType::kFloat32) {
-        const auto scale = absl::bit_cast<float>((127 - operands_.shift) << 23);
-        return Write<float>(
-            Isa::Multiply(Isa::ToFloats(sum), Isa::Splat(scale)), b, rows);
-      }
-      if (operands_.shift > 0) {
-        // Rounds without adding a half, which could overflow.
-        sum = Isa::ShiftRight(sum, Isa::Splat(operands_.shift - 1));
-        sum = Isa::Subtract(sum, Isa::ShiftRight(sum, Isa::Splat(1)));
-      }
-      if (operands_.output_type == ElementType::kFixed16) {
-        return Write<int16_t>(sum, b, rows);
-      }
-    }
-    Write<Sum>(sum, b, rows);
-  }
-
-  template <typename Output, typename Values>
-  SM_INLINE void Write(Values values, int b,
-                       const size_t (&rows)[kPieces]) const {
-    void* pieces[kPieces];
-    SM_UNROLL
-    for (int i = 0; i < kPieces; ++i) {
-      pieces[i] = static_cast<Output*>(operands_.output) +
-                  b * operands_.output_stride + rows[i];
-    }
-    if constexpr (std::is_same_v<Output, int16_t>) {
-      Isa::ScatterNarrowed(values, pieces);
-    } else {
-      Isa::Scatter(values, pieces);
-    }
-  }
-
-  const ProductOperands operands_;
-  const Vector floor_;
 };
 
 }  // namespace sparse_matmul::internal

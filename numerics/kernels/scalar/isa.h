@@ -1,6 +1,7 @@
 // The primitives that the generic kernels are written over, in portable C++.
 // This is also their specification: another ISA gives the same bits, except
-// that its float `MultiplyAdd` may be fused.
+// that its float `MultiplyAdd` may be fused and its float `AddRuns` may add in
+// another order.
 
 #ifndef NUMERICS_KERNELS_SCALAR_ISA_H_
 #define NUMERICS_KERNELS_SCALAR_ISA_H_
@@ -33,15 +34,17 @@ struct Scalar {
     return v;
   }
 
-  template <typename Vector, int kCount>
-  static void Scatter(Vector v, void* const (&pieces)[kCount]) {
-    constexpr size_t kBytes = sizeof(Vector) / kCount;
-    for (int i = 0; i < kCount; ++i) {
+  // Cuts a vector into equal pieces, and stores the first `count`.
+  template <typename Vector, int kPieces>
+  static void Scatter(Vector v, void* const (&pieces)[kPieces],
+                      int count = kPieces) {
+    constexpr size_t kBytes = sizeof(Vector) / kPieces;
+    for (int i = 0; i < count; ++i) {
       std::memcpy(pieces[i], reinterpret_cast<char*>(&v) + i * kBytes, kBytes);
     }
   }
 
-  // Repeats one or two words.
+  // Repeats one, two or four words.
   template <typename Vector, int kWords>
   static Vector Broadcast(const void* words) {
     typename Vector::value_type piece[kWords];
@@ -57,6 +60,12 @@ struct Scalar {
     std::memcpy(&pair[0], low, sizeof(int16_t));
     std::memcpy(&pair[1], high, sizeof(int16_t));
     return Broadcast<Ints, 1>(pair);
+  }
+
+  // A hint to load `v` once, and not again for each use.
+  template <typename Vector>
+  static Vector InRegister(Vector v) {
+    return v;
   }
 
   static Floats Splat(float value) { return Broadcast<Floats, 1>(&value); }
@@ -75,12 +84,13 @@ struct Scalar {
     return Map<Ints>([&](int i) { return values[i]; });
   }
 
-  // Saturates to int16_t, and stores `kCount` equal pieces.
-  template <int kCount>
-  static void ScatterNarrowed(Ints v, void* const (&pieces)[kCount]) {
+  // Saturates to int16_t, and scatters.
+  template <int kPieces>
+  static void ScatterNarrowed(Ints v, void* const (&pieces)[kPieces],
+                              int count = kPieces) {
     Scatter(Map<std::array<int16_t, kWordsInVector>>(
                 [&](int i) { return Saturate<int16_t>(v[i]); }),
-            pieces);
+            pieces, count);
   }
 
   // Arithmetic. Integers wrap.
@@ -104,9 +114,6 @@ struct Scalar {
   static Ints Add(Ints a, Ints b) {
     return Map<Ints>([&](int i) { return Wrap(int64_t{a[i]} + b[i]); });
   }
-  static Ints Subtract(Ints a, Ints b) {
-    return Map<Ints>([&](int i) { return Wrap(int64_t{a[i]} - b[i]); });
-  }
   static Ints ShiftRight(Ints a, Ints bits) {
     return Map<Ints>([&](int i) { return a[i] >> bits[i]; });
   }
@@ -125,14 +132,19 @@ struct Scalar {
     });
   }
 
-  // The sums of adjacent words: those of `a`, then those of `b`.
-  template <typename Vector>
-  static Vector AddPairs(Vector a, Vector b) {
-    const auto word = [&](int i) {
-      return i < kWordsInVector ? a[i] : b[i - kWordsInVector];
-    };
-    return Add(Map<Vector>([&](int i) { return word(2 * i); }),
-               Map<Vector>([&](int i) { return word(2 * i + 1); }));
+  // The sums of each two or four adjacent words in as many vectors.
+  template <typename Vector, int kRun>
+  static Vector AddRuns(const Vector (&v)[kRun]) {
+    if constexpr (kRun == 4) {
+      return AddRuns<Vector, 2>(
+          {AddRuns<Vector, 2>({v[0], v[1]}), AddRuns<Vector, 2>({v[2], v[3]})});
+    } else {
+      const auto word = [&](int i) {
+        return v[i / kWordsInVector][i % kWordsInVector];
+      };
+      return Add(Map<Vector>([&](int i) { return word(2 * i); }),
+                 Map<Vector>([&](int i) { return word(2 * i + 1); }));
+    }
   }
 
   // A NaN in `v` passes through both.
