@@ -6,9 +6,14 @@
 #include <vector>
 
 #include "layers/tiling.h"
+#include "threading/prefetch.h"
 
 namespace sparse_matmul::internal {
 namespace {
+
+// The work that a sliced layer does before it waits: about the time that an
+// epoch takes to reach another core. More would only cut more rows in two.
+constexpr double kEarlyCycles = 400;
 
 bool IsHalfFloat(NumberFormat format) {
   return format.type == ElementType::kBfloat16 ||
@@ -37,7 +42,8 @@ LinearShare::LinearShare(const LinearWeights& weights, Range rows,
   std::vector<Lane> lanes = TileRows(matrix, rows);
   whole_ = PackedRows(matrix, rows, lanes, kernels);
   whole_bias_ = whole_.BySlot(weights.bias);
-  std::vector<Lane> own = TakeTilesWithin(matrix, own_columns, lanes);
+  std::vector<Lane> own =
+      TakeTilesWithin(matrix, own_columns, kEarlyCycles, lanes);
   if (own.empty()) return;
   late_ = PackedRows(matrix, rows, std::move(lanes), kernels);
   early_ = PackedRows(matrix, late_, std::move(own), kernels);
@@ -88,6 +94,14 @@ void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,
   early_.Multiply(operands, 1, sweep);
 
   lock.Consume(call.worker);
+
+  // The peers hold the inputs that they made, and last read these outputs.
+  const size_t input_size = SizeOf(weights_.input.type);
+  PrefetchToRead(call.input, own_columns_.begin * input_size);
+  PrefetchToRead(InputAt(call, weights_.input, own_columns_.end),
+                 (weights_.matrix.cols - own_columns_.end) * input_size);
+  PrefetchToWrite(OutputAt(call, 0),
+                  rows_.size() * SizeOf(call.output_format.type));
 
   SetInput(call, kFirstColumn, {0, weights_.matrix.cols}, scratch, operands);
   operands.initial = scratch.partial_sums.data();

@@ -147,17 +147,33 @@ std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows) {
 }
 
 std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
-                                  std::vector<Lane>& lanes) {
-  std::vector<Lane> taken;
+                                  double cycles, std::vector<Lane>& lanes) {
+  struct Run {
+    Lane* lane;
+    std::vector<int>::iterator begin;
+    std::vector<int>::iterator end;
+  };
+  std::vector<Run> runs;
   for (Lane& lane : lanes) {
     const int width = LayoutOf(lane.format, matrix.type).width;
-    const auto within = std::stable_partition(
-        lane.tiles.begin(), lane.tiles.end(), [&](int tile) {
-          return !columns.contains(ColumnsOfTile(tile, width, matrix.cols));
-        });
-    if (within == lane.tiles.end()) continue;
-    taken.push_back({lane.format, lane.first_row, {within, lane.tiles.end()}});
-    lane.tiles.erase(within, lane.tiles.end());
+    const auto within = [&](int tile) {
+      return columns.contains(ColumnsOfTile(tile, width, matrix.cols));
+    };
+    const auto begin =
+        std::find_if(lane.tiles.begin(), lane.tiles.end(), within);
+    const auto end = std::find_if_not(begin, lane.tiles.end(), within);
+    if (begin != end) runs.push_back({&lane, begin, end});
+  }
+  std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
+    return a.end - a.begin > b.end - b.begin;
+  });
+  std::vector<Lane> taken;
+  for (const auto& [lane, begin, end] : runs) {
+    const int in_strip = LayoutOf(lane->format, matrix.type).lanes;
+    if (cycles <= 0 && taken.size() % in_strip == 0) break;
+    taken.push_back({lane->format, lane->first_row, {begin, end}});
+    lane->tiles.erase(begin, end);
+    cycles -= Cost(taken.back(), matrix.type);
   }
   return taken;
 }

@@ -27,10 +27,11 @@ Range ColumnsOfTile(int tile, int width, int cols);
 // and scattered ones get small tiles. Takes time linear in the stored weights.
 std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows);
 
-// Moves the tiles that read only `columns` out of `lanes` and into new lanes,
-// none of which is empty.
+// Moves tiles that read only `columns` out of `lanes` and into new lanes, until
+// those would take `cycles` or there are no more. Cutting a lane in two costs
+// an extra ending, so it starts with the lanes that yield the most.
 std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
-                                  std::vector<Lane>& lanes);
+                                  double cycles, std::vector<Lane>& lanes);
 
 // An estimate of the cycles that a lane takes, for comparing choices.
 double Cost(const Lane& lane, ElementType type);

@@ -21,6 +21,9 @@ class EpochLock {
   void Produce(int worker) {
     Worker& self = workers_[worker];
     self.produced.Publish(++self.epoch);
+    for (const Worker& peer : workers_) {
+      if (&peer != &self) __builtin_prefetch(&peer.produced);
+    }
   }
 
   // Returns once every worker has produced as often as `worker` has.
