@@ -24,7 +24,8 @@ class LoadedModel;
 // One input or output of a model.
 struct PortInfo {
   std::string name;
-  int size = 0;  // Floats in one step.
+  int size = 0;    // Floats in one step.
+  int offset = 0;  // Where they start in a step's buffer.
 };
 
 // Not an absl::Status, because a failed one allocates.
@@ -37,6 +38,15 @@ enum class [[nodiscard]] StepResult{
     kNotFinite,
 };
 
+struct StreamOptions {
+  // The most threads that a step may use, the caller's included. A model too
+  // small to gain, or a process with fewer CPUs, uses fewer.
+  int threads = 1;
+  // Uses exactly that many, and shares every product among them, even where
+  // that is slower. For tests and measurements.
+  bool exact_threads = false;
+};
+
 // One run of a model: its state, scratch memory and workers. Use it from one
 // thread at a time. It may outlive its Model.
 class Stream {
@@ -46,13 +56,27 @@ class Stream {
   ~Stream();
 
   // Runs one step. Each buffer holds the model's inputs or outputs end to end,
-  // in their listed order, and needs no special alignment. Never allocates,
-  // takes a mutex, logs or throws.
+  // in their listed order, and needs no special alignment.
+  //
+  // Neither this nor the functions below it allocate, take a mutex, log or
+  // throw. A step treats denormals as zero, and restores the caller's
+  // floating-point mode.
   StepResult Step(absl::Span<const float> input,
                   absl::Span<float> output) noexcept;
 
+  // Runs as many steps as the buffers hold, one after another, with exactly the
+  // results of calling `Step` for each. All run even if one is not finite.
+  StepResult Run(absl::Span<const float> inputs,
+                 absl::Span<float> outputs) noexcept;
+
   // Returns the state to what it was before the first step.
   void Reset() noexcept;
+
+  // Copy `Model::state_size()` floats out of or into the stream. Any stream of
+  // the same model can carry on from a saved state. One that is not finite is
+  // not restored.
+  StepResult SaveState(absl::Span<float> state) const noexcept;
+  StepResult RestoreState(absl::Span<const float> state) noexcept;
 
   // The threads that a step runs on, the caller's included.
   int threads() const;
@@ -80,9 +104,14 @@ class Model {
   int input_size() const;
   int output_size() const;
 
-  // Does all the allocation that stepping needs. `threads` is an upper bound: a
-  // model too small to gain, or a process with fewer CPUs, uses fewer.
-  absl::StatusOr<Stream> NewStream(int threads = 1) const;
+  // The length of a saved state.
+  int state_size() const;
+
+  // Does all the allocation that stepping needs, and starts any threads.
+  absl::StatusOr<Stream> NewStream(const StreamOptions& options) const;
+  absl::StatusOr<Stream> NewStream(int threads = 1) const {
+    return NewStream(StreamOptions{threads});
+  }
 
  private:
   explicit Model(std::shared_ptr<const internal::LoadedModel> loaded);

@@ -17,6 +17,7 @@ add_library(sparse_matmul_tools STATIC
   compress/snr.cc
   files/write_file.cc
   import/array.cc
+  import/graph_builder.cc
   import/import.cc
   import/lyra_layer.cc
   import/npy.cc

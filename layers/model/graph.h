@@ -8,37 +8,12 @@
 #define LAYERS_MODEL_GRAPH_H_
 
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "sparse_matmul/internal/block_csr.h"
+#include "layers/model/operations.h"
 
 namespace sparse_matmul::internal {
-
-// The largest magnitude of a fixed16 weight or input. -32768 is never used.
-inline constexpr int kMaxFixed16 = 32767;
-
-// Weights, with what it takes to read fixed16 ones as real numbers.
-struct Matrix {
-  BlockCsr weights;
-
-  // The rest is for fixed16 only. A weight is its integer times its row's
-  // scale.
-  std::vector<float> row_scales;
-  // Inputs are scaled to integers in [-input_limit, input_limit]. It is in
-  // [1, kMaxFixed16], and each row's sum of magnitudes times it fits in int32,
-  // so no sum can wrap.
-  int input_limit = 0;
-};
-
-// output = matrix * input + bias, with one input and one output.
-struct Linear {
-  Matrix matrix;
-  std::vector<float> bias;  // One for each row.
-};
-
-using Operation = std::variant<Linear>;
 
 struct Node {
   std::string name;

@@ -92,11 +92,47 @@ class Encoder {
                                 matrix.input_limit);
   }
 
-  std::pair<schema::Operation, Offset<void>> Write(const Linear& linear) {
+  Offset<schema::Linear> Write(const Linear& linear) {
     const auto matrix = Write(linear.matrix);
     const auto bias = Write(linear.bias);
-    return {schema::Operation::Linear,
-            schema::CreateLinear(builder_, matrix, bias).Union()};
+    return schema::CreateLinear(builder_, matrix, bias, linear.positions);
+  }
+
+  Offset<schema::Constant> Write(const Constant& constant) {
+    return schema::CreateConstant(builder_, Write(constant.values));
+  }
+
+  Offset<schema::Gather> Write(const Gather& gather) {
+    return schema::CreateGather(builder_, Write(gather.indices));
+  }
+
+  Offset<schema::Unary> Write(Unary unary) {
+    return schema::CreateUnary(builder_, static_cast<uint8_t>(unary.function),
+                               unary.alpha, unary.beta);
+  }
+
+  Offset<schema::Binary> Write(Binary binary) {
+    return schema::CreateBinary(builder_,
+                                static_cast<uint8_t>(binary.function));
+  }
+
+  Offset<schema::Reduce> Write(Reduce reduce) {
+    return schema::CreateReduce(builder_,
+                                static_cast<uint8_t>(reduce.function));
+  }
+
+  Offset<schema::GruCell> Write(GruCell /*cell*/) {
+    return schema::CreateGruCell(builder_);
+  }
+
+  Offset<schema::LstmCell> Write(LstmCell /*cell*/) {
+    return schema::CreateLstmCell(builder_);
+  }
+
+  template <typename Table>
+  static std::pair<schema::Operation, Offset<void>> Tagged(
+      Offset<Table> table) {
+    return {schema::OperationTraits<Table>::enum_value, table.Union()};
   }
 
   Offset<schema::Node> Write(const Node& node) {
@@ -104,7 +140,7 @@ class Encoder {
     const auto inputs = Write(node.inputs);
     const auto outputs = Write(node.outputs);
     const auto [type, operation] = std::visit(
-        [this](const auto& alternative) { return Write(alternative); },
+        [this](const auto& alternative) { return Tagged(Write(alternative)); },
         node.operation);
     return schema::CreateNode(builder_, name, inputs, outputs, type, operation);
   }
@@ -190,8 +226,27 @@ class Decoder {
 
   Operation ReadOperation(const schema::Node& node) {
     if (const schema::Linear* linear = node.operation_as_Linear()) {
-      return Linear{Read(linear->matrix()), Read(linear->bias())};
+      return Linear{Read(linear->matrix()), Read(linear->bias()),
+                    linear->positions()};
     }
+    if (const schema::Constant* constant = node.operation_as_Constant()) {
+      return Constant{Read(constant->values())};
+    }
+    if (const schema::Gather* gather = node.operation_as_Gather()) {
+      return Gather{Read(gather->indices())};
+    }
+    if (const schema::Unary* unary = node.operation_as_Unary()) {
+      return Unary{static_cast<UnaryFunction>(unary->function()),
+                   unary->alpha(), unary->beta()};
+    }
+    if (const schema::Binary* binary = node.operation_as_Binary()) {
+      return Binary{static_cast<BinaryFunction>(binary->function())};
+    }
+    if (const schema::Reduce* reduce = node.operation_as_Reduce()) {
+      return Reduce{static_cast<Reduction>(reduce->function())};
+    }
+    if (node.operation_as_GruCell() != nullptr) return GruCell{};
+    if (node.operation_as_LstmCell() != nullptr) return LstmCell{};
     Refuse("a layer's operation is missing or unknown");
     return {};
   }

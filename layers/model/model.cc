@@ -111,7 +111,8 @@ absl::Span<const PortInfo> Model::outputs() const { return loaded_->outputs(); }
 int Model::input_size() const { return TotalSize(inputs()); }
 int Model::output_size() const { return TotalSize(outputs()); }
 
-absl::StatusOr<Stream> Model::NewStream(int threads) const {
+absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
+  const int threads = options.threads;
   if (threads < 1 || threads > internal::kMaxThreads) {
     return absl::InvalidArgumentError(absl::StrCat("a stream runs on 1 to ",
                                                    internal::kMaxThreads,

@@ -136,6 +136,8 @@ class Planner {
     }
   }
 
+  template <typename T>
+  void PlanNode(const Node&, const T&) {}
   void PlanStateUpdates() {
     // One state may become another, as in a delay line.
     for (const State& state : graph_.states) OutsideState(state.next);

@@ -15,7 +15,6 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// Each operation has an overload.
 void Summarize(const std::string& name, const Linear& linear,
                std::vector<LayerSummary>& summaries) {
   const Matrix& matrix = linear.matrix;
@@ -33,11 +32,8 @@ std::string NameOf(BlockShape block) {
 std::vector<LayerSummary> SummarizeLayers(const Graph& graph) {
   std::vector<LayerSummary> summaries;
   for (const Node& node : graph.nodes) {
-    std::visit(
-        [&](const auto& operation) {
-          Summarize(node.name, operation, summaries);
-        },
-        node.operation);
+    if (const auto* linear = std::get_if<Linear>(&node.operation))
+      Summarize(node.name, *linear, summaries);
   }
   return summaries;
 }

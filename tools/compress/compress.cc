@@ -17,9 +17,6 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// Each operation has an overload.
-std::vector<Matrix*> MatricesOf(Linear& linear) { return {&linear.matrix}; }
-
 BlockShape ChooseBlockShape(const BlockCsr& weights,
                             const CompressOptions& options) {
   if (options.block.has_value()) return *options.block;
@@ -56,12 +53,10 @@ absl::StatusOr<CompressedModel> Compress(Graph graph,
                                          const CompressOptions& options) {
   CompressedModel model{std::move(graph), {}};
   for (Node& node : model.graph.nodes) {
-    const std::vector<Matrix*> matrices = std::visit(
-        [](auto& operation) { return MatricesOf(operation); }, node.operation);
-    for (Matrix* matrix : matrices) {
+    if (auto* linear = std::get_if<Linear>(&node.operation)) {
       SM_ASSIGN_OR_RETURN(model.distortions.emplace_back(),
                           InContext(Describe("layer", node.name),
-                                    CompressMatrix(options, *matrix)));
+                                    CompressMatrix(options, linear->matrix)));
     }
   }
   return model;

@@ -56,7 +56,7 @@ auto Fields(const State& state) {
 }
 
 auto Fields(const Node& node) {
-  const auto& [matrix, bias] = std::get<Linear>(node.operation);
+  const auto& [matrix, bias, positions] = std::get<Linear>(node.operation);
   const BlockCsr& csr = matrix.weights;
   return std::tie(node.name, node.inputs, node.outputs, bias, matrix.row_scales,
                   matrix.input_limit, csr.type, csr.rows, csr.cols, csr.block,

@@ -1,0 +1,238 @@
+#include "layers/model/check_operation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <iterator>
+#include <limits>
+#include <numeric>
+#include <variant>
+
+#include "absl/strings/str_join.h"
+#include "layers/errors.h"
+#include "layers/files/little_endian.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+absl::Status CheckShape(const BlockCsr& matrix) {
+  if (std::min(matrix.rows, matrix.cols) < 1 ||
+      std::max(matrix.rows, matrix.cols) > kMaxDimension) {
+    return Invalid("the matrix is ", matrix.rows, "x", matrix.cols,
+                   ", but each side must be from 1 to ", kMaxDimension);
+  }
+  if (std::find(std::begin(kBlockShapes), std::end(kBlockShapes),
+                matrix.block) == std::end(kBlockShapes)) {
+    return Invalid("blocks of ", matrix.block.height, "x", matrix.block.width,
+                   " are not supported");
+  }
+  if (matrix.type == ElementType::kFixed32) {
+    return Invalid("weights cannot be fixed32");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckIndices(const BlockCsr& matrix) {
+  const std::vector<int32_t>& starts = matrix.row_starts;
+  const size_t blocks = matrix.block_cols.size();
+  if (starts.size() != static_cast<size_t>(matrix.block_rows()) + 1 ||
+      starts.front() != 0 || !std::is_sorted(starts.begin(), starts.end()) ||
+      static_cast<size_t>(starts.back()) != blocks) {
+    return Invalid("the row starts do not divide ", blocks, " blocks among ",
+                   matrix.block_rows(), " block rows");
+  }
+  const int end = DivideRoundingUp(matrix.cols, matrix.block.width);
+  for (int r = 0; r < matrix.block_rows(); ++r) {
+    int32_t previous = -1;
+    for (int32_t b = starts[r]; b < starts[r + 1]; ++b) {
+      if (matrix.block_cols[b] <= previous || matrix.block_cols[b] >= end) {
+        return Invalid("the columns of block row ", r,
+                       " are out of order or out of range");
+      }
+      previous = matrix.block_cols[b];
+    }
+  }
+  const size_t bytes = blocks * matrix.block.area() * SizeOf(matrix.type);
+  if (matrix.values.size() != bytes) {
+    return Invalid("the weights take ", matrix.values.size(),
+                   " bytes instead of ", bytes);
+  }
+  return absl::OkStatus();
+}
+
+// Requires finite weights, and zeros past the edges of the matrix.
+absl::Status CheckWeights(const BlockCsr& matrix) {
+  const auto [height, width] = matrix.block;
+  std::vector<float> block(matrix.block.area());
+  const size_t block_bytes = block.size() * SizeOf(matrix.type);
+  for (int r = 0; r < matrix.block_rows(); ++r) {
+    for (int32_t b = matrix.row_starts[r]; b < matrix.row_starts[r + 1]; ++b) {
+      ToFloats({matrix.type}, &matrix.values[b * block_bytes], block.size(),
+               block.data());
+      for (int i = 0; i < matrix.block.area(); ++i) {
+        const int row = r * height + i / width;
+        const int col = matrix.block_cols[b] * width + i % width;
+        if (!std::isfinite(block[i])) {
+          return Invalid("the weight at row ", row, ", column ", col, " is ",
+                         NonFiniteName(block[i]));
+        }
+        if (block[i] != 0 && (row >= matrix.rows || col >= matrix.cols)) {
+          return Invalid("a weight lies outside the matrix, at row ", row,
+                         ", column ", col);
+        }
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFixedPoint(const Matrix& matrix) {
+  const BlockCsr& weights = matrix.weights;
+  SM_RETURN_IF_ERROR(
+      CheckFloats("the list of row scales", matrix.row_scales, weights.rows));
+  if (matrix.input_limit < 1 || matrix.input_limit > kMaxFixed16) {
+    return Invalid("the input limit is ", matrix.input_limit,
+                   ", but must be from 1 to ", kMaxFixed16);
+  }
+  for (int row = 0; row < weights.rows; ++row) {
+    int64_t norm = 0;
+    int peak = 0;
+    ForEachInRow(weights, row, [&](int /*col*/, const uint8_t* element) {
+      const int magnitude = std::abs(LoadLittleEndian<int16_t>(element));
+      norm += magnitude;
+      peak = std::max(peak, magnitude);
+    });
+    if (peak > kMaxFixed16) return Invalid("row ", row, " holds -32768");
+    if (norm * matrix.input_limit > std::numeric_limits<int32_t>::max()) {
+      return Invalid("the sum of row ", row, " could overflow");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckMatrix(const Matrix& matrix) {
+  SM_RETURN_IF_ERROR(CheckShape(matrix.weights));
+  SM_RETURN_IF_ERROR(CheckIndices(matrix.weights));
+  SM_RETURN_IF_ERROR(CheckWeights(matrix.weights));
+  if (matrix.weights.type == ElementType::kFixed16) {
+    return CheckFixedPoint(matrix);
+  }
+  if (!matrix.row_scales.empty() || matrix.input_limit != 0) {
+    return Invalid("only fixed16 weights have scales and an input limit");
+  }
+  return absl::OkStatus();
+}
+
+class Checker {
+ public:
+  // There is at least one output.
+  Checker(const std::vector<int>& inputs, const std::vector<int>& outputs)
+      : inputs_(inputs), outputs_(outputs), size_(outputs[0]) {}
+
+  absl::Status operator()(const Linear& linear) const {
+    SM_RETURN_IF_ERROR(CheckMatrix(linear.matrix));
+    const BlockCsr& weights = linear.matrix.weights;
+    const int64_t positions = linear.positions;
+    SM_RETURN_IF_ERROR(
+        Expect({positions * weights.cols}, {positions * weights.rows}));
+    return CheckFloats("the bias", linear.bias, weights.rows);
+  }
+
+  absl::Status operator()(const Constant& constant) const {
+    SM_RETURN_IF_ERROR(Expect({}, {size_}));
+    return CheckFloats("the constant", constant.values, size_);
+  }
+
+  absl::Status operator()(const Gather& gather) const {
+    const int64_t end =
+        std::accumulate(inputs_.begin(), inputs_.end(), int64_t{0});
+    for (const int32_t index : gather.indices) {
+      if (index < Gather::kZero || index >= end) {
+        return Invalid("index ", index, " is outside its ", end, " inputs");
+      }
+    }
+    return Expect({inputs_.begin(), inputs_.end()},
+                  {static_cast<int64_t>(gather.indices.size())});
+  }
+
+  absl::Status operator()(const Unary& unary) const {
+    SM_RETURN_IF_ERROR(CheckFunction(unary.function, kUnaryFunctions));
+    SM_RETURN_IF_ERROR(
+        CheckFloats("a parameter", {unary.alpha, unary.beta}, 2));
+    return Expect({size_}, {size_});
+  }
+
+  absl::Status operator()(const Binary& binary) const {
+    SM_RETURN_IF_ERROR(CheckFunction(binary.function, kBinaryFunctions));
+    const bool lone_first = !inputs_.empty() && inputs_.front() == 1;
+    const bool lone_second =
+        !inputs_.empty() && inputs_.back() == 1 && !lone_first;
+    return Expect({lone_first ? 1 : size_, lone_second ? 1 : size_}, {size_});
+  }
+
+  absl::Status operator()(const Reduce& reduce) const {
+    SM_RETURN_IF_ERROR(CheckFunction(reduce.function, kReductions));
+    const int64_t run = inputs_.empty() ? 0 : inputs_[0] / size_;
+    return Expect({std::max<int64_t>(run, 1) * size_}, {size_});
+  }
+
+  absl::Status operator()(GruCell /*cell*/) const {
+    return Expect({3 * size_, 3 * size_, size_}, {size_});
+  }
+
+  absl::Status operator()(LstmCell /*cell*/) const {
+    return Expect({4 * size_, 4 * size_, size_}, {size_, size_});
+  }
+
+ private:
+  template <typename Function>
+  static absl::Status CheckFunction(Function function, int count) {
+    if (static_cast<int>(function) < count) return absl::OkStatus();
+    return Invalid("function ", static_cast<int>(function), " is unknown");
+  }
+
+  absl::Status Expect(const std::vector<int64_t>& inputs,
+                      const std::vector<int64_t>& outputs) const {
+    if (std::equal(inputs.begin(), inputs.end(), inputs_.begin(),
+                   inputs_.end()) &&
+        std::equal(outputs.begin(), outputs.end(), outputs_.begin(),
+                   outputs_.end())) {
+      return absl::OkStatus();
+    }
+    return Invalid("it maps sizes [", absl::StrJoin(inputs, ", "), "] to [",
+                   absl::StrJoin(outputs, ", "), "], but is given [",
+                   absl::StrJoin(inputs_, ", "), "] and [",
+                   absl::StrJoin(outputs_, ", "), "]");
+  }
+
+  const std::vector<int>& inputs_;
+  const std::vector<int>& outputs_;
+  const int64_t size_;  // Of the first output.
+};
+
+}  // namespace
+
+absl::Status CheckOperation(const Operation& operation,
+                            const std::vector<int>& inputs,
+                            const std::vector<int>& outputs) {
+  if (outputs.empty()) return Invalid("it has no output");
+  return std::visit(Checker(inputs, outputs), operation);
+}
+
+absl::Status CheckFloats(const char* what, absl::Span<const float> numbers,
+                         size_t count) {
+  if (numbers.size() != count) {
+    return Invalid(what, " has ", numbers.size(), " values instead of ", count);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (!std::isfinite(numbers[i])) {
+      return Invalid(what, " is ", NonFiniteName(numbers[i]), " at index ", i);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,95 @@
+// What a node can do. Each reads and writes flat float vectors: shapes are an
+// importer's business, and whatever rearranges data is a Gather.
+//
+// Larger layers are made of these. A convolution is a Gather of its windows and
+// a Linear at several positions; softmax and layer norm are reductions and
+// elementwise arithmetic.
+
+#ifndef LAYERS_MODEL_OPERATIONS_H_
+#define LAYERS_MODEL_OPERATIONS_H_
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "numerics/functions.h"
+#include "sparse_matmul/internal/block_csr.h"
+
+namespace sparse_matmul::internal {
+
+// The largest magnitude of a fixed16 weight or input. -32768 is never used.
+inline constexpr int kMaxFixed16 = 32767;
+
+// Weights, with what it takes to read fixed16 ones as real numbers.
+struct Matrix {
+  BlockCsr weights;
+
+  // The rest is for fixed16 only. A weight is its integer times its row's
+  // scale.
+  std::vector<float> row_scales;
+  // Inputs are scaled to integers in [-input_limit, input_limit]. It is in
+  // [1, kMaxFixed16], and each row's sum of magnitudes times it fits in int32,
+  // so no sum can wrap.
+  int input_limit = 0;
+};
+
+// output = matrix * input + bias. The one input and one output each hold
+// `positions` vectors, end to end.
+struct Linear {
+  Matrix matrix;
+  std::vector<float> bias;  // One for each row.
+  int positions = 1;
+};
+
+// No inputs, and one output that is the same at every step.
+struct Constant {
+  std::vector<float> values;
+};
+
+// output[i] is element indices[i] of all the inputs laid end to end.
+struct Gather {
+  static constexpr int32_t kZero = -1;  // The index that gives 0.
+
+  std::vector<int32_t> indices;
+};
+
+// output[i] = function(input[i]).
+struct Unary {
+  UnaryFunction function = UnaryFunction::kRelu;
+  float alpha = 0;
+  float beta = 0;
+};
+
+// output[i] = function(a[i], b[i]). Either input may instead be one number.
+struct Binary {
+  BinaryFunction function = BinaryFunction::kAdd;
+};
+
+// Cuts the input into as many equal runs as the output has values, and reduces
+// each.
+struct Reduce {
+  Reduction function = Reduction::kSum;
+};
+
+// The gates of a GRU that resets after its product. The inputs are x and h, the
+// products with the layer's input and with its state, and then the state. The
+// first two each hold the r, z and n terms in turn. The output is
+//
+//   r = sigmoid(x_r + h_r)   z = sigmoid(x_z + h_z)   n = tanh(x_n + r * h_n)
+//   n + z * (state - n)
+struct GruCell {};
+
+// The gates of an LSTM. The inputs are x and h, likewise, and then the cell.
+// The first two each hold the i, f, g and o terms in turn. With t = x + h, the
+// outputs are the hidden state and the new cell, in that order:
+//
+//   new_cell = sigmoid(t_f) * cell + sigmoid(t_i) * tanh(t_g)
+//   hidden = sigmoid(t_o) * tanh(new_cell)
+struct LstmCell {};
+
+using Operation = std::variant<Linear, Constant, Gather, Unary, Binary, Reduce,
+                               GruCell, LstmCell>;
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_OPERATIONS_H_

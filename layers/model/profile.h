@@ -1,0 +1,23 @@
+// Measures where a step's time goes.
+
+#ifndef LAYERS_MODEL_PROFILE_H_
+#define LAYERS_MODEL_PROFILE_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "layers/model/graph.h"
+
+namespace sparse_matmul::internal {
+
+// Each node's share of a step on one thread, which add up to one, from `steps`
+// steps on the same `input`. A node that is fused into another, or that needs
+// no work, has none. `graph` must be valid.
+absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
+                                                 absl::Span<const float> input,
+                                                 int steps);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_PROFILE_H_
