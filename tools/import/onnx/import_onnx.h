@@ -1,0 +1,40 @@
+// Turns an ONNX file into a float32 graph that runs one step at a time.
+// docs/onnx.md says which operators are read, and how state is found.
+
+#ifndef TOOLS_IMPORT_ONNX_IMPORT_ONNX_H_
+#define TOOLS_IMPORT_ONNX_IMPORT_ONNX_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "layers/model/graph.h"
+
+namespace sparse_matmul::internal {
+
+struct OnnxOptions {
+  // An input, and the output that feeds it at the next step (--state).
+  std::vector<std::pair<std::string, std::string>> states;
+  // An input, and its shape in one step (--shape).
+  std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
+  // An input, and its elements or one number for them all (--set).
+  std::vector<std::pair<std::string, std::vector<double>>> constants;
+};
+
+struct OnnxModel {
+  Graph graph;                     // Valid.
+  std::vector<std::string> files;  // Every file that it was read from.
+  // What was decided for the user, such as state pairs. One line each.
+  std::vector<std::string> notes;
+};
+
+// An error names the file and the cause. If nodes cannot be run, it lists all
+// of them, one a line.
+absl::StatusOr<OnnxModel> ImportOnnx(const std::string& path,
+                                     const OnnxOptions& options);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_ONNX_IMPORT_ONNX_H_
