@@ -1,0 +1,77 @@
+# Checks that includes under SOURCE_DIR point one way:
+#
+#   tools -> layers/model -> layers -> numerics, threading
+#
+# and that the public headers include only each other and suit every ISA.
+
+cmake_minimum_required(VERSION 3.22)
+
+set(own_folders "sparse_matmul|numerics|threading|layers|tools|tests")
+
+set(may_include_numerics numerics)
+set(may_include_threading threading)
+set(may_include_layers layers numerics threading)
+set(may_include_model model ${may_include_layers})
+set(may_include_tools tools ${may_include_model})
+
+# A public header belongs to the level that implements it.
+function(level_of path result)
+  if(path MATCHES "^(layers/model/|sparse_matmul/(model|sparse_matmul)\\.h)")
+    set(level model)
+  elseif(path MATCHES "^(sparse_matmul/)?(numerics|threading|layers|tools|tests)/")
+    set(level ${CMAKE_MATCH_2})
+  elseif(path MATCHES "^sparse_matmul/internal/wait\\.h")
+    set(level threading)
+  elseif(path MATCHES "^sparse_matmul/internal/(block_csr|linear_engine|load)\\.h")
+    set(level layers)
+  else()
+    set(level numerics)
+  endif()
+  set(${result} ${level} PARENT_SCOPE)
+endfunction()
+
+function(check_includes file)
+  level_of("${file}" from)
+  file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX "^# *include")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^[^\"<]*[\"<]([^\">]*).*" "\\1" header "${line}")
+    if(header MATCHES "\\.\\./")
+      message(SEND_ERROR "${file} includes ${header} by a relative path")
+    elseif(header MATCHES "^(${own_folders})/")
+      level_of("${header}" to)
+      # Every level checks its arguments with require.h.
+      if(NOT to IN_LIST may_include_${from}
+         AND NOT header STREQUAL "sparse_matmul/internal/require.h")
+        message(SEND_ERROR "${file} (${from}) includes ${header} (${to})")
+      endif()
+    endif()
+    if(file MATCHES "^sparse_matmul/" AND line MATCHES "\""
+       AND NOT header MATCHES "^(sparse_matmul|absl|gtest)/")
+      message(SEND_ERROR "${file} includes ${header}, which is not installed")
+    endif()
+  endforeach()
+endfunction()
+
+function(check_portable file)
+  file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX
+    "intrin\\.h|arm_neon|_mm[0-9]*_|__m[0-9]+|__builtin_ia32|__(AVX|SSE|FMA|ARM|x86|aarch64)")
+  if(lines)
+    message(SEND_ERROR "${file} is public, but depends on an ISA: ${lines}")
+  endif()
+endfunction()
+
+foreach(folder sparse_matmul numerics threading layers tools)
+  file(GLOB_RECURSE found RELATIVE "${SOURCE_DIR}"
+    "${SOURCE_DIR}/${folder}/*.h" "${SOURCE_DIR}/${folder}/*.cc")
+  list(APPEND files ${found})
+endforeach()
+if(NOT files)
+  message(FATAL_ERROR "No sources under '${SOURCE_DIR}'")
+endif()
+
+foreach(file IN LISTS files)
+  check_includes("${file}")
+  if(file MATCHES "^sparse_matmul/")
+    check_portable("${file}")
+  endif()
+endforeach()
