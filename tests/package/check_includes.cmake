@@ -8,13 +8,15 @@ cmake_minimum_required(VERSION 3.22)
 
 set(own_folders "sparse_matmul|numerics|threading|layers|tools|tests")
 
-set(may_include_numerics numerics)
-set(may_include_threading threading)
-set(may_include_layers layers numerics threading)
+set(may_include_base base)
+set(may_include_numerics numerics base)
+set(may_include_threading threading base)
+set(may_include_layers layers numerics threading base)
 set(may_include_model model ${may_include_layers})
 set(may_include_tools tools ${may_include_model})
 
-# A public header belongs to the level that implements it.
+# A public header belongs to the level that implements it. The base is two that
+# every level needs.
 function(level_of path result)
   if(path MATCHES "^(layers/model/|sparse_matmul/(model|sparse_matmul)\\.h)")
     set(level model)
@@ -24,6 +26,8 @@ function(level_of path result)
     set(level threading)
   elseif(path MATCHES "^sparse_matmul/internal/(block_csr|linear_engine|load)\\.h")
     set(level layers)
+  elseif(path MATCHES "^sparse_matmul/internal/(aligned_vector|require)\\.h")
+    set(level base)
   else()
     set(level numerics)
   endif()
@@ -39,9 +43,7 @@ function(check_includes file)
       message(SEND_ERROR "${file} includes ${header} by a relative path")
     elseif(header MATCHES "^(${own_folders})/")
       level_of("${header}" to)
-      # Every level checks its arguments with require.h.
-      if(NOT to IN_LIST may_include_${from}
-         AND NOT header STREQUAL "sparse_matmul/internal/require.h")
+      if(NOT to IN_LIST may_include_${from})
         message(SEND_ERROR "${file} (${from}) includes ${header} (${to})")
       endif()
     endif()
