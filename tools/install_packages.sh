@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that building and testing need, and any others
+# named as arguments. Does nothing if they are all present.
+set -euo pipefail
+
+packages=(
+  # Building.
+  ccache cmake g++ make ninja-build pkg-config
+  # The library.
+  flatbuffers-compiler flatbuffers-compiler-dev libabsl-dev libflatbuffers-dev
+  libgoogle-glog-dev zlib1g-dev
+  # The sparse-matmul command.
+  libcli11-dev libonnx-dev libprotobuf-dev libzip-dev nlohmann-json3-dev
+  protobuf-compiler
+  # The examples.
+  libkissfft-dev libsndfile1-dev
+  # Tests and benchmarks.
+  libbenchmark-dev libeigen3-dev libgmock-dev libgtest-dev python3-numpy
+  python3-pytest qemu-user
+  "$@"
+)
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" \
+    2>/dev/null) || true
+  grep -qx installed <<<"$status" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet)
+((EUID == 0)) || apt=(sudo "${apt[@]}")
+echo "Installing ${missing[*]}"
+"${apt[@]}" update
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"

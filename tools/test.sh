@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Configures, builds and tests one preset of CMakePresets.json.
+#
+#   tools/test.sh [release|tsan|asan] [CMAKE_OPTION...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+preset=release
+if (($# > 0)) && [[ $1 != -* ]]; then
+  preset=$1
+  shift
+fi
+
+options=()
+if command -v ccache >/dev/null; then
+  options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+fi
+
+cmake --preset "$preset" "${options[@]}" "$@"
+cmake --build --preset "$preset" --parallel "$(nproc)"
+ctest --preset "$preset" --parallel "$(nproc)"
