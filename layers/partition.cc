@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
+#include <numeric>
 
 namespace sparse_matmul::internal {
 namespace {
@@ -13,46 +13,62 @@ constexpr int kWeightsPerRow = 16;
 // How much of a worker's share may move to give a boundary a better alignment.
 constexpr double kSlack = 0.02;
 
-// The work in the first `block_rows` block rows.
-double WorkBefore(const BlockCsr& matrix, int block_rows) {
-  return static_cast<double>(matrix.row_starts[block_rows]) *
-             matrix.block.area() +
-         static_cast<double>(block_rows) * matrix.block.height * kWeightsPerRow;
+double WorkOfRowIn(const BlockCsr& matrix, int block_row) {
+  const int blocks =
+      matrix.row_starts[block_row + 1] - matrix.row_starts[block_row];
+  return static_cast<double>(blocks) * matrix.block.width + kWeightsPerRow;
 }
 
-// The multiple of `unit`, or the end, at which the work is nearest to `target`.
-// `above` is the first boundary with at least that much before it.
-int NearestMultiple(const BlockCsr& matrix, int above, int unit,
-                    double target) {
-  const int high =
-      std::min(DivideRoundingUp(above, unit) * unit, matrix.block_rows());
-  const int low = std::max(above - 1, 0) / unit * unit;
-  return target - WorkBefore(matrix, low) < WorkBefore(matrix, high) - target
-             ? low
-             : high;
+// Splits items of `height` rows each, whose work is given, among `workers`.
+std::vector<int> Split(const std::vector<double>& work, int height,
+                       int workers) {
+  const auto items = static_cast<int>(work.size());
+  std::vector<double> before(items + 1);
+  std::partial_sum(work.begin(), work.end(), before.begin() + 1);
+  const double share = before.back() / workers;
+  std::vector<int> points = {0};
+  for (int worker = 1; worker < workers; ++worker) {
+    const double target = share * worker;
+    const auto above = static_cast<int>(
+        std::lower_bound(before.begin(), before.end(), target) -
+        before.begin());
+    // A multiple of 64 rows cuts no panel, and one of 32 or 16 keeps two
+    // workers from writing to the same cache line.
+    int point = above;
+    for (int unit = std::max(64 / height, 1); unit > 0; unit /= 2) {
+      const int low = std::max(above - 1, 0) / unit * unit;
+      const int high = std::min(DivideRoundingUp(above, unit) * unit, items);
+      point = target - before[low] < before[high] - target ? low : high;
+      if (std::abs(before[point] - target) <= kSlack * share) break;
+    }
+    points.push_back(std::max(point, points.back()));
+  }
+  points.push_back(items);
+  return points;
 }
 
 }  // namespace
 
 std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers) {
-  const int block_rows = matrix.block_rows();
-  const double share = WorkBefore(matrix, block_rows) / workers;
-  std::vector<int> points = {0};
-  int above = 0;
-  for (int worker = 1; worker < workers; ++worker) {
-    const double target = share * worker;
-    while (above < block_rows && WorkBefore(matrix, above) < target) ++above;
-    // A multiple of 64 rows cuts no panel, and one of 32 or 16 keeps two
-    // workers from writing to the same cache line.
-    int point = above;
-    for (int unit = std::max(64 / matrix.block.height, 1); unit > 0;
-         unit /= 2) {
-      point = NearestMultiple(matrix, above, unit, target);
-      if (std::abs(WorkBefore(matrix, point) - target) <= kSlack * share) break;
+  std::vector<double> work(matrix.block_rows());
+  for (int r = 0; r < matrix.block_rows(); ++r)
+    work[r] = WorkOfRowIn(matrix, r);
+  return Split(work, matrix.block.height, workers);
+}
+
+std::vector<int> SplitUnits(absl::Span<const BlockCsr* const> matrices,
+                            int units, int workers) {
+  // In fours, so that no block is cut if the gates start on one.
+  constexpr int kGroup = 4;
+  std::vector<double> work(DivideRoundingUp(units, kGroup));
+  for (const BlockCsr* matrix : matrices) {
+    for (int row = 0; row < matrix->rows; ++row) {
+      work[row % units / kGroup] +=
+          WorkOfRowIn(*matrix, row / matrix->block.height);
     }
-    points.push_back(std::max(point, points.back()));
   }
-  points.push_back(block_rows);
+  std::vector<int> points = Split(work, kGroup, workers);
+  for (int& point : points) point = std::min(point * kGroup, units);
   return points;
 }
 

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "absl/types/span.h"
 #include "sparse_matmul/internal/block_csr.h"
 
 namespace sparse_matmul::internal {
@@ -13,6 +14,11 @@ namespace sparse_matmul::internal {
 // `matrix.block_rows()`. The ranges between them take about equal time, and
 // some may be empty.
 std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers);
+
+// The same in units, for matrices whose rows are one or more gates of `units`
+// each. A worker takes its units' rows of every gate.
+std::vector<int> SplitUnits(absl::Span<const BlockCsr* const> matrices,
+                            int units, int workers);
 
 // The rows between boundaries `worker` and `worker + 1`.
 Range RowsOfWorker(const std::vector<int>& split_points, int worker,

@@ -26,10 +26,15 @@ class EpochLock {
     }
   }
 
+  // `Consume` does this too. Call it sooner if that is a long way off.
+  void WakePeers(int worker) {
+    workers_[worker].produced.WakeAfterPublish(policy_);
+  }
+
   // Returns once every worker has produced as often as `worker` has.
   void Consume(int worker) {
     Worker& self = workers_[worker];
-    self.produced.WakeAfterPublish(policy_);
+    WakePeers(worker);
     for (Worker& peer : workers_) {
       if (&peer != &self) peer.produced.WaitFor(self.epoch, policy_);
     }

@@ -19,9 +19,13 @@ target_link_libraries(sparse_matmul PRIVATE
 target_sources(sparse_matmul PRIVATE
   check_operation.cc
   executor.cc
+  gather_task.cc
   graph.cc
   graph_codec.cc
   linear_task.cc
   model.cc
   model_file.cc
-  plan.cc)
+  plan.cc
+  profile.cc
+  sharing.cc
+  value_store.cc)

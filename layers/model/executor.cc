@@ -46,7 +46,8 @@ Executor::Executor(std::shared_ptr<const Plan> plan)
     worker.floats.resize(plan_->private_floats);
     worker.quantized.resize(plan_->quantized_size);
     worker.sums.resize(plan_->sums_size);
-    worker.frame = {{nullptr, shared_.data(), worker.floats.data()},
+    worker.frame = {{nullptr, const_cast<float*>(plan_->constants.data()),
+                     shared_.data(), worker.floats.data()},
                     worker.quantized.data(),
                     worker.sums.data(),
                     &lock_,
@@ -55,41 +56,65 @@ Executor::Executor(std::shared_ptr<const Plan> plan)
   Reset();
 }
 
-StepResult Executor::Step(absl::Span<const float> input,
-                          absl::Span<float> output) {
-  if (input.size() != input_size_ || output.size() != output_size_) {
+StepResult Executor::Run(absl::Span<const float> inputs,
+                         absl::Span<float> outputs, size_t steps) {
+  if (inputs.size() != steps * input_size_ ||
+      outputs.size() != steps * output_size_) {
     return StepResult::kWrongSize;
   }
   const ScopedFloatMode mode;
-  bool finite = IsFinite(input.data(), input.size());
-  // Writing the same pointer again would take its cache line from the workers.
-  if (input_ != input.data()) input_ = input.data();
-  team_->Run();
-
-  const Worker& first = workers_[0];
-  float* to = output.data();
-  for (const Plan::Vector& from : plan_->outputs) {
-    std::memmove(to, first.frame[from.at], from.size * sizeof(float));
-    to += from.size;
+  bool finite = true;
+  for (size_t step = 0; step < steps; ++step) {
+    finite &= Step(&inputs[step * input_size_], &outputs[step * output_size_]);
   }
-  finite = finite && IsFinite(output.data(), output.size()) &&
-           IsFinite(first.floats.data(), plan_->initial_state.size());
   return finite ? StepResult::kOk : StepResult::kNotFinite;
 }
 
-void Executor::Reset() {
-  for (Worker& worker : workers_) {
-    std::copy(plan_->initial_state.begin(), plan_->initial_state.end(),
-              worker.floats.begin());
+bool Executor::Step(const float* input, float* output) {
+  const bool finite_input = IsFinite(input, input_size_);
+  // Writing the same pointer again would take its cache line from the workers.
+  if (input_ != input) input_ = input;
+  team_->Run();
+
+  const Worker& first = workers_[0];
+  float* to = output;
+  for (const Placed& from : plan_->outputs) {
+    std::memmove(to, first.frame[from.at], from.size * sizeof(float));
+    to += from.size;
   }
+  return finite_input && IsFinite(output, output_size_) &&
+         IsFinite(first.floats.data(), plan_->initial_state.size());
+}
+
+void Executor::Reset() { SetState(plan_->initial_state); }
+
+StepResult Executor::SaveState(absl::Span<float> state) const {
+  if (state.size() != plan_->initial_state.size())
+    return StepResult::kWrongSize;
+  std::copy_n(workers_[0].floats.begin(), state.size(), state.begin());
+  return IsFinite(state.data(), state.size()) ? StepResult::kOk
+                                              : StepResult::kNotFinite;
+}
+
+StepResult Executor::RestoreState(absl::Span<const float> state) {
+  if (state.size() != plan_->initial_state.size())
+    return StepResult::kWrongSize;
+  if (!IsFinite(state.data(), state.size())) return StepResult::kNotFinite;
+  SetState(state);
+  return StepResult::kOk;
+}
+
+void Executor::SetState(absl::Span<const float> state) {
+  for (Worker& worker : workers_)
+    std::copy(state.begin(), state.end(), worker.floats.begin());
 }
 
 void Executor::RunTasks(int worker) {
   Frame& frame = workers_[worker].frame;
   // No task writes to this space.
-  frame.spaces[static_cast<int>(Space::kInput)] = const_cast<float*>(input_);
+  frame.start(Space::kInput) = const_cast<float*>(input_);
   frame.sweep = Reversed(frame.sweep);
-  for (const auto& task : plan_->tasks[worker]) task->Run(frame);
+  for (const Plan::Entry& entry : plan_->tasks[worker]) entry.task(frame);
 }
 
 bool Executor::IsFinite(const float* values, size_t count) const {

@@ -22,10 +22,16 @@ class Executor {
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
       std::shared_ptr<const Plan> plan);
 
-  // As in Stream.
-  StepResult Step(absl::Span<const float> input, absl::Span<float> output);
+  // As in Stream. The buffers must hold exactly `steps` steps.
+  StepResult Run(absl::Span<const float> inputs, absl::Span<float> outputs,
+                 size_t steps);
   void Reset();
+  StepResult SaveState(absl::Span<float> state) const;
+  StepResult RestoreState(absl::Span<const float> state);
+
   int threads() const { return plan_->workers(); }
+  size_t input_size() const { return input_size_; }
+  size_t output_size() const { return output_size_; }
 
  private:
   struct alignas(kFalseSharingRange) Worker {
@@ -37,6 +43,9 @@ class Executor {
 
   explicit Executor(std::shared_ptr<const Plan> plan);
 
+  // Returns whether all was finite.
+  bool Step(const float* input, float* output);
+  void SetState(absl::Span<const float> state);
   void RunTasks(int worker);
   bool IsFinite(const float* values, size_t count) const;
 

@@ -1,6 +1,8 @@
 #include "layers/model/linear_task.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "layers/tiling.h"
 
@@ -11,51 +13,121 @@ namespace {
 // overflow.
 constexpr float kSmallestPeak = 1e-30F;
 
+std::vector<Lane> TileRanges(const BlockCsr& matrix,
+                             const std::vector<Range>& ranges) {
+  std::vector<Lane> lanes;
+  for (const Range rows : ranges) {
+    std::vector<Lane> more = TileRows(matrix, rows);
+    std::move(more.begin(), more.end(), std::back_inserter(lanes));
+  }
+  return lanes;
+}
+
+ptrdiff_t WholeVectors(int count) {
+  return ptrdiff_t{DivideRoundingUp(count, kWordsInVector)} * kWordsInVector;
+}
+
 }  // namespace
 
-LinearTask::LinearTask(const Linear& linear, Range rows, Location input,
+LinearTask::LinearTask(const Linear& linear, std::vector<Range> rows,
+                       std::optional<Unary> activation, Location input,
                        Location output, const KernelTable& kernels)
     : linear_(linear),
       kernels_(kernels),
-      rows_(rows),
+      rows_(std::move(rows)),
+      activation_(activation),
       input_(input),
-      output_(output + rows.begin),
-      packed_(linear.matrix.weights, rows,
-              TileRows(linear.matrix.weights, rows), kernels),
+      output_(output),
+      packed_(weights(), Hull(), TileRanges(weights(), rows_), kernels),
+      batch_(DivideRoundingUp(
+          linear.positions,
+          DivideRoundingUp(linear.positions, packed_.max_batch()))),
       initial_(packed_.BySlot(linear.bias)) {
-  if (IsFixed()) std::fill(initial_.begin(), initial_.end(), 0);
+  if (IsFixed()) {
+    std::fill(initial_.begin(), initial_.end(), 0);
+  } else if (activation.has_value() &&
+             activation->function == UnaryFunction::kRelu) {
+    relu_ = true;
+    activation_.reset();
+  }
+}
+
+size_t LinearTask::quantized_size() const {
+  return IsFixed() ? batch_ * WholeVectors(weights().cols) : 0;
+}
+
+size_t LinearTask::sums_size() const {
+  return IsFixed() ? batch_ * WholeVectors(Hull().size()) : 0;
 }
 
 void LinearTask::Run(const Frame& frame) const {
-  if (IsFixed()) return RunFixed(frame);
+  const ptrdiff_t rows = weights().rows;
+  const ptrdiff_t cols = weights().cols;
+  for (int first = 0; first < linear_.positions; first += batch_) {
+    const int batch = std::min(batch_, linear_.positions - first);
+    const float* input = frame[input_] + first * cols;
+    float* output = frame[output_] + first * rows;
+    if (IsFixed()) {
+      RunFixed(input, batch, output, frame);
+    } else {
+      RunFloat(input, batch, output, frame);
+    }
+    if (!activation_.has_value()) continue;
+    const auto [function, alpha, beta] = *activation_;
+    for (int b = 0; b < batch; ++b) {
+      for (const Range range : rows_) {
+        float* values = output + b * rows + range.begin;
+        kernels_.unary[static_cast<int>(function)](values, range.size(), alpha,
+                                                   beta, values);
+      }
+    }
+  }
+}
+
+void LinearTask::RunFloat(const float* input, int batch, float* output,
+                          const Frame& frame) const {
   ProductOperands operands;
-  operands.input = frame[input_];
+  operands.input = input;
+  operands.input_stride = weights().cols;
   operands.initial = initial_.data();
-  operands.output = frame[output_];
-  packed_.Multiply(operands, 1, frame.sweep);
+  operands.output = output + Hull().begin;
+  operands.output_stride = weights().rows;
+  operands.relu = relu_;
+  packed_.Multiply(operands, batch, frame.sweep);
 }
 
 // Every worker scales the whole input by its peak, so the result does not
 // depend on how the rows are shared. A peak that is not finite makes every
 // output NaN.
-void LinearTask::RunFixed(const Frame& frame) const {
-  const Matrix& matrix = linear_.matrix;
-  const float* input = frame[input_];
-  const int cols = matrix.weights.cols;
-  const auto limit = static_cast<float>(matrix.input_limit);
-  const float peak =
-      std::max(kernels_.max_magnitude(input, cols), kSmallestPeak);
-  kernels_.quantize(input, cols, limit / peak, frame.quantized);
-
+void LinearTask::RunFixed(const float* input, int batch, float* output,
+                          const Frame& frame) const {
+  const int cols = weights().cols;
+  const auto limit = static_cast<float>(linear_.matrix.input_limit);
   ProductOperands operands;
   operands.input = frame.quantized;
+  operands.input_stride = WholeVectors(cols);
   operands.initial = initial_.data();
   operands.output = frame.sums;
+  operands.output_stride = WholeVectors(Hull().size());
   operands.output_type = ElementType::kFixed32;
-  packed_.Multiply(operands, 1, frame.sweep);
 
-  kernels_.dequantize(frame.sums, &matrix.row_scales[rows_.begin], peak / limit,
-                      &linear_.bias[rows_.begin], rows_.size(), frame[output_]);
+  float steps[kMaxBatch];  // What one unit of each quantised input stands for.
+  for (int b = 0; b < batch; ++b, input += cols) {
+    const float peak =
+        std::max(kernels_.max_magnitude(input, cols), kSmallestPeak);
+    kernels_.quantize(input, cols, limit / peak,
+                      frame.quantized + b * operands.input_stride);
+    steps[b] = peak / limit;
+  }
+  packed_.Multiply(operands, batch, frame.sweep);
+  for (int b = 0; b < batch; ++b, output += weights().rows) {
+    const int32_t* sums = frame.sums + b * operands.output_stride;
+    for (const auto [begin, end] : rows_) {
+      kernels_.dequantize(sums + (begin - Hull().begin),
+                          &linear_.matrix.row_scales[begin], steps[b],
+                          &linear_.bias[begin], end - begin, output + begin);
+    }
+  }
 }
 
 }  // namespace sparse_matmul::internal

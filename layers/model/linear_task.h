@@ -1,9 +1,13 @@
-// Some rows of a Linear node.
+// Some rows of a Linear node, and the activation that follows them.
 
 #ifndef LAYERS_MODEL_LINEAR_TASK_H_
 #define LAYERS_MODEL_LINEAR_TASK_H_
 
-#include "layers/model/graph.h"
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "layers/model/operations.h"
 #include "layers/model/task.h"
 #include "layers/packed_rows.h"
 #include "numerics/kernels/kernel_table.h"
@@ -11,26 +15,39 @@
 
 namespace sparse_matmul::internal {
 
-class LinearTask final : public Task {
+class LinearTask {
  public:
-  // `rows` is not empty. `linear` must outlive this.
-  LinearTask(const Linear& linear, Range rows, Location input, Location output,
+  // `rows` ascend, and none is empty. `linear` must outlive this.
+  LinearTask(const Linear& linear, std::vector<Range> rows,
+             std::optional<Unary> activation, Location input, Location output,
              const KernelTable& kernels);
 
-  void Run(const Frame& frame) const override;
+  // What it needs of a frame's scratch.
+  size_t quantized_size() const;
+  size_t sums_size() const;
+
+  void Run(const Frame& frame) const;
 
  private:
-  bool IsFixed() const {
-    return linear_.matrix.weights.type == ElementType::kFixed16;
-  }
-  void RunFixed(const Frame& frame) const;
+  const BlockCsr& weights() const { return linear_.matrix.weights; }
+  bool IsFixed() const { return weights().type == ElementType::kFixed16; }
+  Range Hull() const { return {rows_.front().begin, rows_.back().end}; }
+
+  // Each takes `batch` positions.
+  void RunFloat(const float* input, int batch, float* output,
+                const Frame& frame) const;
+  void RunFixed(const float* input, int batch, float* output,
+                const Frame& frame) const;
 
   const Linear& linear_;
   const KernelTable& kernels_;
-  Range rows_;
+  std::vector<Range> rows_;
+  std::optional<Unary> activation_;
+  bool relu_ = false;  // In which case the product does it.
   Location input_;
-  Location output_;  // Of the first of `rows_`.
+  Location output_;
   PackedRows packed_;
+  int batch_;  // Positions in one pass over the weights.
   // The bias, or zeros for fixed16, whose bias is added after scaling.
   AlignedVector<float> initial_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "layers/model/graph.h"
 #include "layers/model/model_file.h"
 #include "layers/model/plan.h"
+#include "layers/model/sharing.h"
 #include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
 #include "threading/platform.h"
@@ -31,14 +33,14 @@ class LoadedModel {
   absl::Span<const PortInfo> outputs() const { return outputs_; }
 
   // Streams that are alive together share their packed weights.
-  std::shared_ptr<const Plan> PlanFor(int workers,
+  std::shared_ptr<const Plan> PlanFor(const PlanOptions& options,
                                       const KernelTable& kernels) const {
     const std::lock_guard<std::mutex> lock(mutex_);
-    std::weak_ptr<const Plan>& known = plans_[{workers, &kernels}];
+    std::weak_ptr<const Plan>& known =
+        plans_[{options.workers, options.share_everything, &kernels}];
     std::shared_ptr<const Plan> plan = known.lock();
     if (plan == nullptr) {
-      known = plan =
-          std::make_shared<Plan>(MakePlan(graph_, {workers}, kernels));
+      known = plan = std::make_shared<Plan>(MakePlan(graph_, options, kernels));
     }
     return latest_ = plan;
   }
@@ -47,8 +49,10 @@ class LoadedModel {
   std::vector<PortInfo> Describe(const std::vector<Port>& ports) const {
     std::vector<PortInfo> infos;
     infos.reserve(ports.size());
+    int offset = 0;
     for (const Port& port : ports) {
-      infos.push_back({port.name, graph_->value_sizes[port.value]});
+      infos.push_back({port.name, graph_->value_sizes[port.value], offset});
+      offset += infos.back().size;
     }
     return infos;
   }
@@ -58,7 +62,7 @@ class LoadedModel {
   const std::vector<PortInfo> outputs_;
 
   mutable std::mutex mutex_;
-  mutable std::map<std::pair<int, const KernelTable*>,
+  mutable std::map<std::tuple<int, bool, const KernelTable*>,
                    std::weak_ptr<const Plan>>
       plans_;
   // Kept, so that making one stream after another packs only once.
@@ -70,9 +74,7 @@ class LoadedModel {
 namespace {
 
 int TotalSize(absl::Span<const PortInfo> ports) {
-  int total = 0;
-  for (const PortInfo& port : ports) total += port.size;
-  return total;
+  return ports.back().offset + ports.back().size;
 }
 
 }  // namespace
@@ -85,10 +87,24 @@ Stream::~Stream() = default;
 
 StepResult Stream::Step(absl::Span<const float> input,
                         absl::Span<float> output) noexcept {
-  return executor_->Step(input, output);
+  return executor_->Run(input, output, 1);
+}
+
+StepResult Stream::Run(absl::Span<const float> inputs,
+                       absl::Span<float> outputs) noexcept {
+  return executor_->Run(inputs, outputs,
+                        inputs.size() / executor_->input_size());
 }
 
 void Stream::Reset() noexcept { executor_->Reset(); }
+
+StepResult Stream::SaveState(absl::Span<float> state) const noexcept {
+  return executor_->SaveState(state);
+}
+
+StepResult Stream::RestoreState(absl::Span<const float> state) noexcept {
+  return executor_->RestoreState(state);
+}
 
 int Stream::threads() const { return executor_->threads(); }
 
@@ -111,6 +127,13 @@ absl::Span<const PortInfo> Model::outputs() const { return loaded_->outputs(); }
 int Model::input_size() const { return TotalSize(inputs()); }
 int Model::output_size() const { return TotalSize(outputs()); }
 
+int Model::state_size() const {
+  size_t size = 0;
+  for (const internal::State& state : loaded_->graph().states)
+    size += state.initial.size();
+  return static_cast<int>(size);
+}
+
 absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
   const int threads = options.threads;
   if (threads < 1 || threads > internal::kMaxThreads) {
@@ -120,10 +143,14 @@ absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
   }
   SM_ASSIGN_OR_RETURN(const internal::KernelTable* kernels,
                       internal::ActiveKernels());
-  const int workers = std::min({threads, internal::AvailableCpus(),
-                                internal::UsefulWorkers(loaded_->graph())});
-  SM_ASSIGN_OR_RETURN(auto executor, internal::Executor::Create(
-                                         loaded_->PlanFor(workers, *kernels)));
+  const int workers =
+      options.exact_threads
+          ? threads
+          : std::min({threads, internal::AvailableCpus(),
+                      internal::UsefulWorkers(loaded_->graph())});
+  SM_ASSIGN_OR_RETURN(auto executor,
+                      internal::Executor::Create(loaded_->PlanFor(
+                          {workers, options.exact_threads}, *kernels)));
   return Stream(std::move(executor));
 }
 

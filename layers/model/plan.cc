@@ -1,171 +1,308 @@
 #include "layers/model/plan.h"
 
 #include <algorithm>
-#include <cstring>
+#include <optional>
 #include <utility>
 #include <variant>
 
+#include "layers/model/gather_task.h"
 #include "layers/model/linear_task.h"
-#include "layers/partition.h"
-#include "sparse_matmul/internal/aligned_vector.h"
+#include "layers/model/sharing.h"
+#include "layers/model/value_store.h"
+#include "numerics/cpu_features.h"
+#include "threading/prefetch.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// Reading this many bytes of weights takes about as long as handing a product
-// to another core and getting its result back.
-constexpr size_t kMinBytesPerWorker = 160 << 10;
+// How many nodes ahead to look for work that can fill a wait.
+constexpr int kLookAhead = 8;
 
-int UsefulWorkers(const Linear& linear) {
-  return static_cast<int>(std::max<size_t>(
-      linear.matrix.weights.values.size() / kMinBytesPerWorker, 1));
+Task CopyTask(Placed from, Location to) {
+  return [=](const Frame& frame) {
+    std::copy_n(frame[from.at], from.size, frame[to]);
+  };
 }
-
-class CopyTask final : public Task {
- public:
-  CopyTask(Location from, Location to, size_t size)
-      : from_(from), to_(to), size_(size) {}
-
-  void Run(const Frame& frame) const override {
-    std::memcpy(frame[to_], frame[from_], size_ * sizeof(float));
-  }
-
- private:
-  Location from_;
-  Location to_;
-  size_t size_;
-};
-
-class MeetTask final : public Task {
- public:
-  void Run(const Frame& frame) const override {
-    frame.lock->Produce(frame.worker);
-    frame.lock->Consume(frame.worker);
-  }
-};
 
 class Planner {
  public:
   Planner(const PlanOptions& options, Plan& plan)
-      : options_(options),
+      : plan_(plan),
         graph_(*plan.graph),
-        plan_(plan),
-        locations_(graph_.value_sizes.size()) {}
-
-  void PlanGraph() {
+        kernels_(*plan.kernels),
+        sharings_(
+            ShareNodes(graph_, options.workers, options.share_everything)),
+        sole_readers_(SoleReaders(graph_)),
+        store_(graph_),
+        zero_(store_.Reserve(Space::kConstant, 1)),
+        planned_(graph_.nodes.size()),
+        computed_(graph_.value_sizes.size(), true) {
+    for (const Node& node : graph_.nodes) {
+      for (const int value : node.outputs) computed_[value] = false;
+    }
     for (const State& state : graph_.states) {
-      locations_[state.previous] = {Space::kPrivate,
-                                    plan_.initial_state.size()};
       plan_.initial_state.insert(plan_.initial_state.end(),
                                  state.initial.begin(), state.initial.end());
     }
-    Allocate(Space::kPrivate, plan_.initial_state.size());
-    Location input = {Space::kInput, 0};
-    for (const Port& port : graph_.inputs) {
-      locations_[port.value] = input;
-      input = input + SizeOf(port.value);
+  }
+
+  void PlanGraph() {
+    for (int n = 0; n < NodeCount(); ++n) {
+      if (planned_[n]) continue;
+      if (!AllVisible(graph_.nodes[n].inputs)) Meet(/*next_node=*/n + 1);
+      PlanNode(n);
     }
-    for (const Node& node : graph_.nodes) {
-      std::visit([&](const auto& operation) { PlanNode(node, operation); },
-                 node.operation);
-    }
-    for (const Port& port : graph_.outputs) {
-      plan_.outputs.push_back({OutsideState(port.value), SizeOf(port.value)});
-    }
+    node_ = Plan::kNoNode;
+    for (const Port& port : graph_.outputs)
+      plan_.outputs.push_back(OutsideState(port.value));
     PlanStateUpdates();
+    plan_.constants.resize(store_.size(Space::kConstant));
+    plan_.shared_floats = store_.size(Space::kShared);
+    plan_.private_floats = store_.size(Space::kPrivate);
   }
 
  private:
-  int SizeOf(int value) const { return graph_.value_sizes[value]; }
+  int NodeCount() const { return static_cast<int>(graph_.nodes.size()); }
 
-  Location Allocate(Space space, size_t floats) {
-    constexpr size_t kLine = kCacheLine / sizeof(float);
-    size_t& used =
-        space == Space::kShared ? plan_.shared_floats : plan_.private_floats;
-    return {space,
-            std::exchange(used, used + (floats + kLine - 1) / kLine * kLine)};
+  void Add(int worker, Task task) {
+    plan_.tasks[worker].push_back({std::move(task), node_});
   }
 
-  template <typename T, typename... Args>
-  void AddToAll(const Args&... args) {
-    for (auto& tasks : plan_.tasks)
-      tasks.push_back(std::make_unique<T>(args...));
+  void AddToAll(const Task& task) {
+    for (int worker = 0; worker < plan_.workers(); ++worker) Add(worker, task);
   }
 
-  // Where the next task may read `value`, after waiting for it if need be.
-  Location Read(int value) {
-    const Location at = locations_[value];
-    if (at.space == Space::kShared && at.offset >= visible_floats_) {
-      AddToAll<MeetTask>();
-      visible_floats_ = plan_.shared_floats;
+  // Whether every worker may read `values` without waiting.
+  bool AllVisible(const std::vector<int>& values) const {
+    return std::all_of(values.begin(), values.end(), [&](int value) {
+      const Location at = store_[value].at;
+      return computed_[value] &&
+             (at.space != Space::kShared || at.offset < visible_floats_);
+    });
+  }
+
+  // Makes all that has been pooled so far visible. Between announcing its part
+  // and waiting for the others, a worker runs a later product if there is one
+  // that needs none of it, as a recurrent product does not.
+  void Meet(int next_node) {
+    const Location first = {Space::kShared, visible_floats_};
+    const size_t end = store_.size(Space::kShared);
+    AddToAll([](const Frame& frame) { frame.lock->Produce(frame.worker); });
+    for (int n = next_node; n < std::min(next_node + kLookAhead, NodeCount());
+         ++n) {
+      const Node& node = graph_.nodes[n];
+      if (!planned_[n] && std::holds_alternative<Linear>(node.operation) &&
+          AllVisible(node.inputs)) {
+        // A peer that is asleep must not stay so for that long.
+        AddToAll(
+            [](const Frame& frame) { frame.lock->WakePeers(frame.worker); });
+        PlanNode(n);
+        break;
+      }
     }
-    return at;
+    AddToAll([=](const Frame& frame) {
+      frame.lock->Consume(frame.worker);
+      PrefetchToRead(frame[first], (end - first.offset) * sizeof(float));
+    });
+    visible_floats_ = end;
+  }
+
+  void PlanNode(int n) {
+    const Node& node = graph_.nodes[node_ = n];
+    std::visit([&](const auto& operation) { PlanOperation(node, operation); },
+               node.operation);
+    MarkPlanned(n);
+    for (const int value : node.inputs) store_.DoneReading(value);
+  }
+
+  void MarkPlanned(int n) {
+    planned_[n] = true;
+    for (const int value : graph_.nodes[n].outputs) computed_[value] = true;
+  }
+
+  Space OutputSpace() const {
+    return sharings_[node_].pooled() ? Space::kShared : Space::kPrivate;
+  }
+
+  // Plans a node that is not shared and has one output. If its inputs are all
+  // constant, it runs now and not at every step.
+  template <typename MakeTask>
+  void PlanWhole(const Node& node, MakeTask make_task) {
+    const bool constant = std::all_of(
+        node.inputs.begin(), node.inputs.end(),
+        [&](int value) { return store_[value].at.space == Space::kConstant; });
+    const int output = node.outputs[0];
+    store_.Allocate(output, constant ? Space::kConstant : Space::kPrivate);
+    const Task task = make_task(store_[output]);
+    if (!constant) return AddToAll(task);
+    plan_.constants.resize(store_.size(Space::kConstant));
+    Frame frame;
+    frame.start(Space::kConstant) = plan_.constants.data();
+    const ScopedFloatMode mode;
+    task(frame);
+  }
+
+  void PlanOperation(const Node& node, const Linear& linear) {
+    int output = node.outputs[0];
+    std::optional<Unary> activation;
+    if (const int next = sole_readers_[output]; next >= 0) {
+      if (const auto* unary =
+              std::get_if<Unary>(&graph_.nodes[next].operation)) {
+        activation = *unary;
+        output = graph_.nodes[next].outputs[0];
+        MarkPlanned(next);
+      }
+    }
+    const Location to = store_.Allocate(output, OutputSpace());
+    std::shared_ptr<const LinearTask> task;
+    for (int worker = 0; worker < plan_.workers(); ++worker) {
+      std::vector<Range> rows =
+          sharings_[node_].RangesOf(worker, linear.matrix.weights.rows);
+      if (rows.empty()) continue;
+      // Workers that each do the whole product read one copy of its weights.
+      if (task == nullptr || !sharings_[node_].points.empty()) {
+        task = std::make_shared<LinearTask>(linear, std::move(rows), activation,
+                                            store_[node.inputs[0]].at, to,
+                                            kernels_);
+      }
+      plan_.quantized_size =
+          std::max(plan_.quantized_size, task->quantized_size());
+      plan_.sums_size = std::max(plan_.sums_size, task->sums_size());
+      Add(worker, [task](const Frame& frame) { task->Run(frame); });
+    }
+  }
+
+  void PlanOperation(const Node& node, const Constant& constant) {
+    PlanWhole(node, [&](Placed out) {
+      return [&constant, out](const Frame& frame) {
+        std::copy_n(constant.values.data(), out.size, frame[out.at]);
+      };
+    });
+  }
+
+  void PlanOperation(const Node& node, const Gather& gather) {
+    std::vector<int64_t> starts = {0};
+    for (const int value : node.inputs)
+      starts.push_back(starts.back() + store_[value].size);
+    const auto input_of = [&](int32_t index) {
+      return std::upper_bound(starts.begin(), starts.end(), index) -
+             starts.begin() - 1;
+    };
+    std::vector<Location> sources;
+    sources.reserve(gather.indices.size());
+    for (const int32_t index : gather.indices) {
+      const ptrdiff_t i = input_of(index);
+      sources.push_back(
+          i < 0 ? zero_ : store_[node.inputs[i]].at + (index - starts[i]));
+    }
+    // A slice of one input needs no copy.
+    const auto [low, high] =
+        std::minmax_element(gather.indices.begin(), gather.indices.end());
+    if (const ptrdiff_t i = input_of(*low);
+        i >= 0 && i == input_of(*high) &&
+        RunLength(sources, 1) == sources.size()) {
+      return store_.Alias(node.outputs[0], node.inputs[i], *low - starts[i]);
+    }
+    PlanWhole(node, [&](Placed out) {
+      return [task = std::make_shared<GatherTask>(sources, out.at)](
+                 const Frame& frame) { task->Run(frame); };
+    });
+  }
+
+  void PlanOperation(const Node& node, Unary unary) {
+    const UnaryKernel kernel = kernels_.unary[static_cast<int>(unary.function)];
+    const Location in = store_[node.inputs[0]].at;
+    PlanWhole(node, [&](Placed out) {
+      return [=](const Frame& frame) {
+        kernel(frame[in], out.size, unary.alpha, unary.beta, frame[out.at]);
+      };
+    });
+  }
+
+  void PlanOperation(const Node& node, Binary binary) {
+    const BinaryKernel kernel =
+        kernels_.binary[static_cast<int>(binary.function)];
+    const Placed a = store_[node.inputs[0]];
+    const Placed b = store_[node.inputs[1]];
+    PlanWhole(node, [&](Placed out) {
+      return [=](const Frame& frame) {
+        kernel({frame[a.at], a.size == 1}, {frame[b.at], b.size == 1}, out.size,
+               frame[out.at]);
+      };
+    });
+  }
+
+  void PlanOperation(const Node& node, Reduce reduce) {
+    const ReduceKernel kernel =
+        kernels_.reduce[static_cast<int>(reduce.function)];
+    const Placed in = store_[node.inputs[0]];
+    PlanWhole(node, [&](Placed out) {
+      return [=, run = in.size / out.size](const Frame& frame) {
+        kernel(frame[in.at], run, out.size, frame[out.at]);
+      };
+    });
+  }
+
+  void PlanOperation(const Node& node, GruCell /*cell*/) {
+    PlanCell(node, kernels_.gru_cell);
+  }
+
+  void PlanOperation(const Node& node, LstmCell /*cell*/) {
+    PlanCell(node, kernels_.lstm_cell);
+  }
+
+  void PlanCell(const Node& node, CellKernel kernel) {
+    for (const int value : node.outputs) store_.Allocate(value, OutputSpace());
+    const Location x = store_[node.inputs[0]].at;
+    const Location h = store_[node.inputs[1]].at;
+    const Placed state = store_[node.inputs[2]];
+    const Location hidden = store_[node.outputs.front()].at;
+    const Location cell = store_[node.outputs.back()].at;
+    for (int worker = 0; worker < plan_.workers(); ++worker) {
+      for (const Range units : sharings_[node_].RangesOf(worker, state.size)) {
+        Add(worker, [=](const Frame& frame) {
+          kernel({units.begin, units.end, state.size, frame[x], frame[h],
+                  frame[state.at], frame[hidden], frame[cell]});
+        });
+      }
+    }
   }
 
   // Where `value` is, after copying it if updating the state would change it.
-  Location OutsideState(int value) {
-    Location& at = locations_[value];
-    if (at.space == Space::kPrivate && at.offset < plan_.initial_state.size()) {
-      const Location copy = Allocate(Space::kPrivate, SizeOf(value));
-      AddToAll<CopyTask>(std::exchange(at, copy), copy, SizeOf(value));
-    }
-    return at;
+  Placed OutsideState(int value) {
+    const Placed placed = store_[value];
+    if (placed.at.space != Space::kPrivate ||
+        placed.at.offset >= plan_.initial_state.size())
+      return placed;
+    AddToAll(CopyTask(placed, store_.Allocate(value, Space::kPrivate)));
+    return store_[value];
   }
 
-  void PlanNode(const Node& node, const Linear& linear) {
-    const BlockCsr& weights = linear.matrix.weights;
-    const Location input = Read(node.inputs[0]);
-    const bool shared = plan_.workers() > 1 && (options_.share_everything ||
-                                                UsefulWorkers(linear) > 1);
-    const Location output = locations_[node.outputs[0]] =
-        Allocate(shared ? Space::kShared : Space::kPrivate, weights.rows);
-    const std::vector<int> points = SplitBlockRows(weights, plan_.workers());
-    for (int worker = 0; worker < plan_.workers(); ++worker) {
-      const Range rows =
-          shared
-              ? RowsOfWorker(points, worker, weights.block.height, weights.rows)
-              : Range{0, weights.rows};
-      if (rows.size() == 0) continue;
-      plan_.tasks[worker].push_back(std::make_unique<LinearTask>(
-          linear, rows, input, output, *plan_.kernels));
-    }
-    if (weights.type == ElementType::kFixed16) {
-      plan_.quantized_size =
-          std::max<size_t>(plan_.quantized_size, weights.cols);
-      plan_.sums_size = std::max<size_t>(plan_.sums_size, weights.rows);
-    }
-  }
-
-  template <typename T>
-  void PlanNode(const Node&, const T&) {}
   void PlanStateUpdates() {
     // One state may become another, as in a delay line.
     for (const State& state : graph_.states) OutsideState(state.next);
     Location to = {Space::kPrivate, 0};
     for (const State& state : graph_.states) {
-      AddToAll<CopyTask>(Read(state.next), to, state.initial.size());
+      if (!AllVisible({state.next})) Meet(NodeCount());
+      AddToAll(CopyTask(store_[state.next], to));
       to = to + state.initial.size();
     }
   }
 
-  const PlanOptions options_;
-  const Graph& graph_;
   Plan& plan_;
-  std::vector<Location> locations_;  // By value.
-  size_t visible_floats_ = 0;        // Shared ones that all have waited for.
+  const Graph& graph_;
+  const KernelTable& kernels_;
+  const std::vector<Sharing> sharings_;
+  const std::vector<int> sole_readers_;
+  ValueStore store_;
+  const Location zero_;
+  std::vector<bool> planned_;   // By node.
+  std::vector<bool> computed_;  // By value.
+  int node_ = Plan::kNoNode;    // The one being planned.
+  size_t visible_floats_ = 0;   // Shared ones that all have waited for.
 };
 
 }  // namespace
-
-int UsefulWorkers(const Graph& graph) {
-  int workers = 1;
-  for (const Node& node : graph.nodes) {
-    if (const auto* linear = std::get_if<Linear>(&node.operation)) {
-      workers = std::max(workers, UsefulWorkers(*linear));
-    }
-  }
-  return workers;
-}
 
 Plan MakePlan(std::shared_ptr<const Graph> graph, const PlanOptions& options,
               const KernelTable& kernels) {

@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
+#include "numerics/functions.h"
 #include "numerics/kernels/tiles.h"
 #include "sparse_matmul/internal/gates.h"
 #include "sparse_matmul/internal/number_format.h"
@@ -52,6 +53,35 @@ struct ProductKernels {
 
 using ProductTable = std::array<ProductKernels, kTileFormats>;
 
+// `out` may be `in`.
+using UnaryKernel = void (*)(const float* in, int count, float alpha,
+                             float beta, float* out);
+
+struct BinaryOperand {
+  const float* values = nullptr;
+  bool lone = false;  // Whether one value stands for all.
+};
+
+using BinaryKernel = void (*)(BinaryOperand a, BinaryOperand b, int count,
+                              float* out);
+
+// Reduces `count` consecutive runs, each of length `run`.
+using ReduceKernel = void (*)(const float* in, int run, int count, float* out);
+
+// Units [begin, end) of a GruCell or LstmCell. No two buffers overlap.
+struct CellOperands {
+  int begin = 0;
+  int end = 0;
+  int units = 0;
+  const float* x = nullptr;
+  const float* h = nullptr;
+  const float* state = nullptr;  // A GRU's state, or an LSTM's cell.
+  float* hidden = nullptr;
+  float* new_cell = nullptr;  // For an LSTM.
+};
+
+using CellKernel = void (*)(const CellOperands& operands);
+
 struct KernelTable {
   const char* name;
   int max_batch;
@@ -59,12 +89,19 @@ struct KernelTable {
   // By the ElementType of the weights.
   std::array<ProductTable, 4> products;
 
-  GateKernel gru_gates;
+  std::array<UnaryKernel, kUnaryFunctions> unary;
+  std::array<BinaryKernel, kBinaryFunctions> binary;
+  std::array<ReduceKernel, kReductions> reduce;
+
+  GateKernel gru_gates;  // In place, on any number type.
+  CellKernel gru_cell;
+  CellKernel lstm_cell;
 
   // The largest magnitude, which is not finite if any value is not.
   float (*max_magnitude)(const float* values, int count);
 
-  // out = values * scale, rounded to nearest even. The results must fit.
+  // out = values * scale, rounded to nearest even. The results must fit. It
+  // writes whole vectors, so `out` needs room for `count` rounded up to one.
   void (*quantize)(const float* values, int count, float scale, int16_t* out);
 
   // out = sums * row_scales * scale + bias, rounded after each operation.

@@ -66,6 +66,30 @@ struct Avx2 {
     }
   }
 
+  template <typename Vector>
+  static SM_INLINE Vector LoadFirst(const void* from, int count) {
+    return As<Vector>(
+        _mm256_maskload_ps(static_cast<const float*>(from), FirstWords(count)));
+  }
+
+  // A masked store is microcoded on AMD CPUs, and slower than this.
+  template <typename Vector>
+  static SM_INLINE void StoreFirst(Vector v, void* to, int count) {
+    auto* words = static_cast<int32_t*>(to);
+    __m128i rest = Low(v);
+    if ((count & 4) != 0) {
+      Write(words, rest);
+      words += 4;
+      rest = High(v);
+    }
+    if ((count & 2) != 0) {
+      Write(words, rest[0]);
+      words += 2;
+      rest = _mm_unpackhi_epi64(rest, rest);
+    }
+    if ((count & 1) != 0) Write(words, _mm_cvtsi128_si32(rest));
+  }
+
   template <typename Vector, int kWords>
   static SM_INLINE Vector Broadcast(const void* words) {
     if constexpr (kWords == 1) {
@@ -131,10 +155,12 @@ struct Avx2 {
   }
   static SM_INLINE Floats Subtract(Floats a, Floats b) { return a - b; }
   static SM_INLINE Floats Multiply(Floats a, Floats b) { return a * b; }
+  static SM_INLINE Floats Sqrt(Floats a) { return _mm256_sqrt_ps(a); }
   static SM_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
   static SM_INLINE Ints ShiftRight(Ints a, Ints bits) {
     return As<Ints>(_mm256_srav_epi32(As<__m256i>(a), As<__m256i>(bits)));
   }
+  static SM_INLINE Ints ShiftLeft(Ints a, Ints bits) { return a << bits; }
   static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
 
 #ifdef __clang__
@@ -182,6 +208,18 @@ struct Avx2 {
     return _mm256_min_ps(bound, v);
   }
 
+  static SM_INLINE int32_t LargestWord(Ints v) {
+    __m128i m = _mm_max_epi32(Low(v), High(v));
+    m = _mm_max_epi32(m, _mm_shuffle_epi32(m, 0x4E));
+    return _mm_cvtsi128_si32(_mm_max_epi32(m, _mm_shuffle_epi32(m, 0xB1)));
+  }
+
+  static SM_INLINE Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
+    return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
+  }
+
+  static SM_INLINE Ints BitsOf(Floats v) { return As<Ints>(v); }
+  static SM_INLINE Floats FromBits(Ints v) { return As<Floats>(v); }
   static SM_INLINE Floats ToFloats(Ints v) {
     return _mm256_cvtepi32_ps(As<__m256i>(v));
   }
@@ -204,6 +242,11 @@ struct Avx2 {
   template <typename T>
   static SM_INLINE void Write(void* to, T value) {
     std::memcpy(to, &value, sizeof(value));
+  }
+
+  static SM_INLINE __m256i FirstWords(int count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count),
+                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
   }
 
   // What the horizontal additions do, in fewer micro-operations.

@@ -1,4 +1,5 @@
-// The gates of a GRU, in float arithmetic whatever the types around them.
+// The gates of a GRU and of an LSTM, in float arithmetic whatever the types
+// around them.
 
 #ifndef NUMERICS_KERNELS_GENERIC_GATES_H_
 #define NUMERICS_KERNELS_GENERIC_GATES_H_
@@ -14,16 +15,48 @@ class Gates {
   static void Gru(const GateOperands& operands) {
     const bool fixed_terms = operands.term_format.type != ElementType::kFloat32;
     if (operands.state_format.type == ElementType::kFloat32) {
-      return fixed_terms ? GruOver<int32_t, float>(operands)
-                         : GruOver<float, float>(operands);
+      return fixed_terms ? GruOver<int32_t, float>(operands, operands.state)
+                         : GruOver<float, float>(operands, operands.state);
     }
-    return fixed_terms ? GruOver<int32_t, int16_t>(operands)
-                       : GruOver<float, int16_t>(operands);
+    return fixed_terms ? GruOver<int32_t, int16_t>(operands, operands.state)
+                       : GruOver<float, int16_t>(operands, operands.state);
+  }
+
+  static void GruCell(const CellOperands& op) {
+    GruOver<float, float>(
+        {op.begin, op.end, op.units, {}, op.h, op.x, {}, op.hidden}, op.state);
+  }
+
+  // One unit's gates are a long chain of dependent operations. Separate short
+  // loops let the CPU overlap several units.
+  static void LstmCell(const CellOperands& operands) {
+    const CellOperands op = operands;
+    for (int unit = op.begin; unit < op.end; unit += kWordsInVector) {
+      const int count = op.end - unit;
+      const Floats fresh =
+          V::Multiply(V::Gate(Term(op, 0, unit)), V::Tanh(Term(op, 2, unit)));
+      const Floats kept = V::Multiply(V::Gate(Term(op, 1, unit)),
+                                      V::Load(op.state + unit, count));
+      V::Store(V::Add(kept, fresh), op.new_cell + unit, count);
+    }
+    for (int unit = op.begin; unit < op.end; unit += kWordsInVector) {
+      const int count = op.end - unit;
+      V::Store(V::Multiply(V::Gate(Term(op, 3, unit)),
+                           V::Tanh(V::Load(op.new_cell + unit, count))),
+               op.hidden + unit, count);
+    }
   }
 
  private:
   using V = VectorMath<Isa>;
   using Floats = typename Isa::Floats;
+
+  static SM_INLINE Floats Term(const CellOperands& op, ptrdiff_t gate,
+                               int unit) {
+    const ptrdiff_t at = gate * op.units + unit;
+    return V::Add(V::Load(op.x + at, op.end - unit),
+                  V::Load(op.h + at, op.end - unit));
+  }
 
   // Reads and writes numbers of one format as floats.
   template <typename T>
@@ -57,7 +90,7 @@ class Gates {
   };
 
   template <typename Term, typename State>
-  static void GruOver(const GateOperands op) {
+  static void GruOver(const GateOperands op, const void* old_state) {
     const Numbers<Term> terms(op.term_format);
     const Numbers<State> states(op.state_format);
     for (int unit = op.begin; unit < op.end; unit += kWordsInVector) {
@@ -69,11 +102,11 @@ class Gates {
         x[gate] = terms.Load(op.input, gate * op.state_size + unit, count);
         h[gate] = terms.Load(op.recurrent, gate * op.state_size + unit, count);
       }
-      const Floats reset = V::Sigmoid(V::Add(x[0], h[0]));
-      const Floats update = V::Sigmoid(V::Add(x[1], h[1]));
+      const Floats reset = V::Gate(V::Add(x[0], h[0]));
+      const Floats update = V::Gate(V::Add(x[1], h[1]));
       const Floats candidate = V::Tanh(V::Add(x[2], V::Multiply(reset, h[2])));
       const Floats change =
-          V::Subtract(states.Load(op.state, unit, count), candidate);
+          V::Subtract(states.Load(old_state, unit, count), candidate);
       states.Store(V::Add(candidate, V::Multiply(update, change)), op.state,
                    unit, count);
     }

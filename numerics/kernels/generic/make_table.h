@@ -3,6 +3,7 @@
 #ifndef NUMERICS_KERNELS_GENERIC_MAKE_TABLE_H_
 #define NUMERICS_KERNELS_GENERIC_MAKE_TABLE_H_
 
+#include "numerics/kernels/generic/elementwise.h"
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/product.h"
@@ -24,19 +25,41 @@ constexpr ProductTable MakeProductTable(
       std::make_integer_sequence<int, Isa::kMaxBatch>())...};
 }
 
+template <typename Isa, int... kUnary>
+constexpr std::array<UnaryKernel, kUnaryFunctions> MakeUnaryTable(
+    std::integer_sequence<int, kUnary...> /*functions*/) {
+  return {
+      &Elementwise<Isa>::template Map<static_cast<UnaryFunction>(kUnary)>...};
+}
+
+template <typename Isa, int... kBinary>
+constexpr std::array<BinaryKernel, kBinaryFunctions> MakeBinaryTable(
+    std::integer_sequence<int, kBinary...> /*functions*/) {
+  return {&Elementwise<Isa>::template Combine<static_cast<BinaryFunction>(
+      kBinary)>...};
+}
+
 template <typename Isa>
 constexpr KernelTable MakeKernelTable() {
   constexpr auto kFormats = std::make_integer_sequence<int, kTileFormats>();
-  return {Isa::kName,
-          Isa::kMaxBatch,
-          {MakeProductTable<Isa, float>(kFormats),
-           MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
-           MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
-           MakeProductTable<Isa, int16_t>(kFormats)},
-          &Gates<Isa>::Gru,
-          &Scaling<Isa>::MaxMagnitude,
-          &Scaling<Isa>::Quantize,
-          &Scaling<Isa>::Dequantize};
+  return {
+      Isa::kName,
+      Isa::kMaxBatch,
+      {MakeProductTable<Isa, float>(kFormats),
+       MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
+       MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
+       MakeProductTable<Isa, int16_t>(kFormats)},
+      MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>()),
+      MakeBinaryTable<Isa>(std::make_integer_sequence<int, kBinaryFunctions>()),
+      {&Elementwise<Isa>::template Reduce<Reduction::kSum>,
+       &Elementwise<Isa>::template Reduce<Reduction::kMean>,
+       &Elementwise<Isa>::template Reduce<Reduction::kMax>},
+      &Gates<Isa>::Gru,
+      &Gates<Isa>::GruCell,
+      &Gates<Isa>::LstmCell,
+      &Scaling<Isa>::MaxMagnitude,
+      &Scaling<Isa>::Quantize,
+      &Scaling<Isa>::Dequantize};
 }
 
 }  // namespace sparse_matmul::internal

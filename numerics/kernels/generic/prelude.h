@@ -18,6 +18,7 @@
 #include <utility>
 
 #include "absl/base/casts.h"
+#include "numerics/functions.h"
 #include "numerics/kernels/kernel_table.h"
 #include "numerics/kernels/tiles.h"
 #include "sparse_matmul/internal/number_format.h"

@@ -14,27 +14,20 @@ struct Scaling {
 
   // Compares bit patterns, which order as magnitudes do and put NaN on top.
   static float MaxMagnitude(const float* values, int count) {
-    const auto* bits = reinterpret_cast<const int32_t*>(values);
-    const auto magnitude = V::Splat(std::numeric_limits<int32_t>::max());
     auto largest = V::Splat(0);
     for (int i = 0; i < count; i += kWordsInVector) {
       largest =
-          V::Max(largest, V::And(V::Load(bits + i, count - i), magnitude));
+          V::Max(largest, V::MagnitudeBits(V::Load(values + i, count - i)));
     }
-    int32_t words[kWordsInVector];
-    V::Store(largest, words, kWordsInVector);
-    int32_t result = 0;
-    for (const int32_t word : words) result = std::max(result, word);
-    return absl::bit_cast<float>(result);
+    return absl::bit_cast<float>(V::LargestWord(largest));
   }
 
   static void Quantize(const float* values, int count, float scale,
                        int16_t* out) {
     for (int i = 0; i < count; i += kWordsInVector) {
-      const int left = count - i;
-      V::Store(
-          V::ToInts(V::Multiply(V::Load(values + i, left), V::Splat(scale))),
-          out + i, left);
+      const auto scaled =
+          V::Multiply(V::Load(values + i, count - i), V::Splat(scale));
+      V::Store(V::ToInts(scaled), out + i, kWordsInVector);
     }
   }
 

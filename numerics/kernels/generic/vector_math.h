@@ -1,7 +1,7 @@
-// Loads of partial vectors, and the activation functions.
+// Loads of partial vectors, and the transcendental functions.
 //
 // These use only operations that IEEE 754 defines exactly, in a fixed order, so
-// every ISA gives the same bits.
+// every ISA gives the same bits. NaN passes through all of them.
 
 #ifndef NUMERICS_KERNELS_GENERIC_VECTOR_MATH_H_
 #define NUMERICS_KERNELS_GENERIC_VECTOR_MATH_H_
@@ -14,79 +14,177 @@ template <typename Isa>
 struct VectorMath : Isa {
   using Floats = typename Isa::Floats;
   using Ints = typename Isa::Ints;
+  using Isa::Add;
+  using Isa::Divide;
+  using Isa::IfLess;
+  using Isa::Multiply;
+  using Isa::Splat;
+  using Isa::Subtract;
+
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
   // Loads `count` numbers, or a whole vector if there are more. The rest of the
   // vector is zero.
   template <typename T>  // float, int32_t or int16_t.
   static SM_INLINE auto Load(const T* from, int count) {
-    if (count >= kWordsInVector) return LoadWhole(from);
-    T padded[kWordsInVector] = {};
-    std::memcpy(padded, from, count * sizeof(T));
-    return LoadWhole(padded);
+    if constexpr (std::is_same_v<T, int16_t>) {
+      if (count >= kWordsInVector) return Isa::Widen(from);
+      int16_t padded[kWordsInVector] = {};
+      std::memcpy(padded, from, count * sizeof(T));
+      return Isa::Widen(padded);
+    } else {
+      using Vector = std::conditional_t<std::is_integral_v<T>, Ints, Floats>;
+      return count >= kWordsInVector
+                 ? Isa::template Gather<Vector, 1>({from})
+                 : Isa::template LoadFirst<Vector>(from, count);
+    }
   }
 
   // Stores `count` numbers, or the whole vector if there are more. int16_t
   // saturates.
   template <typename Vector, typename T>
   static SM_INLINE void Store(Vector v, T* to, int count) {
-    if (count >= kWordsInVector) return StoreWhole(v, to);
-    T padded[kWordsInVector];
-    StoreWhole(v, padded);
-    std::memcpy(to, padded, count * sizeof(T));
+    if constexpr (std::is_same_v<T, int16_t>) {
+      int16_t padded[kWordsInVector];
+      const bool whole = count >= kWordsInVector;
+      Isa::template ScatterNarrowed<1>(v, {whole ? to : padded});
+      if (!whole) std::memcpy(to, padded, count * sizeof(T));
+    } else if (count >= kWordsInVector) {
+      Isa::template Scatter<Vector, 1>(v, {to});
+    } else {
+      Isa::StoreFirst(v, to, count);
+    }
   }
 
   static SM_INLINE Floats Clamp(Floats v, float low, float high) {
-    return Isa::Min(Isa::Splat(high), Isa::Max(Isa::Splat(low), v));
+    return Isa::Min(Splat(high), Isa::Max(Splat(low), v));
   }
+
+  static SM_INLINE Ints MagnitudeBits(Floats v) {
+    return Isa::And(Isa::BitsOf(v), Splat(std::numeric_limits<int32_t>::max()));
+  }
+
+  static SM_INLINE Floats Abs(Floats v) {
+    return Isa::FromBits(MagnitudeBits(v));
+  }
+
+  static SM_INLINE Floats Negate(Floats v) { return Subtract(Splat(0.0F), v); }
 
   // Within 4e-7 of tanh and never outside [-1, 1]. The coefficients minimise
   // the relative error on [0, 9], where the quotient reaches exactly one.
   static SM_INLINE Floats Tanh(Floats x) {
     x = Clamp(x, -9, 9);
-    const Floats square = Isa::Multiply(x, x);
+    const Floats square = Multiply(x, x);
     const Floats odd = Polynomial(square, {1.34198279e-08F, 2.06612676e-05F,
                                            0.00349899638F, 0.133839801F, 1});
     const Floats even = Polynomial(square, {7.80473215e-07F, 0.000329103874F,
                                             0.0258902069F, 0.46717301F, 1});
-    return Clamp(Isa::Divide(Isa::Multiply(x, odd), even), -1, 1);
+    return Clamp(Divide(Multiply(x, odd), even), -1, 1);
   }
 
-  // Within 3e-7 of the logistic function and never outside [0, 1].
+  // Within 3e-7 of the logistic function and never outside [0, 1]. That is all
+  // that a gate needs; `Sigmoid` is also right in the tail.
+  static SM_INLINE Floats Gate(Floats x) {
+    const Floats half = Splat(0.5F);
+    return Add(half, Multiply(half, Tanh(Multiply(half, x))));
+  }
+
+  // The next four have a relative error under 5e-7.
+
+  static SM_INLINE Floats Exp(Floats x) {
+    x = Clamp(x, -104, 89);  // Past these, the result is zero or infinite.
+    const Ints power = Isa::ToInts(Multiply(x, Splat(1.44269504F)));
+    const Floats n = Isa::ToFloats(power);
+    // ln 2 in two parts, of which the first times n is exact.
+    const Floats rest = Subtract(Subtract(x, Multiply(n, Splat(0.693359375F))),
+                                 Multiply(n, Splat(-2.12194440e-4F)));
+    const Floats series = Polynomial(rest, {1.0F / 5040, 1.0F / 720, 1.0F / 120,
+                                            1.0F / 24, 1.0F / 6, 0.5F, 1, 1});
+    // 2^n may not be a float, but each of these halves is.
+    const Ints down = Isa::ShiftRight(power, Splat(1));
+    const Ints up = Isa::ShiftRight(Add(power, Splat(1)), Splat(1));
+    return Multiply(Multiply(series, PowerOfTwo(down)), PowerOfTwo(up));
+  }
+
+  // Denormals count as zero.
+  static SM_INLINE Floats Log(Floats x) {
+    // x = 2^power * m, with m between the square roots of 1/2 and 2.
+    constexpr int32_t kRootHalf = 0x3F3504F3;
+    const Ints bits = Add(Isa::BitsOf(x), Splat(-kRootHalf));
+    const Floats power = Isa::ToFloats(Isa::ShiftRight(bits, Splat(23)));
+    const Floats m =
+        Isa::FromBits(Add(Isa::And(bits, Splat(0x7FFFFF)), Splat(kRootHalf)));
+    Floats y = Add(Multiply(power, Splat(0.693147181F)),
+                   LogOfOnePlus(Subtract(m, Splat(1.0F))));
+    y = IfLess(x, Splat(kInfinity), y, x);
+    y = IfLess(x, Splat(std::numeric_limits<float>::min()), Splat(-kInfinity),
+               y);
+    return IfLess(x, Splat(0.0F), NotANumber(), y);
+  }
+
   static SM_INLINE Floats Sigmoid(Floats x) {
-    const Floats half = Isa::Splat(0.5F);
-    return Isa::Add(half, Isa::Multiply(half, Tanh(Isa::Multiply(half, x))));
+    return Divide(Splat(1.0F), Add(Splat(1.0F), Exp(Negate(x))));
+  }
+
+  static SM_INLINE Floats Softplus(Floats x) {
+    return Add(Isa::Max(Splat(0.0F), x), LogOfOnePlus(Exp(Negate(Abs(x)))));
+  }
+
+  // Within 6e-7, by formula 7.1.26 of Abramowitz and Stegun.
+  static SM_INLINE Floats Erf(Floats x) {
+    const Floats one = Splat(1.0F);
+    const Floats t = Divide(one, Add(one, Multiply(Splat(0.3275911F), Abs(x))));
+    const Floats tail =
+        Polynomial(t, {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F,
+                       0.254829592F, 0});
+    const Floats y = Subtract(one, Multiply(tail, Exp(Negate(Multiply(x, x)))));
+    return IfLess(x, Splat(0.0F), Negate(y), y);
+  }
+
+  // The relative error grows with the result's exponent, to about 1e-5.
+  static SM_INLINE Floats Power(Floats base, Floats exponent) {
+    const Floats zero = Splat(0.0F);
+    const Floats one = Splat(1.0F);
+    // A negative base needs a whole exponent, as all from 2^24 up are.
+    const Floats bounded = Clamp(exponent, -0x1p24F, 0x1p24F);
+    const Ints whole = Isa::ToInts(bounded);
+    const Floats odd = Isa::ToFloats(Isa::And(whole, Splat(1)));
+    const Floats sign =
+        IfLess(zero, Abs(Subtract(bounded, Isa::ToFloats(whole))), NotANumber(),
+               Subtract(one, Add(odd, odd)));
+    const Floats y = Multiply(Exp(Multiply(exponent, Log(Abs(base)))),
+                              IfLess(base, zero, sign, one));
+    return IfLess(Abs(exponent), Splat(std::numeric_limits<float>::min()), one,
+                  y);
   }
 
  private:
+  static SM_INLINE Floats NotANumber() {
+    return Splat(std::numeric_limits<float>::quiet_NaN());
+  }
+
   // The highest power comes first.
   template <int kTerms>
   static SM_INLINE Floats Polynomial(Floats x,
                                      const float (&coefficients)[kTerms]) {
-    Floats sum = Isa::Splat(coefficients[0]);
+    Floats sum = Splat(coefficients[0]);
     SM_UNROLL
     for (int i = 1; i < kTerms; ++i) {
-      sum = Isa::Add(Isa::Multiply(sum, x), Isa::Splat(coefficients[i]));
+      sum = Add(Multiply(sum, x), Splat(coefficients[i]));
     }
     return sum;
   }
 
-  static SM_INLINE Floats LoadWhole(const float* from) {
-    return Isa::template Gather<Floats, 1>({from});
-  }
-  static SM_INLINE Ints LoadWhole(const int32_t* from) {
-    return Isa::template Gather<Ints, 1>({from});
-  }
-  static SM_INLINE Ints LoadWhole(const int16_t* from) {
-    return Isa::Widen(from);
+  static SM_INLINE Floats PowerOfTwo(Ints power) {
+    return Isa::FromBits(Isa::ShiftLeft(Add(power, Splat(127)), Splat(23)));
   }
 
-  template <typename Vector, typename T>
-  static SM_INLINE void StoreWhole(Vector v, T* to) {
-    if constexpr (std::is_same_v<T, int16_t>) {
-      Isa::template ScatterNarrowed<1>(v, {to});
-    } else {
-      Isa::template Scatter<Vector, 1>(v, {to});
-    }
+  // For x in [-1/2, 1], as twice the series for atanh(x / (2 + x)).
+  static SM_INLINE Floats LogOfOnePlus(Floats x) {
+    const Floats s = Divide(x, Add(Splat(2.0F), x));
+    return Multiply(
+        s, Polynomial(Multiply(s, s), {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7,
+                                       2.0F / 5, 2.0F / 3, 2}));
   }
 };
 

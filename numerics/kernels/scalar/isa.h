@@ -44,6 +44,20 @@ struct Scalar {
     }
   }
 
+  // The first `count` words, which are fewer than a vector's. The others are
+  // loaded as zero, and not stored.
+  template <typename Vector>
+  static Vector LoadFirst(const void* from, int count) {
+    Vector v{};
+    std::memcpy(&v, from, count * sizeof(v[0]));
+    return v;
+  }
+
+  template <typename Vector>
+  static void StoreFirst(Vector v, void* to, int count) {
+    std::memcpy(to, &v, count * sizeof(v[0]));
+  }
+
   // Repeats one, two or four words.
   template <typename Vector, int kWords>
   static Vector Broadcast(const void* words) {
@@ -107,6 +121,9 @@ struct Scalar {
   static Floats Divide(Floats a, Floats b) {
     return Map<Floats>([&](int i) { return a[i] / b[i]; });
   }
+  static Floats Sqrt(Floats a) {
+    return Map<Floats>([&](int i) { return std::sqrt(a[i]); });
+  }
   static Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
     return Add(Multiply(a, b), sum);
   }
@@ -116,6 +133,10 @@ struct Scalar {
   }
   static Ints ShiftRight(Ints a, Ints bits) {
     return Map<Ints>([&](int i) { return a[i] >> bits[i]; });
+  }
+  static Ints ShiftLeft(Ints a, Ints bits) {
+    return Map<Ints>(
+        [&](int i) { return Wrap(a[i] * (int64_t{1} << bits[i])); });
   }
   static Ints And(Ints a, Ints b) {
     return Map<Ints>([&](int i) { return a[i] & b[i]; });
@@ -158,7 +179,18 @@ struct Scalar {
         [&](int i) { return bound[i] < v[i] ? bound[i] : v[i]; });
   }
 
+  static int32_t LargestWord(Ints v) {
+    return *std::max_element(v.begin(), v.end());
+  }
+
+  static Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
+    return Map<Floats>([&](int i) { return a[i] < b[i] ? yes[i] : no[i]; });
+  }
+
   // Conversions.
+
+  static Ints BitsOf(Floats v) { return absl::bit_cast<Ints>(v); }
+  static Floats FromBits(Ints v) { return absl::bit_cast<Floats>(v); }
 
   static Floats ToFloats(Ints v) {
     return Map<Floats>([&](int i) { return static_cast<float>(v[i]); });

@@ -1,0 +1,58 @@
+// Decides where each value of a graph lives.
+
+#ifndef LAYERS_MODEL_VALUE_STORE_H_
+#define LAYERS_MODEL_VALUE_STORE_H_
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <vector>
+
+#include "layers/model/graph.h"
+#include "layers/model/task.h"
+
+namespace sparse_matmul::internal {
+
+// Private buffers are used again once nothing will read them, so that a step's
+// vectors stay in the level 1 cache. Shared ones never are: a writer would have
+// to wait for their last readers.
+class ValueStore {
+ public:
+  // Places the inputs, and the states end to end at the start of private space.
+  explicit ValueStore(const Graph& graph);
+
+  Placed operator[](int value) const { return values_[value].placed; }
+
+  // Starts on a cache line, and belongs to no value.
+  Location Reserve(Space space, size_t floats);
+
+  // Gives `value` a buffer of its own.
+  Location Allocate(int value, Space space);
+
+  // Makes `value` a view of part of `source`.
+  void Alias(int value, int source, size_t offset);
+
+  // Records one read, which may free a buffer for later allocations.
+  void DoneReading(int value);
+
+  // The floats that a space needs so far.
+  size_t size(Space space) const { return sizes_[static_cast<int>(space)]; }
+
+ private:
+  static constexpr int kNoOwner = -1;
+
+  struct Value {
+    Placed placed;
+    int reads_left = 0;    // An output or a next state always has one.
+    int owner = kNoOwner;  // The value whose reusable buffer this is in.
+    int holds = 0;  // For an owner, the reads left of all values in its buffer.
+  };
+
+  std::vector<Value> values_;
+  std::array<size_t, kSpaces> sizes_{};
+  std::multimap<size_t, Location> free_;  // By size.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_VALUE_STORE_H_

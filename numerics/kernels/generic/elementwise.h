@@ -1,0 +1,124 @@
+// The kernels for numerics/functions.h.
+
+#ifndef NUMERICS_KERNELS_GENERIC_ELEMENTWISE_H_
+#define NUMERICS_KERNELS_GENERIC_ELEMENTWISE_H_
+
+#include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/vector_math.h"
+
+namespace sparse_matmul::internal {
+
+template <typename Isa>
+class Elementwise {
+ public:
+  template <UnaryFunction kFunction>
+  static void Map(const float* in, int count, float alpha, float beta,
+                  float* out) {
+    for (int i = 0; i < count; i += kWordsInVector) {
+      V::Store(Apply<kFunction>(V::Load(in + i, count - i), alpha, beta),
+               out + i, count - i);
+    }
+  }
+
+  template <BinaryFunction kFunction>
+  static void Combine(BinaryOperand a, BinaryOperand b, int count, float* out) {
+    for (int i = 0; i < count; i += kWordsInVector) {
+      V::Store(Apply<kFunction>(Load(a, i, count), Load(b, i, count)), out + i,
+               count - i);
+    }
+  }
+
+  // Element i of a run goes to word i % 8, and the words are combined last. An
+  // ISA with wider vectors must keep that order.
+  template <Reduction kFunction>
+  static void Reduce(const float* in, int run, int count, float* out) {
+    constexpr bool kMax = kFunction == Reduction::kMax;
+    constexpr auto kStep = kMax ? BinaryFunction::kMax : BinaryFunction::kAdd;
+    const int whole = run - run % kWordsInVector;
+    for (int r = 0; r < count; ++r, in += run) {
+      Floats words = V::Splat(kMax ? -V::kInfinity : 0);
+      for (int i = 0; i < whole; i += kWordsInVector) {
+        words = Apply<kStep>(words, V::Load(in + i, kWordsInVector));
+      }
+      float result = words[0];
+      for (int i = 1; i < kWordsInVector; ++i)
+        result = Fold<kMax>(result, words[i]);
+      for (int i = whole; i < run; ++i) result = Fold<kMax>(result, in[i]);
+      out[r] = kFunction == Reduction::kMean ? result / static_cast<float>(run)
+                                             : result;
+    }
+  }
+
+ private:
+  using V = VectorMath<Isa>;
+  using Floats = typename Isa::Floats;
+
+  static SM_INLINE Floats Load(BinaryOperand operand, int at, int count) {
+    return operand.lone ? V::Splat(*operand.values)
+                        : V::Load(operand.values + at, count - at);
+  }
+
+  template <bool kMax>
+  static SM_INLINE float Fold(float a, float b) {
+    return kMax ? std::max(a, b) : a + b;
+  }
+
+  template <UnaryFunction kFunction>
+  static SM_INLINE Floats Apply(Floats x, float alpha, float beta) {
+    const Floats zero = V::Splat(0.0F);
+    switch (kFunction) {
+      case UnaryFunction::kRelu:
+        return V::Max(zero, x);
+      case UnaryFunction::kLeakyRelu:
+        return V::IfLess(zero, x, x, V::Multiply(V::Splat(alpha), x));
+      case UnaryFunction::kElu:
+        return V::IfLess(zero, x, x,
+                         V::Multiply(V::Splat(alpha),
+                                     V::Subtract(V::Exp(x), V::Splat(1.0F))));
+      case UnaryFunction::kClip:
+        return V::Clamp(x, alpha, beta);
+      case UnaryFunction::kSigmoid:
+        return V::Sigmoid(x);
+      case UnaryFunction::kTanh:
+        return V::Tanh(x);
+      case UnaryFunction::kSoftplus:
+        return V::Softplus(x);
+      case UnaryFunction::kErf:
+        return V::Erf(x);
+      case UnaryFunction::kAbs:
+        return V::Abs(x);
+      case UnaryFunction::kSqrt:
+        return V::Sqrt(x);
+      case UnaryFunction::kExp:
+        return V::Exp(x);
+      case UnaryFunction::kLog:
+        return V::Log(x);
+    }
+    return x;
+  }
+
+  template <BinaryFunction kFunction>
+  static SM_INLINE Floats Apply(Floats a, Floats b) {
+    switch (kFunction) {
+      case BinaryFunction::kAdd:
+        return V::Add(a, b);
+      case BinaryFunction::kSubtract:
+        return V::Subtract(a, b);
+      case BinaryFunction::kMultiply:
+        return V::Multiply(a, b);
+      case BinaryFunction::kDivide:
+        return V::Divide(a, b);
+      case BinaryFunction::kPower:
+        return V::Power(a, b);
+      case BinaryFunction::kMin:
+        return V::Min(b, a);
+      case BinaryFunction::kMax:
+        return V::Max(b, a);
+    }
+    return a;
+  }
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_GENERIC_ELEMENTWISE_H_
