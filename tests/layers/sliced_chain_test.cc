@@ -89,7 +89,7 @@ class Ring {
       const MutableVectorView<T> values = outputs_[i].slice(column);
       for (int row = begin; row < end; ++row) {
         const auto value = static_cast<int>(static_cast<float>(values[row]));
-        values[row] = T(static_cast<float>((value + step + column) % 13));
+        values[row] = T{static_cast<float>((value + step + column) % 13)};
       }
     }
   }
