@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <limits>
 #include <random>
 #include <utility>
 #include <vector>
@@ -17,6 +18,14 @@
 
 namespace csrblocksparse {
 namespace detail {
+
+// A number of rows or columns.
+inline int CheckedCount(size_t count) {
+  sparse_matmul::internal::Require(
+      count <= size_t{std::numeric_limits<int>::max()},
+      "A buffer's size is negative or does not fit in an int");
+  return static_cast<int>(count);
+}
 
 // A column-major matrix with no gaps, which starts as zeros.
 template <typename T>
@@ -137,11 +146,11 @@ class CacheAlignedVector : public detail::AlignedBuffer<T> {
  public:
   CacheAlignedVector() : CacheAlignedVector(0) {}
   explicit CacheAlignedVector(size_t size)
-      : detail::AlignedBuffer<T>(static_cast<int>(size), 1) {}
+      : detail::AlignedBuffer<T>(detail::CheckedCount(size), 1) {}
 
   template <typename U>
   CacheAlignedVector(const U* values, size_t size)
-      : detail::AlignedBuffer<T>(values, static_cast<int>(size), 1) {}
+      : detail::AlignedBuffer<T>(values, detail::CheckedCount(size), 1) {}
 
   template <typename U>
   explicit CacheAlignedVector(const std::vector<U>& values)
@@ -179,7 +188,7 @@ class FatCacheAlignedVector : public detail::AlignedBuffer<T> {
   static int Columns(size_t size, int rows) {
     sparse_matmul::internal::Require(rows > 0 && size % rows == 0,
                                      "rows does not divide the size");
-    return static_cast<int>(size / rows);
+    return detail::CheckedCount(size / rows);
   }
 };
 
