@@ -1,6 +1,7 @@
 #include "sparse_matmul/internal/random.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -40,6 +41,8 @@ int SampleSoftmax(absl::Span<float> logits, float temperature,
                   std::minstd_rand& generator) {
   float largest = -std::numeric_limits<float>::infinity();
   for (const float logit : logits) largest = std::max(largest, logit);
+  // Dividing by -0.0 would turn the signs.
+  temperature = std::abs(temperature);
   float total = 0;
   for (float& logit : logits) {
     total += logit == largest

@@ -69,6 +69,7 @@ TEST(ScalarSampleTest, NeverDrawsMaskedOrNanLogits) {
 
 TEST(ScalarSampleTest, ZeroTemperaturePicksTheLargest) {
   ExpectProportionalTo(Frequencies({1, 3, 2.999F}, 0), {0, 1, 0});
+  ExpectProportionalTo(Frequencies({1, 3, 2.999F}, -0.0F), {0, 1, 0});
 }
 
 TEST(ScalarSampleTest, DrawsOnlyFromItsRange) {
