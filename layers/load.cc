@@ -21,7 +21,7 @@ std::string Join(const std::string& folder, const std::string& name) {
 
 // Rounds the kept float weights to `format`. Fixed point saturates, as its
 // constructors do, but an infinite weight would only ever give NaN.
-absl::Status Narrow(const std::string& prefix, NumberFormat format,
+absl::Status Narrow(const std::string& file, NumberFormat format,
                     RawLayer& layer) {
   const size_t size = SizeOf(format.type);
   std::vector<uint8_t> narrowed(layer.mask.size() * size);
@@ -32,10 +32,9 @@ absl::Status Narrow(const std::string& prefix, NumberFormat format,
     FromFloats(&weight, 1, format, &narrowed[cell * size]);
     ToFloats(format, &narrowed[cell * size], 1, &rounded);
     if (!std::isfinite(rounded)) {
-      return absl::OutOfRangeError(
-          absl::StrCat(prefix, "weights.raw: ", weight, " at row ",
-                       cell / layer.cols, ", column ", cell % layer.cols,
-                       " is too large for ", NameOf(format.type)));
+      return absl::OutOfRangeError(absl::StrCat(
+          file, ": ", weight, " at row ", cell / layer.cols, ", column ",
+          cell % layer.cols, " is too large for ", NameOf(format.type)));
     }
   }
   layer.weights = std::move(narrowed);
@@ -52,7 +51,8 @@ absl::StatusOr<LinearEngine> LoadEngine(const std::string& folder,
   const std::string path = Join(folder, prefix);
   SM_ASSIGN_OR_RETURN(RawLayer raw, ReadRawLayer(path, zipped, formats.disk));
   if (raw.type != formats.weight.type) {
-    SM_RETURN_IF_ERROR(Narrow(path, formats.weight, raw));
+    const std::string file = path + (zipped ? "weights.raw.gz" : "weights.raw");
+    SM_RETURN_IF_ERROR(Narrow(file, formats.weight, raw));
   }
   std::vector<uint32_t> bias(raw.bias.size());
   FromFloats(raw.bias.data(), bias.size(), formats.sum, bias.data());

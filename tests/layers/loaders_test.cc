@@ -137,6 +137,7 @@ TEST_F(LoadersTest, RefusesWeightsThatAreOrWouldBecomeNonFinite) {
   ExpectRefusal(false, "is NaN");
   Write("x_weights.raw", std::vector<float>(dense_.weights.size(), 1e5F));
   ExpectRefusal<fp16>(false, "too large for float16");
+  ExpectRefusal<fp16>(true, "x_weights.raw.gz: 100000 at row");
 }
 
 TEST_F(LoadersTest, ReadsArraysAndKeepsTheOldOneOnAnError) {
