@@ -59,6 +59,9 @@ class SparseLinearLayer {
   // Float layers write any number type. Fixed-point ones sum in 32 bits, which
   // wrap, and write float or any fixed type with no more fraction bits than the
   // sum, rounding ties upwards and saturating.
+  //
+  // Packing stores some zeros, so an input that is NaN or infinite may also
+  // spoil rows that have no weight for it.
   template <typename RhsBuffer, typename OutBuffer>
   void SpMM_bias(const RhsBuffer& rhs, OutBuffer* out, bool relu = false,
                  int tid = 0, SpinBarrier* barrier = nullptr) const {
@@ -102,13 +105,14 @@ class SparseLinearLayer {
   // whole of this layer's input, and this layer. Both must be prepared for the
   // same number of threads. Slice again if either is prepared again.
   //
-  // Each worker then starts on the inputs that it produced itself, waits until
-  // all of its peers have entered this layer, and only then reads their inputs
-  // or writes any output. So:
+  // Each worker then multiplies enough of the inputs that it produced itself to
+  // hide a short wait (none, if there are several columns), waits until all of
+  // its peers have entered this layer, and only then reads their inputs or
+  // writes any output. So:
   //  * All workers must make each call, at the same time.
   //  * The output may be any buffer that was last read before this layer.
-  //  * The input must not be overwritten until after the next sliced layer or
-  //    barrier. A loop needs two sliced layers, or one barrier, in each step.
+  //  * The input may be overwritten by the next sliced layer, or after that or
+  //    a barrier. A loop needs two sliced layers, or one barrier, in each step.
   template <typename ProducerWeight, typename ProducerRhs>
   absl::Status SliceForThreads(
       const SparseLinearLayer<ProducerWeight, ProducerRhs>& producer) {
@@ -154,7 +158,7 @@ class SparseLinearLayer {
   float sparsity() const { return static_cast<float>(1 - matrix().density()); }
 
   // The size of the blocks, their indices and the bias. The copy that is packed
-  // for the kernels takes about as much again.
+  // for the kernels takes about as much again, or twice as much if sliced.
   size_t bytes() const { return engine_.bytes(); }
 
   // Writes a one-line summary to standard output.

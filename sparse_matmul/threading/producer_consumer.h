@@ -28,7 +28,8 @@ class ProducerConsumer {
   void produce() { producers_.Join(); }
 
   // Returns once all producers have produced in this round. What they wrote
-  // before is then visible.
+  // before is then visible. It also waits if another consumer has yet to call
+  // this in the round before.
   void consume() { producers_.WaitForRounds(consumers_.Join() + 1); }
 
  private:
