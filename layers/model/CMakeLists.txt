@@ -17,6 +17,7 @@ target_link_libraries(sparse_matmul PRIVATE
   "$<BUILD_INTERFACE:sparse_matmul_schema>")
 
 target_sources(sparse_matmul PRIVATE
+  c_api.cc
   check_operation.cc
   executor.cc
   gather_task.cc

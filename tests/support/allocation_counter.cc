@@ -11,9 +11,10 @@ using std::align_val_t;
 using std::nothrow_t;
 
 thread_local int64_t allocations = 0;
+thread_local int64_t failing_allocation = 0;
 
-void* Allocate(size_t size, align_val_t alignment = {}) {
-  ++allocations;
+void* TryAllocate(size_t size, align_val_t alignment = {}) {
+  if (++allocations == failing_allocation) return nullptr;
   void* memory = nullptr;
   const size_t boundary =
       std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
@@ -21,22 +22,32 @@ void* Allocate(size_t size, align_val_t alignment = {}) {
   return memory;
 }
 
+void* Allocate(size_t size, align_val_t alignment = {}) {
+  void* memory = TryAllocate(size, alignment);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
 }  // namespace
 
 int64_t csrblocksparse::test::AllocationsOnThisThread() { return allocations; }
+
+void csrblocksparse::test::FailAllocationOnThisThread(int64_t count) {
+  failing_allocation = count;
+}
 
 // The standard library's other forms call these. A sanitizer's do not, so each
 // form whose memory can reach one of these is replaced too.
 void* operator new(size_t size) { return Allocate(size); }
 void* operator new(size_t size, const nothrow_t& /*tag*/) noexcept {
-  return Allocate(size);
+  return TryAllocate(size);
 }
 void* operator new(size_t size, align_val_t alignment) {
   return Allocate(size, alignment);
 }
 void* operator new(size_t size, align_val_t alignment,
                    const nothrow_t& /*tag*/) noexcept {
-  return Allocate(size, alignment);
+  return TryAllocate(size, alignment);
 }
 
 void operator delete(void* memory) noexcept { std::free(memory); }

@@ -1,0 +1,250 @@
+#include "sparse_matmul/c_api.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <new>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "sparse_matmul/model.h"
+
+struct smm_model {
+  sparse_matmul::Model model;
+};
+
+struct smm_stream {
+  sparse_matmul::Stream stream;
+};
+
+namespace {
+
+using sparse_matmul::Model;
+using sparse_matmul::PortInfo;
+using sparse_matmul::StepResult;
+using Ports = absl::Span<const PortInfo>;
+
+// The caller's buffer for the cause of a failure.
+class Message {
+ public:
+  Message(char* buffer, size_t size) : buffer_(buffer), size_(size) {}
+
+  // Does not allocate, so it can report a lack of memory.
+  smm_status Report(smm_status status, absl::string_view text) const {
+    if (buffer_ != nullptr && size_ > 0) {
+      buffer_[text.copy(buffer_, size_ - 1)] = '\0';
+    }
+    return status;
+  }
+
+ private:
+  char* buffer_;
+  size_t size_;
+};
+
+// Wraps the StatusOr that `make` returns in a new handle. An error of its that
+// has no more particular status becomes `failure`.
+template <typename Handle, typename Make>
+smm_status Create(bool has_source, const Make& make, smm_status failure,
+                  Handle** handle, Message message) noexcept {
+  if (handle != nullptr) *handle = nullptr;
+  if (handle == nullptr || !has_source) {
+    return message.Report(SMM_INVALID_ARGUMENT, "a required pointer is null");
+  }
+  try {
+    auto made = make();
+    if (!made.ok()) {
+      return message.Report(absl::IsResourceExhausted(made.status())
+                                ? SMM_OUT_OF_RESOURCES
+                                : failure,
+                            made.status().message());
+    }
+    *handle = new Handle{*std::move(made)};
+    return message.Report(SMM_OK, "");
+  } catch (const std::bad_alloc&) {
+    return message.Report(SMM_OUT_OF_RESOURCES, "out of memory");
+  } catch (const std::exception& error) {
+    return message.Report(SMM_INTERNAL_ERROR, error.what());
+  }
+}
+
+Ports Inputs(const smm_model* model) {
+  return model == nullptr ? Ports() : model->model.inputs();
+}
+
+Ports Outputs(const smm_model* model) {
+  return model == nullptr ? Ports() : model->model.outputs();
+}
+
+smm_status PortAt(Ports ports, size_t index, smm_port* port) {
+  if (index >= ports.size() || port == nullptr) return SMM_INVALID_ARGUMENT;
+  const PortInfo& info = ports[index];
+  *port = {info.name.c_str(), static_cast<size_t>(info.size),
+           static_cast<size_t>(info.offset)};
+  return SMM_OK;
+}
+
+smm_status PortNamed(Ports ports, const char* name, smm_port* port) {
+  if (name == nullptr) return SMM_INVALID_ARGUMENT;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].name == name) return PortAt(ports, i, port);
+  }
+  return SMM_INVALID_ARGUMENT;
+}
+
+bool IsBuffer(const void* data, size_t size) {
+  return data != nullptr || size == 0;
+}
+
+smm_status ToStatus(StepResult result) {
+  switch (result) {
+    case StepResult::kOk:
+      return SMM_OK;
+    case StepResult::kWrongSize:
+      return SMM_WRONG_SIZE;
+    case StepResult::kNotFinite:
+      return SMM_NOT_FINITE;
+  }
+  return SMM_INTERNAL_ERROR;
+}
+
+}  // namespace
+
+const char* smm_status_message(smm_status status) {
+  switch (status) {
+    case SMM_OK:
+      return "success";
+    case SMM_INVALID_ARGUMENT:
+      return "an argument is null or not valid";
+    case SMM_WRONG_SIZE:
+      return "a buffer has the wrong length";
+    case SMM_NOT_FINITE:
+      return "an input, output or state holds NaN or infinity";
+    case SMM_LOAD_FAILED:
+      return "the model cannot be loaded";
+    case SMM_OUT_OF_RESOURCES:
+      return "out of memory or threads";
+    case SMM_INTERNAL_ERROR:
+      return "internal error";
+  }
+  return "unknown status";
+}
+
+smm_status smm_model_load(const char* path, smm_model** model, char* message,
+                          size_t message_size) {
+  return Create(path != nullptr, [&] { return Model::Load(path); },
+                SMM_LOAD_FAILED, model, {message, message_size});
+}
+
+smm_status smm_model_load_from_memory(const void* bytes, size_t size,
+                                      smm_model** model, char* message,
+                                      size_t message_size) {
+  const auto load = [&] {
+    return Model::LoadFromMemory({static_cast<const uint8_t*>(bytes), size});
+  };
+  return Create(IsBuffer(bytes, size), load, SMM_LOAD_FAILED, model,
+                {message, message_size});
+}
+
+void smm_model_destroy(smm_model* model) { delete model; }
+
+size_t smm_model_input_size(const smm_model* model) {
+  return model == nullptr ? 0 : model->model.input_size();
+}
+
+size_t smm_model_output_size(const smm_model* model) {
+  return model == nullptr ? 0 : model->model.output_size();
+}
+
+size_t smm_model_state_size(const smm_model* model) {
+  return model == nullptr ? 0 : model->model.state_size();
+}
+
+size_t smm_model_input_count(const smm_model* model) {
+  return Inputs(model).size();
+}
+
+size_t smm_model_output_count(const smm_model* model) {
+  return Outputs(model).size();
+}
+
+smm_status smm_model_input(const smm_model* model, size_t index,
+                           smm_port* port) {
+  return PortAt(Inputs(model), index, port);
+}
+
+smm_status smm_model_output(const smm_model* model, size_t index,
+                            smm_port* port) {
+  return PortAt(Outputs(model), index, port);
+}
+
+smm_status smm_model_find_input(const smm_model* model, const char* name,
+                                smm_port* port) {
+  return PortNamed(Inputs(model), name, port);
+}
+
+smm_status smm_model_find_output(const smm_model* model, const char* name,
+                                 smm_port* port) {
+  return PortNamed(Outputs(model), name, port);
+}
+
+smm_status smm_stream_create(const smm_model* model, int threads,
+                             smm_stream** stream, char* message,
+                             size_t message_size) {
+  return Create(model != nullptr,
+                [&] { return model->model.NewStream(threads); },
+                SMM_INVALID_ARGUMENT, stream, {message, message_size});
+}
+
+void smm_stream_destroy(smm_stream* stream) { delete stream; }
+
+int smm_stream_threads(const smm_stream* stream) {
+  return stream == nullptr ? 0 : stream->stream.threads();
+}
+
+smm_status smm_stream_step(smm_stream* stream, const float* input,
+                           size_t input_size, float* output,
+                           size_t output_size) {
+  if (stream == nullptr || !IsBuffer(input, input_size) ||
+      !IsBuffer(output, output_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(
+      stream->stream.Step({input, input_size}, {output, output_size}));
+}
+
+smm_status smm_stream_run(smm_stream* stream, const float* inputs,
+                          size_t inputs_size, float* outputs,
+                          size_t outputs_size) {
+  if (stream == nullptr || !IsBuffer(inputs, inputs_size) ||
+      !IsBuffer(outputs, outputs_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(
+      stream->stream.Run({inputs, inputs_size}, {outputs, outputs_size}));
+}
+
+smm_status smm_stream_reset(smm_stream* stream) {
+  if (stream == nullptr) return SMM_INVALID_ARGUMENT;
+  stream->stream.Reset();
+  return SMM_OK;
+}
+
+smm_status smm_stream_save_state(const smm_stream* stream, float* state,
+                                 size_t state_size) {
+  if (stream == nullptr || !IsBuffer(state, state_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(stream->stream.SaveState({state, state_size}));
+}
+
+smm_status smm_stream_restore_state(smm_stream* stream, const float* state,
+                                    size_t state_size) {
+  if (stream == nullptr || !IsBuffer(state, state_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(stream->stream.RestoreState({state, state_size}));
+}

@@ -1,0 +1,124 @@
+// Runs a model file from C99, or from any language that can call C. It mirrors
+// sparse_matmul/model.h; docs/c_api.md is its manual.
+//
+// No function throws or aborts, and each accepts null pointers.
+
+#ifndef SPARSE_MATMUL_C_API_H_
+#define SPARSE_MATMUL_C_API_H_
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Immutable weights. Threads may share one freely.
+typedef struct smm_model smm_model;
+
+// One run of a model: its state, scratch memory and workers. Use it from one
+// thread at a time. It may outlive its model.
+typedef struct smm_stream smm_stream;
+
+// The numbers never change.
+typedef enum smm_status {
+  SMM_OK = 0,
+  // A required pointer is null, or an index, name or setting is not valid.
+  SMM_INVALID_ARGUMENT = 1,
+  // A buffer has the wrong length. Nothing was read or written.
+  SMM_WRONG_SIZE = 2,
+  // An input, output or state holds NaN or infinity.
+  SMM_NOT_FINITE = 3,
+  // The file cannot be read, or is not a model that this release can run.
+  SMM_LOAD_FAILED = 4,
+  // There is not enough memory, or a thread cannot start.
+  SMM_OUT_OF_RESOURCES = 5,
+  // A fault in this library.
+  SMM_INTERNAL_ERROR = 6
+} smm_status;
+
+// A static description of `status`. Never null.
+const char* smm_status_message(smm_status status);
+
+// Functions that make a handle store it in their pointer argument, or store
+// null there if they fail. Unless `message` is null they also write the cause,
+// or "" on success, cut to `message_size` bytes with the terminator.
+
+smm_status smm_model_load(const char* path, smm_model** model, char* message,
+                          size_t message_size);
+
+// `bytes` is the contents of a model file. It is not kept.
+smm_status smm_model_load_from_memory(const void* bytes, size_t size,
+                                      smm_model** model, char* message,
+                                      size_t message_size);
+
+void smm_model_destroy(smm_model* model);
+
+// The floats in one step's input, in one step's output, and in a saved state.
+// Each is 0 for a null model.
+size_t smm_model_input_size(const smm_model* model);
+size_t smm_model_output_size(const smm_model* model);
+size_t smm_model_state_size(const smm_model* model);
+
+// One named input or output.
+typedef struct smm_port {
+  const char* name;  // Valid until the model is destroyed.
+  size_t size;       // Floats in one step.
+  size_t offset;     // Where they start in a step's buffer.
+} smm_port;
+
+// Each is 0 for a null model.
+size_t smm_model_input_count(const smm_model* model);
+size_t smm_model_output_count(const smm_model* model);
+
+// Describe a port, given its position or name. A failure leaves `port` alone.
+smm_status smm_model_input(const smm_model* model, size_t index,
+                           smm_port* port);
+smm_status smm_model_output(const smm_model* model, size_t index,
+                            smm_port* port);
+smm_status smm_model_find_input(const smm_model* model, const char* name,
+                                smm_port* port);
+smm_status smm_model_find_output(const smm_model* model, const char* name,
+                                 smm_port* port);
+
+// Does all the allocation that stepping needs, and starts any workers.
+// `threads` is the most that a step may use, the caller's included.
+smm_status smm_stream_create(const smm_model* model, int threads,
+                             smm_stream** stream, char* message,
+                             size_t message_size);
+
+void smm_stream_destroy(smm_stream* stream);
+
+// The functions below never allocate, take a mutex or log, even when they fail.
+// Sizes count floats, and a buffer may be null if its size is 0.
+
+// The threads that a step runs on, the caller's included. 0 for a null stream.
+int smm_stream_threads(const smm_stream* stream);
+
+// Runs one step. Each buffer holds the model's inputs or outputs end to end.
+// After SMM_NOT_FINITE the outputs are meaningless, and so is the state until
+// it is reset or restored.
+smm_status smm_stream_step(smm_stream* stream, const float* input,
+                           size_t input_size, float* output,
+                           size_t output_size);
+
+// Runs as many steps as the buffers hold, with exactly the results of running
+// each alone. All run even if one is not finite.
+smm_status smm_stream_run(smm_stream* stream, const float* inputs,
+                          size_t inputs_size, float* outputs,
+                          size_t outputs_size);
+
+// Returns the state to what it was before the first step.
+smm_status smm_stream_reset(smm_stream* stream);
+
+// Any stream of the same model can carry on from a saved state. One that is not
+// finite is not restored.
+smm_status smm_stream_save_state(const smm_stream* stream, float* state,
+                                 size_t state_size);
+smm_status smm_stream_restore_state(smm_stream* stream, const float* state,
+                                    size_t state_size);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // SPARSE_MATMUL_C_API_H_
