@@ -36,6 +36,24 @@ function(sparse_matmul_test name)
     NO_PRETTY_VALUES)
 endfunction()
 
+set(SPARSE_MATMUL_PYTEST pytest-3 CACHE STRING "A pytest that can import NumPy")
+
+# sparse_matmul_pytest(NAME SCRIPT [VARIABLE=VALUE...]) runs a script that calls
+# the sparse-matmul command through tools/cli/driver.py.
+function(sparse_matmul_pytest name script)
+  add_test(NAME ${name}
+    COMMAND ${SPARSE_MATMUL_PYTEST} -q -rs -p no:cacheprovider ${script}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+    PYTHONDONTWRITEBYTECODE=1
+    OPENBLAS_NUM_THREADS=1
+    "SPARSE_MATMUL_CLI=$<TARGET_FILE:sparse_matmul_cli>"
+    "SPARSE_MATMUL_SHARED_DIR=${SPARSE_MATMUL_SHARED_DIR}"
+    ${ARGN})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT_MODIFICATION
+    "PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/tests/tools/cli")
+endfunction()
+
 add_subdirectory(numerics)
 add_subdirectory(threading)
 add_subdirectory(layers)

@@ -98,3 +98,5 @@ emulated_test(Package.RunsWithAvxButNotAvx2 SandyBridge ""
   "Right results on scalar")
 emulated_test(Package.RefusesAvx2WithoutAvx qemu64 avx2
   "names 'avx2'.*the usable ISAs are scalar")
+
+add_subdirectory(examples)

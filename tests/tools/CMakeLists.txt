@@ -10,7 +10,6 @@ sparse_matmul_test(tools_test
 
 # These drive the real command, with NumPy writing its inputs and judging its
 # outputs.
-set(SPARSE_MATMUL_PYTEST pytest-3 CACHE STRING "A pytest that can import NumPy")
 set(environment
   PYTHONDONTWRITEBYTECODE=1
   OPENBLAS_NUM_THREADS=1

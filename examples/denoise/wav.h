@@ -1,0 +1,25 @@
+// Mono audio files, with samples in [-1, 1]. An error names the file.
+
+#ifndef EXAMPLES_DENOISE_WAV_H_
+#define EXAMPLES_DENOISE_WAV_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+
+namespace denoise {
+
+// Reads any encoding. Another rate, or more channels, is an error.
+absl::StatusOr<std::vector<float>> ReadWav(const std::string& path,
+                                           int sample_rate);
+
+// Writes 16-bit samples, clipping any that are too loud.
+absl::Status WriteWav(const std::string& path, int sample_rate,
+                      absl::Span<const float> samples);
+
+}  // namespace denoise
+
+#endif  // EXAMPLES_DENOISE_WAV_H_

@@ -1,0 +1,52 @@
+# Builds each example against the installed package, then drives it.
+
+if(NOT SPARSE_MATMUL_INSTALL OR NOT SPARSE_MATMUL_BUILD_TOOLS)
+  skipped_test(Examples
+    "SPARSE_MATMUL_INSTALL or SPARSE_MATMUL_BUILD_TOOLS is off")
+  return()
+endif()
+
+set(flags "${consumer_flags} -Wall -Wextra -Wpedantic -Wshadow")
+if(SPARSE_MATMUL_WERROR)
+  string(APPEND flags " -Werror")
+endif()
+
+# Builds `program` from examples/`folder`, and runs the pytest file `script`,
+# which finds the program in $EXAMPLE.
+function(example_test folder program script)
+  set(build "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+  add_test(NAME Examples.${program}.Builds COMMAND "${CMAKE_CTEST_COMMAND}"
+    --build-and-test "${PROJECT_SOURCE_DIR}/examples/${folder}" "${build}"
+    --build-generator "${CMAKE_GENERATOR}"
+    --build-options --no-warn-unused-cli
+      "-Dsparse_matmul_ROOT=${prefix}"
+      "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
+      "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
+      "-DCMAKE_CXX_FLAGS=${flags}"
+      "-DCMAKE_C_FLAGS=${flags} -std=c99")
+  set_tests_properties(Examples.${program}.Builds PROPERTIES
+    FIXTURES_REQUIRED installed FIXTURES_SETUP ${program})
+
+  sparse_matmul_pytest(Examples.${program}.Runs ${script}
+    "EXAMPLE=${build}/${program}")
+  set_tests_properties(Examples.${program}.Runs PROPERTIES
+    FIXTURES_REQUIRED ${program})
+endfunction()
+
+if(SPARSE_MATMUL_SANITIZERS)
+  skipped_test(Examples.step_c
+    "the C compiler need not link the C++ compiler's sanitizers")
+else()
+  example_test(c step_c step_test.py)
+endif()
+example_test(cpp step_cpp step_test.py)
+
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(audio QUIET kissfft-float sndfile)
+endif()
+if(audio_FOUND)
+  example_test(denoise denoise denoise_test.py)
+else()
+  skipped_test(Examples.denoise "pkg-config finds no KISS FFT or libsndfile")
+endif()
