@@ -25,6 +25,12 @@ inline constexpr int64_t kMaxModelBytes = 2'000'000'000;
 // An array file, and the array that the outputs of a run make.
 inline constexpr int64_t kMaxArrayBytes = int64_t{1} << 32;
 
+// Arrays in a .npz or a .safetensors file.
+inline constexpr int kMaxNamedArrays = 1 << 16;
+
+// The JSON at the start of a .safetensors file.
+inline constexpr int64_t kMaxSafetensorsHeaderBytes = int64_t{1} << 24;
+
 // Workers in one layer or stream.
 inline constexpr int kMaxThreads = 1024;
 

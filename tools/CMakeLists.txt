@@ -1,5 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+# Debian's CMake package for libzip fails unless its programs are installed too.
+find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 # Everything but main(), for the command, tests and bindings to link.
 add_library(sparse_matmul_tools STATIC
@@ -7,8 +10,10 @@ add_library(sparse_matmul_tools STATIC
   cli/command_line.cc
   cli/convert.cc
   cli/inspect.cc
+  cli/onnx_flags.cc
   cli/report.cc
   cli/run.cc
+  cli/sequence_files.cc
   cli/step_timer.cc
   compress/compress.cc
   compress/encode.cc
@@ -17,19 +22,35 @@ add_library(sparse_matmul_tools STATIC
   compress/snr.cc
   files/write_file.cc
   import/array.cc
+  import/checkpoint/build_graph.cc
+  import/checkpoint/import_checkpoint.cc
+  import/checkpoint/layer_spec.cc
+  import/checkpoint/read_layers.cc
+  import/checkpoint/read_parameters.cc
+  import/checkpoint/read_recurrent.cc
+  import/checkpoint/suggest.cc
+  import/checkpoint/tensor_index.cc
+  import/file_format.cc
   import/graph_builder.cc
   import/import.cc
   import/lyra_layer.cc
   import/npy.cc
   import/npy_header.cc
-  import/npy_layer.cc)
+  import/npy_layer.cc
+  import/npz.cc
+  import/safetensors.cc
+  import/shell_quote.cc
+  import/stored_array.cc)
 sparse_matmul_set_options(sparse_matmul_tools)
 set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_tools
   PUBLIC sparse_matmul absl::function_ref absl::strings
     nlohmann_json::nlohmann_json
-  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11)
+  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11
+    "${LIBZIP_LIBRARY}")
+target_include_directories(sparse_matmul_tools SYSTEM
+  PRIVATE "${LIBZIP_INCLUDE_DIR}")
 set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 

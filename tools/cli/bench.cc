@@ -1,6 +1,10 @@
 #include "tools/cli/bench.h"
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <ostream>
 #include <random>
 #include <string>
@@ -10,6 +14,11 @@
 #include "absl/strings/str_format.h"
 #include "absl/types/span.h"
 #include "layers/errors.h"
+#include "layers/files/read_file.h"
+#include "layers/limits.h"
+#include "layers/model/graph.h"
+#include "layers/model/model_file.h"
+#include "layers/model/profile.h"
 #include "layers/status_macros.h"
 #include "nlohmann/json.hpp"
 #include "sparse_matmul/isa.h"
@@ -20,54 +29,155 @@
 namespace sparse_matmul::internal {
 namespace {
 
-absl::StatusOr<StepTimes> TimeStream(const Model& model, Stream& stream) {
+// The profile runs for about this long, within these bounds on its steps.
+constexpr double kProfileUs = 100'000;
+constexpr double kMinProfileSteps = 3;
+constexpr double kMaxProfileSteps = 1000;
+
+// The table has one row for all the nodes, matrices aside, below this share.
+constexpr double kSmallShare = 0.01;
+
+struct LayerShare {
+  std::string name;
+  std::string operation;
+  double share = 0;
+};
+
+struct Measurement {
+  int threads = 0;
+  StepTimes times;
+  std::vector<LayerShare> layers;  // The nodes that take time, in order.
+};
+
+// Uniform in [-1, 1], or in [0, 1] for a model that cannot take that, such as
+// one that starts with the logarithm of a spectrum.
+std::vector<float> ChooseInput(const Model& model, Stream& stream) {
   std::minstd_rand random;
   std::uniform_real_distribution<float> uniform(-1, 1);
   std::vector<float> input(model.input_size());
   for (float& value : input) value = uniform(random);
   std::vector<float> output(model.output_size());
+  if (stream.Step(input, absl::MakeSpan(output)) != StepResult::kOk) {
+    for (float& value : input) value = std::abs(value);
+  }
+  stream.Reset();
+  return input;
+}
 
+absl::StatusOr<StepTimes> TimeStream(const Model& model,
+                                     absl::Span<const float> input,
+                                     Stream& stream) {
+  std::vector<float> output(model.output_size());
   StepResult result = StepResult::kOk;
   const StepTimes times = TimeSteps(
       [&] { result = stream.Step(input, absl::MakeSpan(output)); },
       [] { return std::chrono::steady_clock::now().time_since_epoch(); });
   if (result != StepResult::kOk) {
-    return Invalid("the output overflows float32 on inputs in [-1, 1]");
+    return Invalid(
+        "the output overflows float32 or is NaN on inputs in [-1, 1]");
   }
   return times;
+}
+
+absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
+    absl::Span<const uint8_t> file, absl::Span<const float> input,
+    double step_us) {
+  SM_ASSIGN_OR_RETURN(const Graph graph, ParseModel(file));
+  const auto steps = static_cast<int>(
+      std::clamp(kProfileUs / step_us, kMinProfileSteps, kMaxProfileSteps));
+  SM_ASSIGN_OR_RETURN(const std::vector<double> shares,
+                      ProfileNodes(graph, input, steps));
+  std::vector<LayerShare> layers;
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    if (shares[i] > 0)
+      layers.push_back({node.name, NameOf(node.operation), shares[i]});
+  }
+  return layers;
+}
+
+absl::StatusOr<Measurement> Measure(absl::Span<const uint8_t> file,
+                                    const StreamOptions& options) {
+  SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
+  SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options));
+  const std::vector<float> input = ChooseInput(model, stream);
+  Measurement result;
+  result.threads = stream.threads();
+  SM_ASSIGN_OR_RETURN(result.times, TimeStream(model, input, stream));
+  SM_ASSIGN_OR_RETURN(result.layers,
+                      ProfileLayers(file, input, result.times.median_us));
+  return result;
+}
+
+nlohmann::ordered_json ToJson(const std::string& path, const std::string& isa,
+                              const Measurement& result) {
+  auto layers = nlohmann::ordered_json::array();
+  for (const auto& [name, operation, share] : result.layers) {
+    layers.push_back(
+        {{"name", name}, {"operation", operation}, {"share", share}});
+  }
+  const StepTimes& times = result.times;
+  return {{"model", path},
+          {"isa", isa},
+          {"threads", result.threads},
+          {"median_us", times.median_us},
+          {"p99_us", times.p99_us},
+          {"min_us", times.min_us},
+          {"max_us", times.max_us},
+          {"samples", times.samples},
+          {"steps_per_sample", times.steps_per_sample},
+          {"layers", layers}};
+}
+
+Table TimeTable(const std::string& isa, const Measurement& result) {
+  const auto microseconds = [](double us) {
+    return absl::StrFormat("%.3f us", us);
+  };
+  const StepTimes& times = result.times;
+  return {{"median", "p99", "min", "max", "isa", "threads", "samples",
+           "steps a sample"},
+          {microseconds(times.median_us), microseconds(times.p99_us),
+           microseconds(times.min_us), microseconds(times.max_us), isa,
+           std::to_string(result.threads), std::to_string(times.samples),
+           std::to_string(times.steps_per_sample)}};
+}
+
+Table ShareTable(absl::Span<const LayerShare> layers) {
+  const auto percent = [](double share) {
+    return absl::StrFormat("%.1f%%", 100 * share);
+  };
+  Table table = {{"layer", "operation", "share"}};
+  int others = 0;
+  double others_share = 0;
+  for (const auto& [name, operation, share] : layers) {
+    if (share >= kSmallShare || operation == "linear") {
+      table.push_back({name, operation, percent(share)});
+    } else {
+      ++others;
+      others_share += share;
+    }
+  }
+  if (others > 0)
+    table.push_back(
+        {absl::StrFormat("(%d more)", others), "", percent(others_share)});
+  return table;
 }
 
 }  // namespace
 
 absl::Status Bench(const BenchOptions& options, std::ostream& out) {
   SM_ASSIGN_OR_RETURN(const std::string isa, ActiveIsa());
-  SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));
-  SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options.threads));
-  SM_ASSIGN_OR_RETURN(const StepTimes times,
-                      InContext(options.model, TimeStream(model, stream)));
+  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
+                      ReadFile(options.model, kMaxModelBytes));
+  SM_ASSIGN_OR_RETURN(const Measurement result,
+                      InContext(options.model, Measure(file, options.stream)));
   if (options.json) {
-    PrintJson({{"model", options.model},
-               {"isa", isa},
-               {"threads", stream.threads()},
-               {"median_us", times.median_us},
-               {"p99_us", times.p99_us},
-               {"min_us", times.min_us},
-               {"max_us", times.max_us},
-               {"samples", times.samples},
-               {"steps_per_sample", times.steps_per_sample}},
-              out);
-    return absl::OkStatus();
+    PrintJson(ToJson(options.model, isa, result), out);
+  } else {
+    PrintTable(TimeTable(isa, result), out);
+    out << '\n';
+    PrintTable(ShareTable(result.layers), out);
   }
-  const auto microseconds = [](double us) {
-    return absl::StrFormat("%.3f us", us);
-  };
-  PrintTable({{"median", "p99", "min", "max", "isa", "threads", "samples",
-               "steps a sample"},
-              {microseconds(times.median_us), microseconds(times.p99_us),
-               microseconds(times.min_us), microseconds(times.max_us), isa,
-               std::to_string(stream.threads()), std::to_string(times.samples),
-               std::to_string(times.steps_per_sample)}},
-             out);
   return absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-// `sparse-matmul bench`: the time of one step of a model.
+// `sparse-matmul bench`: the time of one step, and each layer's share of it.
 
 #ifndef TOOLS_CLI_BENCH_H_
 #define TOOLS_CLI_BENCH_H_
@@ -7,12 +7,13 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "sparse_matmul/model.h"
 
 namespace sparse_matmul::internal {
 
 struct BenchOptions {
   std::string model;
-  int threads = 1;
+  StreamOptions stream;
   bool json = false;
 };
 

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <new>
+#include <optional>
 #include <ostream>
 #include <string>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
@@ -13,6 +15,7 @@
 #include "tools/cli/bench.h"
 #include "tools/cli/convert.h"
 #include "tools/cli/inspect.h"
+#include "tools/cli/onnx_flags.h"
 #include "tools/cli/report.h"
 #include "tools/cli/run.h"
 #include "tools/files/write_file.h"
@@ -45,12 +48,56 @@ void AddModel(CLI::App& command, std::string& model) {
       ->type_name("FILE");
 }
 
-void AddThreads(CLI::App& command, int& threads) {
+void AddThreads(CLI::App& command, StreamOptions& options) {
   command
       .add_option(
-          "--threads", threads,
+          "--threads", options.threads,
           "The most threads to use (default 1). A small model uses fewer")
       ->check(CLI::Range(1, kMaxThreads));
+  command.add_flag("--exact-threads", options.exact_threads,
+                   "Use all of --threads, even if that is slower");
+}
+
+CLI::Option* AddText(CLI::App& command, const char* flag,
+                     std::optional<std::string>& target, const char* help) {
+  return command.add_option_function<std::string>(
+      flag, [&target](const std::string& text) { target = text; }, help);
+}
+
+// Adds a flag that may be repeated, and that takes one value each time.
+CLI::Option* AddOnnxFlag(CLI::App& command, const char* flag,
+                         absl::Status (*add)(absl::string_view, OnnxOptions&),
+                         OnnxOptions& options, const char* help) {
+  const auto add_all = [flag, add,
+                        &options](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      const absl::Status status = add(value, options);
+      if (!status.ok())
+        throw CLI::ValidationError(flag, std::string(status.message()));
+    }
+  };
+  return command
+      .add_option_function<std::vector<std::string>>(flag, add_all, help)
+      ->allow_extra_args(false);
+}
+
+void AddFormatOptions(CLI::App& command, ImportOptions& options) {
+  AddText(
+      command, "--layers", options.layers,
+      ".safetensors, .npz: the layers in order. Leave it out for a suggestion")
+      ->type_name("KIND:PREFIX,...");
+  AddOnnxFlag(command, "--state", AddStateFlag, options.onnx,
+              ".onnx: feed an input from the last step's output")
+      ->type_name("IN=OUT");
+  AddOnnxFlag(command, "--shape", AddShapeFlag, options.onnx,
+              ".onnx: the shape of an input in one step")
+      ->type_name("NAME=1x576");
+  AddOnnxFlag(command, "--set", AddSetFlag, options.onnx,
+              ".onnx: make an input constant. Commas separate several values")
+      ->type_name("NAME=16000");
+  AddText(command, "--bias", options.bias,
+          ".npy: a .npy of shape [outputs] (default zeros)")
+      ->type_name("FILE");
 }
 
 // CLI::Range would let NaN and 1 through.
@@ -70,28 +117,27 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
       *app.add_subcommand("convert", "Turn trained weights into a model file");
   command
       .add_option("WEIGHTS", options.source.weights,
-                  "A .npy of shape [outputs, inputs], or a Lyra file prefix")
+                  "A .onnx, .safetensors or .npz model, a .npy of shape "
+                  "[outputs, inputs], or a Lyra file prefix")
       ->required()
       ->type_name("PATH");
   command.add_option("-o,--output", options.output, "The model file to write")
       ->required()
       ->type_name("FILE");
-  command
-      .add_option_function<std::string>(
-          "--bias",
-          [&options](const std::string& path) { options.source.bias = path; },
-          "A .npy of shape [outputs] (default zeros)")
-      ->type_name("FILE");
+  AddFormatOptions(command, options.source);
   AddChoice(command, "--dtype", options.compression.type, kTypes,
             "The type of the stored weights (default fixed16)");
   command
-      .add_option(
-          "--sparsity", options.compression.sparsity,
-          "Prune the weakest blocks until this share of all blocks is zero")
+      .add_option("--sparsity", options.compression.sparsity,
+                  "Prune each matrix until this share of its blocks is zero")
       ->check(CheckSparsity);
   AddChoice(command, "--block", options.compression.block, kBlockShapes,
             "Rows x columns of a block (default: that of the zeros, or 4x4)");
   command.footer(R"(Examples:
+  sparse-matmul convert model.onnx -o model.smm
+  sparse-matmul convert vad.onnx -o vad.smm --shape input=1x576 --set sr=16000
+  sparse-matmul convert policy.safetensors -o policy.smm \
+      --layers lstm:memory,linear:actor.0,elu,linear:actor.2
   sparse-matmul convert w.npy --bias b.npy -o layer.smm
   sparse-matmul convert w.npy -o layer.smm --sparsity 0.9 --block 4x4
   sparse-matmul convert lyra/lyra_16khz_proj_ -o proj.smm --dtype float32)");
@@ -99,23 +145,25 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
 }
 
 const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("run", "Run a model on each row of an array");
+  CLI::App& command = *app.add_subcommand(
+      "run", "Run a model on each row of an array, carrying its state");
   AddModel(command, options.model);
   command
       .add_option("-i,--input", options.input,
-                  "A .npy of shape [steps, values], or [values] for one step")
+                  "A .npy of shape [steps, values], or a .npz with such an "
+                  "array for each input")
       ->required()
       ->type_name("FILE");
   command
-      .add_option("-o,--output", options.output,
-                  "The .npy to write: float32, [steps, values]")
+      .add_option(
+          "-o,--output", options.output,
+          "The float32 .npy to write, or a .npz with an array for each output")
       ->required()
       ->type_name("FILE");
-  AddThreads(command, options.threads);
+  AddThreads(command, options.stream);
   command.footer(R"(Examples:
   sparse-matmul run layer.smm --input x.npy --output y.npy
-  sparse-matmul run layer.smm --input x.npy --output y.npy --threads 2)");
+  sparse-matmul run model.smm --input x.npz --output y.npz --threads 2)");
   return command;
 }
 
@@ -133,7 +181,7 @@ const CLI::App& AddInspect(CLI::App& app, InspectOptions& options) {
 const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
   CLI::App& command = *app.add_subcommand("bench", "Time one step of a model");
   AddModel(command, options.model);
-  AddThreads(command, options.threads);
+  AddThreads(command, options.stream);
   command.add_flag("--json", options.json, "Print one JSON object");
   command.footer(R"(Examples:
   sparse-matmul bench layer.smm --threads 2
@@ -153,7 +201,7 @@ int Finish(absl::Status status, std::ostream& out, std::ostream& err) {
 
 int RunCommandLine(int argc, const char* const* argv, std::ostream& out,
                    std::ostream& err) {
-  CLI::App app("Converts, runs and times sparse neural network layers.",
+  CLI::App app("Converts, runs and times streaming neural networks.",
                "sparse-matmul");
   app.set_version_flag("--version", "sparse-matmul " SPARSE_MATMUL_VERSION);
   app.require_subcommand(0, 1);

@@ -26,12 +26,22 @@ Table ConversionTable(const CompressedModel& model) {
   Table table = LayerTable(model.graph);
   table[0].insert(table[0].end(), {"pruning SNR", "rounding SNR", "total SNR"});
   for (size_t i = 0; i < model.distortions.size(); ++i) {
-    const auto [pruning, rounding, total] = model.distortions[i];
+    const Distortion& cost = model.distortions[i];
     std::vector<std::string>& row = table[i + 1];
     row.insert(row.end(),
-               {FormatSnr(pruning), FormatSnr(rounding), FormatSnr(total)});
+               {FormatSnr(cost.pruning_db), FormatSnr(cost.rounding_db),
+                FormatSnr(cost.total_db)});
   }
   return table;
+}
+
+void PrintSparedLayers(const CompressedModel& model, std::ostream& out) {
+  const std::vector<LayerSummary> layers = SummarizeLayers(model.graph);
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (!model.distortions[i].spared) continue;
+    out << "Pruned less than asked: " << Describe("layer", layers[i].name)
+        << " is too narrow.\n";
+  }
 }
 
 }  // namespace
@@ -48,6 +58,9 @@ absl::Status Convert(const ConvertOptions& options, std::ostream& out) {
   SM_RETURN_IF_ERROR(WriteFile(options.output, file));
 
   PrintTable(ConversionTable(model), out);
+  PrintTotals(model.graph, out);
+  PrintSparedLayers(model, out);
+  for (const std::string& note : imported.notes) out << note << '\n';
   out << "Wrote " << options.output << ", " << file.size() << " bytes.\n";
   return absl::OkStatus();
 }

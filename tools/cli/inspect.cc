@@ -44,8 +44,9 @@ Table PortTable(const Graph& graph) {
 Json ToJson(const LayerSummary& layer) {
   const BlockCsr& weights = layer.matrix->weights;
   Json json = {{"name", layer.name},
-               {"operation", layer.operation},
+               {"operation", "linear"},
                {"shape", {weights.rows, weights.cols}},
+               {"positions", layer.positions},
                {"block", NameOf(weights.block)},
                {"density", weights.density()},
                {"type", NameOf(weights.type)},
@@ -67,6 +68,7 @@ Json ToJson(const std::string& path, const Graph& graph) {
   Json& layers = json["layers"] = Json::array();
   for (const LayerSummary& layer : SummarizeLayers(graph))
     layers.push_back(ToJson(layer));
+  json["other_operations"] = CountOtherOperations(graph);
   return json;
 }
 
@@ -78,6 +80,7 @@ absl::Status Inspect(const InspectOptions& options, std::ostream& out) {
     PrintJson(ToJson(options.model, graph), out);
   } else {
     PrintTable(LayerTable(graph), out);
+    PrintTotals(graph, out);
     out << '\n';
     PrintTable(PortTable(graph), out);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
+#include <map>
 #include <ostream>
 #include <string>
 #include <variant>
@@ -10,17 +12,48 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "nlohmann/json.hpp"
 
 namespace sparse_matmul::internal {
 namespace {
 
-void Summarize(const std::string& name, const Linear& linear,
-               std::vector<LayerSummary>& summaries) {
+// In the order of the enumerations.
+constexpr const char* kUnaryNames[] = {
+    "relu",     "leaky_relu", "elu", "clip", "sigmoid", "tanh",
+    "softplus", "erf",        "abs", "sqrt", "exp",     "log"};
+constexpr const char* kBinaryNames[] = {
+    "add", "subtract", "multiply", "divide", "power", "min", "max"};
+constexpr const char* kReductionNames[] = {"reduce_sum", "reduce_mean",
+                                           "reduce_max"};
+static_assert(std::size(kUnaryNames) == kUnaryFunctions);
+static_assert(std::size(kBinaryNames) == kBinaryFunctions);
+static_assert(std::size(kReductionNames) == kReductions);
+
+struct OperationNamer {
+  const char* operator()(const Linear& /*linear*/) const { return "linear"; }
+  const char* operator()(const Constant& /*constant*/) const {
+    return "constant";
+  }
+  const char* operator()(const Gather& /*gather*/) const { return "gather"; }
+  const char* operator()(GruCell /*cell*/) const { return "gru"; }
+  const char* operator()(LstmCell /*cell*/) const { return "lstm"; }
+  const char* operator()(Unary unary) const {
+    return kUnaryNames[static_cast<int>(unary.function)];
+  }
+  const char* operator()(Binary binary) const {
+    return kBinaryNames[static_cast<int>(binary.function)];
+  }
+  const char* operator()(Reduce reduce) const {
+    return kReductionNames[static_cast<int>(reduce.function)];
+  }
+};
+
+LayerSummary Summarize(const std::string& name, const Linear& linear) {
   const Matrix& matrix = linear.matrix;
   const size_t floats = matrix.row_scales.size() + linear.bias.size();
-  summaries.push_back({name, "linear", &matrix,
-                       matrix.weights.bytes() + floats * sizeof(float)});
+  return {name, &matrix, linear.positions,
+          matrix.weights.bytes() + floats * sizeof(float)};
 }
 
 }  // namespace
@@ -29,25 +62,70 @@ std::string NameOf(BlockShape block) {
   return absl::StrCat(block.height, "x", block.width);
 }
 
+const char* NameOf(const Operation& operation) {
+  return std::visit(OperationNamer(), operation);
+}
+
 std::vector<LayerSummary> SummarizeLayers(const Graph& graph) {
   std::vector<LayerSummary> summaries;
   for (const Node& node : graph.nodes) {
-    if (const auto* linear = std::get_if<Linear>(&node.operation))
-      Summarize(node.name, *linear, summaries);
+    if (const auto* linear = std::get_if<Linear>(&node.operation)) {
+      summaries.push_back(Summarize(node.name, *linear));
+    }
   }
   return summaries;
 }
 
 Table LayerTable(const Graph& graph) {
+  const std::vector<LayerSummary> layers = SummarizeLayers(graph);
+  const bool show_positions = std::any_of(
+      layers.begin(), layers.end(),
+      [](const LayerSummary& layer) { return layer.positions > 1; });
   Table table = {{"layer", "shape", "block", "density", "type", "bytes"}};
-  for (const LayerSummary& layer : SummarizeLayers(graph)) {
+  if (show_positions) table.back().emplace_back("positions");
+  for (const LayerSummary& layer : layers) {
     const BlockCsr& weights = layer.matrix->weights;
     table.push_back({layer.name, absl::StrCat(weights.rows, "x", weights.cols),
                      NameOf(weights.block),
                      absl::StrFormat("%.3g%%", 100 * weights.density()),
                      NameOf(weights.type), absl::StrCat(layer.bytes)});
+    if (show_positions) table.back().push_back(absl::StrCat(layer.positions));
   }
   return table;
+}
+
+std::map<std::string, int> CountOtherOperations(const Graph& graph) {
+  std::map<std::string, int> counts;
+  for (const Node& node : graph.nodes) {
+    if (!std::holds_alternative<Linear>(node.operation))
+      ++counts[NameOf(node.operation)];
+  }
+  return counts;
+}
+
+void PrintTotals(const Graph& graph, std::ostream& out) {
+  const std::vector<LayerSummary> layers = SummarizeLayers(graph);
+  if (layers.size() > 1) {
+    double weights = 0;
+    double stored = 0;
+    size_t bytes = 0;
+    for (const LayerSummary& layer : layers) {
+      const BlockCsr& matrix = layer.matrix->weights;
+      const double area = static_cast<double>(matrix.rows) * matrix.cols;
+      weights += area;
+      stored += area * matrix.density();
+      bytes += layer.bytes;
+    }
+    out << absl::StrFormat(
+        "Total: %d matrices, %.0f weights, %.3g%% dense, %d bytes.\n",
+        layers.size(), weights, 100 * stored / weights, bytes);
+  }
+  std::vector<std::string> others;
+  for (const auto& [name, count] : CountOtherOperations(graph)) {
+    others.push_back(absl::StrCat(count, " ", name));
+  }
+  if (!others.empty())
+    out << "Other operations: " << absl::StrJoin(others, ", ") << ".\n";
 }
 
 void PrintTable(Table table, std::ostream& out) {

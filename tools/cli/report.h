@@ -4,6 +4,7 @@
 #define TOOLS_CLI_REPORT_H_
 
 #include <cstddef>
+#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -17,11 +18,14 @@ namespace sparse_matmul::internal {
 // As the --block flag spells it: "4x4".
 std::string NameOf(BlockShape block);
 
+// What kind of work a node does: "linear", "lstm", "relu", "add" and so on.
+const char* NameOf(const Operation& operation);
+
 struct LayerSummary {
   std::string name;
-  const char* operation = "";
   const Matrix* matrix = nullptr;
-  size_t bytes = 0;  // Weights, indices, scales and bias.
+  int positions = 1;  // The vectors that it multiplies in a step.
+  size_t bytes = 0;   // Weights, indices, scales and bias.
 };
 
 // One for each matrix, in order. They point into `graph`.
@@ -30,8 +34,16 @@ std::vector<LayerSummary> SummarizeLayers(const Graph& graph);
 // Rows of equally many cells. The first row is the headings.
 using Table = std::vector<std::vector<std::string>>;
 
-// A row for each summary: its name, shape, block, density, type and bytes.
+// A row for each summary: its name, shape, block, density, type and bytes, and
+// its positions if any matrix has several.
 Table LayerTable(const Graph& graph);
+
+// How many nodes of each kind there are, matrices aside.
+std::map<std::string, int> CountOtherOperations(const Graph& graph);
+
+// A line that adds up the matrices, if there are several, and one that counts
+// the other nodes, if there are any.
+void PrintTotals(const Graph& graph, std::ostream& out);
 
 // Aligns the columns, and escapes control characters.
 void PrintTable(Table table, std::ostream& out);

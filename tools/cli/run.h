@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "sparse_matmul/model.h"
 
 namespace sparse_matmul::internal {
 
@@ -13,7 +14,7 @@ struct RunOptions {
   std::string model;
   std::string input;
   std::string output;
-  int threads = 1;
+  StreamOptions stream;
 };
 
 absl::Status Run(const RunOptions& options);

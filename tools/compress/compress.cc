@@ -1,5 +1,6 @@
 #include "tools/compress/compress.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -33,18 +34,30 @@ BlockShape ChooseBlockShape(const BlockCsr& weights,
                                                       : detected;
 }
 
+// The sparsity that leaves as many blocks as lie along the longer side.
+double SparsityLimit(const BlockCsr& weights) {
+  const int block_cols = DivideRoundingUp(weights.cols, weights.block.width);
+  return 1 - 1.0 / std::min(weights.block_rows(), block_cols);
+}
+
 absl::StatusOr<Distortion> CompressMatrix(const CompressOptions& options,
-                                          Matrix& matrix) {
+                                          bool is_whole_model, Matrix& matrix) {
   const Matrix original = std::exchange(matrix, {});
   const BlockCsr& weights = original.weights;
+  const BlockCsr blocks =
+      Submatrix(weights, {0, weights.rows}, {0, weights.cols},
+                ChooseBlockShape(weights, options));
+  const double sparsity =
+      is_whole_model ? options.sparsity
+                     : std::min(options.sparsity, SparsityLimit(blocks));
   Matrix pruned;
-  pruned.weights =
-      Prune(Submatrix(weights, {0, weights.rows}, {0, weights.cols},
-                      ChooseBlockShape(weights, options)),
-            options.sparsity);
+  pruned.weights = Prune(blocks, sparsity);
+  const bool spared = sparsity < options.sparsity &&
+                      pruned.weights.block_cols.size() >
+                          Prune(blocks, options.sparsity).block_cols.size();
   SM_ASSIGN_OR_RETURN(matrix, Encode(pruned.weights, options.type));
   return Distortion{SnrDb(original, pruned), SnrDb(pruned, matrix),
-                    SnrDb(original, matrix)};
+                    SnrDb(original, matrix), spared};
 }
 
 }  // namespace
@@ -52,11 +65,17 @@ absl::StatusOr<Distortion> CompressMatrix(const CompressOptions& options,
 absl::StatusOr<CompressedModel> Compress(Graph graph,
                                          const CompressOptions& options) {
   CompressedModel model{std::move(graph), {}};
+  const std::vector<Node>& nodes = model.graph.nodes;
+  const auto matrices =
+      std::count_if(nodes.begin(), nodes.end(), [](const Node& node) {
+        return std::holds_alternative<Linear>(node.operation);
+      });
   for (Node& node : model.graph.nodes) {
     if (auto* linear = std::get_if<Linear>(&node.operation)) {
-      SM_ASSIGN_OR_RETURN(model.distortions.emplace_back(),
-                          InContext(Describe("layer", node.name),
-                                    CompressMatrix(options, linear->matrix)));
+      SM_ASSIGN_OR_RETURN(
+          model.distortions.emplace_back(),
+          InContext(Describe("layer", node.name),
+                    CompressMatrix(options, matrices == 1, linear->matrix)));
     }
   }
   return model;

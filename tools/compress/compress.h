@@ -18,6 +18,11 @@ struct CompressOptions {
 
   // In [0, 1): the share of each matrix's blocks to leave out, counting those
   // that are zero already. At zero, nothing but zeros is lost.
+  //
+  // In a model of several matrices, each keeps at least as many blocks as lie
+  // along its longer side. With fewer, some of its inputs or outputs must be
+  // cut off. So a matrix one block high or wide, which costs little time but
+  // which the whole signal crosses, is not pruned at all.
   double sparsity = 0;
 
   // One of kBlockShapes. By default it is the shape of a matrix's own zeros, or
@@ -30,6 +35,7 @@ struct Distortion {
   double pruning_db = 0;   // The original against the pruned weights.
   double rounding_db = 0;  // Those against the stored ones.
   double total_db = 0;     // The original against the stored ones.
+  bool spared = false;     // It keeps more blocks than `sparsity` asks for.
 };
 
 struct CompressedModel {

@@ -1,5 +1,6 @@
 #include "tools/import/array.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "layers/errors.h"
+#include "layers/limits.h"
 
 namespace sparse_matmul::internal {
 
@@ -32,6 +34,19 @@ absl::Status CheckFinite(const Array& array) {
       return Invalid("the value at ", Bracketed(IndexOf(array, i)), " is ",
                      NonFiniteName(array.values[i]));
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckMatrixShape(absl::Span<const int64_t> shape) {
+  if (shape.size() != 2) {
+    return Invalid("weights must be 2-D, but the shape is ", Bracketed(shape));
+  }
+  const auto [least, most] = std::minmax(shape[0], shape[1]);
+  if (least < 1 || most > kMaxDimension || least * most > kMaxDenseWeights) {
+    return Invalid("the shape is ", Bracketed(shape),
+                   ", but each side must be from 1 to ", kMaxDimension,
+                   ", with at most ", kMaxDenseWeights, " weights in all");
   }
   return absl::OkStatus();
 }

@@ -27,6 +27,9 @@ std::vector<int64_t> IndexOf(const Array& array, size_t offset);
 // Refuses NaN and infinity, giving the index of the first.
 absl::Status CheckFinite(const Array& array);
 
+// Requires two axes whose sizes a model's matrix may have.
+absl::Status CheckMatrixShape(absl::Span<const int64_t> shape);
+
 }  // namespace sparse_matmul::internal
 
 #endif  // TOOLS_IMPORT_ARRAY_H_

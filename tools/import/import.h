@@ -9,12 +9,17 @@
 
 #include "absl/status/statusor.h"
 #include "layers/model/graph.h"
+#include "tools/import/onnx/import_onnx.h"
 
 namespace sparse_matmul::internal {
 
+// An option that does not apply to the format of `weights` is an error.
 struct ImportOptions {
-  std::string weights;              // A .npy file or a Lyra prefix.
-  std::optional<std::string> bias;  // A .npy file, to go with .npy weights.
+  // A .onnx, .safetensors, .npz or .npy file, or a Lyra prefix.
+  std::string weights;
+  std::optional<std::string> bias;    // A .npy file, to go with .npy weights.
+  std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
+  OnnxOptions onnx;
 };
 
 struct ImportedModel {
@@ -22,6 +27,7 @@ struct ImportedModel {
   // them is for `Compress`.
   Graph graph;
   std::vector<std::string> files;  // Every file that it was read from.
+  std::vector<std::string> notes;  // What the user should check, a line each.
 };
 
 // An error names the file and the cause.

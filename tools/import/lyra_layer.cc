@@ -1,14 +1,17 @@
 #include "tools/import/lyra_layer.h"
 
+#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "layers/files/little_endian.h"
 #include "layers/status_macros.h"
-#include "sparse_matmul/internal/block_csr.h"
+#include "tools/import/graph_builder.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -20,7 +23,7 @@ absl::StatusOr<std::string> Find(const std::string& prefix, const char* part) {
     if (std::filesystem::exists(path, counts_as_missing)) return path;
   }
   return absl::NotFoundError(
-      absl::StrCat(prefix, ": not a .npy file or a Lyra prefix: found neither ",
+      absl::StrCat(prefix, ": not a file or a Lyra prefix: found neither ",
                    plain, " nor ", plain, ".gz"));
 }
 
@@ -37,12 +40,12 @@ absl::StatusOr<RawLayerFiles> FindLyraFiles(const std::string& prefix) {
 absl::StatusOr<Linear> ReadLyraLayer(const RawLayerFiles& files) {
   SM_ASSIGN_OR_RETURN(RawLayer raw,
                       ReadRawLayerFiles(files, ElementType::kFloat32));
-  Linear linear;
-  linear.matrix.weights =
-      ToBlockCsr({raw.type, raw.rows, raw.cols, raw.weights.data(), raw.mask},
-                 kBlockShapes[0]);
-  linear.bias = std::move(raw.bias);
-  return linear;
+  std::vector<float> weights(raw.mask.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (raw.mask[i] != 0)
+      weights[i] = LoadLittleEndian<float>(raw.weights.data(), i);
+  }
+  return MakeLinear(weights, std::move(raw.bias));
 }
 
 }  // namespace sparse_matmul::internal

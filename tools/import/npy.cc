@@ -1,12 +1,9 @@
 #include "tools/import/npy.h"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -20,7 +17,6 @@
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "layers/status_macros.h"
-#include "sparse_matmul/numerics/float16_types.h"
 #include "tools/import/npy_header.h"
 
 namespace sparse_matmul::internal {
@@ -72,79 +68,31 @@ absl::StatusOr<Sections> Split(absl::Span<const uint8_t> file) {
   return Sections{text.substr(start, length), file.subspan(start + length)};
 }
 
-// The number of elements, once `data_bytes` is known to be just enough.
-absl::StatusOr<size_t> CountElements(absl::Span<const int64_t> shape,
-                                     size_t element_bytes, size_t data_bytes) {
-  auto bytes = static_cast<int64_t>(element_bytes);
-  // As in NumPy, an empty axis does not excuse the others.
-  for (const int64_t size : shape) {
-    if (size > kMaxArrayBytes / bytes) {
-      return absl::OutOfRangeError(absl::StrCat("the shape ", Bracketed(shape),
-                                                " is too large: the limit is ",
-                                                kMaxArrayBytes, " bytes"));
-    }
-    bytes *= std::max<int64_t>(size, 1);
-  }
-  const size_t needed = absl::c_linear_search(shape, 0) ? 0 : bytes;
-  if (data_bytes != needed) {
-    return absl::DataLossError(
-        absl::StrCat(data_bytes < needed ? "truncated" : "corrupt",
-                     ": the shape ", Bracketed(shape), " needs ", needed,
-                     " bytes of data, but there are ", data_bytes));
-  }
-  return needed / element_bytes;
-}
-
-// Where element `stored` of an array in Fortran order goes in C order.
-size_t FortranToC(absl::Span<const int64_t> shape, size_t stored) {
-  size_t offset = 0;
-  for (const size_t size : shape) {
-    offset = offset * size + stored % size;
-    stored /= size;
-  }
-  return offset;
-}
-
-template <typename Stored>
-absl::StatusOr<Array> Decode(const NpyHeader& header,
-                             absl::Span<const uint8_t> data) {
-  SM_ASSIGN_OR_RETURN(const size_t count,
-                      CountElements(header.shape, sizeof(Stored), data.size()));
-  const bool big_endian = header.descr[0] == '>';
-  Array array{header.shape, std::vector<float>(count)};
-  for (size_t i = 0; i < count; ++i) {
-    std::array<uint8_t, sizeof(Stored)> bytes;
-    std::copy_n(&data[i * bytes.size()], bytes.size(), bytes.begin());
-    if (big_endian) absl::c_reverse(bytes);
-    const auto value = LoadLittleEndian<Stored>(bytes.data());
-    const size_t offset =
-        header.fortran_order ? FortranToC(header.shape, i) : i;
-    array.values[offset] = static_cast<float>(value);
-    if constexpr (std::is_same_v<Stored, double>) {
-      if (std::isfinite(value) && std::isinf(array.values[offset])) {
-        return Invalid("the value at ", Bracketed(IndexOf(array, offset)), ", ",
-                       value, ", is too large for float32");
-      }
-    }
-  }
-  return array;
+StoredType TypeOf(absl::string_view dtype) {
+  if (dtype == "<f2" || dtype == ">f2") return StoredType::kFloat16;
+  if (dtype == "<f4" || dtype == ">f4") return StoredType::kFloat32;
+  if (dtype == "<f8" || dtype == ">f8") return StoredType::kFloat64;
+  if (dtype == "|b1" || dtype == "|u1") return StoredType::kByte;
+  return StoredType::kOther;
 }
 
 }  // namespace
 
-absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file) {
+absl::StatusOr<StoredArray> ParseAnyNpy(absl::Span<const uint8_t> file) {
   SM_ASSIGN_OR_RETURN(const Sections sections, Split(file));
   SM_ASSIGN_OR_RETURN(const NpyHeader header, ParseNpyHeader(sections.header));
-  const std::string& dtype = header.descr;
-  if (dtype == "<f2" || dtype == ">f2") {
-    return Decode<csrblocksparse::fp16>(header, sections.data);
-  }
-  if (dtype == "<f4" || dtype == ">f4")
-    return Decode<float>(header, sections.data);
-  if (dtype == "<f8" || dtype == ">f8")
-    return Decode<double>(header, sections.data);
+  return DecodeArray(
+      {header.descr, TypeOf(header.descr), header.shape,
+       absl::StartsWith(header.descr, ">"), header.fortran_order},
+      sections.data);
+}
+
+absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file) {
+  SM_ASSIGN_OR_RETURN(StoredArray stored, ParseAnyNpy(file));
+  if (stored.is_float()) return std::move(stored.array);
   return Invalid("it holds ",
-                 dtype == "|O" ? "pickled objects" : Describe("dtype", dtype),
+                 stored.dtype == "|O" ? "pickled objects"
+                                      : Describe("dtype", stored.dtype),
                  ", not float16, float32 or float64. Save it with "
                  "np.save(path, array.astype(np.float32))");
 }

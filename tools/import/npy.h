@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tools/import/array.h"
+#include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
 
@@ -17,6 +18,9 @@ namespace sparse_matmul::internal {
 // or 64. NaN and infinity pass, but a finite value too large for float32 is an
 // error. `file` may hold anything.
 absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file);
+
+// The same, but other dtypes are not errors.
+absl::StatusOr<StoredArray> ParseAnyNpy(absl::Span<const uint8_t> file);
 
 // Reads and parses a file. An error starts with `path`.
 absl::StatusOr<Array> ReadNpy(const std::string& path);

@@ -4,6 +4,8 @@ import json
 import re
 
 import numpy as np
+import pytest
+from checkpoints import convert_tensors, torch_layer
 from driver import convert, fail, succeed, uniform
 
 
@@ -20,9 +22,22 @@ def test_json_gives_the_isa_and_threads_in_use():
     assert times["steps_per_sample"] >= 1
 
 
+def test_exact_threads_and_the_share_of_each_layer():
+    tensors = torch_layer("gru", 4, 8) | {"out.weight": uniform(2, 8)}
+    convert_tensors(tensors, "gru,linear:out")
+    flags = ["--json", "--threads", 2, "--exact-threads"]
+    result = json.loads(succeed("bench", "m.smm", *flags))
+    assert result["threads"] == 2
+    assert sum(layer["share"] for layer in result["layers"]) == pytest.approx(1)
+    last = result["layers"][-1]
+    assert (last["name"], last["operation"]) == ("out", "linear")
+
+
 def test_table():
     convert(uniform(4, 4))
-    assert re.match(r"median +p99 .*\n[\d.]+ us +[\d.]+ us ", succeed("bench", "m.smm"))
+    times, shares = succeed("bench", "m.smm").split("\n\n")
+    assert re.match(r"median +p99 .*\n[\d.]+ us +[\d.]+ us ", times)
+    assert shares == "layer   operation  share\nlinear  linear     100.0%\n"
 
 
 def test_a_model_that_overflows_is_not_timed():

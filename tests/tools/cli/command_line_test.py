@@ -56,6 +56,16 @@ def test_no_command_prints_help_as_an_error():
         ([*CONVERT, "--dtype", "int8"], "fixed16"),
         ([*CONVERT, "--block", "3x3"], "16x1"),
         *[
+            ([*CONVERT, "--state", value], "INPUT=OUTPUT")
+            for value in ("a", "=b", "a=")
+        ],
+        *[
+            ([*CONVERT, "--shape", f"a={value}"], "1x576")
+            for value in ("0", "1x", "1,2")
+        ],
+        *[([*CONVERT, "--set", f"a={value}"], "16000") for value in ("b", "1,", "nan")],
+        ([*CONVERT, "--set", "a=1", "--set", "a=2"], "twice"),
+        *[
             ([*CONVERT, f"--sparsity={value}"], "--sparsity")
             for value in ("1", "90", "-0.1", "nan", "most")
         ],

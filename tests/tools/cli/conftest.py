@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("driver")
+pytest.register_assert_rewrite("checkpoints", "driver")
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,22 @@
 """What convert stores and reports, and the weights that it refuses."""
 
+import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import BLOCKS, convert, fail, layer, snr_db, stored_weights, uniform
+from checkpoints import convert_tensors, torch_layer
+from driver import (
+    BLOCKS,
+    convert,
+    fail,
+    layer,
+    snr_db,
+    stored_weights,
+    succeed,
+    uniform,
+)
 
 
 def block_mask(block, rows=64, cols=96):
@@ -63,6 +74,18 @@ def test_sparsity_drops_the_weakest_blocks(block):
 def test_sparsity_alone_follows_existing_blocks(zeros, block):
     convert(uniform(64, 96) * block_mask(zeros), "--sparsity", 0.875)
     assert (layer()["block"], layer()["density"]) == (block, 0.125)
+
+
+def test_a_whole_model_is_pruned_but_narrow_matrices_less():
+    tensors = torch_layer("lstm", 1, 80)
+    tensors |= {"a.weight": uniform(16, 80), "b.weight": uniform(1, 16)}
+    layers = "lstm,linear:a,relu,linear:b"
+    report = convert_tensors(tensors, layers, "--sparsity", 0.9, "--block", "4x4")
+    model = json.loads(succeed("inspect", "m.smm", "--json"))
+    densities = {each["name"]: each["density"] for each in model["layers"]}
+    assert densities == pytest.approx({"lstm.ih": 1, "lstm.hh": 0.1, "a": 0.25, "b": 1})
+    spared = re.findall(r'Pruned less than asked: layer "(.*)"', report)
+    assert spared == ["lstm.ih", "a", "b"]
 
 
 @pytest.mark.parametrize("dtype", ["fixed16", "bfloat16", "float16"])

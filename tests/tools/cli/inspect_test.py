@@ -2,6 +2,7 @@
 
 import json
 
+from checkpoints import convert_tensors, torch_layer
 from driver import FORMAT_1_MODEL, succeed
 
 
@@ -18,6 +19,7 @@ def test_json():
         "name": "b",
         "operation": "linear",
         "shape": [2, 3],
+        "positions": 1,
         "block": "1x4",
         "density": 1.0,
         "type": "fixed16",
@@ -33,6 +35,7 @@ def test_tables():
         "b      2x3    1x4    100%     fixed16   52\n"
         "c      3x2    16x1   100%     bfloat16  92\n"
         "d      1x3    1x1    100%     float16   30\n"
+        "Total: 4 matrices, 30 weights, 100% dense, 330 bytes.\n"
         "\n"
         "vector  role    size\n"
         "audio   input   5\n"
@@ -41,3 +44,9 @@ def test_tables():
         "level   output  1\n"
         "memory  state   3\n"
     )
+
+
+def test_other_operations_are_counted():
+    line = "Other operations: 1 gru, 2 relu.\n"
+    assert line in convert_tensors(torch_layer("gru", 2, 3), "relu,gru,relu")
+    assert line in succeed("inspect", "m.smm")

@@ -50,11 +50,13 @@ def test_other_containers_get_the_fix():
     np.savez("w.npz", uniform(2, 2))
     Path("w.pkl").write_bytes(pickle.dumps(uniform(2, 2)))
     np.savetxt("w.txt", uniform(2, 2))
+    convert(uniform(2, 2))
     for name, cause in [("w.npz", "zip"), ("w.pkl", "pickle"), ("w.txt", "")]:
-        message = fail("convert", name, "-o", "m.smm")
+        message = fail("convert", "w.npy", "--bias", name, "-o", "m.smm")
         assert f"{name}: not a .npy file" in message
         assert cause in message
         assert "np.save(" in message
+    assert "w.txt: not a .onnx, " in fail("convert", "w.txt", "-o", "m.smm")
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,13 @@ def test_the_output_is_always_steps_by_values(shape, steps):
     assert run(uniform(*shape)).shape == (steps, 3)
 
 
+@pytest.mark.parametrize(("shape", "width"), [((5, 1, 2, 2), 4), ((5,), 1)])
+def test_a_step_may_have_any_axes(shape, width):
+    convert(uniform(3, width))
+    inputs = uniform(*shape)
+    np.testing.assert_array_equal(run(inputs), run(inputs.reshape(5, width)))
+
+
 def test_ports_lie_end_to_end_and_state_is_carried():
     def counting(rows, cols):
         return np.arange(1, rows * cols + 1).reshape(rows, cols)
@@ -81,7 +88,7 @@ def test_ports_lie_end_to_end_and_state_is_carried():
         ((0, 5), "gives 5 values a step, but the model takes 4"),
         ((8,), "gives 8 values a step, but the model takes 4"),
         ((), "must be [steps, values]"),
-        ((1, 1, 4), "must be [steps, values]"),
+        ((1, 2, 4), "gives 8 values a step, but the model takes 4"),
     ],
 )
 def test_input_of_the_wrong_shape(shape, cause):

@@ -1,0 +1,19 @@
+// The values of --state, --shape and --set.
+
+#ifndef TOOLS_CLI_ONNX_FLAGS_H_
+#define TOOLS_CLI_ONNX_FLAGS_H_
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "tools/import/onnx/import_onnx.h"
+
+namespace sparse_matmul::internal {
+
+// Each adds one use of its flag to `options`, or says what form it must have.
+absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options);
+absl::Status AddShapeFlag(absl::string_view text, OnnxOptions& options);
+absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_CLI_ONNX_FLAGS_H_

@@ -1,0 +1,32 @@
+// The files that hold a model's inputs or outputs for many steps.
+//
+// A .npz has an array for each port, under its name. A .npy has one array, in
+// whose rows the ports lie end to end.
+
+#ifndef TOOLS_CLI_SEQUENCE_FILES_H_
+#define TOOLS_CLI_SEQUENCE_FILES_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "sparse_matmul/model.h"
+#include "tools/import/array.h"
+
+namespace sparse_matmul::internal {
+
+// Both take and give [steps, values] arrays with `ports` end to end.
+
+// Reads either kind of file, and requires finite values. An error starts with
+// `path`.
+absl::StatusOr<Array> ReadSequence(const std::string& path,
+                                   absl::Span<const PortInfo> ports);
+
+// Writes a .npz if `path` ends so, and otherwise a .npy.
+absl::Status WriteSequence(const std::string& path,
+                           absl::Span<const PortInfo> ports,
+                           const Array& sequence);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_CLI_SEQUENCE_FILES_H_

@@ -1,0 +1,20 @@
+// Turns a chain of a checkpoint's layers into nodes.
+
+#ifndef TOOLS_IMPORT_CHECKPOINT_BUILD_GRAPH_H_
+#define TOOLS_IMPORT_CHECKPOINT_BUILD_GRAPH_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "layers/model/graph.h"
+#include "tools/import/checkpoint/layers.h"
+
+namespace sparse_matmul::internal {
+
+// A graph from "input" to "output" whose states start at zero. An Affine that
+// follows a Dense is folded into it. Sizes that do not chain are an error.
+absl::StatusOr<Graph> BuildGraph(std::vector<Layer> layers);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_CHECKPOINT_BUILD_GRAPH_H_

@@ -1,0 +1,73 @@
+#include "tools/import/checkpoint/import_checkpoint.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "layers/errors.h"
+#include "layers/status_macros.h"
+#include "tools/import/array.h"
+#include "tools/import/checkpoint/build_graph.h"
+#include "tools/import/checkpoint/layer_spec.h"
+#include "tools/import/checkpoint/read_layers.h"
+#include "tools/import/checkpoint/suggest.h"
+#include "tools/import/checkpoint/tensor_index.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+std::string ListTensors(const NamedArrays& arrays) {
+  std::string list;
+  for (const auto& [name, stored] : arrays) {
+    absl::StrAppendFormat(
+        &list, "  %-40s %-14s %s\n", absl::Utf8SafeCEscape(name),
+        Bracketed(stored.array.shape), absl::Utf8SafeCEscape(stored.dtype));
+  }
+  return list;
+}
+
+std::vector<std::string> Notes(const std::vector<LayerSpec>& specs,
+                               const TensorIndex& tensors) {
+  std::vector<std::string> notes;
+  for (const std::string& name : tensors.Unused()) {
+    notes.push_back(absl::StrCat("Not used: ", Describe("tensor", name), "."));
+  }
+  // Most likely a suggestion that was pasted without its activations.
+  for (size_t i = 1; i < specs.size(); ++i) {
+    if (specs[i - 1].kind == LayerKind::kLinear &&
+        specs[i].kind == LayerKind::kLinear) {
+      notes.push_back(absl::StrCat("No activation comes before ",
+                                   Describe("layer", NameOf(specs[i])), "."));
+    }
+  }
+  return notes;
+}
+
+}  // namespace
+
+absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
+    const NamedArrays& arrays, const std::optional<std::string>& layers) {
+  if (arrays.empty()) return Invalid("it holds no tensors");
+  SM_ASSIGN_OR_RETURN(TensorIndex tensors, TensorIndex::Create(arrays));
+  if (!layers.has_value()) {
+    return Invalid("a checkpoint needs --layers. Its tensors are:\n",
+                   ListTensors(arrays), SuggestLayers(tensors));
+  }
+  SM_ASSIGN_OR_RETURN(const std::vector<LayerSpec> specs,
+                      ParseLayerSpecs(*layers));
+  std::vector<Layer> chain;
+  for (const LayerSpec& spec : specs) {
+    SM_ASSIGN_OR_RETURN(std::vector<Layer> read, ReadLayers(spec, tensors));
+    std::move(read.begin(), read.end(), std::back_inserter(chain));
+  }
+  SM_ASSIGN_OR_RETURN(Graph graph, BuildGraph(std::move(chain)));
+  return ImportedCheckpoint{std::move(graph), Notes(specs, tensors)};
+}
+
+}  // namespace sparse_matmul::internal

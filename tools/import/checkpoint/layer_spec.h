@@ -1,0 +1,53 @@
+// The --layers option, which says how the tensors of a checkpoint are used.
+
+#ifndef TOOLS_IMPORT_CHECKPOINT_LAYER_SPEC_H_
+#define TOOLS_IMPORT_CHECKPOINT_LAYER_SPEC_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace sparse_matmul::internal {
+
+enum class LayerKind {
+  kLinear,
+  kLstm,
+  kGru,  // Whichever of the next two the tensors imply.
+  kGruResetAfter,
+  kGruResetBefore,
+  kRnnTanh,
+  kRnnRelu,
+  kBatchNorm,
+  kLayerNorm,
+  kRelu,
+  kRelu6,
+  kLeakyRelu,
+  kElu,
+  kGelu,
+  kSilu,
+  kSigmoid,
+  kTanh,
+  kSoftplus,
+  kSoftmax,
+  kLogSoftmax,
+};
+
+// One item of the list: KIND[=NUMBER][:PREFIX].
+struct LayerSpec {
+  LayerKind kind = LayerKind::kLinear;
+  std::optional<float> number;        // A slope, an alpha or an epsilon.
+  std::optional<std::string> prefix;  // Of its tensors' names, if it has any.
+};
+
+// Items are separated by commas. The result has at least one.
+absl::StatusOr<std::vector<LayerSpec>> ParseLayerSpecs(absl::string_view text);
+
+// As an item spells it, less the number: "lstm:memory".
+std::string NameOf(const LayerSpec& spec);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_CHECKPOINT_LAYER_SPEC_H_

@@ -1,0 +1,24 @@
+// Tells formats of weights apart.
+
+#ifndef TOOLS_IMPORT_FILE_FORMAT_H_
+#define TOOLS_IMPORT_FILE_FORMAT_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+
+namespace sparse_matmul::internal {
+
+enum class FileFormat { kNpy, kNpz, kSafetensors, kOnnx };
+
+// Goes by the contents, since names such as ".ckpt" and ".bin" say little, and
+// by the extension only for a file too damaged to recognise. For a pickle or a
+// Keras file, the error has the command that saves it in a format that is read.
+absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
+                                        absl::Span<const uint8_t> file);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_FILE_FORMAT_H_

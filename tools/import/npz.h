@@ -1,0 +1,32 @@
+// NumPy's .npz files, which are zip archives of .npy files.
+
+#ifndef TOOLS_IMPORT_NPZ_H_
+#define TOOLS_IMPORT_NPZ_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tools/import/array.h"
+#include "tools/import/stored_array.h"
+
+namespace sparse_matmul::internal {
+
+// The names of the members of any zip archive. `file` may hold anything.
+absl::StatusOr<std::vector<std::string>> ListZip(
+    absl::Span<const uint8_t> file);
+
+// Takes stored and deflated members, with or without ZIP64. One that is not a
+// .npy file is listed as kOther.
+absl::StatusOr<NamedArrays> ParseNpz(absl::Span<const uint8_t> file);
+
+// An uncompressed file of float32 arrays. There is at least one.
+absl::StatusOr<std::vector<uint8_t>> SerializeNpz(
+    absl::Span<const std::pair<std::string, Array>> arrays);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_NPZ_H_

@@ -1,0 +1,54 @@
+// Arrays as files hold them, in any element type and layout.
+
+#ifndef TOOLS_IMPORT_STORED_ARRAY_H_
+#define TOOLS_IMPORT_STORED_ARRAY_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tools/import/array.h"
+
+namespace sparse_matmul::internal {
+
+enum class StoredType {
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+  kByte,   // A bool or a uint8, as a mask may be.
+  kOther,  // Listed, but never read.
+};
+
+struct StoredLayout {
+  std::string dtype;  // The file's own name for `type`.
+  StoredType type = StoredType::kOther;
+  std::vector<int64_t> shape;  // None is negative.
+  bool big_endian = false;
+  bool fortran_order = false;
+};
+
+struct StoredArray {
+  std::string dtype;
+  StoredType type = StoredType::kOther;
+  Array array;  // For kOther, only a shape.
+
+  bool is_float() const {
+    return type != StoredType::kByte && type != StoredType::kOther;
+  }
+};
+
+// The contents of a .npz or a .safetensors file.
+using NamedArrays = std::map<std::string, StoredArray>;
+
+// `data` must be just long enough, which is checked before allocating. NaN and
+// infinity pass, but a finite value too large for float32 is an error.
+absl::StatusOr<StoredArray> DecodeArray(const StoredLayout& layout,
+                                        absl::Span<const uint8_t> data);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_IMPORT_STORED_ARRAY_H_
