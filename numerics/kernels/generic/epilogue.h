@@ -50,7 +50,7 @@ class Epilogue {
     for (int lane = 0; lane < kRows / kLaneRows; ++lane) {
       tops[lane] = rows[lane] + skip;
     }
-    Vector starts[kColumnVectors];
+    Vector starts[kColumnVectors] = {};
     Output* column = output_;
     SM_UNROLL
     for (int v = 0; v * kWordsInVector < kWords; ++v) {

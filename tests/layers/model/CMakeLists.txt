@@ -7,3 +7,17 @@ target_compile_definitions(model_file_test PRIVATE
 sparse_matmul_test(c_api_test
   SOURCES c_api_test.cc
   LIBRARIES allocation_counter)
+
+# These build their models with the converter's code.
+if(SPARSE_MATMUL_BUILD_TOOLS)
+  add_library(test_models STATIC graph_oracle.cc test_models.cc)
+  sparse_matmul_set_options(test_models)
+  target_link_libraries(test_models PUBLIC sparse_matmul_tools GTest::gtest)
+
+  sparse_matmul_test(runtime_test
+    SOURCES functions_test.cc plan_test.cc stream_test.cc
+    LIBRARIES test_models)
+  sparse_matmul_test(step_allocation_test
+    SOURCES step_allocation_test.cc
+    LIBRARIES test_models allocation_counter)
+endif()

@@ -59,11 +59,39 @@ TEST(ValidateTest, RefusesBadWiring) {
       {"value 7 has no source", [](Graph& g) { g.value_sizes.push_back(1); }},
       {"layer \"b\": value 5 is read before",
        [](Graph& g) { g.nodes[1].inputs = {5}; }},
-      {"needs one input of 5", [](Graph& g) { g.nodes[0].inputs = {1}; }},
-      {"needs one input of 5", [](Graph& g) { g.nodes[0].inputs.clear(); }},
-      {"one output of 3", [](Graph& g) { g.value_sizes[3] = 4; }},
+      {"maps sizes [5] to [3]", [](Graph& g) { g.nodes[0].inputs = {1}; }},
+      {"maps sizes [5] to [3]", [](Graph& g) { g.nodes[0].inputs.clear(); }},
+      {"is given [5] and [4]", [](Graph& g) { g.value_sizes[3] = 4; }},
       {"holds 3 values but is given 2", [](Graph& g) { g.states[0].next = 4; }},
       {"initial state has 0", [](Graph& g) { g.states[0].initial.clear(); }},
+  });
+}
+
+TEST(ValidateTest, RefusesOperationsThatDoNotFitTheirValues) {
+  // The node reads 5 values and writes 3.
+  const std::pair<Operation, const char*> cases[] = {
+      {Constant{{1, 2, 3}}, "maps sizes [] to [3]"},
+      {Gather{{0, 1}}, "to [2]"},
+      {Gather{{0, 5, 1}}, "index 5 is outside"},
+      {Gather{{0, -2, 1}}, "index -2 is outside"},
+      {Unary{}, "maps sizes [3] to [3]"},
+      {Unary{UnaryFunction{kUnaryFunctions}}, "is unknown"},
+      {Unary{UnaryFunction::kElu, NAN}, "is NaN"},
+      {Binary{}, "maps sizes [3, 3]"},
+      {Binary{BinaryFunction{kBinaryFunctions}}, "is unknown"},
+      {Reduce{}, "maps sizes [3] to [3]"},
+      {Reduce{Reduction{kReductions}}, "is unknown"},
+      {GruCell{}, "maps sizes [9, 9, 3]"},
+      {LstmCell{}, "maps sizes [12, 12, 3] to [3, 3]"},
+  };
+  for (const auto& [operation, message] : cases) {
+    Graph graph = Format1Graph();
+    graph.nodes[0].operation = operation;
+    EXPECT_THAT(Validate(graph), FailsWith(message));
+  }
+  ExpectRefused({
+      {"maps sizes [10] to [6]", [](Graph& g) { Layer(g, 0).positions = 2; }},
+      {"it has no output", [](Graph& g) { g.nodes[0].outputs.clear(); }},
   });
 }
 

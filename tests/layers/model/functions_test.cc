@@ -1,0 +1,124 @@
+// The elementwise kernels, against the C library in float64.
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "numerics/cpu_features.h"
+#include "numerics/kernels/kernel_table.h"
+#include "tests/layers/model/graph_oracle.h"
+#include "tests/layers/model/test_models.h"
+#include "tests/support/isas.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+using csrblocksparse::test::ForEachIsa;
+
+// Dense from -100 to 100, then each power of ten and the special values.
+std::vector<float> Arguments() {
+  std::vector<float> all = {0, INFINITY, -INFINITY, NAN};
+  for (const float x : RandomFloats(20'000, 0)) all.push_back(100 * x * x * x);
+  for (int power = -37; power <= 38; ++power) {
+    all.push_back(std::pow(10.0F, static_cast<float>(power)));
+    all.push_back(-all.back());
+  }
+  return all;
+}
+
+bool IsClose(float actual, double exact, double relative, double absolute) {
+  if (std::isnan(exact)) return std::isnan(actual);
+  if (std::abs(exact) > std::numeric_limits<float>::max())
+    return actual == std::copysign(INFINITY, exact);
+  return std::abs(actual - exact) <= relative * std::abs(exact) + absolute +
+                                         2 * std::numeric_limits<float>::min();
+}
+
+// The same bits, except that any NaN is as good as another.
+MATCHER(SameBits, "") {
+  const auto [a, b] = arg;
+  return std::isnan(a) ? std::isnan(b)
+                       : a == b && std::signbit(a) == std::signbit(b);
+}
+
+TEST(FunctionsTest, UnaryFunctionsKeepTheirErrorBoundsAndAgreeAcrossIsas) {
+  const std::vector<float> in = Arguments();
+  const auto count = static_cast<int>(in.size());
+  const ScopedFloatMode mode;
+  for (int f = 0; f < kUnaryFunctions; ++f) {
+    const Unary unary{static_cast<UnaryFunction>(f), 0.25F, 3};
+    const double absolute = unary.function == UnaryFunction::kErf   ? 6e-7
+                            : unary.function == UnaryFunction::kElu ? 1e-7
+                                                                    : 0;
+    std::vector<float> scalar(count);
+    ScalarKernels().unary[f](in.data(), count, unary.alpha, unary.beta,
+                             scalar.data());
+    for (int i = 0; i < count; ++i) {
+      ASSERT_TRUE(IsClose(scalar[i], Exactly(unary, in[i]), 5e-7, absolute))
+          << "function " << f << " of " << in[i] << " gave " << scalar[i];
+    }
+    ForEachIsa([&] {
+      std::vector<float> out = in;
+      ActiveKernelsOrDie().unary[f](out.data(), count, unary.alpha, unary.beta,
+                                    out.data());
+      EXPECT_THAT(out, testing::Pointwise(SameBits(), scalar))
+          << "function " << f;
+    });
+  }
+}
+
+TEST(FunctionsTest, BinaryFunctionsTakeEitherOperandAlone) {
+  const std::vector<float> values = {0,    1,     -1,    2,     -2,  3, -3,
+                                     0.5F, -0.5F, 1e-3F, 7.25F, -11, 20};
+  const auto count = static_cast<int>(values.size());
+  const ScopedFloatMode mode;
+  ForEachIsa([&] {
+    for (int f = 0; f < kBinaryFunctions; ++f) {
+      const auto function = static_cast<BinaryFunction>(f);
+      const double relative = function == BinaryFunction::kPower ? 1e-5 : 6e-8;
+      for (const float& lone : values) {
+        std::vector<float> left(count);
+        std::vector<float> right(count);
+        ActiveKernelsOrDie().binary[f]({&lone, true}, {values.data()}, count,
+                                       left.data());
+        ActiveKernelsOrDie().binary[f]({values.data()}, {&lone, true}, count,
+                                       right.data());
+        for (int i = 0; i < count; ++i) {
+          EXPECT_TRUE(IsClose(left[i], Exactly(function, lone, values[i]),
+                              relative, 0) &&
+                      IsClose(right[i], Exactly(function, values[i], lone),
+                              relative, 0))
+              << "function " << f << " of " << lone << " and " << values[i]
+              << " gave " << left[i] << " and " << right[i];
+        }
+      }
+    }
+  });
+}
+
+TEST(FunctionsTest, ReductionsAndPartialVectorsStopAtTheirEnds) {
+  ForEachIsa([] {
+    const KernelTable& kernels = ActiveKernelsOrDie();
+    for (int n = 1; n <= 20; ++n) {
+      // -1, -2, ..., -n, and then a value that would show if it were used.
+      std::vector<float> in(n + 1, 1e9F);
+      for (int i = 0; i < n; ++i) in[i] = static_cast<float>(-1 - i);
+      float results[kReductions];
+      for (int f = 0; f < kReductions; ++f)
+        kernels.reduce[f](in.data(), n, 1, &results[f]);
+      EXPECT_THAT(results,
+                  testing::ElementsAre(-0.5 * n * (n + 1), -0.5 * (n + 1), -1));
+      EXPECT_EQ(kernels.max_magnitude(in.data(), n), n);
+
+      std::vector<float> out(n + 1, -7);
+      kernels.unary[static_cast<int>(UnaryFunction::kAbs)](in.data(), n, 0, 0,
+                                                           out.data());
+      for (int i = 0; i <= n; ++i) EXPECT_EQ(out[i], i < n ? i + 1 : -7);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace sparse_matmul::internal

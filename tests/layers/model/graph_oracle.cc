@@ -1,0 +1,191 @@
+#include "tests/layers/model/graph_oracle.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <variant>
+
+namespace sparse_matmul::internal {
+namespace {
+
+using Values = std::vector<double>;
+
+double Logistic(double x) { return 1 / (1 + std::exp(-x)); }
+
+// Fills `out`, whose vectors have their sizes and start as zeros.
+struct Interpreter {
+  std::vector<Values> in;
+  std::vector<Values> out;
+
+  void operator()(const Linear& linear) {
+    const BlockCsr& matrix = linear.matrix.weights;
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      const auto row = static_cast<int>(i % matrix.rows);
+      const double* input = &in[0][i / matrix.rows * matrix.cols];
+      out[0][i] = linear.bias[row];
+      ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
+        float weight = 0;
+        std::memcpy(&weight, element, sizeof(weight));
+        out[0][i] += weight * input[col];
+      });
+    }
+  }
+
+  void operator()(const Constant& constant) {
+    out[0].assign(constant.values.begin(), constant.values.end());
+  }
+
+  void operator()(const Gather& gather) {
+    Values all;
+    for (const Values& values : in)
+      all.insert(all.end(), values.begin(), values.end());
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      if (gather.indices[i] >= 0) out[0][i] = all[gather.indices[i]];
+    }
+  }
+
+  void operator()(Unary unary) {
+    for (size_t i = 0; i < out[0].size(); ++i)
+      out[0][i] = Exactly(unary, in[0][i]);
+  }
+
+  void operator()(Binary binary) {
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      out[0][i] = Exactly(binary.function, in[0][i % in[0].size()],
+                          in[1][i % in[1].size()]);
+    }
+  }
+
+  void operator()(Reduce reduce) {
+    const size_t run = in[0].size() / out[0].size();
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      const double* first = &in[0][i * run];
+      out[0][i] = reduce.function == Reduction::kMax
+                      ? *std::max_element(first, first + run)
+                      : std::accumulate(first, first + run, 0.0);
+      if (reduce.function == Reduction::kMean)
+        out[0][i] /= static_cast<double>(run);
+    }
+  }
+
+  void operator()(GruCell /*cell*/) {
+    const size_t n = out[0].size();
+    const Values& x = in[0];
+    const Values& h = in[1];
+    for (size_t i = 0; i < n; ++i) {
+      const double r = Logistic(x[i] + h[i]);
+      const double z = Logistic(x[n + i] + h[n + i]);
+      out[0][i] =
+          (1 - z) * std::tanh(x[2 * n + i] + r * h[2 * n + i]) + z * in[2][i];
+    }
+  }
+
+  void operator()(LstmCell /*cell*/) {
+    const size_t n = out[0].size();
+    for (size_t i = 0; i < n; ++i) {
+      const auto term = [&](size_t gate) {
+        return in[0][gate * n + i] + in[1][gate * n + i];
+      };
+      out[1][i] =
+          Logistic(term(1)) * in[2][i] + Logistic(term(0)) * std::tanh(term(2));
+      out[0][i] = Logistic(term(3)) * std::tanh(out[1][i]);
+    }
+  }
+};
+
+}  // namespace
+
+double Exactly(Unary unary, double x) {
+  switch (unary.function) {
+    case UnaryFunction::kRelu:
+      return std::max(x, 0.0);
+    case UnaryFunction::kLeakyRelu:
+      return x > 0 ? x : unary.alpha * x;
+    case UnaryFunction::kElu:
+      return x > 0 ? x : unary.alpha * std::expm1(x);
+    case UnaryFunction::kClip:
+      return std::clamp<double>(x, unary.alpha, unary.beta);
+    case UnaryFunction::kSigmoid:
+      return Logistic(x);
+    case UnaryFunction::kTanh:
+      return std::tanh(x);
+    case UnaryFunction::kSoftplus:
+      return x > 40 ? x : std::log1p(std::exp(x));
+    case UnaryFunction::kErf:
+      return std::erf(x);
+    case UnaryFunction::kAbs:
+      return std::abs(x);
+    case UnaryFunction::kSqrt:
+      return std::sqrt(x);
+    case UnaryFunction::kExp:
+      return std::exp(x);
+    case UnaryFunction::kLog:
+      return std::log(x);
+  }
+  return NAN;
+}
+
+double Exactly(BinaryFunction function, double a, double b) {
+  switch (function) {
+    case BinaryFunction::kAdd:
+      return a + b;
+    case BinaryFunction::kSubtract:
+      return a - b;
+    case BinaryFunction::kMultiply:
+      return a * b;
+    case BinaryFunction::kDivide:
+      return a / b;
+    case BinaryFunction::kPower:
+      return std::pow(a, b);
+    case BinaryFunction::kMin:
+      return std::min(a, b);
+    case BinaryFunction::kMax:
+      return std::max(a, b);
+  }
+  return NAN;
+}
+
+std::vector<double> RunExactly(const Graph& graph,
+                               const std::vector<float>& inputs) {
+  std::vector<Values> values(graph.value_sizes.size());
+  for (const State& state : graph.states)
+    values[state.previous].assign(state.initial.begin(), state.initial.end());
+  Values outputs;
+  for (auto next = inputs.begin(); next != inputs.end();) {
+    for (const Port& port : graph.inputs) {
+      values[port.value].assign(next, next + graph.value_sizes[port.value]);
+      next += graph.value_sizes[port.value];
+    }
+    for (const Node& node : graph.nodes) {
+      Interpreter interpreter;
+      for (const int value : node.inputs)
+        interpreter.in.push_back(values[value]);
+      for (const int value : node.outputs)
+        interpreter.out.emplace_back(graph.value_sizes[value]);
+      std::visit(interpreter, node.operation);
+      for (size_t i = 0; i < node.outputs.size(); ++i)
+        values[node.outputs[i]] = interpreter.out[i];
+    }
+    for (const Port& port : graph.outputs)
+      outputs.insert(outputs.end(), values[port.value].begin(),
+                     values[port.value].end());
+    const std::vector<Values> before = values;
+    for (const State& state : graph.states)
+      values[state.previous] = before[state.next];
+  }
+  return outputs;
+}
+
+double SnrDb(const std::vector<double>& expected,
+             const std::vector<float>& actual) {
+  double signal = 0;
+  double noise = 1e-300;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    signal += expected[i] * expected[i];
+    noise += (expected[i] - actual.at(i)) * (expected[i] - actual.at(i));
+  }
+  return 10 * std::log10(signal / noise);
+}
+
+}  // namespace sparse_matmul::internal

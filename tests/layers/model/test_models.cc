@@ -1,0 +1,178 @@
+#include "tests/layers/model/test_models.h"
+
+#include <cmath>
+#include <random>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "gtest/gtest.h"
+#include "layers/model/model_file.h"
+#include "tools/compress/encode.h"
+#include "tools/import/graph_builder.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+class RandomBuilder : public GraphBuilder {
+ public:
+  explicit RandomBuilder(unsigned seed) : engine_(seed) {}
+
+  int Below(int bound) { return static_cast<int>(engine_() % bound); }
+  int Size() { return 1 + Below(Below(3) == 0 ? 90 : 20); }
+  std::string Name() { return std::to_string(names_++); }
+  std::vector<float> Floats(size_t count) {
+    return RandomFloats(count, engine_());
+  }
+
+  int Product(int input, int rows, int positions = 1) {
+    const int cols = size(input) / positions;
+    std::vector<float> weights = Floats(static_cast<size_t>(rows) * cols);
+    const bool sparse = Below(2) == 0;
+    for (float& weight : weights) {
+      weight = sparse && Below(3) > 0
+                   ? 0
+                   : weight / std::sqrt(static_cast<float>(cols));
+    }
+    return AddLinear(Name(), MakeLinear(weights, Floats(rows), positions),
+                     input);
+  }
+
+  int Gru(int input, int units) {
+    const int state = AddState(Name(), Floats(units));
+    const int x = Product(input, 3 * units);
+    const int hidden = AddGruCell(Name(), x, Product(state, 3 * units), state);
+    SetNext(state, hidden);
+    return hidden;
+  }
+
+  int Lstm(int input, int units) {
+    const int state = AddState(Name(), Floats(units));
+    const int cell = AddState(Name(), Floats(units));
+    const int x = Product(input, 4 * units);
+    const LstmValues next =
+        AddLstmCell(Name(), x, Product(state, 4 * units), cell);
+    SetNext(state, next.hidden);
+    SetNext(cell, next.cell);
+    return next.hidden;
+  }
+
+  // Runs, repeats, zeros and single elements of two values.
+  int Shuffle(int a, int b, int count) {
+    const int total = size(a) + size(b);
+    std::vector<int32_t> indices;
+    while (static_cast<int>(indices.size()) < count) {
+      const int first = Below(total + 1) - 1;
+      const int stride = Below(3) > 0 && first >= 0 ? 1 : 0;
+      for (int i = 0, length = 1 + Below(12); i < length; ++i)
+        indices.push_back((first + i * stride) % total);
+      if (first < 0) indices.back() = Gather::kZero;
+    }
+    indices.resize(count);
+    return AddGather(Name(), {a, b}, indices);
+  }
+
+  // A new value made from `a` and `b`.
+  int Grow(int a, int b) {
+    constexpr UnaryFunction kGentle[] = {
+        UnaryFunction::kRelu, UnaryFunction::kElu, UnaryFunction::kSigmoid,
+        UnaryFunction::kTanh, UnaryFunction::kAbs};
+    constexpr BinaryFunction kBounded[] = {BinaryFunction::kSubtract,
+                                           BinaryFunction::kMultiply,
+                                           BinaryFunction::kMax};
+    const int kind = Below(11);
+    const int count = Size();
+    const int other = Below(7);
+    switch (kind) {
+      case 0:
+        return Product(a, count);
+      case 1:
+        return Product(Shuffle(a, b, (other + 1) * 5), count, other + 1);
+      case 2:
+        return Gru(a, count);
+      case 3:
+        return Lstm(a, count);
+      case 4:
+        return Shuffle(a, b, count);
+      case 5:
+        return AddSlice(Name(), a, size(a) / 3, size(a) - size(a) / 3);
+      case 6:
+        return AddUnary(Name(), {kGentle[other % 5], 1},
+                        count % 2 == 0 ? a : Product(a, count));
+      case 7:
+        return AddBinary(Name(), kBounded[other % 3], a,
+                         Shuffle(b, b, count % 2 == 0 ? size(a) : 1));
+      case 8:
+        return AddReduce(Name(),
+                         other % 2 == 0 ? Reduction::kMean : Reduction::kMax,
+                         Shuffle(a, b, 3 * count), 3);
+      case 9:
+        return AddConstant(Name(), Floats(count));
+      default: {
+        const int delayed = AddState(Name(), Floats(size(a)));
+        SetNext(delayed, a);
+        return delayed;
+      }
+    }
+  }
+
+ private:
+  std::mt19937 engine_;
+  int names_ = 0;
+};
+
+}  // namespace
+
+std::vector<float> RandomFloats(size_t count, unsigned seed) {
+  std::mt19937 engine(seed);
+  std::vector<float> values(count);
+  for (float& value : values)
+    value = static_cast<float>(engine() >> 8) * 0x1p-23F - 1;
+  return values;
+}
+
+Graph RandomGraph(unsigned seed) {
+  RandomBuilder builder(seed);
+  std::vector<int> values = {builder.AddInput("a", builder.Size()),
+                             builder.AddInput("b", builder.Size())};
+  const auto any = [&] {
+    return values[builder.Below(static_cast<int>(values.size()))];
+  };
+  for (int i = 0; i < 25; ++i) {
+    const int a = builder.Below(2) == 0 ? values.back() : any();
+    values.push_back(builder.Grow(a, any()));
+  }
+  builder.AddOutput("last", values.back());
+  for (const char* name : {"x", "y", "z"}) builder.AddOutput(name, any());
+  return std::move(builder).Finish().value();
+}
+
+Graph RecurrentGraph(int units) {
+  RandomBuilder builder(1);
+  const int hidden =
+      builder.Lstm(builder.Gru(builder.AddInput("in", 7), units), units);
+  builder.AddOutput("out", builder.Product(hidden, 5));
+  return std::move(builder).Finish().value();
+}
+
+Model LoadAs(const Graph& graph, ElementType type) {
+  Graph encoded = graph;
+  for (Node& node : encoded.nodes) {
+    if (auto* linear = std::get_if<Linear>(&node.operation)) {
+      linear->matrix = Encode(linear->matrix.weights, type).value();
+    }
+  }
+  return Model::LoadFromMemory(SerializeModel(encoded).value()).value();
+}
+
+std::vector<float> RunModel(const Model& model,
+                            const std::vector<float>& inputs, int threads) {
+  Stream stream = model.NewStream({threads, /*exact_threads=*/true}).value();
+  EXPECT_EQ(stream.threads(), threads);
+  std::vector<float> outputs(inputs.size() / model.input_size() *
+                             model.output_size());
+  EXPECT_EQ(stream.Run(inputs, absl::MakeSpan(outputs)), StepResult::kOk);
+  return outputs;
+}
+
+}  // namespace sparse_matmul::internal

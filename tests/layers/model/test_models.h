@@ -1,0 +1,33 @@
+// Seeded models for the runtime's tests.
+
+#ifndef TESTS_LAYERS_MODEL_TEST_MODELS_H_
+#define TESTS_LAYERS_MODEL_TEST_MODELS_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "layers/model/graph.h"
+#include "sparse_matmul/model.h"
+
+namespace sparse_matmul::internal {
+
+// Uniform in [-1, 1].
+std::vector<float> RandomFloats(size_t count, unsigned seed);
+
+// Every kind of node, wired at random, with values that stay near [-1, 1].
+// Several inputs, outputs and states, some of which feed each other directly.
+Graph RandomGraph(unsigned seed);
+
+// A GRU, an LSTM and a linear layer, from 7 inputs to 5 outputs.
+Graph RecurrentGraph(int units);
+
+// Writes a float32 graph with weights of `type`, and loads it.
+Model LoadAs(const Graph& graph, ElementType type);
+
+// The outputs of a new stream on exactly `threads` threads.
+std::vector<float> RunModel(const Model& model,
+                            const std::vector<float>& inputs, int threads = 1);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TESTS_LAYERS_MODEL_TEST_MODELS_H_
