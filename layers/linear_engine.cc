@@ -181,7 +181,8 @@ void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,
   auto plan = std::make_shared<Plan>();
   plan->weights = std::move(weights);
   const BlockCsr& matrix = plan->weights->matrix;
-  plan->split_points = SplitBlockRows(matrix, workers);
+  Partition partition = TileAndSplit(matrix, workers);
+  plan->split_points = std::move(partition.split_points);
   plan->sliced = !own_columns.empty();
   const KernelTable& kernels = ActiveKernelsOrDie();
   plan->shares.reserve(workers);
@@ -189,6 +190,7 @@ void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,
     plan->shares.emplace_back(*plan->weights,
                               RowsOfWorker(plan->split_points, worker,
                                            matrix.block.height, matrix.rows),
+                              std::move(partition.lanes[worker]),
                               plan->sliced ? own_columns[worker] : Range{},
                               kernels);
   }

@@ -36,10 +36,11 @@ Sweep NextSweep(std::atomic<Sweep>& last) {
 }  // namespace
 
 LinearShare::LinearShare(const LinearWeights& weights, Range rows,
-                         Range own_columns, const KernelTable& kernels)
+                         std::vector<Lane> lanes, Range own_columns,
+                         const KernelTable& kernels)
     : weights_(weights), rows_(rows), own_columns_(own_columns) {
   const BlockCsr& matrix = weights.matrix;
-  std::vector<Lane> lanes = TileRows(matrix, rows);
+
   whole_ = PackedRows(matrix, rows, lanes, kernels);
   whole_bias_ = whole_.BySlot(weights.bias);
   std::vector<Lane> own =

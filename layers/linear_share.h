@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
 #include "layers/packed_rows.h"
 #include "numerics/kernels/kernel_table.h"
@@ -27,10 +28,10 @@ class LinearShare {
     AlignedVector<float> outputs;  // A batch of float sums to be converted.
   };
 
-  // `own_columns` are the inputs that the worker produces itself, if sliced.
-  // `weights` must outlive this.
-  LinearShare(const LinearWeights& weights, Range rows, Range own_columns,
-              const KernelTable& kernels);
+  // `lanes` cover `rows`. `own_columns` are the inputs that the worker produces
+  // itself, if sliced. `weights` must outlive this.
+  LinearShare(const LinearWeights& weights, Range rows, std::vector<Lane> lanes,
+              Range own_columns, const KernelTable& kernels);
 
   void Allocate(Scratch& scratch) const;
 

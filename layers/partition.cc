@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace sparse_matmul::internal {
 namespace {
@@ -54,6 +55,35 @@ std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers) {
   for (int r = 0; r < matrix.block_rows(); ++r)
     work[r] = WorkOfRowIn(matrix, r);
   return Split(work, matrix.block.height, workers);
+}
+
+Partition TileAndSplit(const BlockCsr& matrix, int workers) {
+  // Boundaries move to the edges of lanes, so a short matrix gets short lanes.
+  constexpr int kLeastLanes = 16;
+  int tallest = 16;
+  while (tallest < kTallestTile && 2 * tallest * kLeastLanes <= matrix.rows)
+    tallest *= 2;
+  std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows}, tallest);
+  std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
+    return a.first_row < b.first_row;
+  });
+
+  const int height = matrix.block.height;
+  Partition partition{SplitBlockRows(matrix, workers), {}};
+  auto next = lanes.begin();
+  for (int worker = 0; worker < workers; ++worker) {
+    int& point = partition.split_points[worker + 1];
+    std::vector<Lane>& own = partition.lanes.emplace_back();
+    // A lane goes to the worker that has its middle row.
+    for (; next != lanes.end(); ++next) {
+      const Range rows = RowsOfLane(*next);
+      if (rows.begin + rows.size() / 2 >= point * height) break;
+      own.push_back(std::move(*next));
+    }
+    point =
+        next == lanes.end() ? matrix.block_rows() : next->first_row / height;
+  }
+  return partition;
 }
 
 std::vector<int> SplitUnits(absl::Span<const BlockCsr* const> matrices,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "layers/tiling.h"
 #include "sparse_matmul/internal/block_csr.h"
 
 namespace sparse_matmul::internal {
@@ -15,7 +16,16 @@ namespace sparse_matmul::internal {
 // some may be empty.
 std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers);
 
-// The same in units, for matrices whose rows are one or more gates of `units`
+struct Partition {
+  std::vector<int> split_points;
+  std::vector<std::vector<Lane>> lanes;  // By worker.
+};
+
+// The same, with the rows tiled. The tiles do not depend on the number of
+// workers, and so neither does the order in which a row's floats are summed.
+Partition TileAndSplit(const BlockCsr& matrix, int workers);
+
+// Boundaries in units, for matrices whose rows are one or more gates of `units`
 // each. A worker takes its units' rows of every gate.
 std::vector<int> SplitUnits(absl::Span<const BlockCsr* const> matrices,
                             int units, int workers);

@@ -10,8 +10,6 @@
 namespace sparse_matmul::internal {
 namespace {
 
-constexpr int kTallestTile = 64;
-
 // Negative zero counts.
 bool IsZero(ElementType type, const uint8_t* element) {
   if (type == ElementType::kFloat32) {
@@ -132,13 +130,19 @@ Range ColumnsOfTile(int tile, int width, int cols) {
   return {end - width, end};
 }
 
-std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows) {
+Range RowsOfLane(const Lane& lane) {
+  // No height depends on the type.
+  return {lane.first_row,
+          lane.first_row + LayoutOf(lane.format, ElementType::kFloat32).height};
+}
+
+std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows, int tallest) {
   std::vector<Lane> lanes;
   Tiler tiler(matrix, rows, lanes);
   // Aligned to the matrix, where its dense regions most likely start.
-  for (int top = rows.begin - rows.begin % kTallestTile; top < rows.end;
-       top += kTallestTile) {
-    tiler.Tile(top, kTallestTile);
+  for (int top = rows.begin - rows.begin % tallest; top < rows.end;
+       top += tallest) {
+    tiler.Tile(top, tallest);
   }
   for (int f = 0; f < kTileFormats; ++f) {
     ReplaceLeftovers(matrix, static_cast<TileFormat>(f), lanes);

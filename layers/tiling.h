@@ -11,6 +11,8 @@
 
 namespace sparse_matmul::internal {
 
+inline constexpr int kTallestTile = 64;
+
 struct Lane {
   TileFormat format;
   int first_row;
@@ -22,10 +24,15 @@ struct Lane {
 // the matrix is moved left.
 Range ColumnsOfTile(int tile, int width, int cols);
 
+// The rows that `lane` covers.
+Range RowsOfLane(const Lane& lane);
+
 // Puts each of `rows`, even an empty one, in exactly one lane. It looks at the
 // weights and not at the matrix's block shape, so dense regions get tall panels
 // and scattered ones get small tiles. Takes time linear in the stored weights.
-std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows);
+// `tallest` is a power of two that no lane's height passes.
+std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
+                           int tallest = kTallestTile);
 
 // Moves tiles that read only `columns` out of `lanes` and into new lanes, until
 // those would take `cycles` or there are no more. Cutting a lane in two costs

@@ -90,7 +90,8 @@ class SparseLinearLayer {
   }
 
   // Balances the rows over `num_threads` workers, undoes any slicing, and
-  // returns `num_threads`. An unsliced layer never waits for anyone.
+  // returns `num_threads`. An unsliced layer never waits for anyone, and gives
+  // the same bits on any number of threads.
   int PrepareForThreads(int num_threads) {
     engine_.Prepare(num_threads);
     return num_threads;

@@ -8,6 +8,7 @@ sparse_matmul_test(layers_test
     loaders_test.cc
     sliced_chain_test.cc
     sparse_linear_layer_test.cc
+    thread_count_test.cc
     tiling_test.cc
     trained_layers_test.cc
   LIBRARIES ZLIB::ZLIB)
