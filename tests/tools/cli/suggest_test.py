@@ -43,7 +43,7 @@ def test_every_tensor_is_listed():
             "linear:net.0,linear:net.2,linear:net.10",
         ),
         (
-            named("gru/gru_cell/{}:0", keras_layer("gru_reset_after", 2, 4))
+            named("gru/gru_cell/{}:0", keras_layer("gru_reset_after", 1, 4))
             | {"dense/kernel:0": uniform(4, 1)},
             "gru:gru.gru_cell,linear:dense",
         ),

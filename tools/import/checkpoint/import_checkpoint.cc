@@ -23,10 +23,16 @@ namespace sparse_matmul::internal {
 namespace {
 
 std::string ListTensors(const NamedArrays& arrays) {
+  // One absurd name must not widen every line.
+  constexpr size_t kMaxColumn = 80;
+  int width = 0;
+  for (const auto& array : arrays) {
+    width = std::max<int>(width, std::min(array.first.size(), kMaxColumn));
+  }
   std::string list;
   for (const auto& [name, stored] : arrays) {
     absl::StrAppendFormat(
-        &list, "  %-40s %-14s %s\n", absl::Utf8SafeCEscape(name),
+        &list, "  %-*s  %-14s %s\n", width, absl::Utf8SafeCEscape(name),
         Bracketed(stored.array.shape), absl::Utf8SafeCEscape(stored.dtype));
   }
   return list;

@@ -1,6 +1,7 @@
 #include "tools/import/checkpoint/suggest.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
@@ -20,6 +22,9 @@
 
 namespace sparse_matmul::internal {
 namespace {
+
+constexpr std::array kRecurrentKinds = {LayerKind::kLstm, LayerKind::kGru,
+                                        LayerKind::kRnnTanh};
 
 struct Guess {
   LayerSpec spec;
@@ -46,7 +51,7 @@ std::vector<LayerKind> PossibleKinds(const std::string& prefix,
     return tensors.Has(JoinName(prefix, leaf));
   };
   if (has("weight_hh_l0") || has("weight_hh") || has("recurrent_kernel")) {
-    return {LayerKind::kLstm, LayerKind::kGru, LayerKind::kRnnTanh};
+    return {kRecurrentKinds.begin(), kRecurrentKinds.end()};
   }
   if (has("running_mean") || has("moving_mean")) return {LayerKind::kBatchNorm};
   if (has("gamma")) return {LayerKind::kLayerNorm};
@@ -121,6 +126,18 @@ std::vector<Guess> OrderBySize(std::vector<Guess> guesses) {
   return ordered;
 }
 
+// A model that gives as many values as it takes, as a filter does, chains from
+// any layer. It is unlikely to end with a recurrent one if it need not.
+void PutRecurrentFirst(std::vector<Guess>& chain) {
+  const auto is_recurrent = [](const Guess& guess) {
+    return absl::c_linear_search(kRecurrentKinds, guess.spec.kind);
+  };
+  if (chain.back().outputs == chain.front().inputs &&
+      is_recurrent(chain.back())) {
+    absl::c_rotate(chain, absl::c_find_if(chain, is_recurrent));
+  }
+}
+
 }  // namespace
 
 std::string SuggestLayers(TensorIndex& tensors) {
@@ -148,7 +165,9 @@ std::string SuggestLayers(TensorIndex& tensors) {
                      return NumberOrder(a) < NumberOrder(b);
                    });
   if (!Chains(guesses)) guesses = OrderBySize(std::move(guesses));
-  if (!Chains(guesses)) {
+  if (Chains(guesses)) {
+    PutRecurrentFirst(guesses);
+  } else {
     absl::StrAppend(
         &advice,
         "The sizes do not form one chain, so keep only the layers of one "
