@@ -10,9 +10,18 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// Much shorter than a level 2 cache, so that a reversed sweep finds whole
-// chunks in it, and long enough to pay for restarting the prefetcher.
-constexpr size_t kChunkBytes = 64 << 10;
+// A reversed sweep finds whole chunks in the cache, but each chunk restarts the
+// prefetcher. So they are cut to suit level 1 only where it holds a good part
+// of the weights, and otherwise to suit level 2.
+size_t ChunkBytes(const std::vector<Lane>& lanes, ElementType type) {
+  constexpr size_t kLevel1 = 32 << 10;
+  size_t bytes = 0;
+  for (const Lane& lane : lanes) {
+    const TileLayout layout = LayoutOf(lane.format, type);
+    bytes += lane.tiles.size() * layout.height * layout.width * SizeOf(type);
+  }
+  return bytes > kLevel1 && bytes < 4 * kLevel1 ? kLevel1 / 4 : 2 * kLevel1;
+}
 
 // Copies a lane's weights into the zeroed strip, as lane number `position`.
 void FillLane(const BlockCsr& matrix, const Lane& lane, int position,
@@ -69,6 +78,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     return std::make_tuple(a.format, b.tiles.size(), a.first_row) <
            std::make_tuple(b.format, a.tiles.size(), b.first_row);
   });
+  const size_t chunk_bytes = ChunkBytes(lanes, matrix.type);
   const ProductTable& table = kernels.products[static_cast<int>(matrix.type)];
   for (size_t next = 0; next < lanes.size();) {
     const size_t first = next;
@@ -81,7 +91,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     const ProductKernel* by_batch =
         large_ ? &choice.large : choice.by_batch.data();
     if (chunks_.empty() || chunks_.back().by_batch != by_batch ||
-        weights_.size() - chunks_.back().weight_offset >= kChunkBytes) {
+        weights_.size() - chunks_.back().weight_offset >= chunk_bytes) {
       chunks_.push_back({by_batch, 0, static_cast<int>(slot_rows_.size()),
                          weights_.size(), indices_.size()});
     }

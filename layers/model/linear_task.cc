@@ -23,6 +23,25 @@ std::vector<Lane> TileRanges(const BlockCsr& matrix,
   return lanes;
 }
 
+AlignedVector<float> FloatColumns(const Matrix& matrix,
+                                  const std::vector<Range>& ranges) {
+  const BlockCsr& weights = matrix.weights;
+  AlignedVector<float> columns;
+  for (const Range rows : ranges) {
+    const size_t first = columns.size();
+    const size_t count = rows.size();
+    columns.resize(first + count * weights.cols);
+    for (int row = rows.begin; row < rows.end; ++row) {
+      ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+        float& weight = columns[first + col * count + (row - rows.begin)];
+        ToFloats({weights.type}, element, 1, &weight);
+        if (!matrix.row_scales.empty()) weight *= matrix.row_scales[row];
+      });
+    }
+  }
+  return columns;
+}
+
 ptrdiff_t WholeVectors(int count) {
   return ptrdiff_t{DivideRoundingUp(count, kWordsInVector)} * kWordsInVector;
 }
@@ -37,12 +56,17 @@ LinearTask::LinearTask(const Linear& linear, std::vector<Range> rows,
       rows_(std::move(rows)),
       activation_(activation),
       input_(input),
-      output_(output),
-      packed_(weights(), Hull(), TileRanges(weights(), rows_), kernels),
-      batch_(DivideRoundingUp(
-          linear.positions,
-          DivideRoundingUp(linear.positions, packed_.max_batch()))),
-      initial_(packed_.BySlot(linear.bias)) {
+      output_(output) {
+  if (IsThin()) {
+    columns_ = FloatColumns(linear.matrix, rows_);
+    return;
+  }
+  packed_ =
+      PackedRows(weights(), Hull(), TileRanges(weights(), rows_), kernels);
+  batch_ =
+      DivideRoundingUp(linear.positions,
+                       DivideRoundingUp(linear.positions, packed_.max_batch()));
+  initial_ = packed_.BySlot(linear.bias);
   if (IsFixed()) {
     std::fill(initial_.begin(), initial_.end(), 0);
   } else if (activation.has_value() &&
@@ -67,7 +91,9 @@ void LinearTask::Run(const Frame& frame) const {
     const int batch = std::min(batch_, linear_.positions - first);
     const float* input = frame[input_] + first * cols;
     float* output = frame[output_] + first * rows;
-    if (IsFixed()) {
+    if (IsThin()) {
+      RunThin(input, output);
+    } else if (IsFixed()) {
       RunFixed(input, batch, output, frame);
     } else {
       RunFloat(input, batch, output, frame);
@@ -81,6 +107,15 @@ void LinearTask::Run(const Frame& frame) const {
                                                    beta, values);
       }
     }
+  }
+}
+
+void LinearTask::RunThin(const float* input, float* output) const {
+  const float* columns = columns_.data();
+  for (const auto [begin, end] : rows_) {
+    kernels_.add_columns(columns, input, weights().cols, &linear_.bias[begin],
+                         end - begin, output + begin);
+    columns += static_cast<ptrdiff_t>(end - begin) * weights().cols;
   }
 }
 

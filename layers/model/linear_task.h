@@ -33,7 +33,11 @@ class LinearTask {
   bool IsFixed() const { return weights().type == ElementType::kFixed16; }
   Range Hull() const { return {rows_.front().begin, rows_.back().end}; }
 
-  // Each takes `batch` positions.
+  // So few inputs are not worth packing, nor turning into integers.
+  bool IsThin() const { return weights().cols < 4; }
+
+  void RunThin(const float* input, float* output) const;
+  // These take `batch` positions.
   void RunFloat(const float* input, int batch, float* output,
                 const Frame& frame) const;
   void RunFixed(const float* input, int batch, float* output,
@@ -47,9 +51,10 @@ class LinearTask {
   Location input_;
   Location output_;
   PackedRows packed_;
-  int batch_;  // Positions in one pass over the weights.
+  int batch_ = 1;  // Positions in one pass over the weights.
   // The bias, or zeros for fixed16, whose bias is added after scaling.
   AlignedVector<float> initial_;
+  AlignedVector<float> columns_;  // If thin: for each range, each column.
 };
 
 }  // namespace sparse_matmul::internal

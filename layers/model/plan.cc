@@ -24,12 +24,23 @@ Task CopyTask(Placed from, Location to) {
   };
 }
 
+// If so, its results already differ between ISAs.
+bool HasFloatWeights(const Graph& graph) {
+  return std::any_of(
+      graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
+        const auto* linear = std::get_if<Linear>(&node.operation);
+        return linear != nullptr &&
+               linear->matrix.weights.type != ElementType::kFixed16;
+      });
+}
+
 class Planner {
  public:
   Planner(const PlanOptions& options, Plan& plan)
       : plan_(plan),
         graph_(*plan.graph),
         kernels_(*plan.kernels),
+        cells_(HasFloatWeights(graph_) ? kernels_.fused_cells : kernels_.cells),
         sharings_(
             ShareNodes(graph_, options.workers, options.share_everything)),
         sole_readers_(SoleReaders(graph_)),
@@ -138,7 +149,6 @@ class Planner {
     plan_.constants.resize(store_.size(Space::kConstant));
     Frame frame;
     frame.start(Space::kConstant) = plan_.constants.data();
-    const ScopedFloatMode mode;
     task(frame);
   }
 
@@ -244,11 +254,11 @@ class Planner {
   }
 
   void PlanOperation(const Node& node, GruCell /*cell*/) {
-    PlanCell(node, kernels_.gru_cell);
+    PlanCell(node, cells_.gru);
   }
 
   void PlanOperation(const Node& node, LstmCell /*cell*/) {
-    PlanCell(node, kernels_.lstm_cell);
+    PlanCell(node, cells_.lstm);
   }
 
   void PlanCell(const Node& node, CellKernel kernel) {
@@ -292,6 +302,7 @@ class Planner {
   Plan& plan_;
   const Graph& graph_;
   const KernelTable& kernels_;
+  const CellKernels cells_;
   const std::vector<Sharing> sharings_;
   const std::vector<int> sole_readers_;
   ValueStore store_;
@@ -306,6 +317,7 @@ class Planner {
 
 Plan MakePlan(std::shared_ptr<const Graph> graph, const PlanOptions& options,
               const KernelTable& kernels) {
+  const ScopedFloatMode mode;  // Planning computes too.
   Plan plan;
   plan.graph = std::move(graph);
   plan.kernels = &kernels;

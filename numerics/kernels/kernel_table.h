@@ -1,7 +1,8 @@
 // The kernels of one ISA. Nothing outside numerics/kernels knows which it has.
 //
 // Kernels keep no state, need no alignment of the caller's buffers and touch no
-// byte outside them. Only products of float weights may differ between ISAs.
+// byte outside them. Only products of float weights and fused cells may differ
+// between ISAs.
 
 #ifndef NUMERICS_KERNELS_KERNEL_TABLE_H_
 #define NUMERICS_KERNELS_KERNEL_TABLE_H_
@@ -82,6 +83,11 @@ struct CellOperands {
 
 using CellKernel = void (*)(const CellOperands& operands);
 
+struct CellKernels {
+  CellKernel gru;
+  CellKernel lstm;
+};
+
 struct KernelTable {
   const char* name;
   int max_batch;
@@ -94,8 +100,13 @@ struct KernelTable {
   std::array<ReduceKernel, kReductions> reduce;
 
   GateKernel gru_gates;  // In place, on any number type.
-  CellKernel gru_cell;
-  CellKernel lstm_cell;
+  CellKernels cells;
+  CellKernels fused_cells;  // Faster, for models with float weights.
+
+  // out = bias + the sum of each input times its column, in turn. Columns have
+  // `count` values and lie end to end.
+  void (*add_columns)(const float* columns, const float* inputs, int width,
+                      const float* bias, int count, float* out);
 
   // The largest magnitude, which is not finite if any value is not.
   float (*max_magnitude)(const float* values, int count);
@@ -104,7 +115,7 @@ struct KernelTable {
   // writes whole vectors, so `out` needs room for `count` rounded up to one.
   void (*quantize)(const float* values, int count, float scale, int16_t* out);
 
-  // out = sums * row_scales * scale + bias, rounded after each operation.
+  // out = sums * (row_scales * scale) + bias, rounded after each operation.
   void (*dequantize)(const int32_t* sums, const float* row_scales, float scale,
                      const float* bias, int count, float* out);
 };

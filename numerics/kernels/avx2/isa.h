@@ -155,6 +155,9 @@ struct Avx2 {
   }
   static SM_INLINE Floats Subtract(Floats a, Floats b) { return a - b; }
   static SM_INLINE Floats Multiply(Floats a, Floats b) { return a * b; }
+  static SM_INLINE Floats FusedMultiplyAdd(Floats a, Floats b, Floats c) {
+    return _mm256_fmadd_ps(a, b, c);
+  }
   static SM_INLINE Floats Sqrt(Floats a) { return _mm256_sqrt_ps(a); }
   static SM_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
   static SM_INLINE Ints ShiftRight(Ints a, Ints bits) {

@@ -14,17 +14,26 @@ class Elementwise {
   template <UnaryFunction kFunction>
   static void Map(const float* in, int count, float alpha, float beta,
                   float* out) {
-    for (int i = 0; i < count; i += kWordsInVector) {
-      V::Store(Apply<kFunction>(V::Load(in + i, count - i), alpha, beta),
-               out + i, count - i);
-    }
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      V::Store(Apply<kFunction>(V::Load(in + i, n), alpha, beta), out + i, n);
+    });
   }
 
   template <BinaryFunction kFunction>
   static void Combine(BinaryOperand a, BinaryOperand b, int count, float* out) {
-    for (int i = 0; i < count; i += kWordsInVector) {
-      V::Store(Apply<kFunction>(Load(a, i, count), Load(b, i, count)), out + i,
-               count - i);
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      V::Store(Apply<kFunction>(Load(a, i, n), Load(b, i, n)), out + i, n);
+    });
+  }
+
+  static void AddColumns(const float* columns, const float* inputs, int width,
+                         const float* bias, int count, float* out) {
+    for (int c = 0; c < width; ++c, columns += count, bias = out) {
+      const Floats input = V::Splat(inputs[c]);
+      V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+        const Floats product = V::Multiply(V::Load(columns + i, n), input);
+        V::Store(V::Add(V::Load(bias + i, n), product), out + i, n);
+      });
     }
   }
 
@@ -53,9 +62,9 @@ class Elementwise {
   using V = VectorMath<Isa>;
   using Floats = typename Isa::Floats;
 
-  static SM_INLINE Floats Load(BinaryOperand operand, int at, int count) {
+  static SM_INLINE Floats Load(BinaryOperand operand, ptrdiff_t at, int count) {
     return operand.lone ? V::Splat(*operand.values)
-                        : V::Load(operand.values + at, count - at);
+                        : V::Load(operand.values + at, count);
   }
 
   template <bool kMax>

@@ -9,17 +9,18 @@
 
 namespace sparse_matmul::internal {
 
-template <typename Isa>
+// With `kFused`, results may differ between ISAs.
+template <typename Isa, bool kFused>
 class Gates {
  public:
-  static void Gru(const GateOperands& operands) {
-    const bool fixed_terms = operands.term_format.type != ElementType::kFloat32;
-    if (operands.state_format.type == ElementType::kFloat32) {
-      return fixed_terms ? GruOver<int32_t, float>(operands, operands.state)
-                         : GruOver<float, float>(operands, operands.state);
+  static void Gru(const GateOperands& op) {
+    const bool fixed_terms = op.term_format.type != ElementType::kFloat32;
+    if (op.state_format.type == ElementType::kFloat32) {
+      return fixed_terms ? GruOver<int32_t, float>(op, op.state)
+                         : GruOver<float, float>(op, op.state);
     }
-    return fixed_terms ? GruOver<int32_t, int16_t>(operands, operands.state)
-                       : GruOver<float, int16_t>(operands, operands.state);
+    return fixed_terms ? GruOver<int32_t, int16_t>(op, op.state)
+                       : GruOver<float, int16_t>(op, op.state);
   }
 
   static void GruCell(const CellOperands& op) {
@@ -27,24 +28,30 @@ class Gates {
         {op.begin, op.end, op.units, {}, op.h, op.x, {}, op.hidden}, op.state);
   }
 
-  // One unit's gates are a long chain of dependent operations. Separate short
-  // loops let the CPU overlap several units.
+  // Each round finishes the vector of units before it, whose new cell is by
+  // then ready, beside the gates of its own.
   static void LstmCell(const CellOperands& operands) {
     const CellOperands op = operands;
-    for (int unit = op.begin; unit < op.end; unit += kWordsInVector) {
-      const int count = op.end - unit;
-      const Floats fresh =
-          V::Multiply(V::Gate(Term(op, 0, unit)), V::Tanh(Term(op, 2, unit)));
-      const Floats kept = V::Multiply(V::Gate(Term(op, 1, unit)),
-                                      V::Load(op.state + unit, count));
-      V::Store(V::Add(kept, fresh), op.new_cell + unit, count);
-    }
-    for (int unit = op.begin; unit < op.end; unit += kWordsInVector) {
-      const int count = op.end - unit;
-      V::Store(V::Multiply(V::Gate(Term(op, 3, unit)),
-                           V::Tanh(V::Load(op.new_cell + unit, count))),
-               op.hidden + unit, count);
-    }
+    Floats cell = V::Splat(0.0F);
+    Floats output_term = cell;
+    ptrdiff_t last_unit = op.begin;
+    V::ForEachVector(op.begin, op.end, [&](ptrdiff_t i, int n) SM_INLINED {
+      Floats v[] = {Term(op, 0, i, n), Term(op, 1, i, n), output_term,
+                    Term(op, 2, i, n), cell};
+      V::template Squash<3, kFused>(v);
+      if (i > op.begin)
+        V::Store(V::Multiply(v[2], v[4]), op.hidden + last_unit,
+                 kWordsInVector);
+      cell = V::Add(V::Multiply(v[1], V::Load(op.state + i, n)),
+                    V::Multiply(v[0], v[3]));
+      V::Store(cell, op.new_cell + i, n);
+      output_term = Term(op, 3, i, n);
+      last_unit = i;
+    });
+    Floats last[] = {output_term, cell};
+    V::template Squash<1, kFused>(last);
+    V::Store(V::Multiply(last[0], last[1]), op.hidden + last_unit,
+             static_cast<int>(op.end - last_unit));
   }
 
  private:
@@ -52,10 +59,9 @@ class Gates {
   using Floats = typename Isa::Floats;
 
   static SM_INLINE Floats Term(const CellOperands& op, ptrdiff_t gate,
-                               int unit) {
+                               ptrdiff_t unit, int count) {
     const ptrdiff_t at = gate * op.units + unit;
-    return V::Add(V::Load(op.x + at, op.end - unit),
-                  V::Load(op.h + at, op.end - unit));
+    return V::Add(V::Load(op.x + at, count), V::Load(op.h + at, count));
   }
 
   // Reads and writes numbers of one format as floats.
@@ -93,23 +99,25 @@ class Gates {
   static void GruOver(const GateOperands op, const void* old_state) {
     const Numbers<Term> terms(op.term_format);
     const Numbers<State> states(op.state_format);
-    for (int unit = op.begin; unit < op.end; unit += kWordsInVector) {
-      const int count = op.end - unit;
-      Floats x[3];
-      Floats h[3];
-      SM_UNROLL
-      for (ptrdiff_t gate = 0; gate < 3; ++gate) {
-        x[gate] = terms.Load(op.input, gate * op.state_size + unit, count);
-        h[gate] = terms.Load(op.recurrent, gate * op.state_size + unit, count);
-      }
-      const Floats reset = V::Gate(V::Add(x[0], h[0]));
-      const Floats update = V::Gate(V::Add(x[1], h[1]));
-      const Floats candidate = V::Tanh(V::Add(x[2], V::Multiply(reset, h[2])));
-      const Floats change =
-          V::Subtract(states.Load(old_state, unit, count), candidate);
-      states.Store(V::Add(candidate, V::Multiply(update, change)), op.state,
-                   unit, count);
-    }
+    V::ForEachVector(
+        op.begin, op.end, [&](ptrdiff_t unit, int count) SM_INLINED {
+          Floats x[3];
+          Floats h[3];
+          SM_UNROLL
+          for (ptrdiff_t gate = 0; gate < 3; ++gate) {
+            x[gate] = terms.Load(op.input, gate * op.state_size + unit, count);
+            h[gate] =
+                terms.Load(op.recurrent, gate * op.state_size + unit, count);
+          }
+          Floats gates[] = {V::Add(x[0], h[0]), V::Add(x[1], h[1])};
+          V::template Squash<2, kFused>(gates);
+          Floats candidate[] = {V::Add(x[2], V::Multiply(gates[0], h[2]))};
+          V::template Squash<0, kFused>(candidate);
+          const Floats change =
+              V::Subtract(states.Load(old_state, unit, count), candidate[0]);
+          states.Store(V::Add(candidate[0], V::Multiply(gates[1], change)),
+                       op.state, unit, count);
+        });
   }
 };
 

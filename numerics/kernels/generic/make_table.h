@@ -54,9 +54,10 @@ constexpr KernelTable MakeKernelTable() {
       {&Elementwise<Isa>::template Reduce<Reduction::kSum>,
        &Elementwise<Isa>::template Reduce<Reduction::kMean>,
        &Elementwise<Isa>::template Reduce<Reduction::kMax>},
-      &Gates<Isa>::Gru,
-      &Gates<Isa>::GruCell,
-      &Gates<Isa>::LstmCell,
+      &Gates<Isa, false>::Gru,
+      {&Gates<Isa, false>::GruCell, &Gates<Isa, false>::LstmCell},
+      {&Gates<Isa, true>::GruCell, &Gates<Isa, true>::LstmCell},
+      &Elementwise<Isa>::AddColumns,
       &Scaling<Isa>::MaxMagnitude,
       &Scaling<Isa>::Quantize,
       &Scaling<Isa>::Dequantize};

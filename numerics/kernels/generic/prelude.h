@@ -28,16 +28,17 @@
 // and unrolled. Where they would not anyway, in the scalar kernels and under
 // sanitizers, that only makes the code several times larger.
 #ifdef SPARSE_MATMUL_COMPACT_KERNELS
-#define SM_INLINE inline
+#define SM_INLINED
 #define SM_UNROLL
 #else
-#define SM_INLINE inline __attribute__((always_inline))
+#define SM_INLINED __attribute__((always_inline))
 #ifdef __clang__
 #define SM_UNROLL _Pragma("unroll")
 #else
 #define SM_UNROLL _Pragma("GCC unroll 16")
 #endif
 #endif
+#define SM_INLINE inline SM_INLINED
 
 namespace sparse_matmul::internal {
 

@@ -23,6 +23,17 @@ struct VectorMath : Isa {
 
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+  // Calls `body(first, count)` for each vector of [begin, end). Only the last
+  // may be partial, and the others compile to code that knows that they are
+  // not.
+  template <typename Body>
+  static SM_INLINE void ForEachVector(ptrdiff_t begin, ptrdiff_t end,
+                                      Body body) {
+    for (; begin + kWordsInVector <= end; begin += kWordsInVector)
+      body(begin, kWordsInVector);
+    if (begin < end) body(begin, static_cast<int>(end - begin));
+  }
+
   // Loads `count` numbers, or a whole vector if there are more. The rest of the
   // vector is zero.
   template <typename T>  // float, int32_t or int16_t.
@@ -70,23 +81,59 @@ struct VectorMath : Isa {
 
   static SM_INLINE Floats Negate(Floats v) { return Subtract(Splat(0.0F), v); }
 
-  // Within 4e-7 of tanh and never outside [-1, 1]. The coefficients minimise
-  // the relative error on [0, 9], where the quotient reaches exactly one.
-  static SM_INLINE Floats Tanh(Floats x) {
-    x = Clamp(x, -9, 9);
-    const Floats square = Multiply(x, x);
-    const Floats odd = Polynomial(square, {1.34198279e-08F, 2.06612676e-05F,
-                                           0.00349899638F, 0.133839801F, 1});
-    const Floats even = Polynomial(square, {7.80473215e-07F, 0.000329103874F,
-                                            0.0258902069F, 0.46717301F, 1});
-    return Clamp(Divide(Multiply(x, odd), even), -1, 1);
+  // Replaces the first `kGates` of `v` by their logistic function and the rest
+  // by their tanh. Each is a long chain of dependent operations, so they go in
+  // step to keep the CPU busy. `kFused` gives up the same bits on every ISA.
+  //
+  // Gates are within 3e-7 and never outside [0, 1], which is all that they
+  // need; `Sigmoid` is also right in the tail. tanh is within 4e-7 and never
+  // outside
+  // [-1, 1].
+  template <int kGates, bool kFused, int kCount>
+  static SM_INLINE void Squash(Floats (&v)[kCount]) {
+    // tanh(x) = x * P(x^2) / Q(x^2), with the least relative error on [0, 9].
+    // There the quotient reaches one.
+    constexpr float kP[] = {1.34198279e-08F, 2.06612676e-05F, 0.00349899638F,
+                            0.133839801F, 1};
+    constexpr float kQ[] = {7.80473215e-07F, 0.000329103874F, 0.0258902069F,
+                            0.46717301F, 1};
+    // The logistic function is 1/2 + tanh(x / 2) / 2. Scaling the coefficients
+    // by powers of two does that exactly, and for nothing.
+    constexpr float kHalving[] = {0x1p-8F, 0x1p-6F, 0x1p-4F, 0x1p-2F, 1};
+    Floats square[kCount];
+    Floats p[kCount];
+    Floats q[kCount];
+    SM_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      v[i] = i < kGates ? Clamp(v[i], -18, 18) : Clamp(v[i], -9, 9);
+      square[i] = Multiply(v[i], v[i]);
+    }
+    SM_UNROLL
+    for (int term = 0; term < 5; ++term) {
+      SM_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const Floats a =
+            Splat(i < kGates ? kP[term] * kHalving[term] / 4 : kP[term]);
+        const Floats b =
+            Splat(i < kGates ? kQ[term] * kHalving[term] : kQ[term]);
+        p[i] =
+            term == 0 ? a : Isa::InRegister(Horner<kFused>(p[i], square[i], a));
+        q[i] =
+            term == 0 ? b : Isa::InRegister(Horner<kFused>(q[i], square[i], b));
+      }
+    }
+    SM_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      v[i] = Divide(Multiply(v[i], p[i]), q[i]);
+      v[i] =
+          i < kGates ? Clamp(Add(v[i], Splat(0.5F)), 0, 1) : Clamp(v[i], -1, 1);
+    }
   }
 
-  // Within 3e-7 of the logistic function and never outside [0, 1]. That is all
-  // that a gate needs; `Sigmoid` is also right in the tail.
-  static SM_INLINE Floats Gate(Floats x) {
-    const Floats half = Splat(0.5F);
-    return Add(half, Multiply(half, Tanh(Multiply(half, x))));
+  static SM_INLINE Floats Tanh(Floats x) {
+    Floats v[] = {x};
+    Squash<0, false>(v);
+    return v[0];
   }
 
   // The next four have a relative error under 5e-7.
@@ -161,6 +208,12 @@ struct VectorMath : Isa {
  private:
   static SM_INLINE Floats NotANumber() {
     return Splat(std::numeric_limits<float>::quiet_NaN());
+  }
+
+  template <bool kFused>
+  static SM_INLINE Floats Horner(Floats sum, Floats x, Floats coefficient) {
+    return kFused ? Isa::FusedMultiplyAdd(sum, x, coefficient)
+                  : Add(Multiply(sum, x), coefficient);
   }
 
   // The highest power comes first.

@@ -1,7 +1,7 @@
 // The primitives that the generic kernels are written over, in portable C++.
 // This is also their specification: another ISA gives the same bits, except
-// that its float `MultiplyAdd` may be fused and its float `AddRuns` may add in
-// another order.
+// that it may fuse the two float multiply-adds, and its float `AddRuns` may add
+// in another order.
 
 #ifndef NUMERICS_KERNELS_SCALAR_ISA_H_
 #define NUMERICS_KERNELS_SCALAR_ISA_H_
@@ -124,8 +124,12 @@ struct Scalar {
   static Floats Sqrt(Floats a) {
     return Map<Floats>([&](int i) { return std::sqrt(a[i]); });
   }
+  static Floats FusedMultiplyAdd(Floats a, Floats b, Floats c) {
+    return Add(Multiply(a, b), c);
+  }
+  // The same, for a sum that stays in one register through a loop.
   static Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
-    return Add(Multiply(a, b), sum);
+    return FusedMultiplyAdd(a, b, sum);
   }
 
   static Ints Add(Ints a, Ints b) {
