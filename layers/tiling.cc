@@ -184,11 +184,19 @@ std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
 
 double Cost(const Lane& lane, ElementType type) {
   const TileLayout layout = LayoutOf(lane.format, type);
-  // The level 2 cache delivers a vector of weights a cycle. Each tile also
-  // needs its index and its inputs, which is all that a small one costs.
-  const double vectors = static_cast<double>(layout.height * layout.width) /
-                         (kWordsInVector * InputsInWord(type));
-  const double per_tile = std::max(vectors + 0.2, 0.7);
+  // By TileFormat, as measured with AVX2 on weights in the level 2 cache, where
+  // a panel takes a cycle for each vector. Small tiles also load an index and
+  // their inputs. They are rounded up, so that a close call stays dense.
+  constexpr double kFixed16[kTileFormats] = {16,  8.1, 4.3, 1.9, 2.6,
+                                             1.4, 1.5, 1.0, 0.8};
+  constexpr double kFloat32[kTileFormats] = {32,  16.1, 8.3,  2.2, 4.3,
+                                             2.2, 2.4,  0.85, 0.75};
+  constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
+                                          2.8, 3.0,  1.1, 1.1};
+  const double* table = type == ElementType::kFixed16   ? kFixed16
+                        : type == ElementType::kFloat32 ? kFloat32
+                                                        : kHalf;
+  const double per_tile = table[static_cast<int>(lane.format)];
   // A lane pays for a store, its share of a loop, and reducing its sums.
   const double sum_vectors =
       static_cast<double>(layout.height * layout.row_words) / kWordsInVector;
