@@ -54,6 +54,8 @@ target_include_directories(sparse_matmul_tools SYSTEM
 set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(import/onnx)
+
 add_executable(sparse_matmul_cli cli/main.cc)
 sparse_matmul_set_options(sparse_matmul_cli)
 set_target_properties(sparse_matmul_cli PROPERTIES OUTPUT_NAME sparse-matmul)

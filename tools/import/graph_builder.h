@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -52,6 +53,8 @@ class GraphBuilder {
 
   // The graph, if it is valid.
   absl::StatusOr<Graph> Finish() &&;
+  // The graph as it stands, for an importer that has more to do to it.
+  Graph Release() && { return std::move(graph_); }
 
  private:
   int AddValue(int size);

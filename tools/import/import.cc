@@ -92,6 +92,14 @@ absl::StatusOr<ImportedModel> ImportTensors(const ImportOptions& options,
       std::move(model.graph), {options.weights}, std::move(model.notes)};
 }
 
+absl::StatusOr<ImportedModel> ImportGraph(const ImportOptions& options,
+                                          absl::Span<const uint8_t> file) {
+  SM_ASSIGN_OR_RETURN(OnnxModel model,
+                      ImportOnnx(options.weights, file, options.onnx));
+  return ImportedModel{std::move(model.graph), std::move(model.files),
+                       std::move(model.notes)};
+}
+
 absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
   const std::string& path = options.weights;
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
@@ -100,7 +108,7 @@ absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
                       InContext(path, DetectFormat(path, file)));
   SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
   if (format == FileFormat::kNpy) return ImportNpy(options, file);
-  if (format == FileFormat::kOnnx) return Invalid(path, ": ONNX is not read");
+  if (format == FileFormat::kOnnx) return ImportGraph(options, file);
   return InContext(path, ImportTensors(options, format, file));
 }
 

@@ -10,12 +10,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "layers/model/graph.h"
 
 namespace sparse_matmul::internal {
 
 struct OnnxOptions {
   // An input, and the output that feeds it at the next step (--state).
+  // With no output, the input is data.
   std::vector<std::pair<std::string, std::string>> states;
   // An input, and its shape in one step (--shape).
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
@@ -30,9 +32,10 @@ struct OnnxModel {
   std::vector<std::string> notes;
 };
 
-// An error names the file and the cause. If nodes cannot be run, it lists all
-// of them, one a line.
+// `bytes` is the contents of the file at `path`. An error names the file and
+// the cause. If nodes cannot be run, it lists all of them, one a line.
 absl::StatusOr<OnnxModel> ImportOnnx(const std::string& path,
+                                     absl::Span<const uint8_t> bytes,
                                      const OnnxOptions& options);
 
 }  // namespace sparse_matmul::internal

@@ -1,0 +1,32 @@
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+
+target_sources(sparse_matmul_tools PRIVATE
+  activations.cc
+  broadcast.cc
+  call.cc
+  cell.cc
+  emitter.cc
+  evaluator.cc
+  fold.cc
+  import_onnx.cc
+  inputs.cc
+  onnx_file.cc
+  operators.cc
+  operators/constant.cc
+  operators/control_flow.cc
+  operators/convolution.cc
+  operators/elementwise.cc
+  operators/indexing.cc
+  operators/product.cc
+  operators/recurrent.cc
+  operators/reduction.cc
+  operators/reshaping.cc
+  simplify.cc
+  state_pairs.cc
+  tensor.cc
+  tensor_reader.cc
+  time_axis.cc
+  translate.cc)
+# Only the schema: ONNX's checker would refuse opsets newer than itself.
+target_link_libraries(sparse_matmul_tools PRIVATE onnx_proto)

@@ -1,0 +1,66 @@
+#include "tools/import/onnx/broadcast.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "layers/errors.h"
+#include "layers/status_macros.h"
+#include "tools/import/onnx/time_axis.h"
+
+namespace sparse_matmul::internal::onnx_import {
+namespace {
+
+Tensor WithRank(Tensor tensor, int rank) {
+  const int added = rank - tensor.rank();
+  tensor.shape.insert(tensor.shape.begin(), added, 1);
+  if (tensor.time) tensor.time->axis += added;
+  return tensor;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> Broadcast(
+    const Call& call, const std::vector<const Tensor*>& tensors) {
+  int rank = 0;
+  for (const Tensor* tensor : tensors) rank = std::max(rank, tensor->rank());
+  std::vector<Tensor> results;
+  Tensor common(Shape(rank, 1), {});
+  for (const Tensor* given : tensors) {
+    const Tensor& tensor = results.emplace_back(WithRank(*given, rank));
+    const Shape so_far = common.FullShape();
+    const Shape full = tensor.FullShape();
+    SM_ASSIGN_OR_RETURN(common.time, CommonTime(common.time, tensor.time));
+    for (int axis = 0; axis < rank; ++axis) {
+      if (so_far[axis] == 1) {
+        common.shape[axis] = tensor.shape[axis];
+      } else if (full[axis] != 1 && full[axis] != so_far[axis]) {
+        return Invalid("shapes ", ShapeName(common.shape), " and ",
+                       ShapeName(given->shape), " do not broadcast");
+      }
+    }
+  }
+  SM_RETURN_IF_ERROR(call.CheckSize(common.shape));
+  for (Tensor& tensor : results) {
+    Offsets offsets = OffsetsOf(tensor.shape);
+    for (int axis = 0; axis < rank; ++axis) {
+      if (tensor.shape[axis] == 1) offsets[axis] = Steps(common.shape[axis], 0);
+    }
+    tensor = ShapedLike(common, Pick(tensor.elements(), offsets));
+  }
+  return results;
+}
+
+absl::StatusOr<Tensor> Combine(const Call& call, BinaryFunction function,
+                               const Tensor& a, const Tensor& b) {
+  SM_ASSIGN_OR_RETURN(const std::vector<Tensor> both,
+                      Broadcast(call, {&a, &b}));
+  return ShapedLike(both[0], call.emitter.Apply(function, both[0].elements(),
+                                                both[1].elements()));
+}
+
+Tensor ShapedLike(const Tensor& model, Elements elements) {
+  return {model.shape, std::move(elements), model.time};
+}
+
+}  // namespace sparse_matmul::internal::onnx_import

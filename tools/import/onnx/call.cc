@@ -1,0 +1,69 @@
+#include "tools/import/onnx/call.h"
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "layers/errors.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+#include "tools/import/onnx/time_axis.h"
+
+namespace sparse_matmul::internal::onnx_import {
+
+absl::Status Call::RequireConstant(size_t i) const {
+  if (!has(i) || input(i).is_constant()) return absl::OkStatus();
+  return Invalid("its ", Describe("input", node.inputs[i]),
+                 " must be a constant, but depends on the model's inputs");
+}
+
+absl::StatusOr<Elements> Call::List(const std::string& attribute,
+                                    size_t i) const {
+  SM_RETURN_IF_ERROR(RequireConstant(i));
+  if (has(i)) return input(i).elements();
+  const std::vector<double>& numbers = node.Get(attribute).numbers;
+  Elements list(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), list.begin(), Element::Number);
+  return list;
+}
+
+absl::StatusOr<std::vector<int64_t>> Call::Integers(
+    const std::string& attribute, size_t i) const {
+  SM_ASSIGN_OR_RETURN(const Elements list, List(attribute, i));
+  if (AnyLength(list)) return UsesLength();
+  std::vector<int64_t> integers;
+  integers.reserve(list.size());
+  for (const Element element : list) integers.push_back(element.integer());
+  return integers;
+}
+
+absl::StatusOr<double> Call::Number(const std::string& attribute, size_t i,
+                                    double otherwise) const {
+  SM_ASSIGN_OR_RETURN(const Elements list, List(attribute, i));
+  if (AnyLength(list)) return UsesLength();
+  if (list.size() > 1) return Invalid("its ", attribute, " must be one number");
+  return list.empty() ? otherwise : list.front().number();
+}
+
+absl::Status Call::CheckSize(const Shape& shape) const {
+  int64_t given = 0;
+  for (const Tensor* tensor : inputs) {
+    if (tensor != nullptr) given += tensor->size();
+  }
+  return CheckShape(shape, std::clamp(given, kMaxOnnxTensor, kMaxDenseWeights));
+}
+
+void Call::Note(const std::string& text) const {
+  findings.notes.push_back(absl::StrCat(DescribeNode(node), " ", text));
+}
+
+absl::Status Call::Yield(Tensor output) {
+  outputs.push_back(std::move(output));
+  return absl::OkStatus();
+}
+
+std::string DescribeNode(const FileNode& node) {
+  return Describe(absl::Utf8SafeCEscape(node.type) + " node", node.name);
+}
+
+}  // namespace sparse_matmul::internal::onnx_import

@@ -1,0 +1,85 @@
+// Arithmetic on lists of elements. Constants are folded, and the rest becomes
+// graph nodes, with a Gather wherever an operand is not already one value.
+
+#ifndef TOOLS_IMPORT_ONNX_EMITTER_H_
+#define TOOLS_IMPORT_ONNX_EMITTER_H_
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "layers/model/graph.h"
+#include "tools/import/graph_builder.h"
+#include "tools/import/onnx/tensor.h"
+
+namespace sparse_matmul::internal::onnx_import {
+
+// A block-diagonal matrix and a bias.
+struct Weights {
+  int64_t groups = 1;
+  int64_t rows = 0;  // Of one group. No size is zero.
+  int64_t cols = 0;
+  std::vector<float> values;  // [groups, rows, cols]
+  std::vector<float> bias;    // [groups, rows], or empty for zeros.
+};
+
+class Emitter {
+ public:
+  // Names the nodes and states that follow.
+  void set_name(std::string name) { name_ = std::move(name); }
+
+  Elements AddInput(const std::string& name, int64_t size);
+  void AddOutput(const std::string& name, const Elements& elements);
+
+  // Returns the state as it is at the start of a step. `initial` is constant
+  // and not empty, and `next` has the same size.
+  Elements AddState(const std::string& suffix, const Elements& initial);
+  void SetNext(const Elements& state, const Elements& next);
+
+  // Elementwise, in whichever order the operands lie in memory. `a` and `b`
+  // have the same size, or one of them is a single element.
+  Elements Apply(const Unary& unary, const Elements& x);
+  Elements Apply(BinaryFunction function, const Elements& a, const Elements& b);
+  Elements Apply(BinaryFunction function, const Elements& a, double b) {
+    return Apply(function, a, Elements{Element::Number(b)});
+  }
+
+  // Cuts `x` into `runs` equal runs, none empty, and reduces each.
+  Elements Reduce(Reduction function, const Elements& x, int64_t runs);
+
+  // Maps [positions, groups, cols] to [positions, groups, rows].
+  absl::StatusOr<Elements> Multiply(const Weights& weights, const Elements& x,
+                                    const std::string& suffix = "");
+
+  // As GruCell and LstmCell. The second returns the hidden state and the cell.
+  Elements Gru(const Elements& x, const Elements& h, const Elements& state);
+  std::pair<Elements, Elements> Lstm(const Elements& x, const Elements& h,
+                                     const Elements& cell);
+
+  // Fails once the graph has outgrown what a model may hold.
+  absl::Status CheckLimits() const;
+
+  // The graph, which has not been validated.
+  Graph Release() && { return std::move(builder_).Release(); }
+
+ private:
+  // A value that holds `elements`, which are not empty.
+  int Materialize(const Elements& elements);
+  // The elements of a value that has just been added.
+  Elements Added(int value);
+
+  GraphBuilder builder_;
+  std::string name_;
+  std::set<std::string> state_names_;
+  int64_t values_ = 0;
+  int64_t floats_ = 0;
+  int64_t weights_ = 0;
+};
+
+}  // namespace sparse_matmul::internal::onnx_import
+
+#endif  // TOOLS_IMPORT_ONNX_EMITTER_H_

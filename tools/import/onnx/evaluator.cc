@@ -1,0 +1,231 @@
+#include "tools/import/onnx/evaluator.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "layers/errors.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+#include "tools/import/onnx/operators.h"
+#include "tools/import/onnx/time_axis.h"
+
+namespace sparse_matmul::internal::onnx_import {
+namespace {
+
+// Bounds on the time and memory that a small file can ask for. Exporters copy
+// weights a few times over, as they reorder gates.
+constexpr int64_t kMaxVisits = int64_t{16} * kMaxNodes;
+constexpr int64_t kSpareElements = 4 * kMaxOnnxTensor;
+constexpr int64_t kCopiesOfWeights = 16;
+
+// The failure of something that depends on what has been refused already.
+absl::Status Skipped() { return absl::AbortedError("a node was refused"); }
+
+// The tensors that a graph can see. Those of refused nodes have no value.
+struct Scope {
+  const std::optional<Tensor>* Find(const std::string& name) const {
+    for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+      const auto found = scope->tensors.find(name);
+      if (found != scope->tensors.end()) return &found->second;
+    }
+    return nullptr;
+  }
+
+  absl::StatusOr<const Tensor*> Read(const std::string& name) const {
+    const std::optional<Tensor>* tensor = Find(name);
+    if (tensor == nullptr) {
+      return Invalid(Describe("tensor", name), " is read before it is defined");
+    }
+    if (!tensor->has_value()) return Skipped();
+    return &**tensor;
+  }
+
+  const Scope* outer = nullptr;
+  std::map<std::string, std::optional<Tensor>> tensors;
+};
+
+// A length may shape a computed tensor, but cannot be one of its numbers.
+absl::Status CheckLengths(const Operator& op, const Call& call) {
+  if ((op.flags & Operator::kTakesLengths) != 0) return absl::OkStatus();
+  bool computed = false;
+  bool length = false;
+  for (const Tensor* input : call.inputs) {
+    if (input == nullptr) continue;
+    computed = computed || !input->is_constant();
+    length = length || AnyLength(input->elements());
+  }
+  return computed && length ? UsesLength() : absl::OkStatus();
+}
+
+// Padding that passes through a node becomes whatever the node makes of it,
+// which is found by running the node again on the padding alone.
+void FindLeads(const Operator& op, Call& call) {
+  const auto lacks_lead = [](const Tensor& y) {
+    return y.time && y.time->before > 0 && !y.lead;
+  };
+  if (std::none_of(call.outputs.begin(), call.outputs.end(), lacks_lead)) return;
+  Findings ignored;
+  Call again{call.node, call.opset,     call.inputs, call.emitter,
+             ignored,   call.run_graph, {}};
+  std::vector<Tensor> leads(call.inputs.size());
+  for (size_t i = 0; i < leads.size(); ++i) {
+    if (!call.has(i) || call.input(i).is_constant()) continue;
+    if (!call.input(i).lead) return;
+    leads[i] = call.input(i);
+    leads[i].data = leads[i].lead;
+    again.inputs[i] = &leads[i];
+  }
+  if (!op.run(again).ok()) return;
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    if (lacks_lead(call.outputs[i]) && again.outputs[i].is_constant()) {
+      call.outputs[i].lead = again.outputs[i].data;
+    }
+  }
+}
+
+// Gives outputs the properties that follow from the inputs.
+absl::Status Propagate(const Operator& op, Call& call) {
+  bool from_last_step = false;
+  for (const Tensor* input : call.inputs) {
+    from_last_step = from_last_step || (input != nullptr && input->from_last_step);
+  }
+  for (Tensor& y : call.outputs) {
+    if ((op.flags & Operator::kSetsType) == 0) {
+      y.integral = call.input(0).integral;
+    }
+    if (y.time && y.time->before <= 0) y.lead = nullptr;
+    y.from_last_step = (y.from_last_step || from_last_step) && !y.is_constant();
+    if (y.time && y.from_last_step) return NeedsFuture();
+  }
+  FindLeads(op, call);
+  return absl::OkStatus();
+}
+
+// Protobuf's parser bounds the depth to which graphs nest.
+// NOLINTBEGIN(misc-no-recursion)
+class Evaluator {
+ public:
+  Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings)
+      : opset_(file.opset),
+        elements_left_(kSpareElements + kCopiesOfWeights * file.elements),
+        emitter_(emitter),
+        findings_(findings) {}
+
+  // `scope` holds the graph's inputs.
+  absl::StatusOr<std::vector<Tensor>> Run(const FileGraph& graph, Scope scope) {
+    scope.tensors.insert(graph.initializers.begin(), graph.initializers.end());
+    for (const FileInput& input : graph.inputs) scope.tensors[input.name];
+    SM_RETURN_IF_ERROR(Spend(0));
+    bool failed = false;
+    for (const FileNode& node : graph.nodes) {
+      std::vector<Tensor> outputs;
+      const absl::Status status = RunNode(node, scope, outputs);
+      if (absl::IsResourceExhausted(status)) return status;
+      failed = failed || !status.ok();
+      Refuse(node, status);
+      if (!status.ok()) InspectSubgraphs(node);
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        std::optional<Tensor>& slot = scope.tensors[node.outputs[i]];
+        if (i < outputs.size()) slot = std::move(outputs[i]);
+      }
+    }
+    if (failed) return Skipped();
+    std::vector<Tensor> outputs;
+    for (const std::string& name : graph.outputs) {
+      SM_ASSIGN_OR_RETURN(const Tensor* output, scope.Read(name));
+      outputs.push_back(*output);
+    }
+    return outputs;
+  }
+
+ private:
+  absl::Status RunNode(const FileNode& node, const Scope& scope,
+                       std::vector<Tensor>& outputs) {
+    SM_ASSIGN_OR_RETURN(const Operator* op, FindOperator(node));
+    const auto run_graph = [&](const FileGraph& graph,
+                               const std::vector<Tensor>& inputs) {
+      Scope inner{&scope, {}};
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        inner.tensors[graph.inputs[i].name] = inputs[i];
+      }
+      auto results = Run(graph, std::move(inner));
+      emitter_.set_name(node.name);
+      return results;
+    };
+    Call call{node, opset_, {}, emitter_, findings_, run_graph, {}};
+    for (const std::string& name : node.inputs) {
+      const Tensor*& input = call.inputs.emplace_back();
+      if (name.empty()) continue;
+      SM_ASSIGN_OR_RETURN(input, scope.Read(name));
+    }
+    SM_RETURN_IF_ERROR(CheckLengths(*op, call));
+    emitter_.set_name(node.name);
+    absl::Status status = op->run(call);
+    if (status.ok()) status = Propagate(*op, call);
+    int64_t elements = 0;
+    for (const Tensor& output : call.outputs) {
+      if (output.data.use_count() == 1) elements += output.size();
+    }
+    SM_RETURN_IF_ERROR(Spend(elements));
+    outputs = std::move(call.outputs);
+    for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
+      if (status.ok() && !node.outputs[i].empty()) {
+        return Invalid("its ", Describe("output", node.outputs[i]),
+                       " is not supported");
+      }
+    }
+    return status;
+  }
+
+  absl::Status Spend(int64_t elements) {
+    elements_left_ -= elements;
+    if (elements_left_ < 0 || ++visits_ > kMaxVisits) {
+      return absl::ResourceExhaustedError(
+          "the model is too large once its loops and constants are expanded");
+    }
+    return emitter_.CheckLimits();
+  }
+
+  void Refuse(const FileNode& node, const absl::Status& status) {
+    if (status.ok() || absl::IsAborted(status)) return;
+    if (!refused_.insert(&node).second) return;
+    findings_.mixes_steps = findings_.mixes_steps || IsAboutTime(status);
+    findings_.refusals.push_back(
+        absl::StrCat(DescribeNode(node), ": ", status.message()));
+  }
+
+  // Finds what can be told without evaluating them.
+  void InspectSubgraphs(const FileNode& node) {
+    for (const auto& [name, attribute] : node.attributes) {
+      if (!attribute.graph) continue;
+      for (const FileNode& inner : attribute.graph->nodes) {
+        Refuse(inner, FindOperator(inner).status());
+        InspectSubgraphs(inner);
+      }
+    }
+  }
+
+  int64_t opset_;
+  int64_t elements_left_;
+  int64_t visits_ = 0;
+  Emitter& emitter_;
+  Findings& findings_;
+  std::set<const FileNode*> refused_;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> Evaluate(
+    const OnnxFile& file, const std::map<std::string, Tensor>& inputs,
+    Emitter& emitter, Findings& findings) {
+  return Evaluator(file, emitter, findings)
+      .Run(file.graph, {nullptr, {inputs.begin(), inputs.end()}});
+}
+
+}  // namespace sparse_matmul::internal::onnx_import

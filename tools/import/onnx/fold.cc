@@ -1,0 +1,93 @@
+#include "tools/import/onnx/fold.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sparse_matmul::internal::onnx_import {
+namespace {
+
+double Evaluate(const Unary& unary, double x) {
+  switch (unary.function) {
+    case UnaryFunction::kRelu:
+      return std::max(x, 0.0);
+    case UnaryFunction::kLeakyRelu:
+      return x > 0 ? x : unary.alpha * x;
+    case UnaryFunction::kElu:
+      return x > 0 ? x : unary.alpha * std::expm1(x);
+    case UnaryFunction::kClip:
+      return std::min<double>(std::max<double>(x, unary.alpha), unary.beta);
+    case UnaryFunction::kSigmoid:
+      return 1 / (1 + std::exp(-x));
+    case UnaryFunction::kTanh:
+      return std::tanh(x);
+    case UnaryFunction::kSoftplus:
+      return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+    case UnaryFunction::kErf:
+      return std::erf(x);
+    case UnaryFunction::kAbs:
+      return std::abs(x);
+    case UnaryFunction::kSqrt:
+      return std::sqrt(x);
+    case UnaryFunction::kExp:
+      return std::exp(x);
+    case UnaryFunction::kLog:
+      break;
+  }
+  return std::log(x);
+}
+
+double Evaluate(BinaryFunction function, double a, double b) {
+  switch (function) {
+    case BinaryFunction::kAdd:
+      return a + b;
+    case BinaryFunction::kSubtract:
+      return a - b;
+    case BinaryFunction::kMultiply:
+      return a * b;
+    case BinaryFunction::kDivide:
+      return a / b;
+    case BinaryFunction::kPower:
+      return std::pow(a, b);
+    case BinaryFunction::kMin:
+      return std::min(a, b);
+    case BinaryFunction::kMax:
+      break;
+  }
+  return std::max(a, b);
+}
+
+}  // namespace
+
+Element Like(Element source, double number) {
+  return source.is_length() ? Element::Length(number) : Element::Number(number);
+}
+
+Element Fold(const Unary& unary, Element x) {
+  return Like(x, Evaluate(unary, x.number()));
+}
+
+Element Fold(BinaryFunction function, Element a, Element b) {
+  const double result = Evaluate(function, a.number(), b.number());
+  // Two lengths that differ by some padding do so in every sequence.
+  if (function == BinaryFunction::kSubtract &&
+      std::min(a.integer(), b.integer()) > kSequenceLength / 2 &&
+      a.is_length() && b.is_length() &&
+      2 * std::abs(result) < kSequenceLength) {
+    return Element::Number(result);
+  }
+  return Like(a.is_length() ? a : b, result);
+}
+
+Element Fold(Reduction function, absl::Span<const Element> run) {
+  Element source = run.front();
+  double result = source.number();
+  for (const Element x : run.subspan(1)) {
+    if (x.is_length()) source = x;
+    result = function == Reduction::kMax ? std::max(result, x.number())
+                                         : result + x.number();
+  }
+  if (function == Reduction::kMean) result /= static_cast<double>(run.size());
+  return Like(source, result);
+}
+
+}  // namespace sparse_matmul::internal::onnx_import

@@ -1,0 +1,54 @@
+// Settles the shapes and values of a model's inputs, from the file and the
+// user's options.
+
+#ifndef TOOLS_IMPORT_ONNX_INPUTS_H_
+#define TOOLS_IMPORT_ONNX_INPUTS_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/import/onnx/import_onnx.h"
+#include "tools/import/onnx/onnx_file.h"
+#include "tools/import/onnx/tensor.h"
+
+namespace sparse_matmul::internal::onnx_import {
+
+// An axis that the file leaves dynamic, and that has size 1 in a step.
+struct OpenAxis {
+  int axis = 0;
+  std::string name;
+  bool given = false;  // By the user, and not by default.
+};
+
+// An input whose value changes from step to step: data or state.
+struct StepInput {
+  std::string name;
+  Shape shape;
+  std::vector<OpenAxis> open_axes;
+};
+
+struct Inputs {
+  std::vector<StepInput> variables;
+  std::map<std::string, Tensor> constants;
+  // For those that are in neither of the above, and cannot be.
+  std::vector<std::string> refusals;
+};
+
+// Fails if the options do not fit the graph.
+absl::StatusOr<Inputs> SettleInputs(const FileGraph& graph,
+                                    const OnnxOptions& options);
+
+// The axis of `input` that is the same as `axis` of `leader`, if any is.
+std::optional<int> MatchingAxis(const StepInput& input, const StepInput& leader,
+                                const OpenAxis& axis);
+
+// What an axis is named like, if anything.
+bool IsNamedLikeBatch(const OpenAxis& axis);
+bool IsNamedLikeTime(const OpenAxis& axis);
+
+}  // namespace sparse_matmul::internal::onnx_import
+
+#endif  // TOOLS_IMPORT_ONNX_INPUTS_H_

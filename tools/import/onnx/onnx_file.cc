@@ -1,0 +1,170 @@
+#include "tools/import/onnx/onnx_file.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "layers/errors.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+#include "onnx/onnx_pb.h"
+#include "tools/import/onnx/tensor_reader.h"
+
+namespace sparse_matmul::internal::onnx_import {
+namespace {
+
+bool IsOnnxDomain(const std::string& domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
+FileInput ReadInput(const onnx::ValueInfoProto& proto) {
+  const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
+  FileInput input{proto.name(), KindOfType(type.elem_type()), std::nullopt};
+  if (!type.has_shape()) return input;
+  std::vector<FileAxis>& axes = input.axes.emplace();
+  for (const auto& dim : type.shape().dim()) {
+    FileAxis& axis = axes.emplace_back();
+    axis.name = dim.dim_param();
+    // Some exporters write a dynamic size as 0 or -1.
+    if (dim.dim_value() > 0) axis.size = dim.dim_value();
+  }
+  return input;
+}
+
+// Protobuf's parser bounds the depth to which graphs nest.
+// NOLINTBEGIN(misc-no-recursion)
+absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
+                                    TensorReader& tensors);
+
+absl::StatusOr<Attribute> ReadAttribute(const onnx::AttributeProto& proto,
+                                        TensorReader& tensors) {
+  Attribute attribute;
+  std::vector<double>& numbers = attribute.numbers;
+  numbers.assign(proto.floats().begin(), proto.floats().end());
+  numbers.insert(numbers.end(), proto.ints().begin(), proto.ints().end());
+  attribute.strings.assign(proto.strings().begin(), proto.strings().end());
+  // Writers that use proto3 leave out a number that is zero.
+  if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) {
+    numbers.push_back(proto.f());
+  } else if (proto.has_i() || proto.type() == onnx::AttributeProto::INT) {
+    numbers.push_back(static_cast<double>(proto.i()));
+  } else if (proto.has_s()) {
+    attribute.strings.push_back(proto.s());
+  } else if (proto.has_t()) {
+    SM_ASSIGN_OR_RETURN(attribute.tensor, tensors.Read(proto.t()));
+  } else if (proto.has_sparse_tensor()) {
+    SM_ASSIGN_OR_RETURN(attribute.tensor, tensors.Read(proto.sparse_tensor()));
+  } else if (proto.has_g()) {
+    SM_ASSIGN_OR_RETURN(FileGraph graph, ReadGraph(proto.g(), tensors));
+    attribute.graph = std::make_shared<const FileGraph>(std::move(graph));
+  }
+  return attribute;
+}
+
+absl::StatusOr<FileNode> ReadNode(const onnx::NodeProto& proto,
+                                  TensorReader& tensors) {
+  FileNode node;
+  node.inputs.assign(proto.input().begin(), proto.input().end());
+  node.outputs.assign(proto.output().begin(), proto.output().end());
+  node.name = proto.name();
+  for (const std::string& output : node.outputs) {
+    if (node.name.empty()) node.name = output;
+  }
+  node.type = IsOnnxDomain(proto.domain())
+                  ? proto.op_type()
+                  : absl::StrCat(proto.domain(), ".", proto.op_type());
+  for (const onnx::AttributeProto& attribute : proto.attribute()) {
+    SM_ASSIGN_OR_RETURN(node.attributes[attribute.name()],
+                        InContext(Describe("node", node.name),
+                                  ReadAttribute(attribute, tensors)));
+  }
+  return node;
+}
+
+absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
+                                    TensorReader& tensors) {
+  FileGraph graph;
+  for (const auto& input : proto.input()) {
+    graph.inputs.push_back(ReadInput(input));
+  }
+  for (const auto& output : proto.output()) {
+    graph.outputs.push_back(output.name());
+  }
+  for (const auto& dense : proto.initializer()) {
+    SM_ASSIGN_OR_RETURN(
+        graph.initializers[dense.name()],
+        InContext(Describe("tensor", dense.name()), tensors.Read(dense)));
+  }
+  for (const auto& sparse : proto.sparse_initializer()) {
+    const std::string& name = sparse.values().name();
+    SM_ASSIGN_OR_RETURN(
+        graph.initializers[name],
+        InContext(Describe("tensor", name), tensors.Read(sparse)));
+  }
+  for (const auto& node : proto.node()) {
+    SM_ASSIGN_OR_RETURN(graph.nodes.emplace_back(), ReadNode(node, tensors));
+  }
+  return graph;
+}
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+bool FileNode::Has(const std::string& attribute) const {
+  return attributes.count(attribute) != 0;
+}
+
+const Attribute& FileNode::Get(const std::string& attribute) const {
+  static const auto* const kAbsent = new Attribute;
+  const auto found = attributes.find(attribute);
+  return found == attributes.end() ? *kAbsent : found->second;
+}
+
+double FileNode::Number(const std::string& attribute, double otherwise) const {
+  const std::vector<double>& numbers = Get(attribute).numbers;
+  return numbers.empty() ? otherwise : numbers.front();
+}
+
+int64_t FileNode::Integer(const std::string& attribute,
+                          int64_t otherwise) const {
+  return ToInteger(Number(attribute, static_cast<double>(otherwise)));
+}
+
+std::string FileNode::String(const std::string& attribute,
+                             const char* otherwise) const {
+  const std::vector<std::string>& strings = Get(attribute).strings;
+  return strings.empty() ? otherwise : strings.front();
+}
+
+std::vector<int64_t> FileNode::Integers(const std::string& attribute) const {
+  const std::vector<double>& numbers = Get(attribute).numbers;
+  std::vector<int64_t> integers(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), integers.begin(), ToInteger);
+  return integers;
+}
+
+absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
+                                       absl::Span<const uint8_t> bytes) {
+  if (bytes.size() > kMaxModelBytes) {
+    return Invalid("it is larger than ", kMaxModelBytes, " bytes");
+  }
+  onnx::ModelProto model;
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !model.has_graph()) {
+    return Invalid("it is not an ONNX model, or is truncated or corrupt");
+  }
+  OnnxFile file;
+  for (const auto& opset : model.opset_import()) {
+    if (IsOnnxDomain(opset.domain())) file.opset = opset.version();
+  }
+  if (file.opset < 1) {
+    return Invalid("it names no ONNX opset, so it may be truncated");
+  }
+  TensorReader tensors(path);
+  SM_ASSIGN_OR_RETURN(file.graph, ReadGraph(model.graph(), tensors));
+  file.elements = tensors.elements();
+  file.side_files = tensors.SideFiles();
+  return file;
+}
+
+}  // namespace sparse_matmul::internal::onnx_import

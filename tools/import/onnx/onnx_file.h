@@ -1,0 +1,82 @@
+// An ONNX file as plain data, so that only its reader sees protobuf.
+
+#ifndef TOOLS_IMPORT_ONNX_ONNX_FILE_H_
+#define TOOLS_IMPORT_ONNX_ONNX_FILE_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tools/import/onnx/tensor.h"
+
+namespace sparse_matmul::internal::onnx_import {
+
+struct FileGraph;
+
+// One member is filled, or none if it is an empty list or of another type.
+struct Attribute {
+  std::vector<double> numbers;
+  std::vector<std::string> strings;
+  std::optional<Tensor> tensor;
+  std::shared_ptr<const FileGraph> graph;
+};
+
+struct FileNode {
+  // Its first number or string, or `otherwise` if there is no such attribute.
+  double Number(const std::string& attribute, double otherwise) const;
+  int64_t Integer(const std::string& attribute, int64_t otherwise) const;
+  std::string String(const std::string& attribute, const char* otherwise) const;
+  // Empty if there is no such attribute.
+  const Attribute& Get(const std::string& attribute) const;
+  std::vector<int64_t> Integers(const std::string& attribute) const;
+  bool Has(const std::string& attribute) const;
+
+  std::string name;  // That of its first output, if the file gives none.
+  std::string type;  // With its domain in front, if that is not ONNX's own.
+  std::vector<std::string> inputs;  // Those that are left out are empty.
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute> attributes;
+};
+
+struct FileAxis {
+  std::optional<int64_t> size;  // None if it is dynamic.
+  std::string name;
+};
+
+enum class NumberKind { kFloat, kInteger, kBoolean, kOther };
+
+// The kind of one of TensorProto's data types.
+NumberKind KindOfType(int64_t data_type);
+
+struct FileInput {
+  std::string name;
+  NumberKind kind = NumberKind::kOther;
+  std::optional<std::vector<FileAxis>> axes;  // None if the rank is unknown.
+};
+
+struct FileGraph {
+  std::vector<FileInput> inputs;
+  std::vector<std::string> outputs;
+  std::map<std::string, Tensor> initializers;
+  std::vector<FileNode> nodes;
+};
+
+struct OnnxFile {
+  FileGraph graph;
+  int64_t opset = 0;
+  int64_t elements = 0;  // In all its tensors.
+  std::vector<std::string> side_files;
+};
+
+// Side files are read from beside `path`.
+absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
+                                       absl::Span<const uint8_t> bytes);
+
+}  // namespace sparse_matmul::internal::onnx_import
+
+#endif  // TOOLS_IMPORT_ONNX_ONNX_FILE_H_

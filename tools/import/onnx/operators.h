@@ -1,0 +1,31 @@
+// The ONNX operators that can be imported.
+
+#ifndef TOOLS_IMPORT_ONNX_OPERATORS_H_
+#define TOOLS_IMPORT_ONNX_OPERATORS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/import/onnx/call.h"
+#include "tools/import/onnx/onnx_file.h"
+
+namespace sparse_matmul::internal::onnx_import {
+
+// The operator of a node, if it understands the node's attributes and number of
+// inputs.
+absl::StatusOr<const Operator*> FindOperator(const FileNode& node);
+
+// Each family is in the file of that name under operators/.
+std::vector<Operator> ConstantOperators();
+std::vector<Operator> ControlFlowOperators();
+std::vector<Operator> ConvolutionOperators();
+std::vector<Operator> ElementwiseOperators();
+std::vector<Operator> IndexingOperators();
+std::vector<Operator> ProductOperators();
+std::vector<Operator> RecurrentOperators();
+std::vector<Operator> ReductionOperators();
+std::vector<Operator> ReshapingOperators();
+
+}  // namespace sparse_matmul::internal::onnx_import
+
+#endif  // TOOLS_IMPORT_ONNX_OPERATORS_H_

@@ -1,0 +1,186 @@
+#include "tools/import/onnx/tensor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "absl/base/casts.h"
+#include "absl/strings/str_join.h"
+#include "layers/errors.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+
+namespace sparse_matmul::internal::onnx_import {
+
+int64_t ToInteger(double number) {
+  constexpr double kLargest = std::numeric_limits<int32_t>::max();
+  if (std::isnan(number)) return 0;
+  return static_cast<int64_t>(std::clamp(number, -kLargest, kLargest));
+}
+
+Element Element::Number(double number) {
+  const int64_t whole = ToInteger(number);
+  if (static_cast<double>(whole) == number) {
+    return {kInteger, static_cast<int32_t>(whole)};
+  }
+  return {kFloat, absl::bit_cast<int32_t>(static_cast<float>(number))};
+}
+
+Element Element::Length(double number) {
+  return {kLength, static_cast<int32_t>(ToInteger(number))};
+}
+
+double Element::number() const {
+  if (value_ == kFloat) return absl::bit_cast<float>(bits_);
+  return bits_;
+}
+
+int64_t Element::integer() const { return ToInteger(number()); }
+
+bool AllConstant(const Elements& elements) {
+  return std::all_of(elements.begin(), elements.end(),
+                     std::mem_fn(&Element::is_constant));
+}
+
+bool AnyLength(const Elements& elements) {
+  return std::any_of(elements.begin(), elements.end(),
+                     std::mem_fn(&Element::is_length));
+}
+
+std::vector<float> Floats(const Elements& constants) {
+  std::vector<float> floats(constants.size());
+  for (size_t i = 0; i < floats.size(); ++i) {
+    floats[i] = static_cast<float>(constants[i].number());
+  }
+  return floats;
+}
+
+Tensor::Tensor(Shape dimensions, Elements contents,
+               std::optional<TimeAxis> time_axis)
+    : shape(std::move(dimensions)),
+      data(std::make_shared<const Elements>(std::move(contents))),
+      time(time_axis) {}
+
+Shape Tensor::FullShape() const {
+  Shape full = shape;
+  if (time) full[time->axis] *= time->frames();
+  return full;
+}
+
+int64_t Count(absl::Span<const int64_t> dimensions) {
+  return std::accumulate(dimensions.begin(), dimensions.end(), int64_t{1},
+                         std::multiplies<>());
+}
+
+absl::Status CheckShape(const Shape& shape, int64_t limit) {
+  if (shape.size() > kMaxOnnxRank) {
+    return Invalid("a tensor has ", shape.size(), " axes: the limit is ",
+                   kMaxOnnxRank);
+  }
+  int64_t count = 1;
+  for (const int64_t size : shape) {
+    if (size < 0) return Invalid(ShapeName(shape), " is not a valid shape");
+    if (size > limit / count) {
+      return Invalid("a tensor of shape ", ShapeName(shape),
+                     " is too large: the limit is ", limit, " elements");
+    }
+    count *= std::max<int64_t>(size, 1);
+  }
+  return absl::OkStatus();
+}
+
+std::string ShapeName(const Shape& shape) {
+  return shape.empty() ? "scalar" : absl::StrJoin(shape, "x");
+}
+
+absl::StatusOr<int> ResolveAxis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) {
+    return Invalid("there is no axis ", axis, " in a tensor of rank ", rank);
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+absl::StatusOr<std::vector<int>> ResolveAxes(const std::vector<int64_t>& axes,
+                                             int rank) {
+  std::vector<int> resolved;
+  std::vector<bool> seen(rank);
+  for (const int64_t given : axes) {
+    SM_ASSIGN_OR_RETURN(const int axis, ResolveAxis(given, rank));
+    if (seen[axis]) return Invalid("axis ", axis, " is given twice");
+    seen[axis] = true;
+    resolved.push_back(axis);
+  }
+  return resolved;
+}
+
+std::vector<int64_t> Steps(int64_t count, int64_t stride) {
+  std::vector<int64_t> steps(count);
+  for (int64_t i = 0; i < count; ++i) steps[i] = i * stride;
+  return steps;
+}
+
+Shape Strides(const Shape& shape) {
+  Shape strides(shape.size());
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    strides[axis] = Count(absl::MakeConstSpan(shape).subspan(axis + 1));
+  }
+  return strides;
+}
+
+Offsets OffsetsOf(const Shape& shape) {
+  const Shape strides = Strides(shape);
+  Offsets offsets;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    offsets.push_back(Steps(shape[axis], strides[axis]));
+  }
+  return offsets;
+}
+
+Elements Pick(const Elements& source, const Offsets& offsets, Element fill) {
+  std::vector<int64_t> sums = {0};
+  for (const std::vector<int64_t>& axis : offsets) {
+    std::vector<int64_t> longer;
+    longer.reserve(sums.size() * axis.size());
+    for (const int64_t sum : sums) {
+      for (const int64_t offset : axis) {
+        const bool outside = sum == kOutside || offset == kOutside;
+        longer.push_back(outside ? kOutside : sum + offset);
+      }
+    }
+    sums = std::move(longer);
+  }
+  Elements picked(sums.size());
+  for (size_t i = 0; i < sums.size(); ++i) {
+    picked[i] = sums[i] == kOutside ? fill : source[sums[i]];
+  }
+  return picked;
+}
+
+Tensor Pick(const Tensor& source, const Offsets& offsets, Element fill) {
+  Shape shape;
+  for (const std::vector<int64_t>& axis : offsets) {
+    shape.push_back(static_cast<int64_t>(axis.size()));
+  }
+  return {shape, Pick(source.elements(), offsets, fill), source.time};
+}
+
+Tensor Transposed(const Tensor& tensor, const std::vector<int>& order) {
+  const Offsets plain = OffsetsOf(tensor.shape);
+  Offsets offsets;
+  std::optional<TimeAxis> time = tensor.time;
+  for (const int axis : order) {
+    if (time && tensor.has_time_on(axis)) {
+      time->axis = static_cast<int>(offsets.size());
+    }
+    offsets.push_back(plain[axis]);
+  }
+  Tensor result = Pick(tensor, offsets);
+  result.time = time;
+  return result;
+}
+
+}  // namespace sparse_matmul::internal::onnx_import

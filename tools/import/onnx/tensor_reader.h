@@ -1,0 +1,48 @@
+// Decodes the tensors of one ONNX file, wherever their numbers are stored.
+
+#ifndef TOOLS_IMPORT_ONNX_TENSOR_READER_H_
+#define TOOLS_IMPORT_ONNX_TENSOR_READER_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tools/import/onnx/tensor.h"
+
+namespace onnx {
+class SparseTensorProto;
+class TensorProto;
+}  // namespace onnx
+
+namespace sparse_matmul::internal::onnx_import {
+
+class TensorReader {
+ public:
+  explicit TensorReader(std::string model_path)
+      : model_path_(std::move(model_path)) {}
+
+  absl::StatusOr<Tensor> Read(const onnx::TensorProto& proto);
+  absl::StatusOr<Tensor> Read(const onnx::SparseTensorProto& proto);
+
+  // What has been read so far.
+  int64_t elements() const { return elements_; }
+  std::vector<std::string> SideFiles() const;
+
+ private:
+  // Counts a tensor towards the limit for the whole file.
+  absl::Status Admit(const Shape& shape);
+  absl::StatusOr<absl::Span<const uint8_t>> ExternalBytes(
+      const onnx::TensorProto& proto, uint64_t expected);
+
+  std::string model_path_;
+  std::map<std::string, std::vector<uint8_t>> side_files_;
+  int64_t elements_ = 0;
+};
+
+}  // namespace sparse_matmul::internal::onnx_import
+
+#endif  // TOOLS_IMPORT_ONNX_TENSOR_READER_H_

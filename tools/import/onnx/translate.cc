@@ -1,0 +1,148 @@
+#include "tools/import/onnx/translate.h"
+
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "layers/errors.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+#include "tools/import/onnx/call.h"
+#include "tools/import/onnx/emitter.h"
+#include "tools/import/onnx/evaluator.h"
+#include "tools/import/onnx/time_axis.h"
+
+namespace sparse_matmul::internal::onnx_import {
+namespace {
+
+absl::Status CheckOutput(const Tensor& y) {
+  if (y.size() == 0) return Invalid("it is empty");
+  if (AnyLength(y.elements())) return UsesLength();
+  if (y.time && (y.time->before > 0 || y.time->after > 0)) {
+    return MixesSteps("padding leaves it with frames that belong to no step");
+  }
+  return CheckShape(y.shape, kMaxDimension);
+}
+
+// One evaluation of the graph, with one choice of time axis.
+class Attempt {
+ public:
+  // `time` is an axis of `leader`, or null.
+  Attempt(const OnnxFile& file, const Inputs& inputs, const StepInput& leader,
+          const OpenAxis* time)
+      : leader_(leader), time_(time) {
+    findings_.refusals = inputs.refusals;
+    status_ = Run(file, inputs);
+  }
+
+  // Whether the chosen axis behaved as time does, and not as a batch.
+  bool FoundTime() const {
+    if (time_->given) return findings_.follows_time && Succeeded();
+    return findings_.follows_time ||
+           (findings_.mixes_steps && (time_->axis > 0 || IsNamedLikeTime(*time_)));
+  }
+
+  absl::StatusOr<Translation> Finish() && {
+    if (!findings_.refusals.empty()) {
+      return Invalid("it cannot be converted:\n  ",
+                     absl::StrJoin(findings_.refusals, "\n  "), Advice());
+    }
+    SM_RETURN_IF_ERROR(status_);
+    result_.graph = std::move(emitter_).Release();
+    // A loop repeats its notes.
+    std::set<std::string> seen;
+    for (const std::string& note : findings_.notes) {
+      if (seen.insert(note).second) result_.notes.push_back(note);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  bool Succeeded() const { return status_.ok() && findings_.refusals.empty(); }
+
+  std::string Advice() const {
+    if (time_ == nullptr || !findings_.mixes_steps) return "";
+    return absl::StrCat("\n  Axis ", time_->axis, " of ",
+                        Describe("input", leader_.name),
+                        " was taken as time. If it lies within one step, give "
+                        "its size with --shape");
+  }
+
+  Tensor AddInput(const StepInput& input) {
+    Tensor x(input.shape, emitter_.AddInput(input.name, Count(input.shape)));
+    if (time_ != nullptr) {
+      if (const auto axis = MatchingAxis(input, leader_, *time_)) {
+        x.time = TimeAxis{*axis};
+      }
+    }
+    result_.inputs.push_back({x.shape, x.time.has_value()});
+    for (const OpenAxis& open : input.open_axes) {
+      const bool is_time = x.has_time_on(open.axis);
+      if (open.given && !is_time) continue;
+      findings_.notes.push_back(absl::StrCat(
+          Describe("input", input.name), ": dynamic axis ", open.axis,
+          is_time ? " is time, one frame a step" : " is set to 1"));
+    }
+    return x;
+  }
+
+  void AddOutput(const std::string& name, const Tensor& y) {
+    const std::string what = Describe("output", name);
+    if (const absl::Status status = CheckOutput(y); !status.ok()) {
+      findings_.mixes_steps = findings_.mixes_steps || IsAboutTime(status);
+      findings_.refusals.push_back(absl::StrCat(what, ": ", status.message()));
+      return;
+    }
+    if (y.time && y.time->before < 0) {
+      findings_.notes.push_back(absl::StrCat(
+          what, ": the model's first frame comes after ", -y.time->before,
+          " steps of warming up, whose outputs are to be discarded"));
+    }
+    emitter_.AddOutput(name, y.elements());
+    result_.outputs.push_back({y.shape, y.time.has_value()});
+  }
+
+  absl::Status Run(const OnnxFile& file, const Inputs& inputs) {
+    std::map<std::string, Tensor> tensors = inputs.constants;
+    for (const StepInput& input : inputs.variables) {
+      tensors[input.name] = AddInput(input);
+      SM_RETURN_IF_ERROR(emitter_.CheckLimits());
+    }
+    SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
+                        Evaluate(file, tensors, emitter_, findings_));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      AddOutput(file.graph.outputs[i], outputs[i]);
+      SM_RETURN_IF_ERROR(emitter_.CheckLimits());
+    }
+    return absl::OkStatus();
+  }
+
+  const StepInput& leader_;
+  const OpenAxis* time_;
+  Emitter emitter_;
+  Findings findings_;
+  Translation result_;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<Translation> Translate(const OnnxFile& file, const Inputs& inputs,
+                                      size_t leader) {
+  const StepInput none;
+  const StepInput& first =
+      leader < inputs.variables.size() ? inputs.variables[leader] : none;
+  // A batch axis more often comes first, so it is tried last.
+  for (auto axis = first.open_axes.rbegin(); axis != first.open_axes.rend();
+       ++axis) {
+    if (IsNamedLikeBatch(*axis)) continue;
+    Attempt attempt(file, inputs, first, &*axis);
+    if (attempt.FoundTime()) return std::move(attempt).Finish();
+  }
+  return Attempt(file, inputs, first, nullptr).Finish();
+}
+
+}  // namespace sparse_matmul::internal::onnx_import
