@@ -192,7 +192,7 @@ double Cost(const Lane& lane, ElementType type) {
   constexpr double kFloat32[kTileFormats] = {32,  16.1, 8.3,  2.2, 4.3,
                                              2.2, 2.4,  0.85, 0.75};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
-                                          2.8, 3.0,  1.1, 1.1};
+                                          2.8, 3.0,  1.3, 1.1};
   const double* table = type == ElementType::kFixed16   ? kFixed16
                         : type == ElementType::kFloat32 ? kFloat32
                                                         : kHalf;

@@ -15,8 +15,11 @@ if(SPARSE_MATMUL_BUILD_TOOLS)
   target_link_libraries(test_models PUBLIC sparse_matmul_tools GTest::gtest)
 
   sparse_matmul_test(runtime_test
-    SOURCES functions_test.cc plan_test.cc stream_test.cc
+    SOURCES format_1_operations_test.cc functions_test.cc plan_test.cc
+      stream_test.cc
     LIBRARIES test_models)
+  target_compile_definitions(runtime_test PRIVATE
+    TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
   sparse_matmul_test(step_allocation_test
     SOURCES step_allocation_test.cc
     LIBRARIES test_models allocation_counter)
