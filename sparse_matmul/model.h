@@ -33,8 +33,8 @@ enum class [[nodiscard]] StepResult{
     kOk,
     // A buffer has the wrong length. Nothing was read or written.
     kWrongSize,
-    // An input or output holds NaN or infinity. The step ran, so its outputs
-    // are meaningless, and so is any state until `Reset`.
+    // An input, output or state holds NaN or infinity. The step ran, so its
+    // outputs are meaningless, and so is any state until `Reset`.
     kNotFinite,
 };
 

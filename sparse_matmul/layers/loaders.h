@@ -1,4 +1,4 @@
-// Loads layers and arrays in Lyra's format. docs/format.md describes it.
+// Loads layers and arrays in Lyra's format. docs/layers.md describes it.
 //
 // An error names the file and the cause, and leaves the destination as it was.
 

@@ -177,7 +177,7 @@ struct VectorMath : Isa {
     return Add(Isa::Max(Splat(0.0F), x), LogOfOnePlus(Exp(Negate(Abs(x)))));
   }
 
-  // Within 6e-7, by formula 7.1.26 of Abramowitz and Stegun.
+  // Within 1e-6, by formula 7.1.26 of Abramowitz and Stegun.
   static SM_INLINE Floats Erf(Floats x) {
     const Floats one = Splat(1.0F);
     const Floats t = Divide(one, Add(one, Multiply(Splat(0.3275911F), Abs(x))));
