@@ -215,7 +215,9 @@ absl::StatusOr<Elements> Emitter::Multiply(const Weights& weights,
   weights_ += rows * weights.cols;
   SM_RETURN_IF_ERROR(CheckLimits());
   const std::vector<int64_t> columns = UsedColumns(x, cols);
-  Linear linear{{}, weights.bias, static_cast<int>(positions)};
+  Linear linear;
+  linear.bias = weights.bias;
+  linear.positions = static_cast<int>(positions);
   linear.matrix.weights = ToMatrix(weights, columns);
   linear.bias.resize(rows);
   const int input = Materialize(Pick(x, {Steps(positions, cols), columns}));
