@@ -16,7 +16,7 @@ set(environment
   "SPARSE_MATMUL_CLI=$<TARGET_FILE:sparse_matmul_cli>"
   "SPARSE_MATMUL_SHARED_DIR=${SPARSE_MATMUL_SHARED_DIR}")
 foreach(topic bench checkpoint_files checkpoint_layers command_line convert
-    inspect lyra named_arrays npy run suggest trained_checkpoints)
+    inspect lyra named_arrays npy onnx_flags run suggest trained_checkpoints)
   add_test(NAME cli.${topic}
     COMMAND ${SPARSE_MATMUL_PYTEST} -q -rs -p no:cacheprovider ${topic}_test.py
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/cli")
