@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -107,7 +108,7 @@ class GroupedLinear(nn.Module):
         self.bias = nn.Parameter(torch.empty(15))
 
     def forward(self, x: Tensor) -> Tensor:
-        groups = x.unflatten(1, (3, 2))
+        groups = torch.unflatten(x, 1, (3, 2))
         if self.spelling == "einsum":
             y = torch.einsum("bgi,gio->bgo", groups, self.weight)
         else:
@@ -202,7 +203,7 @@ def _export(case: Case, path: Path, *, dynamo: bool) -> None:
     example = [torch.from_numpy(array) for array in case.signature.zeros()]
     states = range(len(case.signature.states))
     axis = case.signature.time_axis
-    options: dict[str, object] = {}
+    options: dict[str, Any] = {}
     if axis is not None:
         # A tracer takes a length of one to be fixed.
         example = [example[0].repeat_interleave(5, axis)]
