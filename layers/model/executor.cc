@@ -45,11 +45,11 @@ Executor::Executor(std::shared_ptr<const Plan> plan)
     Worker& worker = workers_[i];
     worker.floats.resize(plan_->private_floats);
     worker.quantized.resize(plan_->quantized_size);
-    worker.sums.resize(plan_->sums_size);
+
     worker.frame = {{nullptr, const_cast<float*>(plan_->constants.data()),
                      shared_.data(), worker.floats.data()},
                     worker.quantized.data(),
-                    worker.sums.data(),
+
                     &lock_,
                     i};
   }
@@ -113,7 +113,7 @@ void Executor::RunTasks(int worker) {
   Frame& frame = workers_[worker].frame;
   // No task writes to this space.
   frame.start(Space::kInput) = const_cast<float*>(input_);
-  frame.sweep = Reversed(frame.sweep);
+  if (plan_->alternate_sweeps) frame.sweep = Reversed(frame.sweep);
   for (const Plan::Entry& entry : plan_->tasks[worker]) entry.task(frame);
 }
 

@@ -38,7 +38,6 @@ class Executor {
     Frame frame;
     AlignedVector<float> floats;
     AlignedVector<int16_t> quantized;
-    AlignedVector<int32_t> sums;
   };
 
   explicit Executor(std::shared_ptr<const Plan> plan);

@@ -66,11 +66,9 @@ LinearTask::LinearTask(const Linear& linear, std::vector<Range> rows,
   batch_ =
       DivideRoundingUp(linear.positions,
                        DivideRoundingUp(linear.positions, packed_.max_batch()));
-  initial_ = packed_.BySlot(linear.bias);
-  if (IsFixed()) {
-    std::fill(initial_.begin(), initial_.end(), 0);
-  } else if (activation.has_value() &&
-             activation->function == UnaryFunction::kRelu) {
+  bias_ = packed_.BySlot(linear.bias);
+  if (IsFixed()) row_scales_ = packed_.BySlot(linear.matrix.row_scales);
+  if (activation.has_value() && activation->function == UnaryFunction::kRelu) {
     relu_ = true;
     activation_.reset();
   }
@@ -78,10 +76,6 @@ LinearTask::LinearTask(const Linear& linear, std::vector<Range> rows,
 
 size_t LinearTask::quantized_size() const {
   return IsFixed() ? batch_ * WholeVectors(weights().cols) : 0;
-}
-
-size_t LinearTask::sums_size() const {
-  return IsFixed() ? batch_ * WholeVectors(Hull().size()) : 0;
 }
 
 void LinearTask::Run(const Frame& frame) const {
@@ -93,10 +87,8 @@ void LinearTask::Run(const Frame& frame) const {
     float* output = frame[output_] + first * rows;
     if (IsThin()) {
       RunThin(input, output);
-    } else if (IsFixed()) {
-      RunFixed(input, batch, output, frame);
     } else {
-      RunFloat(input, batch, output, frame);
+      RunPacked(input, batch, output, frame);
     }
     if (!activation_.has_value()) continue;
     const auto [function, alpha, beta] = *activation_;
@@ -119,50 +111,33 @@ void LinearTask::RunThin(const float* input, float* output) const {
   }
 }
 
-void LinearTask::RunFloat(const float* input, int batch, float* output,
-                          const Frame& frame) const {
+void LinearTask::RunPacked(const float* input, int batch, float* output,
+                           const Frame& frame) const {
+  const int cols = weights().cols;
   ProductOperands operands;
   operands.input = input;
-  operands.input_stride = weights().cols;
-  operands.initial = initial_.data();
+  operands.input_stride = cols;
+  operands.initial = bias_.data();
   operands.output = output + Hull().begin;
   operands.output_stride = weights().rows;
   operands.relu = relu_;
-  packed_.Multiply(operands, batch, frame.sweep);
-}
-
-// Every worker scales the whole input by its peak, so the result does not
-// depend on how the rows are shared. A peak that is not finite makes every
-// output NaN.
-void LinearTask::RunFixed(const float* input, int batch, float* output,
-                          const Frame& frame) const {
-  const int cols = weights().cols;
-  const auto limit = static_cast<float>(linear_.matrix.input_limit);
-  ProductOperands operands;
-  operands.input = frame.quantized;
-  operands.input_stride = WholeVectors(cols);
-  operands.initial = initial_.data();
-  operands.output = frame.sums;
-  operands.output_stride = WholeVectors(Hull().size());
-  operands.output_type = ElementType::kFixed32;
-
-  float steps[kMaxBatch];  // What one unit of each quantised input stands for.
-  for (int b = 0; b < batch; ++b, input += cols) {
-    const float peak =
-        std::max(kernels_.max_magnitude(input, cols), kSmallestPeak);
-    kernels_.quantize(input, cols, limit / peak,
-                      frame.quantized + b * operands.input_stride);
-    steps[b] = peak / limit;
-  }
-  packed_.Multiply(operands, batch, frame.sweep);
-  for (int b = 0; b < batch; ++b, output += weights().rows) {
-    const int32_t* sums = frame.sums + b * operands.output_stride;
-    for (const auto [begin, end] : rows_) {
-      kernels_.dequantize(sums + (begin - Hull().begin),
-                          &linear_.matrix.row_scales[begin], steps[b],
-                          &linear_.bias[begin], end - begin, output + begin);
+  if (IsFixed()) {
+    // Every worker scales the whole input by its peak, so the result does not
+    // depend on how the rows are shared. A peak that is not finite makes every
+    // output so.
+    operands.input = frame.quantized;
+    operands.input_stride = WholeVectors(cols);
+    operands.row_scales = row_scales_.data();
+    const auto limit = static_cast<float>(linear_.matrix.input_limit);
+    for (int b = 0; b < batch; ++b, input += cols) {
+      const float peak =
+          std::max(kernels_.max_magnitude(input, cols), kSmallestPeak);
+      kernels_.quantize(input, cols, limit / peak,
+                        frame.quantized + b * operands.input_stride);
+      operands.column_scales[b] = peak / limit;
     }
   }
+  packed_.Multiply(operands, batch, frame.sweep);
 }
 
 }  // namespace sparse_matmul::internal

@@ -24,7 +24,6 @@ class LinearTask {
 
   // What it needs of a frame's scratch.
   size_t quantized_size() const;
-  size_t sums_size() const;
 
   void Run(const Frame& frame) const;
 
@@ -37,11 +36,9 @@ class LinearTask {
   bool IsThin() const { return weights().cols < 4; }
 
   void RunThin(const float* input, float* output) const;
-  // These take `batch` positions.
-  void RunFloat(const float* input, int batch, float* output,
-                const Frame& frame) const;
-  void RunFixed(const float* input, int batch, float* output,
-                const Frame& frame) const;
+  // This takes `batch` positions.
+  void RunPacked(const float* input, int batch, float* output,
+                 const Frame& frame) const;
 
   const Linear& linear_;
   const KernelTable& kernels_;
@@ -51,9 +48,9 @@ class LinearTask {
   Location input_;
   Location output_;
   PackedRows packed_;
-  int batch_ = 1;  // Positions in one pass over the weights.
-  // The bias, or zeros for fixed16, whose bias is added after scaling.
-  AlignedVector<float> initial_;
+  int batch_ = 1;              // Positions in one pass over the weights.
+  AlignedVector<float> bias_;  // By slot, as are the scales of fixed16 rows.
+  AlignedVector<float> row_scales_;
   AlignedVector<float> columns_;  // If thin: for each range, each column.
 };
 

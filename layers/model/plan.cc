@@ -34,6 +34,18 @@ bool HasFloatWeights(const Graph& graph) {
       });
 }
 
+bool OneProductDominates(const Graph& graph) {
+  size_t total = 0;
+  size_t largest = 0;
+  for (const Node& node : graph.nodes) {
+    if (const auto* linear = std::get_if<Linear>(&node.operation)) {
+      total += linear->matrix.weights.values.size();
+      largest = std::max(largest, linear->matrix.weights.values.size());
+    }
+  }
+  return 4 * largest > 3 * total;
+}
+
 class Planner {
  public:
   Planner(const PlanOptions& options, Plan& plan)
@@ -177,7 +189,7 @@ class Planner {
       }
       plan_.quantized_size =
           std::max(plan_.quantized_size, task->quantized_size());
-      plan_.sums_size = std::max(plan_.sums_size, task->sums_size());
+
       Add(worker, [task](const Frame& frame) { task->Run(frame); });
     }
   }
@@ -322,6 +334,7 @@ Plan MakePlan(std::shared_ptr<const Graph> graph, const PlanOptions& options,
   plan.graph = std::move(graph);
   plan.kernels = &kernels;
   plan.tasks.resize(options.workers);
+  plan.alternate_sweeps = OneProductDominates(*plan.graph);
   Planner(options, plan).PlanGraph();
   return plan;
 }

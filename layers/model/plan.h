@@ -49,7 +49,10 @@ struct Plan {
   size_t shared_floats = 0;
   size_t private_floats = 0;
   size_t quantized_size = 0;
-  size_t sums_size = 0;
+
+  // Only if one product has most of the weights. Otherwise the others evict it
+  // from the cache between steps, and a reversed sweep is just slower.
+  bool alternate_sweeps = false;
 
   int workers() const { return static_cast<int>(tasks.size()); }
 };

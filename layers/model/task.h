@@ -42,9 +42,7 @@ struct Placed {
 // One worker's view of one stream.
 struct Frame {
   std::array<float*, kSpaces> spaces{};
-  // For fixed16 products, each as long as the plan says.
-  int16_t* quantized = nullptr;
-  int32_t* sums = nullptr;
+  int16_t* quantized = nullptr;  // For the inputs of fixed16 products.
   EpochLock* lock = nullptr;
   int worker = 0;
   Sweep sweep = Sweep::kForwards;

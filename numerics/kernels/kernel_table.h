@@ -40,6 +40,11 @@ struct ProductOperands {
   ElementType output_type = ElementType::kFloat32;
   int shift = 0;
   bool relu = false;
+  // For fixed16 weights, in place of the shift. If it is set, `initial` and the
+  // output are float, and the product is multiplied by
+  // (row_scales[slot] * column_scales[column]) before `initial` is added.
+  const float* row_scales = nullptr;
+  std::array<float, kWordsInVector> column_scales{};
 };
 
 using ProductKernel = void (*)(const Strips&, const ProductOperands&);
@@ -114,10 +119,6 @@ struct KernelTable {
   // out = values * scale, rounded to nearest even. The results must fit. It
   // writes whole vectors, so `out` needs room for `count` rounded up to one.
   void (*quantize)(const float* values, int count, float scale, int16_t* out);
-
-  // out = sums * (row_scales * scale) + bias, rounded after each operation.
-  void (*dequantize)(const int32_t* sums, const float* row_scales, float scale,
-                     const float* bias, int count, float* out);
 };
 
 // The table that sparse_matmul/isa.h describes as active.

@@ -12,7 +12,8 @@ namespace sparse_matmul::internal {
 enum class Ending {
   kAsItIs,   // Float sums have no other.
   kFixed16,  // Shifted and saturated.
-  kOther,    // Shifted into a fixed32, or scaled into a float.
+  kOther,    // Shifted into a fixed32, or by a float multiplication.
+  kScaled,   // By `ProductOperands::row_scales`.
 };
 
 // `Sum` is float or int32_t. It copies what it needs of the operands, which the
@@ -20,26 +21,29 @@ enum class Ending {
 template <typename Isa, typename Sum, Ending kEnding>
 class Epilogue {
  public:
-  static constexpr bool kFixed = std::is_integral_v<Sum>;
   using Ints = typename Isa::Ints;
-  using Vector = std::conditional_t<kFixed, Ints, typename Isa::Floats>;
+  using Floats = typename Isa::Floats;
+  using Sums = std::conditional_t<std::is_integral_v<Sum>, Ints, Floats>;
 
   explicit SM_INLINE Epilogue(const ProductOperands& operands)
-      : floor_(Isa::Splat(operands.relu ? Sum{0} : kLowest)),
+      : floor_(Isa::Splat(operands.relu ? Total{0} : kLowest)),
         shift_(Isa::Splat(operands.shift)),
         half_shift_(Isa::Splat(std::max(operands.shift - 1, 0))),
         half_mask_(Isa::Splat(operands.shift > 0 ? 1 : 0)),
-
+        initial_(static_cast<const Total*>(operands.initial)),
+        row_scales_(operands.row_scales),
+        column_scales_(operands.column_scales.data()),
         output_(static_cast<Output*>(operands.output)),
         stride_(operands.output_stride),
         scale_(absl::bit_cast<float>((127 - operands.shift) << 23)),
         to_float_(operands.output_type == ElementType::kFloat32) {}
 
-  // `sums` has `kRows` words for each column of the batch in turn. They come
-  // in lanes of `kLaneRows`, which belong `skip` rows after each of `rows`.
+  // `sums` has `kRows` words for each column of the batch in turn, from `slot`
+  // on. They come in lanes of `kLaneRows`, which belong `skip` rows after each
+  // of `rows`.
   template <int kBatch, int kRows, int kLaneRows, typename Index>
-  SM_INLINE void Finish(const Vector* sums, const Sum* initial,
-                        const Index* rows, size_t skip) const {
+  SM_INLINE void Finish(const Sums* sums, size_t slot, const Index* rows,
+                        size_t skip) const {
     constexpr int kPieceRows = std::min(kLaneRows, kWordsInVector);
     constexpr int kPieces = kWordsInVector / kPieceRows;
     constexpr int kWords = kBatch * kRows;
@@ -50,51 +54,79 @@ class Epilogue {
     for (int lane = 0; lane < kRows / kLaneRows; ++lane) {
       tops[lane] = rows[lane] + skip;
     }
-    Vector starts[kColumnVectors] = {};
+    Totals starts[kColumnVectors] = {};
     Output* column = output_;
     SM_UNROLL
     for (int v = 0; v * kWordsInVector < kWords; ++v) {
       const int first = v * kWordsInVector;
       const int count = std::min(kPieces, (kWords - first) / kPieceRows);
-
       void* to[kPieces];
       SM_UNROLL
       for (int i = 0; i < kPieces; ++i) {
         const int word = first + i * kPieceRows;
         const int row = word % kRows;
         if (row == 0 && word > 0 && i < count) column += stride_;
-
         to[i] = column + tops[row / kLaneRows] + row % kLaneRows;
       }
-      if constexpr (kRows < kWordsInVector) {
-        if (v == 0) starts[0] = Isa::template Broadcast<Vector, kRows>(initial);
-      } else if (v < kColumnVectors) {
-        starts[v] = Isa::template Gather<Vector, 1>({initial + first});
-      }
-      Store(Isa::Max(floor_, Isa::Add(sums[v], starts[v % kColumnVectors])), to,
-            count);
+      if (v < kColumnVectors)
+        starts[v] = LoadRows<Totals, kRows>(initial_ + slot + first);
+      const Totals total = Isa::Add(Scale<kRows>(sums[v], slot, first),
+                                    starts[v % kColumnVectors]);
+      Store(Isa::Max(floor_, total), to, count);
     }
   }
 
  private:
+  // The type to which the initial value is added.
+  using Total = std::conditional_t<kEnding == Ending::kScaled, float, Sum>;
+  using Totals = std::conditional_t<std::is_integral_v<Total>, Ints, Floats>;
   // Stands for any type of the same size.
-  using Output = std::conditional_t<kEnding == Ending::kFixed16, int16_t, Sum>;
+  using Output =
+      std::conditional_t<kEnding == Ending::kFixed16, int16_t, Total>;
 
-  static constexpr Sum kLowest = kFixed ? std::numeric_limits<Sum>::min()
-                                        : -std::numeric_limits<Sum>::infinity();
+  static constexpr Total kLowest =
+      std::is_integral_v<Total> ? std::numeric_limits<Total>::min()
+                                : -std::numeric_limits<Total>::infinity();
+
+  // Repeats the rows if a vector holds several columns.
+  template <typename Vector, int kRows>
+  static SM_INLINE Vector LoadRows(const void* by_slot) {
+    if constexpr (kRows < kWordsInVector) {
+      return Isa::template Broadcast<Vector, kRows>(by_slot);
+    } else {
+      return Isa::template Gather<Vector, 1>({by_slot});
+    }
+  }
+
+  // `sums` starts at word `first` of the batch.
+  template <int kRows>
+  SM_INLINE Totals Scale(Sums sums, size_t slot, int first) const {
+    if constexpr (kEnding == Ending::kScaled) {
+      static_assert(kRows == 1 || kRows >= kWordsInVector);
+      const Floats by_column =
+          kRows == 1 ? Isa::template Gather<Floats, 1>({column_scales_})
+                     : Isa::Splat(column_scales_[first / kRows]);
+      const auto by_row =
+          LoadRows<Floats, kRows>(row_scales_ + slot + first % kRows);
+      return Isa::Multiply(Isa::ToFloats(sums),
+                           Isa::Multiply(by_row, by_column));
+    } else {
+      return sums;
+    }
+  }
 
   template <int kPieces>
-  SM_INLINE void Store(Vector sum, void* const (&to)[kPieces],
+  SM_INLINE void Store(Totals total, void* const (&to)[kPieces],
                        int count) const {
-    if constexpr (kEnding == Ending::kAsItIs) {
-      Isa::Scatter(sum, to, count);
+    if constexpr (kEnding == Ending::kAsItIs || kEnding == Ending::kScaled) {
+      Isa::Scatter(total, to, count);
     } else if constexpr (kEnding == Ending::kFixed16) {
-      Isa::ScatterNarrowed(Rescale(sum), to, count);
+      Isa::ScatterNarrowed(Rescale(total), to, count);
     } else if (to_float_) {
-      Isa::Scatter(Isa::Multiply(Isa::ToFloats(sum), Isa::Splat(scale_)), to,
+      Isa::Scatter(Isa::Multiply(Isa::ToFloats(total), Isa::Splat(scale_)), to,
                    count);
     } else {
-      Isa::Scatter(Rescale(sum), to, count);
+      Isa::Scatter(Rescale(total), to, count);
     }
   }
 
@@ -104,11 +136,13 @@ class Epilogue {
                     Isa::And(Isa::ShiftRight(sum, half_shift_), half_mask_));
   }
 
-  const Vector floor_;
+  const Totals floor_;
   const Ints shift_;
   const Ints half_shift_;
   const Ints half_mask_;
-
+  const Total* const initial_;
+  const float* const row_scales_;
+  const float* const column_scales_;
   Output* const output_;
   const ptrdiff_t stride_;
   const float scale_;

@@ -95,29 +95,37 @@ class Gates {
     float ulp_;
   };
 
+  // As in LstmCell, each round finishes the vector of units before it.
   template <typename Term, typename State>
   static void GruOver(const GateOperands op, const void* old_state) {
     const Numbers<Term> terms(op.term_format);
     const Numbers<State> states(op.state_format);
-    V::ForEachVector(
-        op.begin, op.end, [&](ptrdiff_t unit, int count) SM_INLINED {
-          Floats x[3];
-          Floats h[3];
-          SM_UNROLL
-          for (ptrdiff_t gate = 0; gate < 3; ++gate) {
-            x[gate] = terms.Load(op.input, gate * op.state_size + unit, count);
-            h[gate] =
-                terms.Load(op.recurrent, gate * op.state_size + unit, count);
-          }
-          Floats gates[] = {V::Add(x[0], h[0]), V::Add(x[1], h[1])};
-          V::template Squash<2, kFused>(gates);
-          Floats candidate[] = {V::Add(x[2], V::Multiply(gates[0], h[2]))};
-          V::template Squash<0, kFused>(candidate);
-          const Floats change =
-              V::Subtract(states.Load(old_state, unit, count), candidate[0]);
-          states.Store(V::Add(candidate[0], V::Multiply(gates[1], change)),
-                       op.state, unit, count);
-        });
+    Floats update = V::Splat(0.0F);
+    Floats candidate_term = update;
+    ptrdiff_t last_unit = op.begin;
+    const auto finish = [&](Floats candidate, int count) SM_INLINED {
+      const Floats change =
+          V::Subtract(states.Load(old_state, last_unit, count), candidate);
+      states.Store(V::Add(candidate, V::Multiply(update, change)), op.state,
+                   last_unit, count);
+    };
+    V::ForEachVector(op.begin, op.end, [&](ptrdiff_t i, int n) SM_INLINED {
+      const auto load = [&](const void* from, ptrdiff_t gate) SM_INLINED {
+        return terms.Load(from, gate * op.state_size + i, n);
+      };
+      Floats v[] = {V::Add(load(op.input, 0), load(op.recurrent, 0)),
+                    V::Add(load(op.input, 1), load(op.recurrent, 1)),
+                    candidate_term};
+      V::template Squash<2, kFused>(v);
+      if (i > op.begin) finish(v[2], kWordsInVector);
+      update = v[1];
+      candidate_term =
+          V::Add(load(op.input, 2), V::Multiply(v[0], load(op.recurrent, 2)));
+      last_unit = i;
+    });
+    Floats last[] = {candidate_term};
+    V::template Squash<0, kFused>(last);
+    finish(last[0], static_cast<int>(op.end - last_unit));
   }
 };
 

@@ -59,8 +59,7 @@ constexpr KernelTable MakeKernelTable() {
       {&Gates<Isa, true>::GruCell, &Gates<Isa, true>::LstmCell},
       &Elementwise<Isa>::AddColumns,
       &Scaling<Isa>::MaxMagnitude,
-      &Scaling<Isa>::Quantize,
-      &Scaling<Isa>::Dequantize};
+      &Scaling<Isa>::Quantize};
 }
 
 }  // namespace sparse_matmul::internal

@@ -15,6 +15,9 @@ class Product {
  public:
   static void Run(const Strips& strips, const ProductOperands& operands) {
     if constexpr (kFixed) {
+      if (operands.row_scales != nullptr) {
+        return RunTo<Ending::kScaled>(strips, operands);
+      }
       if (operands.output_type == ElementType::kFixed16) {
         return RunTo<Ending::kFixed16>(strips, operands);
       }
@@ -66,8 +69,7 @@ class Product {
                          b * operands.input_stride);
     }
     const auto* weights = static_cast<const Weight*>(strips.weights);
-    const Sum* initial =
-        static_cast<const Sum*>(operands.initial) + strips.first_slot;
+    size_t slot = strips.first_slot;
     const auto* steps = static_cast<const Index*>(strips.indices);
     for (int left = strips.count; left > 0; --left) {
       const Index* rows = steps + kLayout.lanes;
@@ -79,8 +81,8 @@ class Product {
         Pass(steps[lane], weights + row * kGroupCols,
              indices + lane * kLayout.depth, inputs, sums);
         epilogue.template Finish<kBatch, kPassRows, kPassRows / kPassLanes>(
-            sums[0], initial, rows + lane, row % kLayout.height);
-        initial += kPassRows;
+            sums[0], slot, rows + lane, row % kLayout.height);
+        slot += kPassRows;
       }
       weights += longest * kLayout.step_weights();
       steps = indices + longest * kLayout.step_indices();

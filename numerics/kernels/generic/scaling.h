@@ -1,4 +1,4 @@
-// The kernels that carry floats into and out of a fixed16 product.
+// The kernels that carry floats into a fixed16 product.
 
 #ifndef NUMERICS_KERNELS_GENERIC_SCALING_H_
 #define NUMERICS_KERNELS_GENERIC_SCALING_H_
@@ -26,17 +26,6 @@ struct Scaling {
     V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
       const auto scaled = V::Multiply(V::Load(values + i, n), V::Splat(scale));
       V::Store(V::ToInts(scaled), out + i, kWordsInVector);
-    });
-  }
-
-  static void Dequantize(const int32_t* sums, const float* row_scales,
-                         float scale, const float* bias, int count,
-                         float* out) {
-    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
-      const auto unit =
-          V::Multiply(V::Load(row_scales + i, n), V::Splat(scale));
-      const auto product = V::Multiply(V::ToFloats(V::Load(sums + i, n)), unit);
-      V::Store(V::Add(product, V::Load(bias + i, n)), out + i, n);
     });
   }
 };
