@@ -9,6 +9,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "layers/errors.h"
 
 namespace sparse_matmul::internal {
@@ -40,6 +41,10 @@ absl::Status Add(absl::string_view name, Value value,
 }  // namespace
 
 absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options) {
+  // With no output, the input is data.
+  if (absl::ConsumeSuffix(&text, "=") && !text.empty()) {
+    return Add(text, std::string(), options.states);
+  }
   const auto [input, output] = Split(text);
   if (input.empty()) return Malformed(text, "INPUT=OUTPUT");
   return Add(input, std::string(output), options.states);

@@ -57,7 +57,7 @@ def test_no_command_prints_help_as_an_error():
         ([*CONVERT, "--block", "3x3"], "16x1"),
         *[
             ([*CONVERT, "--state", value], "INPUT=OUTPUT")
-            for value in ("a", "=b", "a=")
+            for value in ("a", "=b", "=")
         ],
         *[
             ([*CONVERT, "--shape", f"a={value}"], "1x576")

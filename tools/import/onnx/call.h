@@ -72,6 +72,9 @@ struct Call {
 // Such as `Conv node "encoder.0"`.
 std::string DescribeNode(const FileNode& node);
 
+// A node's inputs, with null for those that are left out or have no value.
+using KnownInputs = std::vector<const Tensor*>;
+
 struct Operator {
   enum Flags : uint8_t {
     kNone = 0,
@@ -89,9 +92,9 @@ struct Operator {
   size_t most_inputs = 1;
   const char* attributes = "";  // All that it understands, between spaces.
   int flags = kNone;
-  // Refuses what can be told from the attributes, which is all there is to go
-  // on once an earlier node has been refused.
-  absl::Status (*check)(const FileNode&) = nullptr;
+  // Refuses what can be told from the attributes and the weights, which is all
+  // there is to go on once an earlier node has been refused.
+  absl::Status (*check)(const FileNode&, const KnownInputs&) = nullptr;
 };
 
 }  // namespace sparse_matmul::internal::onnx_import

@@ -22,6 +22,7 @@ namespace {
 constexpr int64_t kMaxVisits = int64_t{16} * kMaxNodes;
 constexpr int64_t kSpareElements = 4 * kMaxOnnxTensor;
 constexpr int64_t kCopiesOfWeights = 16;
+constexpr int64_t kReadsOfElement = 16;
 
 // The failure of something that depends on what has been refused already.
 absl::Status Skipped() { return absl::AbortedError("a node was refused"); }
@@ -36,7 +37,9 @@ struct Scope {
     return nullptr;
   }
 
+  // Null for an input that is left out.
   absl::StatusOr<const Tensor*> Read(const std::string& name) const {
+    if (name.empty()) return nullptr;
     const std::optional<Tensor>* tensor = Find(name);
     if (tensor == nullptr) {
       return Invalid(Describe("tensor", name), " is read before it is defined");
@@ -68,7 +71,8 @@ void FindLeads(const Operator& op, Call& call) {
   const auto lacks_lead = [](const Tensor& y) {
     return y.time && y.time->before > 0 && !y.lead;
   };
-  if (std::none_of(call.outputs.begin(), call.outputs.end(), lacks_lead)) return;
+  if (std::none_of(call.outputs.begin(), call.outputs.end(), lacks_lead))
+    return;
   Findings ignored;
   Call again{call.node, call.opset,     call.inputs, call.emitter,
              ignored,   call.run_graph, {}};
@@ -92,7 +96,8 @@ void FindLeads(const Operator& op, Call& call) {
 absl::Status Propagate(const Operator& op, Call& call) {
   bool from_last_step = false;
   for (const Tensor* input : call.inputs) {
-    from_last_step = from_last_step || (input != nullptr && input->from_last_step);
+    from_last_step =
+        from_last_step || (input != nullptr && input->from_last_step);
   }
   for (Tensor& y : call.outputs) {
     if ((op.flags & Operator::kSetsType) == 0) {
@@ -113,6 +118,7 @@ class Evaluator {
   Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings)
       : opset_(file.opset),
         elements_left_(kSpareElements + kCopiesOfWeights * file.elements),
+        reads_left_(kReadsOfElement * elements_left_),
         emitter_(emitter),
         findings_(findings) {}
 
@@ -138,6 +144,7 @@ class Evaluator {
     std::vector<Tensor> outputs;
     for (const std::string& name : graph.outputs) {
       SM_ASSIGN_OR_RETURN(const Tensor* output, scope.Read(name));
+      if (output == nullptr) return Invalid("an output has no name");
       outputs.push_back(*output);
     }
     return outputs;
@@ -146,7 +153,17 @@ class Evaluator {
  private:
   absl::Status RunNode(const FileNode& node, const Scope& scope,
                        std::vector<Tensor>& outputs) {
-    SM_ASSIGN_OR_RETURN(const Operator* op, FindOperator(node));
+    KnownInputs known;
+    absl::Status reading;
+    for (const std::string& name : node.inputs) {
+      const auto input = scope.Read(name);
+      reading.Update(input.status());
+      known.push_back(input.value_or(nullptr));
+      if (known.back() != nullptr) reads_left_ -= known.back()->size();
+    }
+    SM_RETURN_IF_ERROR(Spend(0));
+    SM_ASSIGN_OR_RETURN(const Operator* op, FindOperator(node, known));
+    SM_RETURN_IF_ERROR(reading);
     const auto run_graph = [&](const FileGraph& graph,
                                const std::vector<Tensor>& inputs) {
       Scope inner{&scope, {}};
@@ -157,12 +174,7 @@ class Evaluator {
       emitter_.set_name(node.name);
       return results;
     };
-    Call call{node, opset_, {}, emitter_, findings_, run_graph, {}};
-    for (const std::string& name : node.inputs) {
-      const Tensor*& input = call.inputs.emplace_back();
-      if (name.empty()) continue;
-      SM_ASSIGN_OR_RETURN(input, scope.Read(name));
-    }
+    Call call{node, opset_, known, emitter_, findings_, run_graph, {}};
     SM_RETURN_IF_ERROR(CheckLengths(*op, call));
     emitter_.set_name(node.name);
     absl::Status status = op->run(call);
@@ -184,7 +196,7 @@ class Evaluator {
 
   absl::Status Spend(int64_t elements) {
     elements_left_ -= elements;
-    if (elements_left_ < 0 || ++visits_ > kMaxVisits) {
+    if (elements_left_ < 0 || reads_left_ < 0 || ++visits_ > kMaxVisits) {
       return absl::ResourceExhaustedError(
           "the model is too large once its loops and constants are expanded");
     }
@@ -204,7 +216,7 @@ class Evaluator {
     for (const auto& [name, attribute] : node.attributes) {
       if (!attribute.graph) continue;
       for (const FileNode& inner : attribute.graph->nodes) {
-        Refuse(inner, FindOperator(inner).status());
+        Refuse(inner, FindOperator(inner, {}).status());
         InspectSubgraphs(inner);
       }
     }
@@ -212,6 +224,7 @@ class Evaluator {
 
   int64_t opset_;
   int64_t elements_left_;
+  int64_t reads_left_;
   int64_t visits_ = 0;
   Emitter& emitter_;
   Findings& findings_;

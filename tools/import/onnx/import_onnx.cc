@@ -107,6 +107,10 @@ absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
         ShapeName(model.inputs[pair.input].shape), ")"));
   }
   MakeStates(pairs, model.graph);
+  for (size_t i = 1; i < model.graph.inputs.size(); ++i) {
+    model.notes.push_back(Describe("input", model.graph.inputs[i].name) +
+                          " is data, since no output feeds it");
+  }
   Simplify(model.graph);
   SM_RETURN_IF_ERROR(Validate(model.graph));
   return OnnxModel{std::move(model.graph), file.side_files,

@@ -68,7 +68,8 @@ absl::Status CheckOptions(const FileGraph& graph, const OnnxOptions& options) {
   for (const auto& [input, output] : options.states) {
     if (!output.empty()) fed_back.push_back(output);
   }
-  SM_RETURN_IF_ERROR(CheckNames("--set", "input", Names(options.constants), all));
+  SM_RETURN_IF_ERROR(
+      CheckNames("--set", "input", Names(options.constants), all));
   SM_RETURN_IF_ERROR(
       CheckNames("--shape", "input", Names(options.shapes), unbound));
   SM_RETURN_IF_ERROR(
@@ -96,9 +97,12 @@ absl::StatusOr<StepInput> SettleShape(const FileInput& input,
                      ", but --shape gives ", size);
     }
     settled.shape.push_back(size);
-    if (!axes[i].size && size == 1) {
-      settled.open_axes.push_back(
-          {static_cast<int>(i), axes[i].name, given != nullptr});
+    if (axes[i].size) continue;
+    const OpenAxis open{static_cast<int>(i), axes[i].name, given != nullptr};
+    if (size == 1) {
+      settled.open_axes.push_back(open);
+    } else if (IsNamedLikeTime(open)) {
+      settled.has_fixed_time = true;
     }
   }
   return settled;
@@ -175,7 +179,8 @@ std::optional<int> MatchingAxis(const StepInput& input, const StepInput& leader,
       std::equal(input.open_axes.begin(), input.open_axes.end(),
                  leader.open_axes.begin(), leader.open_axes.end(),
                  [](const OpenAxis& a, const OpenAxis& b) {
-                   return a.axis == b.axis && (a.name == b.name || !IsNamedLikeBatch(a));
+                   return a.axis == b.axis &&
+                          (a.name == b.name || !IsNamedLikeBatch(a));
                  });
   return alike ? std::optional(axis.axis) : std::nullopt;
 }

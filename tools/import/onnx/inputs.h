@@ -28,6 +28,7 @@ struct StepInput {
   std::string name;
   Shape shape;
   std::vector<OpenAxis> open_axes;
+  bool has_fixed_time = false;  // An axis named like time was given a size.
 };
 
 struct Inputs {

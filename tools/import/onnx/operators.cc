@@ -40,14 +40,16 @@ bool HasItsType(const std::string& name, const Attribute& attribute) {
   }
   if (IsAmong(name, "value sparse_value") && attribute.tensor) return true;
   const bool is_text = IsAmong(
-      name, "activations approximate auto_pad direction equation mode reduction");
+      name,
+      "activations approximate auto_pad direction equation mode reduction");
   return !attribute.graph && !attribute.tensor &&
          (is_text ? attribute.numbers.empty() : attribute.strings.empty());
 }
 
 }  // namespace
 
-absl::StatusOr<const Operator*> FindOperator(const FileNode& node) {
+absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
+                                             const KnownInputs& inputs) {
   const auto found = AllOperators().find(node.type);
   if (found == AllOperators().end()) {
     return Invalid("the operator is not supported");
@@ -78,7 +80,7 @@ absl::StatusOr<const Operator*> FindOperator(const FileNode& node) {
     }
   }
   if (entry.check != nullptr) {
-    const absl::Status status = entry.check(node);
+    const absl::Status status = entry.check(node, inputs);
     if (!status.ok()) faults.emplace_back(status.message());
   }
   if (!faults.empty()) return Invalid(absl::StrJoin(faults, "; "));

@@ -13,7 +13,8 @@ namespace sparse_matmul::internal::onnx_import {
 
 // The operator of a node, if it understands the node's attributes and number of
 // inputs.
-absl::StatusOr<const Operator*> FindOperator(const FileNode& node);
+absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
+                                             const KnownInputs& inputs);
 
 // Each family is in the file of that name under operators/.
 std::vector<Operator> ConstantOperators();

@@ -100,12 +100,14 @@ class Matcher {
     for (int first = 0; first < static_cast<int>(outputs_.size()); ++first) {
       int output = IsPartner(first) ? kNone : first;
       while (output != kNone && IsPartner(kNone)) {
-        const std::vector<int> uses = DistancesFrom(graph_, OutputValue(output));
+        const std::vector<int> uses =
+            DistancesFrom(graph_, OutputValue(output));
         std::tuple<int, bool, size_t> best = {kFar + 1, true, 0};
         for (size_t i = 0; i < inputs_.size(); ++i) {
-          if (settled[i]) continue;
-          best = std::min(
-              best, {Meeting(uses, FromInput(i)), partners_[i] != kNone, i});
+          const std::vector<int> distances = FromInput(i);
+          if (settled[i] || distances[OutputValue(output)] < kFar) continue;
+          best = std::min(best,
+                          {Meeting(uses, distances), partners_[i] != kNone, i});
         }
         // Only a value that is used right beside it displaces a partner.
         size_t input = std::get<2>(best);

@@ -38,11 +38,16 @@ class Attempt {
     status_ = Run(file, inputs);
   }
 
-  // Whether the chosen axis behaved as time does, and not as a batch.
-  bool FoundTime() const {
-    if (time_->given) return findings_.follows_time && Succeeded();
-    return findings_.follows_time ||
-           (findings_.mixes_steps && (time_->axis > 0 || IsNamedLikeTime(*time_)));
+  // Whether something runs along the chosen axis. A user who gave its size has
+  // accepted a model that only works on one frame at a time.
+  bool FollowsTime() const {
+    return findings_.follows_time && (!time_->given || Succeeded());
+  }
+
+  // Whether the axis is unlikely to be a batch, and a stream cannot run on it.
+  bool MixesTime() const {
+    return findings_.mixes_steps && !time_->given &&
+           (time_->axis > 0 || IsNamedLikeTime(*time_));
   }
 
   absl::StatusOr<Translation> Finish() && {
@@ -78,13 +83,25 @@ class Attempt {
         x.time = TimeAxis{*axis};
       }
     }
-    result_.inputs.push_back({x.shape, x.time.has_value()});
+    PortShape& port = result_.inputs.emplace_back(PortShape{x.shape});
+    const auto note = [&](const auto&... text) {
+      findings_.notes.push_back(
+          absl::StrCat(Describe("input", input.name), ": ", text...));
+    };
+    bool has_fixed_time = input.has_fixed_time;
     for (const OpenAxis& open : input.open_axes) {
-      const bool is_time = x.has_time_on(open.axis);
-      if (open.given && !is_time) continue;
-      findings_.notes.push_back(absl::StrCat(
-          Describe("input", input.name), ": dynamic axis ", open.axis,
-          is_time ? " is time, one frame a step" : " is set to 1"));
+      if (x.has_time_on(open.axis)) {
+        note("dynamic axis ", open.axis, " is time, one frame a step");
+        port.is_sequence = true;
+      } else if (open.given) {
+        has_fixed_time = has_fixed_time || IsNamedLikeTime(open);
+      } else {
+        note("dynamic axis ", open.axis, " is set to 1");
+        port.is_sequence = port.is_sequence || IsNamedLikeTime(open);
+      }
+    }
+    if (has_fixed_time) {
+      note("its length is fixed, so each step is a sequence of its own");
     }
     return x;
   }
@@ -130,18 +147,21 @@ class Attempt {
 
 }  // namespace
 
-absl::StatusOr<Translation> Translate(const OnnxFile& file, const Inputs& inputs,
-                                      size_t leader) {
+absl::StatusOr<Translation> Translate(const OnnxFile& file,
+                                      const Inputs& inputs, size_t leader) {
   const StepInput none;
   const StepInput& first =
       leader < inputs.variables.size() ? inputs.variables[leader] : none;
+  std::optional<absl::StatusOr<Translation>> refusal;
   // A batch axis more often comes first, so it is tried last.
   for (auto axis = first.open_axes.rbegin(); axis != first.open_axes.rend();
        ++axis) {
     if (IsNamedLikeBatch(*axis)) continue;
     Attempt attempt(file, inputs, first, &*axis);
-    if (attempt.FoundTime()) return std::move(attempt).Finish();
+    if (attempt.FollowsTime()) return std::move(attempt).Finish();
+    if (attempt.MixesTime() && !refusal) refusal = std::move(attempt).Finish();
   }
+  if (refusal) return *std::move(refusal);
   return Attempt(file, inputs, first, nullptr).Finish();
 }
 

@@ -46,7 +46,7 @@ absl::Status CheckKernel(const Shape& kernel) {
                  "-D, and only 1-D kernels are supported");
 }
 
-absl::Status CheckWindows(const FileNode& node) {
+absl::Status CheckWindows(const FileNode& node, const KnownInputs& inputs) {
   const std::string mode = node.String("auto_pad", "NOTSET");
   if (mode != "NOTSET" && mode != "VALID" && mode != "SAME_UPPER" &&
       mode != "SAME_LOWER") {
@@ -54,6 +54,9 @@ absl::Status CheckWindows(const FileNode& node) {
   }
   if (node.Integer("ceil_mode", 0) != 0) {
     return Invalid("ceil_mode is not supported");
+  }
+  if (inputs.size() > 1 && inputs[1] != nullptr && inputs[1]->rank() > 2) {
+    return CheckKernel({inputs[1]->shape.begin() + 2, inputs[1]->shape.end()});
   }
   return CheckKernel(node.Integers("kernel_shape"));
 }
@@ -66,7 +69,6 @@ absl::StatusOr<std::vector<Slide>> ReadSlides(const Call& call,
     return Invalid("its kernel does not fit an input of shape ",
                    ShapeName(call.input(0).shape));
   }
-  SM_RETURN_IF_ERROR(CheckKernel(kernel));
   const auto list = [&](const char* name, size_t size, int64_t otherwise) {
     const Shape given = call.node.Integers(name);
     return given.empty() ? Shape(size, otherwise) : given;
@@ -126,9 +128,8 @@ absl::Status YieldChannelsFirst(Call& call, const Windows& windows,
 absl::StatusOr<Tensor> UnrollTime(Call& call, const Tensor& x, Element fill,
                                   Slide& slide, Windows& windows) {
   const TimeAxis given = x.time.value_or(TimeAxis{});
-  SM_ASSIGN_OR_RETURN(
-      const Tensor padded,
-      PadTime(x, slide.before, slide.after, Elements(x.size(), fill)));
+  SM_ASSIGN_OR_RETURN(const Tensor padded, PadTime(x, slide.before, slide.after,
+                                                   Elements(x.size(), fill)));
   SM_ASSIGN_OR_RETURN(const Elements frames,
                       RecentFrames(call, padded, slide.reach()));
   TimeAxis time = padded.time.value_or(given);
@@ -181,7 +182,8 @@ absl::StatusOr<Windows> GatherWindows(Call& call, std::vector<Slide> slides,
     padding[i + 1].resize(padded[i + 1], kOutside);
     offsets.push_back(
         Steps(windows.positions[i + 1], slide.stride * strides[i + 1]));
-    if (slide.taps > 1) taps = Steps(slide.taps, slide.dilation * strides[i + 1]);
+    if (slide.taps > 1)
+      taps = Steps(slide.taps, slide.dilation * strides[i + 1]);
   }
   SM_RETURN_IF_ERROR(call.CheckSize({Count(windows.positions), x.shape.back(),
                                      static_cast<int64_t>(taps.size())}));
@@ -238,8 +240,11 @@ absl::Status RunConv(Call& call) {
   SM_ASSIGN_OR_RETURN(const auto slides, ReadSlides(call, kernel));
   SM_ASSIGN_OR_RETURN(const Windows windows,
                       GatherWindows(call, slides, groups, Element()));
-  Weights weights{groups, w.shape[0] / groups, w.size() / w.shape[0],
-                  Floats(ChannelsLast(w).elements()), {}};
+  Weights weights{groups,
+                  w.shape[0] / groups,
+                  w.size() / w.shape[0],
+                  Floats(ChannelsLast(w).elements()),
+                  {}};
   if (call.has(2)) weights.bias = Floats(call.input(2).elements());
   const bool depthwise = groups > 1 && weights.rows == 1 && w.shape[1] == 1;
   SM_ASSIGN_OR_RETURN(

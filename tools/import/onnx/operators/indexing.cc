@@ -294,7 +294,7 @@ absl::StatusOr<Tensor> PadAxis(Call& call, const Tensor& x, int axis,
   return Select(x, axis, std::move(indices), fill);
 }
 
-absl::Status CheckPad(const FileNode& node) {
+absl::Status CheckPad(const FileNode& node, const KnownInputs& /*inputs*/) {
   const std::string mode = node.String("mode", "constant");
   for (const char* known : {"constant", "reflect", "edge", "wrap"}) {
     if (mode == known) return absl::OkStatus();

@@ -24,7 +24,8 @@ constexpr size_t kSequenceLengths = 4;
 constexpr size_t kInitialHidden = 5;
 constexpr size_t kInitialCell = 6;
 
-absl::Status CheckRecurrent(const FileNode& node) {
+absl::Status CheckRecurrent(const FileNode& node,
+                            const KnownInputs& /*inputs*/) {
   const std::string direction = node.String("direction", "forward");
   if (direction != "forward") {
     return Invalid(Describe("direction", direction),
@@ -40,13 +41,15 @@ absl::Status CheckSequence(const Call& call, const Tensor& x) {
     call.findings.follows_time = true;
     SM_RETURN_IF_ERROR(RequireSingleFrame(x));
     if (x.time->before != 0) {
-      return MixesSteps("frames were added to or cut from the start of its "
-                        "time axis");
+      return MixesSteps(
+          "frames were added to or cut from the start of its "
+          "time axis");
     }
   }
   SM_ASSIGN_OR_RETURN(const Elements lengths, call.List("", kSequenceLengths));
   for (const Element length : lengths) {
-    if (length.integer() != x.shape[0] && length.integer() != x.FullShape()[0]) {
+    if (length.integer() != x.shape[0] &&
+        length.integer() != x.FullShape()[0]) {
       return Invalid("sequence_lens must be the length of the whole sequence");
     }
   }

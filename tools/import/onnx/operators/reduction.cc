@@ -104,10 +104,12 @@ Elements L2(Emitter& e, const Runs& runs) {
 
 Elements LogSumExp(Emitter& e, const Runs& runs) {
   const Elements peak = runs.Reduce(Reduction::kMax, runs.elements());
-  const Elements powers = e.Apply(
-      {UnaryFunction::kExp}, e.Apply(kSubtract, runs.elements(), runs.Spread(peak)));
+  const Elements powers =
+      e.Apply({UnaryFunction::kExp},
+              e.Apply(kSubtract, runs.elements(), runs.Spread(peak)));
   return e.Apply(
-      kAdd, e.Apply({UnaryFunction::kLog}, runs.Reduce(Reduction::kSum, powers)),
+      kAdd,
+      e.Apply({UnaryFunction::kLog}, runs.Reduce(Reduction::kSum, powers)),
       peak);
 }
 
@@ -242,7 +244,8 @@ absl::Status RunInstanceNormalization(Call& call) {
                          call.input(2).elements());
 }
 
-absl::Status CheckBatchNormalization(const FileNode& node) {
+absl::Status CheckBatchNormalization(const FileNode& node,
+                                     const KnownInputs& /*inputs*/) {
   if (node.Integer("training_mode", 0) != 0 || node.outputs.size() > 1) {
     return Invalid("it was exported in training mode");
   }

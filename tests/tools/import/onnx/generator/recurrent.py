@@ -1,0 +1,116 @@
+"""Models with state of their own, in their inputs and outputs."""
+
+from typing import Any
+
+from net import END, Array, Net
+
+SIZE = 3
+GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
+
+
+def weights(n: Net, op: str, features: int = SIZE) -> list[Array]:
+    rows = GATES[op] * SIZE
+    return [n.random(1, rows, features), n.random(1, rows, SIZE), n.random(1, 2 * rows)]
+
+
+def cells() -> Net:
+    """Every variant, on a batch of two sequences that lie within the step."""
+    n = Net()
+    x = n.input("x", 3, 2, SIZE)
+    variants: dict[str, tuple[str, dict[str, Any]]] = {
+        "rnn": ("RNN", {}),
+        "rnn_leaky": ("RNN", {"activations": ["LeakyRelu"], "activation_alpha": [0.2]}),
+        "gru_before": ("GRU", {}),
+        "gru_after": ("GRU", {"linear_before_reset": 1}),
+        "gru_clip": ("GRU", {"linear_before_reset": 1, "clip": 0.6}),
+        "gru_softsign": ("GRU", {"activations": ["Sigmoid", "Softsign"]}),
+        "lstm": ("LSTM", {}),
+        "lstm_clip": ("LSTM", {"clip": 0.6}),
+        "lstm_coupled": ("LSTM", {"input_forget": 1}),
+        "lstm_hard": (
+            "LSTM",
+            {
+                "activations": ["HardSigmoid", "Relu", "Elu"],
+                "activation_alpha": [0.3, 0.7],
+                "activation_beta": [0.4],
+            },
+        ),
+    }
+    for name, (op, attributes) in variants.items():
+        initial = n.random(2 if op == "LSTM" else 1, 1, 2, SIZE)
+        y = n.node(
+            op, 2, x, *weights(n, op), "", *initial, hidden_size=SIZE, **attributes
+        )
+        n.output(name, y[1])
+    peepholes = n.random(1, 3 * SIZE)
+    n.outputs(
+        peepholes=n.op(
+            "LSTM", x, *weights(n, "LSTM"), "", "", "", peepholes, hidden_size=SIZE
+        )
+    )
+    return n
+
+
+def shuffled_states() -> Net:
+    """Five states of one shape, whose outputs are in another order."""
+    n = Net()
+    y = n.input("x", 1, "batch", SIZE)
+    state = {
+        name: n.input(name, 1, "batch", SIZE) for name in ("h0", "c0", "h1", "c1", "g")
+    }
+    after = {}
+    for i in "01":
+        _, y, after[f"c{i}"] = n.node(
+            "LSTM",
+            3,
+            y,
+            *weights(n, "LSTM"),
+            "",
+            state[f"h{i}"],
+            state[f"c{i}"],
+            hidden_size=SIZE,
+        )
+        after[f"h{i}"] = y
+    y, after["g"] = n.node("GRU", 2, y, *weights(n, "GRU"), "", "g", hidden_size=SIZE)
+    n.output("y", y)
+    for name in ("c1", "g", "c0", "h1", "h0"):
+        n.output(f"next_{name}", after[name], feeds=name)
+    return n
+
+
+def delay_lines() -> Net:
+    """Each state's output depends on the inputs of earlier states, not its own."""
+    n = Net()
+    y = n.input("x", 1, SIZE, 1)
+    after = {}
+    for name in "abc":
+        both = n.op("Concat", n.input(name, 1, SIZE, 1), y, axis=2)
+        after[name] = n.op("Slice", both, [-1], [END], [2])
+        y = n.op("Tanh", n.op("Conv", both, n.random(SIZE, SIZE, 2), n.random(SIZE)))
+    n.output("y", y)
+    for name in "bca":
+        n.output(f"next_{name}", after[name], feeds=name)
+    return n
+
+
+def crossed_states() -> Net:
+    """Each state is fed from the other, which only --state can say."""
+    n = Net()
+    x, a, b = (n.input(name, 1, SIZE) for name in "xab")
+    n.output("y", n.op("Sub", a, b))
+    n.output("from_a", n.op("Tanh", n.op("Add", a, x)), feeds=b)
+    n.output("from_b", n.op("Mul", n.op("Exp", b), x), feeds=a)
+    return n
+
+
+def own_history() -> Net:
+    """The time axis is dynamic, but the model carries its convolution's past."""
+    n = Net()
+    x = n.input("x", 1, SIZE, "frames")
+    both = n.op("Concat", n.input("past", 1, SIZE, 2), x, axis=2)
+    n.output("y", n.op("Conv", both, n.random(2, SIZE, 3)))
+    n.output("next", n.op("Slice", both, [-2], [END], [2]), feeds="past")
+    return n
+
+
+MODELS = [own_history, cells, shuffled_states, delay_lines, crossed_states]

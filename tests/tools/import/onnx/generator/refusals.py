@@ -1,0 +1,82 @@
+"""Models that cannot be converted. Each offending node's name starts "bad_"."""
+
+import numpy as np
+from net import END, Net
+from onnx import TensorProto
+from recurrent import SIZE, weights
+from sequences import conv
+
+
+def unsupported() -> Net:
+    """In a chain, so that all but the first must be found without running."""
+    n = Net()
+    y = n.op("Conv", n.input("x", 1, 1, 4, 4), n.random(1, 1, 3, 3), name="bad_2d")
+    y = n.op("Conv", y, n.random(1, 1, 2, 2), name="bad_2d_later")
+    y = n.op(
+        "LSTM", y, *weights(n, "LSTM"), direction="bidirectional", name="bad_direction"
+    )
+    y = n.op("RNN", y, *weights(n, "RNN"), activations=["Cube"], name="bad_activation")
+    y = n.op("Relu", n.op("Tanh", y), slope=2, name="bad_attribute")
+    y = n.op("Softmax", y, axis="last", name="bad_type")
+    y = n.op("Relu", y, domain="com.example", name="bad_domain")
+    branch = Net(prefix="branch")
+    branch.output("inner", branch.op("Det", y, name="bad_inner"))
+    plain = Net(prefix="plain")
+    plain.output("same", y)
+    y = n.op("If", np.array(True), then_branch=plain.graph, else_branch=branch.graph)
+    n.outputs(y=n.op("TopK", y, [1], name="bad_operator"))
+    return n
+
+
+def malformed() -> Net:
+    n = Net()
+    x = n.input("x", 1, SIZE, SIZE)
+    n.op("MatMul", x, np.full((SIZE, 2), np.nan, np.float32), name="bad_nan")
+    n.op("MatMul", x, n.random(4, 2), name="bad_product")
+    n.op("Add", x, n.random(2), name="bad_broadcast")
+    n.op("Add", x, name="bad_arity")
+    n.op("Relu", "nowhere", name="bad_source")
+    n.op("Reshape", x, [2, 2], name="bad_reshape")
+    n.op("Gather", x, [5], name="bad_index")
+    n.op("Expand", x, [2**20, 2**20, 1, 1], name="bad_size")
+    n.op("Conv", x, x, name="bad_weights")
+    n.op("Cast", x, to=TensorProto.INT64, name="bad_cast")
+    n.op("Dropout", x, 0.5, np.array(True), name="bad_training")
+    n.op(
+        "GRU", x, *weights(n, "GRU"), np.array([1, 1, 0], np.int32), name="bad_lengths"
+    )
+    n.op("GRU", x, *weights(n, "LSTM"), name="bad_gates")
+    n.outputs(y=x)
+    return n
+
+
+def not_causal() -> Net:
+    n = Net()
+    x = n.input("x", 1, SIZE, "time")
+    y = conv(n, x, pads=[1, 1], name="bad_centred")
+    y = conv(n, conv(n, y, pads=[2, 0]), auto_pad="SAME_UPPER", name="bad_same")
+    n.outputs(y=conv(n, y, pads=[2, 0], strides=[2], name="bad_stride"))
+    n.op("ReduceMean", x, [2], name="bad_mean")
+    n.op("Softmax", x, name="bad_softmax")
+    n.op("Slice", x, [-1], [-END], [2], [-1], name="bad_reverse")
+    n.op("Gather", x, [0], axis=2, name="bad_first")
+    n.op("Pad", x, [0, 0, 2, 0, 0, 0], mode="reflect", name="bad_reflect")
+    n.op("Reshape", x, [-1], name="bad_flatten")
+    n.op("MatMul", x, n.op("Transpose", x, perm=[0, 2, 1]), name="bad_sum")
+    n.op("Sub", x, n.op("Gather", x, [-1], axis=2), name="bad_last")
+    length = n.op("Cast", n.op("Shape", x, start=2), to=TensorProto.FLOAT)
+    n.op("Div", x, length, name="bad_length")
+    return n
+
+
+def endless() -> Net:
+    n = Net()
+    body = Net(prefix="body")
+    for name in ("turn", "proceed", "value"):
+        body.input(name)
+    body.outputs(again="proceed", next=body.op("Tanh", "value"))
+    n.outputs(y=n.op("Loop", "", np.array(True), n.input("x", 1), body=body.graph))
+    return n
+
+
+MODELS = [endless, unsupported, malformed, not_causal]
