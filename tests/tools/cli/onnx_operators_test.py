@@ -47,6 +47,12 @@ def test_constants_fold_into_a_matrix_that_skips_padding():
     assert "Other operations" not in report
 
 
+def test_unrolled_cells_are_fused():
+    report = convert("unrolled")
+    assert_matches_onnx_runtime("unrolled")
+    assert "Other operations: 4 gather, 2 gru, 1 lstm." in report
+
+
 def test_decisions_are_reported():
     report = convert("shuffled_states")
     assert 'input "x": dynamic axis 1 is set to 1' in report

@@ -9,6 +9,7 @@ target_sources(sparse_matmul_tools PRIVATE
   emitter.cc
   evaluator.cc
   fold.cc
+  fuse_cells.cc
   import_onnx.cc
   inputs.cc
   onnx_file.cc

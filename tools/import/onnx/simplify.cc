@@ -15,6 +15,7 @@
 
 #include "absl/base/casts.h"
 #include "layers/files/little_endian.h"
+#include "tools/import/onnx/fuse_cells.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -159,8 +160,8 @@ bool Absorb(BinaryFunction function, const std::vector<float>& operand,
   return true;
 }
 
-// The Linear takes over the output of each node that it absorbs, which is left
-// with the Linear's old one, unread.
+// A node that is absorbed trades outputs with the node before it, and so is
+// left unread.
 void FoldIntoLinears(Graph& graph) {
   std::vector<Node*> sources = Sources(graph);
   std::vector<int> reads(sources.size());
@@ -179,11 +180,24 @@ void FoldIntoLinears(Graph& graph) {
          binary->function == BinaryFunction::kMultiply)) {
       std::swap(first, second);
     }
-    auto* linear = std::get_if<Linear>(&first->operation);
+    // An offset may also go into either term of a sum.
+    Node* absorber = first;
+    const auto* sum = std::get_if<Binary>(&first->operation);
+    if (sum != nullptr && sum->function == BinaryFunction::kAdd &&
+        binary->function == BinaryFunction::kAdd) {
+      for (const int term : first->inputs) {
+        if (sources[term] != nullptr && reads[term] == 1 &&
+            std::holds_alternative<Linear>(sources[term]->operation)) {
+          absorber = sources[term];
+        }
+      }
+    }
+    auto* linear = std::get_if<Linear>(&absorber->operation);
     const auto* constant = std::get_if<Constant>(&second->operation);
     const int product = first->outputs[0];
     if (linear != nullptr && constant != nullptr && reads[product] == 1 &&
-        graph.value_sizes[product] == graph.value_sizes[node.outputs[0]] &&
+        graph.value_sizes[absorber->outputs[0]] ==
+            graph.value_sizes[node.outputs[0]] &&
         Absorb(binary->function, constant->values, *linear)) {
       sources[node.outputs[0]] = first;
       std::swap(first->outputs, node.outputs);
@@ -197,6 +211,8 @@ void Simplify(Graph& graph) {
   MergeRepeats(graph);
   RemoveUnneeded(graph);
   FoldIntoLinears(graph);
+  RemoveUnneeded(graph);
+  FuseCells(graph);
   RemoveUnneeded(graph);
 }
 

@@ -9,7 +9,8 @@
 namespace sparse_matmul::internal::onnx_import {
 
 // Merges nodes that repeat one another, folds a constant scale or offset into
-// the Linear before it, and drops the nodes and states that no output needs.
+// the Linear before it, fuses unrolled cells, and drops the nodes and states
+// that no output needs.
 void Simplify(Graph& graph);
 
 }  // namespace sparse_matmul::internal::onnx_import

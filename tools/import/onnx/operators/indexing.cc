@@ -273,11 +273,11 @@ int64_t PaddedIndex(const std::string& mode, int64_t i, int64_t size) {
 absl::StatusOr<Tensor> PadAxis(Call& call, const Tensor& x, int axis,
                                int64_t before, int64_t after, Element fill) {
   const std::string mode = call.node.String("mode", "constant");
+  const auto positive = [](int64_t n) { return std::max<int64_t>(n, 0); };
   if (x.has_time_on(axis)) {
     if (before > 0 && mode != "constant") {
       return MixesSteps("only a constant can pad the start of the time axis");
     }
-    const auto positive = [](int64_t n) { return std::max<int64_t>(n, 0); };
     SM_ASSIGN_OR_RETURN(const Tensor y,
                         PadTime(x, positive(before), positive(after),
                                 Elements(x.size(), fill)));
@@ -287,9 +287,13 @@ absl::StatusOr<Tensor> PadAxis(Call& call, const Tensor& x, int axis,
   Shape shape = x.shape;
   shape[axis] += before + after;
   SM_RETURN_IF_ERROR(call.CheckSize(shape));
+  // Negative pads cut first, and the others extend what is left.
+  const int64_t first = positive(-before);
+  const int64_t kept = positive(x.shape[axis] - first - positive(-after));
   std::vector<int64_t> indices(shape[axis]);
   for (int64_t i = 0; i < shape[axis]; ++i) {
-    indices[i] = PaddedIndex(mode, i - before, x.shape[axis]);
+    const int64_t index = PaddedIndex(mode, i - positive(before), kept);
+    indices[i] = index == kOutside ? kOutside : first + index;
   }
   return Select(x, axis, std::move(indices), fill);
 }

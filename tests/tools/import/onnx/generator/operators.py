@@ -75,6 +75,7 @@ def rearranging() -> Net:
     modes = ("reflect", "edge", "wrap")
     n.outputs(
         **{mode: n.op("Pad", x, [0, 3, 1, 2], mode=mode) for mode in modes},
+        crop_and_wrap=n.op("Pad", x, [0, -1, 0, 2], mode="wrap"),
         crop=n.op("Pad", x, [-1, 2], 0.5, [1]),
         reverse=n.op("Slice", x, [-1], [-END], [1], [-2]),
         split=n.node("Split", 2, x, axis=1, num_outputs=2)[1],

@@ -113,4 +113,40 @@ def own_history() -> Net:
     return n
 
 
-MODELS = [own_history, cells, shuffled_states, delay_lines, crossed_states]
+def unrolled() -> Net:
+    """Three cells in arithmetic, each with its gates in an order of its own."""
+    n = Net()
+    x = n.input("x", 1, SIZE)
+    h, c, a, b = (n.input(name, 1, SIZE) for name in "hcab")
+
+    def product(vector: str, gates: int) -> str:
+        return n.op("MatMul", vector, n.random(SIZE, gates * SIZE))
+
+    def split(terms: str, gates: int) -> list[str]:
+        biased = n.op("Add", terms, n.random(gates * SIZE))
+        return n.node("Split", gates, biased, axis=1, num_outputs=gates)
+
+    def gated(gate: str, value: str) -> str:
+        return n.op("Mul", value, n.op("Sigmoid", gate))
+
+    i, o, f, g = split(n.op("Add", product(x, 4), product(h, 4)), 4)
+    next_c = n.op("Add", gated(i, n.op("Tanh", g)), gated(f, c))
+    y = next_h = gated(o, n.op("Tanh", next_c))
+    after = {h: next_h, c: next_c}
+    for state, (r, z) in ((a, (0, 1)), (b, (1, 0))):
+        hs, xs = split(product(state, 3), 3), split(product(y, 3), 3)
+        update = n.op("Sigmoid", n.op("Add", xs[z], hs[z]))
+        new = n.op("Tanh", n.op("Add", xs[2], gated(n.op("Add", hs[r], xs[r]), hs[2])))
+        if state == a:
+            y = n.op("Add", n.op("Mul", n.op("Sub", state, new), update), new)
+        else:
+            share = n.op("Mul", n.op("Sub", 1.0, update), new)
+            y = n.op("Add", n.op("Mul", update, state), share)
+        after[state] = y
+    n.output("y", y)
+    for state, value in after.items():
+        n.output(f"next_{state}", value, feeds=state)
+    return n
+
+
+MODELS = [unrolled, own_history, cells, shuffled_states, delay_lines, crossed_states]
