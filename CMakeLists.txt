@@ -27,7 +27,10 @@ find_package(ZLIB REQUIRED)
 add_library(sparse_matmul)
 add_library(sparse_matmul::sparse_matmul ALIAS sparse_matmul)
 sparse_matmul_set_options(sparse_matmul)
-set_target_properties(sparse_matmul PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Releases keep source compatibility, but the templates fix no binary interface.
+set_target_properties(sparse_matmul PROPERTIES POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(sparse_matmul PUBLIC cxx_std_17)
 target_include_directories(sparse_matmul PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>"

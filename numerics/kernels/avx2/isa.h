@@ -194,10 +194,15 @@ struct Avx2 {
       return As<Vector>(_mm256_permute4x64_epi64(
           As<__m256i>(AddPairsInHalves(v[0], v[1])), 0xD8));
     } else {
-      const Vector sums =
-          AddPairsInHalves(FoldHalves(v[0], v[1]), FoldHalves(v[2], v[3]));
-      return As<Vector>(_mm256_permutevar8x32_epi32(
-          As<__m256i>(sums), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+      // Each half now has two words for every other row. Permuting halves is
+      // cheaper than permuting words.
+      const auto a = As<__m256>(FoldHalves(v[0], v[1]));
+      const auto b = As<__m256>(FoldHalves(v[2], v[3]));
+      const __m256 even = _mm256_insertf128_ps(a, _mm256_castps256_ps128(b), 1);
+      const __m256 odd = _mm256_permute2f128_ps(a, b, 0x31);
+      return As<Vector>(_mm256_blend_ps(even, odd, 0xAA)) +
+             As<Vector>(
+                 _mm256_permute_ps(_mm256_blend_ps(odd, even, 0xAA), 0xB1));
     }
   }
 
