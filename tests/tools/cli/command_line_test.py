@@ -55,10 +55,7 @@ def test_no_command_prints_help_as_an_error():
         (["inspect", "m.smm", "--yaml"], "--yaml"),
         ([*CONVERT, "--dtype", "int8"], "fixed16"),
         ([*CONVERT, "--block", "3x3"], "16x1"),
-        *[
-            ([*CONVERT, "--state", value], "INPUT=OUTPUT")
-            for value in ("a", "=b", "=")
-        ],
+        *[([*CONVERT, "--state", value], "INPUT=OUTPUT") for value in ("a", "=b", "=")],
         *[
             ([*CONVERT, "--shape", f"a={value}"], "1x576")
             for value in ("0", "1x", "1,2")

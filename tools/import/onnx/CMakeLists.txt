@@ -19,10 +19,12 @@ target_sources(sparse_matmul_tools PRIVATE
   operators/convolution.cc
   operators/elementwise.cc
   operators/indexing.cc
+  operators/logic.cc
   operators/product.cc
   operators/recurrent.cc
   operators/reduction.cc
   operators/reshaping.cc
+  operators/transposed_convolution.cc
   simplify.cc
   state_pairs.cc
   tensor.cc

@@ -17,8 +17,9 @@ const std::map<std::string, Operator>& AllOperators() {
     auto* operators = new std::map<std::string, Operator>;
     for (const auto family :
          {ConstantOperators, ControlFlowOperators, ConvolutionOperators,
-          ElementwiseOperators, IndexingOperators, ProductOperators,
-          RecurrentOperators, ReductionOperators, ReshapingOperators}) {
+          ElementwiseOperators, IndexingOperators, LogicOperators,
+          ProductOperators, RecurrentOperators, ReductionOperators,
+          ReshapingOperators, TransposedConvolutionOperators}) {
       for (const Operator& entry : family()) (*operators)[entry.type] = entry;
     }
     return operators;

@@ -22,10 +22,12 @@ std::vector<Operator> ControlFlowOperators();
 std::vector<Operator> ConvolutionOperators();
 std::vector<Operator> ElementwiseOperators();
 std::vector<Operator> IndexingOperators();
+std::vector<Operator> LogicOperators();
 std::vector<Operator> ProductOperators();
 std::vector<Operator> RecurrentOperators();
 std::vector<Operator> ReductionOperators();
 std::vector<Operator> ReshapingOperators();
+std::vector<Operator> TransposedConvolutionOperators();
 
 }  // namespace sparse_matmul::internal::onnx_import
 

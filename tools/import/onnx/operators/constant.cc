@@ -1,11 +1,9 @@
 // Operators that are only ever computed during import: the shape arithmetic
-// and the conditions that exporters leave around a model's layers.
+// that exporters leave around a model's layers.
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -68,8 +66,9 @@ absl::Status RunShape(Call& call) {
   const int64_t start = bound("start", 0);
   const int64_t end = std::max(start, bound("end", rank));
   const Elements sizes = Sizes(call.input(0));
-  return YieldAs(
-      call, {{end - start}, {sizes.begin() + start, sizes.begin() + end}}, true);
+  return YieldAs(call,
+                 {{end - start}, {sizes.begin() + start, sizes.begin() + end}},
+                 true);
 }
 
 absl::Status RunSize(Call& call) {
@@ -112,7 +111,6 @@ double Ceil(double x) { return std::ceil(x); }
 double Cos(double x) { return std::cos(x); }
 double Floor(double x) { return std::floor(x); }
 double IsNonZero(double x) { return x != 0 ? 1 : 0; }
-double IsZero(double x) { return x == 0 ? 1 : 0; }
 double Round(double x) { return std::nearbyint(x); }
 double Sign(double x) { return x == 0 ? 0 : std::copysign(1, x); }
 double Sin(double x) { return std::sin(x); }
@@ -122,6 +120,11 @@ double Truncate(double x) { return std::trunc(x); }
 absl::Status CastTo(Call& call, NumberKind kind) {
   if (kind == NumberKind::kOther) return Invalid("the type is not supported");
   if (kind == NumberKind::kFloat) return YieldAs(call, call.input(0), false);
+  // Whatever is both computed and integral is a boolean already.
+  if (kind == NumberKind::kBoolean && call.input(0).integral &&
+      !call.input(0).is_constant()) {
+    return YieldAs(call, call.input(0), true);
+  }
   SM_ASSIGN_OR_RETURN(
       Tensor y, Map(call, kind == NumberKind::kBoolean ? IsNonZero : Truncate));
   return YieldAs(call, std::move(y), true);
@@ -136,47 +139,20 @@ absl::Status RunCastLike(Call& call) {
       call, call.input(1).integral ? NumberKind::kInteger : NumberKind::kFloat);
 }
 
-absl::StatusOr<Tensor> Zip(
-    const Call& call, absl::FunctionRef<Element(Element, Element)> function) {
+absl::Status RunMod(Call& call) {
   SM_RETURN_IF_ERROR(call.RequireConstant(0));
   SM_RETURN_IF_ERROR(call.RequireConstant(1));
-  SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
-  Elements y = both[0].elements();
-  std::transform(y.begin(), y.end(), both[1].elements().begin(), y.begin(),
-                 function);
-  return ShapedLike(both[0], std::move(y));
-}
-
-// A test of a length has the answer that it has for any long sequence.
-template <typename Predicate>
-absl::Status RunPredicate(Call& call) {
-  SM_ASSIGN_OR_RETURN(Tensor y, Zip(call, [](Element a, Element b) {
-                        return Element::Number(
-                            Predicate()(a.number(), b.number()) ? 1 : 0);
-                      }));
-  return YieldAs(call, std::move(y), true);
-}
-
-absl::Status RunMod(Call& call) {
   const bool like_divisor = call.node.Integer("fmod", 0) == 0;
   const auto remainder = [&](Element a, Element b) {
     double rest = std::fmod(a.number(), b.number());
     if (like_divisor && rest * b.number() < 0) rest += b.number();
     return Like(a.is_length() ? a : b, rest);
   };
-  SM_ASSIGN_OR_RETURN(Tensor y, Zip(call, remainder));
-  return call.Yield(std::move(y));
-}
-
-absl::Status RunWhere(Call& call) {
-  SM_RETURN_IF_ERROR(call.RequireConstant(0));
-  SM_ASSIGN_OR_RETURN(const auto all, Broadcast(call, call.inputs));
-  Elements y(all[0].size());
-  for (size_t i = 0; i < y.size(); ++i) {
-    y[i] = all[all[0].elements()[i].number() != 0 ? 1 : 2].elements()[i];
-  }
-  return YieldAs(call, ShapedLike(all[0], std::move(y)),
-                 call.input(1).integral);
+  SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
+  Elements y = both[0].elements();
+  std::transform(y.begin(), y.end(), both[1].elements().begin(), y.begin(),
+                 remainder);
+  return call.Yield(ShapedLike(both[0], std::move(y)));
 }
 
 }  // namespace
@@ -196,20 +172,10 @@ std::vector<Operator> ConstantOperators() {
       {"Ceil", RunMap<Ceil>},
       {"Cos", RunMap<Cos>},
       {"Floor", RunMap<Floor>},
-      {"Not", RunMap<IsZero>},
       {"Round", RunMap<Round>},
       {"Sign", RunMap<Sign>},
       {"Sin", RunMap<Sin>},
-      {"And", RunPredicate<std::logical_and<>>, 2, 2, "", kTyped},
-      {"Or", RunPredicate<std::logical_or<>>, 2, 2, "", kTyped},
-      {"Xor", RunPredicate<std::not_equal_to<>>, 2, 2, "", kTyped},
-      {"Equal", RunPredicate<std::equal_to<>>, 2, 2, "", kTyped},
-      {"Less", RunPredicate<std::less<>>, 2, 2, "", kTyped},
-      {"LessOrEqual", RunPredicate<std::less_equal<>>, 2, 2, "", kTyped},
-      {"Greater", RunPredicate<std::greater<>>, 2, 2, "", kTyped},
-      {"GreaterOrEqual", RunPredicate<std::greater_equal<>>, 2, 2, "", kTyped},
       {"Mod", RunMod, 2, 2, "fmod"},
-      {"Where", RunWhere, 3, 3, "", kTyped},
   };
 }
 

@@ -188,6 +188,15 @@ def _cases() -> Iterator[Case]:
         ),
         Signature(row),
     )
+    yield Case(
+        "upsampling",
+        FeedForward(
+            nn.Conv1d(2, 4, 4, stride=2),
+            nn.Softplus(),
+            nn.ConvTranspose1d(4, 2, 4, stride=2),
+        ),
+        Signature((1, 2, 8)),
+    )
     for spelling in ("einsum", "bmm"):
         yield Case(
             f"grouped_{spelling}", FeedForward(GroupedLinear(spelling)), Signature(row)

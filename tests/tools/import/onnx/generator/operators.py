@@ -157,6 +157,48 @@ def convolutions() -> Net:
     return n
 
 
+def transposed_convolutions() -> Net:
+    n = Net()
+    x = n.input("x", 2, 4, 5)
+    image = n.op("Reshape", x, [1, 2, 4, 5])
+
+    def spread(taps: int, **attributes: object) -> str:
+        return n.op("ConvTranspose", x, n.random(4, 3, taps), **attributes)
+
+    n.outputs(
+        cropped=spread(5, strides=[2], pads=[2, 1], output_padding=[1]),
+        gaps=spread(2, strides=[3], auto_pad="VALID"),
+        dilated=spread(4, strides=[4], dilations=[6]),
+        upper=spread(3, strides=[2], auto_pad="SAME_UPPER"),
+        lower=spread(3, strides=[2], auto_pad="SAME_LOWER"),
+        sized=spread(4, strides=[2], output_shape=[9]),
+        grouped=n.op("ConvTranspose", x, n.random(4, 3, 2), n.random(6), group=2),
+        planar=n.op("ConvTranspose", image, n.random(2, 1, 2, 3), strides=[1, 2]),
+    )
+    return n
+
+
+def logic() -> Net:
+    n = Net()
+    x = n.input("x", 2, 4)
+    # Clipping makes ties.
+    a = n.op("Clip", x, -0.5, 0.5)
+    b = n.op("Clip", n.input("row", 4), -0.5, 0.5)
+    comparisons = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+    positive = n.op("Greater", x, 0.0)
+    truths = {op: n.op(op, a, b) for op in comparisons}
+    truths |= {op: n.op(op, positive, truths["Less"]) for op in ("And", "Or", "Xor")}
+    truths["Not"] = n.op("Not", n.op("Cast", positive, to=TensorProto.BOOL))
+    truths["tiny"] = n.op("Less", 0.0, n.op("Mul", x, 1e-30))
+    n.outputs(
+        **{op: n.op("Cast", y, to=TensorProto.FLOAT) for op, y in truths.items()},
+        nan_if_true=n.op("Where", positive, n.op("Log", x), b),
+        nan_if_false=n.op("Where", truths["Not"], -1.0, n.op("Sqrt", x)),
+        infinite=n.op("Where", positive, x, n.op("Exp", n.op("Mul", x, 200.0))),
+    )
+    return n
+
+
 def foldable() -> Net:
     """One matrix: two of three taps meet only padding, and the rest folds in."""
     n = Net()
@@ -227,6 +269,8 @@ MODELS = [
     shape_arithmetic,
     products,
     convolutions,
+    transposed_convolutions,
+    logic,
     foldable,
     stored_types,
     branches,

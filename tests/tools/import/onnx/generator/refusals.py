@@ -40,6 +40,8 @@ def malformed() -> Net:
     n.op("Gather", x, [5], name="bad_index")
     n.op("Expand", x, [2**20, 2**20, 1, 1], name="bad_size")
     n.op("Conv", x, x, name="bad_weights")
+    n.op("ConvTranspose", x, n.random(SIZE, 1, 2), strides=[2**40], name="bad_gaps")
+    n.op("Where", n.op("Less", x, 0.0), [1], [2], name="bad_integers")
     n.op("Cast", x, to=TensorProto.INT64, name="bad_cast")
     n.op("Dropout", x, 0.5, np.array(True), name="bad_training")
     n.op(
@@ -56,6 +58,7 @@ def not_causal() -> Net:
     y = conv(n, x, pads=[1, 1], name="bad_centred")
     y = conv(n, conv(n, y, pads=[2, 0]), auto_pad="SAME_UPPER", name="bad_same")
     n.outputs(y=conv(n, y, pads=[2, 0], strides=[2], name="bad_stride"))
+    n.op("ConvTranspose", x, n.random(SIZE, 1, 2), name="bad_spread")
     n.op("ReduceMean", x, [2], name="bad_mean")
     n.op("Softmax", x, name="bad_softmax")
     n.op("Slice", x, [-1], [-END], [2], [-1], name="bad_reverse")
