@@ -108,6 +108,18 @@ def test_a_lying_safetensors_header(header, cause):
     assert cause in refuse_file("c.safetensors", "linear")
 
 
+@pytest.mark.parametrize("item", [b"[", b"{},"])
+def test_a_safetensors_header_of_too_many_values(item):
+    write_safetensors(b'{"a":[' + item * 2**20, b"")
+    assert "too many values" in refuse_file("c.safetensors", "linear")
+
+
+def test_punctuation_in_safetensors_metadata_is_only_text():
+    metadata = {"folder": "\\", "tags": '"' + "," * 2**20}
+    write_safetensors({"__metadata__": metadata, "weight": ENTRY}, WEIGHT.tobytes())
+    assert_holds("c.safetensors", WEIGHT)
+
+
 @pytest.mark.parametrize("path", ["c.safetensors", "c.npz"])
 def test_truncated_files(path):
     save_safetensors({"weight": WEIGHT})
