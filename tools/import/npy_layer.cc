@@ -16,6 +16,8 @@
 namespace sparse_matmul::internal {
 namespace {
 
+using Shape = std::vector<int64_t>;
+
 absl::StatusOr<Array> ParseWeights(absl::Span<const uint8_t> file) {
   SM_ASSIGN_OR_RETURN(Array weights, ParseNpy(file));
   SM_RETURN_IF_ERROR(CheckMatrixShape(weights.shape));
@@ -23,9 +25,15 @@ absl::StatusOr<Array> ParseWeights(absl::Span<const uint8_t> file) {
   return weights;
 }
 
+// Whether `array` is one row or column of `size` values.
+bool IsVector(const Array& array, int64_t size) {
+  return array.shape == Shape{size} || array.shape == Shape{1, size} ||
+         array.shape == Shape{size, 1};
+}
+
 absl::Status CheckBias(const Array& bias, const Array& weights) {
-  if (bias.shape == std::vector{weights.shape[0]}) return CheckFinite(bias);
-  const bool fits_transpose = bias.shape == std::vector{weights.shape[1]};
+  if (IsVector(bias, weights.shape[0])) return CheckFinite(bias);
+  const bool fits_transpose = IsVector(bias, weights.shape[1]);
   return Invalid(
       "the bias has shape ", Bracketed(bias.shape), ", but weights of shape ",
       Bracketed(weights.shape), " need ", Bracketed({weights.shape[0]}),

@@ -12,6 +12,7 @@ from driver import (
     convert,
     fail,
     layer,
+    run,
     snr_db,
     stored_weights,
     succeed,
@@ -128,7 +129,8 @@ def test_a_weight_that_cannot_be_stored(value, dtype, cause):
     ("bias", "cause"),
     [
         (np.zeros(5), "has shape [5], but weights of shape [3, 4] need [3]"),
-        (np.zeros((3, 1)), "has shape [3, 1]"),
+        (np.zeros((3, 2)), "has shape [3, 2]"),
+        (np.zeros((1, 4)), "transpose"),
         (np.zeros(4), "transpose"),
         (np.array([0, np.nan, 0]), "[1] is NaN"),
     ],
@@ -138,6 +140,13 @@ def test_a_bad_bias(bias, cause):
     message = refusal(uniform(3, 4), "--bias", "b.npy")
     assert "b.npy: " in message
     assert cause in message
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (3, 1)])
+def test_a_bias_may_be_a_row_or_a_column(shape):
+    np.save("b.npy", uniform(3).reshape(shape))
+    convert(uniform(3, 4), "--bias", "b.npy")
+    np.testing.assert_array_equal(run(np.zeros(4)), [uniform(3)])
 
 
 def test_missing_files():
