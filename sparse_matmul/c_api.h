@@ -89,7 +89,8 @@ smm_status smm_stream_create(const smm_model* model, int threads,
 void smm_stream_destroy(smm_stream* stream);
 
 // The functions below never allocate, take a mutex or log, even when they fail.
-// Sizes count floats, and a buffer may be null if its size is 0.
+// Sizes count floats, and a buffer may be null if its size is 0. Inputs and
+// outputs of the same size may share one buffer.
 
 // The threads that a step runs on, the caller's included. 0 for a null stream.
 int smm_stream_threads(const smm_stream* stream);

@@ -56,7 +56,7 @@ class Stream {
   ~Stream();
 
   // Runs one step. Each buffer holds the model's inputs or outputs end to end,
-  // in their listed order, and needs no special alignment.
+  // in their listed order, at any alignment. One buffer may serve for both.
   //
   // Neither this nor the functions below it allocate, take a mutex, log or
   // throw. A step treats denormals as zero, and restores the caller's

@@ -77,7 +77,7 @@ class Planner {
     }
     node_ = Plan::kNoNode;
     for (const Port& port : graph_.outputs)
-      plan_.outputs.push_back(OutsideState(port.value));
+      plan_.outputs.push_back(PlaceOutput(port.value));
     PlanStateUpdates();
     plan_.constants.resize(store_.size(Space::kConstant));
     plan_.shared_floats = store_.size(Space::kShared);
@@ -296,7 +296,19 @@ class Planner {
     if (placed.at.space != Space::kPrivate ||
         placed.at.offset >= plan_.initial_state.size())
       return placed;
-    AddToAll(CopyTask(placed, store_.Allocate(value, Space::kPrivate)));
+    return MoveToOwnBuffer(value);
+  }
+
+  // The caller's output buffer may also be its input buffer, so nothing is left
+  // there to be read while the outputs are written.
+  Placed PlaceOutput(int value) {
+    return store_[value].at.space == Space::kInput ? MoveToOwnBuffer(value)
+                                                   : OutsideState(value);
+  }
+
+  Placed MoveToOwnBuffer(int value) {
+    const Placed from = store_[value];
+    AddToAll(CopyTask(from, store_.Allocate(value, Space::kPrivate)));
     return store_[value];
   }
 

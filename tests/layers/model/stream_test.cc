@@ -169,6 +169,20 @@ TEST_P(StreamTest, ADecayingStateSkipsDenormalsOnEveryWorker) {
   EXPECT_GT(smallest / 2, 0) << "The caller still has denormals";
 }
 
+TEST_P(StreamTest, OutputsMayOverwriteTheInputs) {
+  GraphBuilder builder;
+  const int in = builder.AddInput("in", 2);
+  builder.AddOutput("wet", builder.AddUnary("abs", {UnaryFunction::kAbs},
+                                            builder.AddSlice("b", in, 1, 1)));
+  builder.AddOutput("dry", builder.AddSlice("a", in, 0, 1));
+  Stream stream = LoadAs(std::move(builder).Finish().value(), Type())
+                      .NewStream({Threads(), true})
+                      .value();
+  std::vector<float> buffer = {-1, -2, -3, -4};
+  ASSERT_EQ(stream.Run(buffer, MakeSpan(buffer)), StepResult::kOk);
+  EXPECT_THAT(buffer, testing::ElementsAre(2, -1, 4, -3));
+}
+
 TEST_P(StreamTest, ThreadsShareAModel) {
   test::RunOnThreads(3, [&](int /*tid*/) {
     EXPECT_EQ(RunModel(model, inputs, Threads()), expected);
