@@ -45,11 +45,9 @@ Executor::Executor(std::shared_ptr<const Plan> plan)
     Worker& worker = workers_[i];
     worker.floats.resize(plan_->private_floats);
     worker.quantized.resize(plan_->quantized_size);
-
     worker.frame = {{nullptr, const_cast<float*>(plan_->constants.data()),
                      shared_.data(), worker.floats.data()},
                     worker.quantized.data(),
-
                     &lock_,
                     i};
   }
