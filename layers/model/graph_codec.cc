@@ -132,7 +132,10 @@ class Encoder {
   template <typename Table>
   static std::pair<schema::Operation, Offset<void>> Tagged(
       Offset<Table> table) {
-    return {schema::OperationTraits<Table>::enum_value, table.Union()};
+    // A copy, because the generated constant has no definition to refer to.
+    constexpr schema::Operation kTag =
+        schema::OperationTraits<Table>::enum_value;
+    return {kTag, table.Union()};
   }
 
   Offset<schema::Node> Write(const Node& node) {
