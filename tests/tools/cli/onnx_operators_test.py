@@ -29,6 +29,8 @@ from onnx_fixtures import (
         "cells",
         "shuffled_states",
         "delay_lines",
+        "shift_register",
+        "stereo",
         "own_history",
         "pointwise",
         "causal_padding",
@@ -128,6 +130,8 @@ def test_an_endless_loop():
 
 
 REFUSALS = {
+    "half_cached": {"conv": "needs earlier frames", "gru": "needs earlier frames"},
+    "not_carried": {"initial": "an input that an output feeds"},
     "unsupported": {
         "2d": "3x3 kernel is 2-D",
         "2d_later": "2x2 kernel is 2-D",

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,6 +28,11 @@ struct Findings {
   bool follows_time = false;
   // A refusal is for what a node does along the time axis.
   bool mixes_steps = false;
+  // Nodes that would keep a history along the time axis, but see one frame.
+  std::vector<std::string> forgetful;
+  // The graph values that a recurrence along the time axis starts from, and its
+  // node. A stream only equals the whole sequence if they turn out to be state.
+  std::map<int, std::string> carried;
 };
 
 // One node, with its inputs evaluated.

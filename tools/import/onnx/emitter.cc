@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -50,12 +51,28 @@ Elements Collapsed(Elements elements) {
   return elements;
 }
 
+// A model holds no infinities, but masks and open bounds use them. The largest
+// float does the same job.
+Elements Bounded(BinaryFunction function, Elements operand) {
+  if (function != BinaryFunction::kAdd && function != BinaryFunction::kMin &&
+      function != BinaryFunction::kMax) {
+    return operand;
+  }
+  for (Element& x : operand) {
+    if (x.is_constant() && std::isinf(x.number())) {
+      x = Element::Number(
+          std::copysign(std::numeric_limits<float>::max(), x.number()));
+    }
+  }
+  return operand;
+}
+
 bool LeavesUnchanged(BinaryFunction function, const Elements& second) {
   if (function == BinaryFunction::kMin || function == BinaryFunction::kMax) {
     return false;
   }
-  const bool additive = function == BinaryFunction::kAdd ||
-                        function == BinaryFunction::kSubtract;
+  const bool additive =
+      function == BinaryFunction::kAdd || function == BinaryFunction::kSubtract;
   const Element identity = Element::Number(additive ? 0 : 1);
   return std::all_of(second.begin(), second.end(),
                      [&](Element element) { return element == identity; });
@@ -179,8 +196,9 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
     left.push_back(swapped ? second : first);
     right.push_back(swapped ? first : second);
   }
-  const int first = Materialize(Collapsed(std::move(left)));
-  const int second = Materialize(Collapsed(std::move(right)));
+  const int first = Materialize(Bounded(function, Collapsed(std::move(left))));
+  const int second =
+      Materialize(Bounded(function, Collapsed(std::move(right))));
   return Pick(Added(builder_.AddBinary(name_, function, first, second)),
               {distinct.places});
 }

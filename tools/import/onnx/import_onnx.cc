@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "layers/errors.h"
 #include "layers/limits.h"
 #include "layers/status_macros.h"
@@ -80,6 +82,19 @@ absl::StatusOr<std::vector<StatePair>> PairStates(const Translation& model,
   return pairs;
 }
 
+absl::Status CheckCarried(const Translation& model) {
+  std::map<int, std::string> missing = model.carried;
+  for (const State& state : model.graph.states) missing.erase(state.previous);
+  std::set<std::string> lines;
+  for (const auto& [value, node] : missing) {
+    lines.insert(node +
+                 ": along the time axis, its initial state must be a constant, "
+                 "or an input that an output feeds");
+  }
+  if (lines.empty()) return absl::OkStatus();
+  return Invalid("it cannot be converted:\n  ", absl::StrJoin(lines, "\n  "));
+}
+
 absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
                                   const OnnxOptions& options) {
   if (file.opset < kOldestOpset) {
@@ -107,6 +122,7 @@ absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
         ShapeName(model.inputs[pair.input].shape), ")"));
   }
   MakeStates(pairs, model.graph);
+  SM_RETURN_IF_ERROR(CheckCarried(model));
   for (size_t i = 1; i < model.graph.inputs.size(); ++i) {
     model.notes.push_back(Describe("input", model.graph.inputs[i].name) +
                           " is data, since no output feeds it");

@@ -3,9 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <variant>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -44,6 +49,22 @@ int Meeting(const std::vector<int>& a, const std::vector<int>& b) {
   return soonest;
 }
 
+// Whether the names are like "h_in" and "next_h".
+bool NamedAlike(const std::string& input, const std::string& output) {
+  std::string stem = absl::AsciiStrToLower(input);
+  stem = std::string(absl::StripSuffix(
+      absl::StripPrefix(absl::StripPrefix(stem, "in_"), "prev_"), "_in"));
+  const std::string name = absl::AsciiStrToLower(output);
+  for (const char* affix : {"n", "new", "next", "out"}) {
+    for (const char* gap : {"", "_"}) {
+      if (name == absl::StrCat(affix, gap, stem) ||
+          name == absl::StrCat(stem, gap, affix))
+        return true;
+    }
+  }
+  return false;
+}
+
 // Pairs inputs and outputs that all hold as many values.
 class Matcher {
  public:
@@ -52,14 +73,24 @@ class Matcher {
       : graph_(graph),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
-        partners_(inputs_.size(), kNone) {}
+        partners_(inputs_.size(), kNone),
+        settled_(inputs_.size()) {}
 
   void AppendPairs(std::vector<StatePair>& pairs) {
     if (outputs_.empty()) return;
     MatchByFlow();
+    // Flow says little if it leaves an input over, or feeds one with itself.
+    bool doubtful = false;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      doubtful = doubtful || partners_[i] == kNone || IsCopy(i, partners_[i]);
+    }
+    if (doubtful) {
+      MatchByName();
+      MatchByFlow();
+    }
     MatchTheRest();
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (partners_[i] == kNone) continue;
+      if (partners_[i] == kNone || IsSeparate(i)) continue;
       pairs.push_back({inputs_[i].port, outputs_[partners_[i]].port});
     }
   }
@@ -73,6 +104,37 @@ class Matcher {
   }
   bool IsPartner(int output) const {
     return std::count(partners_.begin(), partners_.end(), output) != 0;
+  }
+
+  bool IsCopy(size_t i, int output) const {
+    return graph_.inputs[inputs_[i].port].value == OutputValue(output);
+  }
+
+  // Whether the input is computed into its partner and no other output, as a
+  // second channel is. As state, it could have no effect.
+  bool IsSeparate(size_t i) const {
+    const std::vector<int> distances = FromInput(i);
+    const auto reached = std::count_if(
+        graph_.outputs.begin(), graph_.outputs.end(),
+        [&](const Port& port) { return distances[port.value] < kFar; });
+    const int distance = distances[OutputValue(partners_[i])];
+    return reached == 1 && distance > 0 && distance < kFar;
+  }
+
+  // Replaces all the pairs.
+  void MatchByName() {
+    partners_.assign(inputs_.size(), kNone);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      for (int o = 0; o < static_cast<int>(outputs_.size()); ++o) {
+        if (!settled_[i] &&
+            NamedAlike(graph_.inputs[inputs_[i].port].name,
+                       graph_.outputs[outputs_[o].port].name) &&
+            !IsPartner(o)) {
+          partners_[i] = o;
+          settled_[i] = true;
+        }
+      }
+    }
   }
 
   void MatchByFlow() {
@@ -96,7 +158,6 @@ class Matcher {
   // which may have gone to the next layer's state above. But the two are used
   // together, so such an output takes its input back, and the other moves on.
   void MatchTheRest() {
-    std::vector<bool> settled(inputs_.size());
     for (int first = 0; first < static_cast<int>(outputs_.size()); ++first) {
       int output = IsPartner(first) ? kNone : first;
       while (output != kNone && IsPartner(kNone)) {
@@ -105,7 +166,7 @@ class Matcher {
         std::tuple<int, bool, size_t> best = {kFar + 1, true, 0};
         for (size_t i = 0; i < inputs_.size(); ++i) {
           const std::vector<int> distances = FromInput(i);
-          if (settled[i] || distances[OutputValue(output)] < kFar) continue;
+          if (settled_[i] || distances[OutputValue(output)] < kFar) continue;
           best = std::min(best,
                           {Meeting(uses, distances), partners_[i] != kNone, i});
         }
@@ -115,7 +176,7 @@ class Matcher {
           input = std::find(partners_.begin(), partners_.end(), kNone) -
                   partners_.begin();
         }
-        settled[input] = true;
+        settled_[input] = true;
         std::swap(output, partners_[input]);
       }
     }
@@ -128,6 +189,7 @@ class Matcher {
   std::vector<Candidate> inputs_;
   std::vector<Candidate> outputs_;
   std::vector<int> partners_;  // The output of each input.
+  std::vector<bool> settled_;  // Its partner cannot be displaced.
 };
 
 Shape Squeezed(Shape shape) {

@@ -23,7 +23,8 @@ struct StatePair {
 };
 
 // Pairs candidates whose shapes differ only by axes of size 1: first each input
-// with the output that it reaches soonest, and then the rest in order.
+// with the output that it reaches soonest, by name where that is in doubt, and
+// then the rest in order.
 std::vector<StatePair> FindStatePairs(const Graph& graph,
                                       const std::vector<Candidate>& inputs,
                                       const std::vector<Candidate>& outputs);

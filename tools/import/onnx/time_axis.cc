@@ -48,7 +48,8 @@ absl::StatusOr<std::optional<TimeAxis>> CommonTime(
     const std::optional<TimeAxis>& a, const std::optional<TimeAxis>& b) {
   if (!a || !b) return a ? a : b;
   if (a->axis != b->axis) {
-    return MixesSteps("it combines every step of the time axis with the others");
+    return MixesSteps(
+        "it combines every step of the time axis with the others");
   }
   if (a->before != b->before || a->after != b->after) return NeedsFuture();
   return a;
@@ -68,6 +69,15 @@ absl::StatusOr<FrameShape> SplitOffTime(const Elements& full_shape) {
     frame.shape.push_back(size);
   }
   return frame;
+}
+
+void RequireCarried(const Call& call, const Elements& initial) {
+  for (const Element element : initial) {
+    if (!element.is_constant() &&
+        call.findings.carried.count(element.value()) == 0) {
+      call.findings.carried[element.value()] = DescribeNode(call.node);
+    }
+  }
 }
 
 absl::StatusOr<Tensor> PadTime(const Tensor& x, int64_t before, int64_t after,

@@ -38,6 +38,9 @@ struct FrameShape {
 };
 absl::StatusOr<FrameShape> SplitOffTime(const Elements& full_shape);
 
+// Records that a recurrence along the time axis starts from `initial`.
+void RequireCarried(const Call& call, const Elements& initial);
+
 // The rest require a time axis.
 
 // Adds `before` frames equal to `lead`, and `after` that are never read.

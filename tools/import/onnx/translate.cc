@@ -45,9 +45,20 @@ class Attempt {
   }
 
   // Whether the axis is unlikely to be a batch, and a stream cannot run on it.
-  bool MixesTime() const {
-    return findings_.mixes_steps && !time_->given &&
-           (time_->axis > 0 || IsNamedLikeTime(*time_));
+  bool MixesTime() const { return findings_.mixes_steps && IsLikelyTime(); }
+
+  // The same, but the graph may still run on one frame at a time.
+  bool LostTime() const { return !Succeeded() && IsLikelyTime(); }
+
+  // For a graph that runs on one frame at a time, though it has a time axis.
+  void RefuseForgetfulNodes() {
+    for (const std::string& node : findings_.forgetful) {
+      findings_.refusals.push_back(
+          node +
+          ": it needs earlier frames, but the time axis cannot be followed to "
+          "it. Give it state inputs, or use --shape to make each step a "
+          "sequence of its own");
+    }
   }
 
   absl::StatusOr<Translation> Finish() && {
@@ -57,6 +68,7 @@ class Attempt {
     }
     SM_RETURN_IF_ERROR(status_);
     result_.graph = std::move(emitter_).Release();
+    if (time_ != nullptr && !time_->given) result_.carried = findings_.carried;
     // A loop repeats its notes.
     std::set<std::string> seen;
     for (const std::string& note : findings_.notes) {
@@ -66,6 +78,10 @@ class Attempt {
   }
 
  private:
+  bool IsLikelyTime() const {
+    return !time_->given && (time_->axis > 0 || IsNamedLikeTime(*time_));
+  }
+
   bool Succeeded() const { return status_.ok() && findings_.refusals.empty(); }
 
   std::string Advice() const {
@@ -152,17 +168,33 @@ absl::StatusOr<Translation> Translate(const OnnxFile& file,
   const StepInput none;
   const StepInput& first =
       leader < inputs.variables.size() ? inputs.variables[leader] : none;
-  std::optional<absl::StatusOr<Translation>> refusal;
+  std::vector<std::pair<const StepInput*, const OpenAxis*>> choices;
+  std::set<std::string> names;
   // A batch axis more often comes first, so it is tried last.
   for (auto axis = first.open_axes.rbegin(); axis != first.open_axes.rend();
        ++axis) {
-    if (IsNamedLikeBatch(*axis)) continue;
-    Attempt attempt(file, inputs, first, &*axis);
+    names.insert(axis->name);
+    if (!IsNamedLikeBatch(*axis)) choices.emplace_back(&first, &*axis);
+  }
+  for (const StepInput& input : inputs.variables) {
+    for (const OpenAxis& axis : input.open_axes) {
+      if (IsNamedLikeTime(axis) && names.insert(axis.name).second) {
+        choices.emplace_back(&input, &axis);
+      }
+    }
+  }
+  std::optional<absl::StatusOr<Translation>> refusal;
+  bool lost_time = false;
+  for (const auto& [input, axis] : choices) {
+    Attempt attempt(file, inputs, *input, axis);
     if (attempt.FollowsTime()) return std::move(attempt).Finish();
+    lost_time = lost_time || attempt.LostTime();
     if (attempt.MixesTime() && !refusal) refusal = std::move(attempt).Finish();
   }
   if (refusal) return *std::move(refusal);
-  return Attempt(file, inputs, first, nullptr).Finish();
+  Attempt timeless(file, inputs, first, nullptr);
+  if (lost_time) timeless.RefuseForgetfulNodes();
+  return std::move(timeless).Finish();
 }
 
 }  // namespace sparse_matmul::internal::onnx_import

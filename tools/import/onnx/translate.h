@@ -4,6 +4,7 @@
 #define TOOLS_IMPORT_ONNX_TRANSLATE_H_
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,11 +28,14 @@ struct Translation {
   std::vector<PortShape> inputs;
   std::vector<PortShape> outputs;
   std::vector<std::string> notes;
+  // Values that have to become state, each with the node that needs it.
+  std::map<int, std::string> carried;
 };
 
-// The time axis is sought among the dynamic axes of `inputs.variables[leader]`.
-absl::StatusOr<Translation> Translate(const OnnxFile& file, const Inputs& inputs,
-                                      size_t leader);
+// The time axis is sought among the dynamic axes of `inputs.variables[leader]`,
+// and then among any that are named like time.
+absl::StatusOr<Translation> Translate(const OnnxFile& file,
+                                      const Inputs& inputs, size_t leader);
 
 }  // namespace sparse_matmul::internal::onnx_import
 

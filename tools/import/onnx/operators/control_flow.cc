@@ -26,7 +26,8 @@ absl::StatusOr<bool> IsTrue(const Tensor& condition) {
 
 absl::Status RunIf(Call& call) {
   SM_ASSIGN_OR_RETURN(const bool taken, IsTrue(call.input(0)));
-  const auto& branch = call.node.Get(taken ? "then_branch" : "else_branch").graph;
+  const auto& branch =
+      call.node.Get(taken ? "then_branch" : "else_branch").graph;
   if (!branch) return Invalid("a branch is missing");
   SM_ASSIGN_OR_RETURN(call.outputs, call.run_graph(*branch, {}));
   return absl::OkStatus();
@@ -70,7 +71,8 @@ absl::Status Stack(const Tensor& part, Shape& shape, Elements& stack) {
   return absl::OkStatus();
 }
 
-absl::Status UnrollLoop(Call& call, const FileGraph& body, std::vector<Tensor> inputs, int64_t turns) {
+absl::Status UnrollLoop(Call& call, const FileGraph& body,
+                        std::vector<Tensor> inputs, int64_t turns) {
   const size_t first_collected = inputs.size() - 1;
   std::vector<Tensor> outputs;
   std::vector<std::pair<Shape, Elements>> stacks;
@@ -101,7 +103,8 @@ absl::Status UnrollLoop(Call& call, const FileGraph& body, std::vector<Tensor> i
 
 // Each step runs the body once. Of what it carries, an integer that starts at
 // zero must count the turns, and constant floats become state.
-absl::Status StreamLoop(Call& call, const FileGraph& body, std::vector<Tensor> inputs) {
+absl::Status StreamLoop(Call& call, const FileGraph& body,
+                        std::vector<Tensor> inputs) {
   call.findings.follows_time = true;
   const Element now = Element::Length(kCurrentStep);
   inputs[0] = Integer(now);
@@ -109,15 +112,18 @@ absl::Status StreamLoop(Call& call, const FileGraph& body, std::vector<Tensor> i
   for (size_t i = kFirstCarried; i < inputs.size(); ++i) {
     if (PassesThrough(body, i)) continue;
     Tensor& x = inputs[i];
+    if (!x.time) RequireCarried(call, x.elements());
     if (x.integral && x.elements() == Elements(1)) {
       x = Integer(now, x.shape);
     } else if (!x.integral && !x.time && x.size() > 0 && x.is_constant()) {
-      x = ShapedLike(x, call.emitter.AddState(absl::StrCat(".", i - kFirstCarried),
-                                              x.elements()));
+      x = ShapedLike(x,
+                     call.emitter.AddState(absl::StrCat(".", i - kFirstCarried),
+                                           x.elements()));
       is_state[i] = true;
     }
   }
-  SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, call.run_graph(body, inputs));
+  SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
+                      call.run_graph(body, inputs));
   SM_ASSIGN_OR_RETURN(const bool proceed, IsTrue(outputs[0]));
   if (!proceed) return MixesSteps("it stops short of the end of the time axis");
   for (size_t i = 1; i < outputs.size(); ++i) {

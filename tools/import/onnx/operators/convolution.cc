@@ -162,6 +162,12 @@ absl::StatusOr<Windows> GatherWindows(Call& call, std::vector<Slide> slides,
   }
   Shape padded = x.shape;
   for (size_t i = 0; i < slides.size(); ++i) {
+    if (x.shape[i + 1] == 1 && slides[i].before > 0 &&
+        slides[i].before == slides[i].reach()) {
+      call.findings.forgetful.push_back(DescribeNode(call.node));
+      call.Note(
+          "is causal along an axis of fixed size 1, so it keeps no history");
+    }
     padded[i + 1] += slides[i].before + slides[i].after;
     if (padded[i + 1] <= slides[i].reach()) {
       return Invalid("its kernel is longer than its input, of shape ",

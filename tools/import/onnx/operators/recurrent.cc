@@ -76,6 +76,7 @@ absl::StatusOr<Elements> Unroll(Call& call, const Cell& cell, const Tensor& x,
                                 Cell::Memory& memory) {
   // Along the time axis, what the model does not carry is carried here.
   const auto carry = [&](const char* suffix, Elements& part) {
+    if (x.has_time_on(0)) RequireCarried(call, part);
     if (!x.has_time_on(0) || part.empty() || !AllConstant(part)) {
       return Elements();
     }
@@ -86,6 +87,8 @@ absl::StatusOr<Elements> Unroll(Call& call, const Cell& cell, const Tensor& x,
   const Elements hidden_state = carry(".hidden", memory.hidden);
   const Elements cell_state = carry(".cell", memory.cell);
   if (!has_own_state) {
+    if (x.FullShape()[0] == 1)
+      call.findings.forgetful.push_back(DescribeNode(call.node));
     call.Note(x.has_time_on(0)
                   ? "keeps its state from step to step"
                   : "has a sequence of fixed length and no state input, so it "

@@ -33,6 +33,7 @@ def arithmetic() -> Net:
         },
         **{op: n.op(op, positive) for op in ("Sqrt", "Log", "Reciprocal")},
         **{f"pow{p}": n.op("Pow", positive, p) for p in (0.5, 1.7, 2.0, 3.0)},
+        unbounded=n.op("Max", x, -np.inf),
         from_constant=n.op("Sub", 1.0, n.op("Transpose", x)),
     )
     return n

@@ -149,4 +149,29 @@ def unrolled() -> Net:
     return n
 
 
-MODELS = [unrolled, own_history, cells, shuffled_states, delay_lines, crossed_states]
+def shift_register() -> Net:
+    """One state's next value is a copy of another, so flow would mislead."""
+    n = Net()
+    x, x1, x2 = (n.input(name, 1) for name in ("x", "x1", "x2"))
+    n.output("y", n.op("MatMul", n.op("Concat", x, x1, x2, axis=0), n.random(3, 1)))
+    n.output("x2_out", x1, feeds=x2)
+    n.output("x1_out", x, feeds=x1)
+    return n
+
+
+def stereo() -> Net:
+    n = Net()
+    n.outputs(**{f"{side}_out": n.op("Tanh", n.input(side, SIZE)) for side in "lr"})
+    return n
+
+
+MODELS = [
+    shift_register,
+    stereo,
+    unrolled,
+    own_history,
+    cells,
+    shuffled_states,
+    delay_lines,
+    crossed_states,
+]

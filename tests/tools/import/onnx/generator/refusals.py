@@ -82,4 +82,24 @@ def endless() -> Net:
     return n
 
 
-MODELS = [endless, unsupported, malformed, not_causal]
+def half_cached() -> Net:
+    """It carries the past of its first convolution, but not of what follows."""
+    n = Net()
+    x, past = n.input("x", 1, SIZE, "time"), n.input("past", 1, SIZE, 2)
+    y = conv(n, n.op("Concat", past, x, axis=2))
+    y = n.op("Transpose", conv(n, y, pads=[2, 0], name="bad_conv"), perm=[2, 0, 1])
+    n.outputs(y=n.op("GRU", y, *weights(n, "GRU"), name="bad_gru"))
+    return n
+
+
+def not_carried() -> Net:
+    n = Net()
+    x, h = n.input("x", "time", 1, SIZE), n.input("h", 1, 1, SIZE)
+    y, last = n.node(
+        "GRU", 2, x, *weights(n, "GRU"), "", n.op("Tanh", h), name="bad_initial"
+    )
+    n.outputs(y=y, last=last)
+    return n
+
+
+MODELS = [half_cached, not_carried, endless, unsupported, malformed, not_causal]
