@@ -1,13 +1,14 @@
 // Times single layers and their baselines. Names are
 // LAYER/KIND/TYPE/columns:N/threads:N, where KIND is one of:
 //
-//   plain          One product, with no synchronisation.
-//   with_barrier   One product, and then a barrier.
-//   chain_barrier  Two products that feed each other, with a barrier after
-//   each. chain_sliced   The same two, sliced, with no barrier. read A loop
-//   that only loads as many bytes as the weights take. eigen_sparse   Eigen's
-//   compressed sparse rows. eigen_dense    Eigen's dense product, zeros and
-//   all.
+//  * plain: one product, with no synchronisation.
+//  * with_barrier: one product, and then a barrier.
+//  * chain_barrier: two products that feed each other, with a barrier after
+//    each.
+//  * chain_sliced: the same two, sliced, with no barrier.
+//  * read: a loop that only loads as many bytes as the weights take.
+//  * eigen_sparse: Eigen's compressed sparse rows.
+//  * eigen_dense: Eigen's dense product, zeros and all.
 //
 // barrier/threads:N is the barrier alone. For example:
 //

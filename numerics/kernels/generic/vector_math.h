@@ -101,8 +101,8 @@ struct VectorMath : Isa {
     // by powers of two does that exactly, and for nothing.
     constexpr float kHalving[] = {0x1p-8F, 0x1p-6F, 0x1p-4F, 0x1p-2F, 1};
     Floats square[kCount];
-    Floats p[kCount];
-    Floats q[kCount];
+    Floats p[kCount] = {};
+    Floats q[kCount] = {};
     SM_UNROLL
     for (int i = 0; i < kCount; ++i) {
       v[i] = i < kGates ? Clamp(v[i], -18, 18) : Clamp(v[i], -9, 9);
