@@ -11,9 +11,10 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// The work that a sliced layer does before it waits: about the time that an
-// epoch takes to reach another core. More would only cut more rows in two.
-constexpr double kEarlyCycles = 400;
+// The least work that a sliced layer does before it waits: enough to cover
+// fetching a peer's epoch. Four times as much measures slower, because each row
+// that is cut in two is finished twice.
+constexpr double kEarlyCycles = 100;
 
 bool IsHalfFloat(NumberFormat format) {
   return format.type == ElementType::kBfloat16 ||
