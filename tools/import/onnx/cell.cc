@@ -45,8 +45,11 @@ Weights ReadGates(const Call& call, size_t i, const std::vector<int64_t>& gates,
     biases.push_back((first_bias + gate) * size);
   }
   Weights weights{
-      1, static_cast<int64_t>(gates.size()) * size, cols,
-      Floats(Pick(call.input(i).elements(), {rows, Steps(size * cols, 1)})), {}};
+      1,
+      static_cast<int64_t>(gates.size()) * size,
+      cols,
+      Floats(Pick(call.input(i).elements(), {rows, Steps(size * cols, 1)})),
+      {}};
   if (call.has(kBiases)) {
     weights.bias =
         Floats(Pick(call.input(kBiases).elements(), {biases, Steps(size, 1)}));
@@ -70,7 +73,8 @@ absl::StatusOr<std::vector<Activation>> ReadActivations(const FileNode& node) {
   const std::vector<std::string> defaults = DefaultActivations(node);
   std::vector<std::string> names = node.Get("activations").strings;
   // RNN's default is a list for two directions, and some writers spell it out.
-  if (names.empty() || (node.type == "RNN" && names == std::vector<std::string>(2, "Tanh"))) {
+  if (names.empty() ||
+      (node.type == "RNN" && names == std::vector<std::string>(2, "Tanh"))) {
     names = defaults;
   }
   if (names.size() != defaults.size()) {
@@ -175,9 +179,10 @@ Cell::Memory Cell::FusedStep(const Elements& x, const Elements& h,
       return Elements(all.begin() + i * length, all.begin() + (i + 1) * length);
     };
     const auto [hidden, cell] =
-        is_lstm() ? emitter_->Lstm(item(x), item(h), item(memory.cell))
-                  : std::pair(emitter_->Gru(item(x), item(h), item(memory.hidden)),
-                              Elements());
+        is_lstm()
+            ? emitter_->Lstm(item(x), item(h), item(memory.cell))
+            : std::pair(emitter_->Gru(item(x), item(h), item(memory.hidden)),
+                        Elements());
     next.hidden.insert(next.hidden.end(), hidden.begin(), hidden.end());
     next.cell.insert(next.cell.end(), cell.begin(), cell.end());
   }
@@ -209,8 +214,8 @@ Cell::Memory Cell::LstmStep(const Elements& terms, const Elements& cell) const {
   const auto gate = [&](int i, int peephole, const Elements& seen) {
     if (peepholes_.empty()) return Activate(0, Gate(terms, i, 4));
     const int64_t batch = static_cast<int64_t>(seen.size()) / size_;
-    const Elements weights =
-        Pick(peepholes_, {Steps(batch, 0), {peephole * size_}, Steps(size_, 1)});
+    const Elements weights = Pick(
+        peepholes_, {Steps(batch, 0), {peephole * size_}, Steps(size_, 1)});
     return Activate(
         0, e.Apply(kAdd, Gate(terms, i, 4), e.Apply(kMultiply, seen, weights)));
   };

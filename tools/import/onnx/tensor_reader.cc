@@ -69,7 +69,8 @@ template <typename List>
 absl::Status AppendList(const List& list, const DataType& type,
                         Elements& elements) {
   for (const auto& entry : list) {
-    if (sizeof(entry) < type.size) return Invalid("its data is of another type");
+    if (sizeof(entry) < type.size)
+      return Invalid("its data is of another type");
     elements.push_back(
         Element::Number(type.load(reinterpret_cast<const uint8_t*>(&entry))));
   }

@@ -86,8 +86,8 @@ absl::Status RunPRelu(Call& call) {
   Emitter& e = call.emitter;
   SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
   const Elements& x = both[0].elements();
-  const Elements below = e.Apply(
-      kMultiply, e.Apply(BinaryFunction::kMin, x, 0), both[1].elements());
+  const Elements below = e.Apply(kMultiply, e.Apply(BinaryFunction::kMin, x, 0),
+                                 both[1].elements());
   const Elements above = e.Apply({UnaryFunction::kRelu}, x);
   return call.Yield(ShapedLike(both[0], e.Apply(kAdd, above, below)));
 }
@@ -164,8 +164,8 @@ absl::Status RunDequantizeLinear(Call& call) {
       term.shape.resize(y.rank() - axis, 1);
     }
     SM_ASSIGN_OR_RETURN(
-        y, Combine(call, i == 2 ? BinaryFunction::kSubtract : kMultiply, y,
-                   term));
+        y,
+        Combine(call, i == 2 ? BinaryFunction::kSubtract : kMultiply, y, term));
   }
   return call.Yield(std::move(y));
 }

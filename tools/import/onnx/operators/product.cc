@@ -101,7 +101,8 @@ absl::StatusOr<std::optional<TimeAxis>> TimeIn(const std::string& result,
   std::optional<TimeAxis> time = x.tensor.time;
   if (time) {
     const char label = x.labels[time->axis];
-    if (!Contains(result, label)) return MixesSteps("it sums over the time axis");
+    if (!Contains(result, label))
+      return MixesSteps("it sums over the time axis");
     time->axis = static_cast<int>(result.find(label));
   }
   return time;
@@ -140,8 +141,8 @@ absl::StatusOr<Tensor> Contract(const Call& call, Labelled x, Labelled w,
                           Floats(Arrange(w, groups + rows + cols, sizes)),
                           {}};
     SM_ASSIGN_OR_RETURN(
-        y, call.emitter.Multiply(
-               weights, Arrange(x, positions + groups + cols, sizes)));
+        y, call.emitter.Multiply(weights,
+                                 Arrange(x, positions + groups + cols, sizes)));
   } else {
     SM_RETURN_IF_ERROR(CheckShape(ShapeOf(order + cols, sizes), kMaxDimension));
     const Elements terms = call.emitter.Apply(BinaryFunction::kMultiply,
@@ -159,24 +160,25 @@ absl::Status RunMatMul(Call& call) {
   const std::string m = a.rank() > 1 ? "m" : "";
   const std::string n = b.rank() > 1 ? "n" : "";
   SM_ASSIGN_OR_RETURN(
-      Tensor y, Contract(call, {a, BatchLabels(a.rank() - 2) + m + "k"},
-                         {b, BatchLabels(b.rank() - 2) + "k" + n},
-                         BatchLabels(std::max(a.rank(), b.rank()) - 2) + m + n));
+      Tensor y,
+      Contract(call, {a, BatchLabels(a.rank() - 2) + m + "k"},
+               {b, BatchLabels(b.rank() - 2) + "k" + n},
+               BatchLabels(std::max(a.rank(), b.rank()) - 2) + m + n));
   return call.Yield(std::move(y));
 }
 
 absl::Status RunGemm(Call& call) {
   const FileNode& node = call.node;
   const auto scaled = [&](const Tensor& x, const char* attribute) {
-    return ShapedLike(x, call.emitter.Apply(BinaryFunction::kMultiply,
-                                            x.elements(),
-                                            node.Number(attribute, 1)));
+    return ShapedLike(
+        x, call.emitter.Apply(BinaryFunction::kMultiply, x.elements(),
+                              node.Number(attribute, 1)));
   };
   SM_ASSIGN_OR_RETURN(
       Tensor y,
-      Contract(call, {call.input(0), node.Integer("transA", 0) != 0 ? "km" : "mk"},
-               {call.input(1), node.Integer("transB", 0) != 0 ? "nk" : "kn"},
-               "mn"));
+      Contract(
+          call, {call.input(0), node.Integer("transA", 0) != 0 ? "km" : "mk"},
+          {call.input(1), node.Integer("transB", 0) != 0 ? "nk" : "kn"}, "mn"));
   y = scaled(y, "alpha");
   if (call.has(2)) {
     SM_ASSIGN_OR_RETURN(y, Combine(call, BinaryFunction::kAdd, y,
@@ -190,7 +192,8 @@ absl::Status RunEinsum(Call& call) {
       absl::StrReplaceAll(call.node.String("equation", ""), {{" ", ""}});
   const std::vector<std::string> sides = absl::StrSplit(equation, "->");
   const std::vector<std::string> terms = absl::StrSplit(sides[0], ',');
-  if (sides.size() > 2 || terms.size() != call.inputs.size() || !call.has(terms.size() - 1)) {
+  if (sides.size() > 2 || terms.size() != call.inputs.size() ||
+      !call.has(terms.size() - 1)) {
     return Invalid("its equation is not valid");
   }
   const auto expand = [](const std::string& term, int axes) {

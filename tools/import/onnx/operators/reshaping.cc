@@ -74,7 +74,8 @@ absl::Status RunReshape(Call& call) {
   const bool copies = call.node.Integer("allowzero", 0) == 0;
   Shape shape;
   for (const Element size : sizes) {
-    const bool copy = copies && size.is_zero() && shape.size() < old_shape.size();
+    const bool copy =
+        copies && size.is_zero() && shape.size() < old_shape.size();
     shape.push_back(copy ? old_shape[shape.size()] : size.integer());
   }
   const auto inferred = std::find(shape.begin(), shape.end(), -1);
@@ -167,7 +168,8 @@ absl::Status RunTile(Call& call) {
     return MixesSteps("it repeats the time axis");
   }
   Shape shape = x.shape;
-  for (int axis = 0; axis < x.rank(); ++axis) shape[axis] *= repeats.shape[axis];
+  for (int axis = 0; axis < x.rank(); ++axis)
+    shape[axis] *= repeats.shape[axis];
   SM_RETURN_IF_ERROR(call.CheckSize(shape));
   Offsets offsets = OffsetsOf(x.shape);
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -184,7 +186,8 @@ absl::Status RunTile(Call& call) {
 absl::Status RunIdentity(Call& call) { return call.Yield(call.input(0)); }
 
 absl::Status RunDropout(Call& call) {
-  SM_ASSIGN_OR_RETURN(const double training, call.Number("training_mode", 2, 0));
+  SM_ASSIGN_OR_RETURN(const double training,
+                      call.Number("training_mode", 2, 0));
   if (training != 0) return Invalid("it was exported in training mode");
   const Tensor& x = call.input(0);
   call.outputs = {x, ShapedLike(x, Elements(x.size(), Element::Number(1)))};
