@@ -24,7 +24,7 @@ using onnx::TensorProto;
 
 template <typename Stored, typename Meant = Stored>
 double Load(const uint8_t* bytes) {
-  const Meant number(LoadLittleEndian<Stored>(bytes));
+  const auto number = static_cast<Meant>(LoadLittleEndian<Stored>(bytes));
   if constexpr (std::is_arithmetic_v<Meant>) {
     return static_cast<double>(number);
   } else {
