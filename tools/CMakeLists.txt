@@ -16,8 +16,6 @@ add_library(sparse_matmul_tools STATIC
   cli/sequence_files.cc
   cli/step_timer.cc
   compress/compress.cc
-  compress/encode.cc
-  compress/fixed16.cc
   compress/prune.cc
   compress/snr.cc
   files/write_file.cc
@@ -31,7 +29,6 @@ add_library(sparse_matmul_tools STATIC
   import/checkpoint/suggest.cc
   import/checkpoint/tensor_index.cc
   import/file_format.cc
-  import/graph_builder.cc
   import/import.cc
   import/lyra_layer.cc
   import/npy.cc

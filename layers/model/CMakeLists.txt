@@ -19,9 +19,12 @@ target_link_libraries(sparse_matmul PRIVATE
 target_sources(sparse_matmul PRIVATE
   c_api.cc
   check_operation.cc
+  encode.cc
   executor.cc
+  fixed16.cc
   gather_task.cc
   graph.cc
+  graph_builder.cc
   graph_codec.cc
   linear_task.cc
   model.cc

@@ -1,8 +1,6 @@
 sparse_matmul_test(tools_test
   SOURCES
     cli/step_timer_test.cc
-    compress/encode_test.cc
-    compress/fixed16_test.cc
     compress/prune_test.cc
     files/write_file_test.cc
     import/npy_test.cc

@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "layers/errors.h"
 #include "layers/files/little_endian.h"
+#include "layers/model/encode.h"
 #include "layers/status_macros.h"
-#include "tools/compress/encode.h"
 #include "tools/compress/prune.h"
 #include "tools/compress/snr.h"
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "tools/compress/encode.h"
+#include "layers/model/encode.h"
 
 namespace sparse_matmul::internal {
 

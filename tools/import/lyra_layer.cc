@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "layers/files/little_endian.h"
+#include "layers/model/graph_builder.h"
 #include "layers/status_macros.h"
-#include "tools/import/graph_builder.h"
 
 namespace sparse_matmul::internal {
 namespace {

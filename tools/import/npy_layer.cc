@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "layers/errors.h"
+#include "layers/model/graph_builder.h"
 #include "layers/status_macros.h"
 #include "tools/import/array.h"
-#include "tools/import/graph_builder.h"
 #include "tools/import/npy.h"
 
 namespace sparse_matmul::internal {

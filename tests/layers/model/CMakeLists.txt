@@ -8,19 +8,23 @@ sparse_matmul_test(c_api_test
   SOURCES c_api_test.cc
   LIBRARIES allocation_counter)
 
-# These build their models with the converter's code.
-if(SPARSE_MATMUL_BUILD_TOOLS)
-  add_library(test_models STATIC graph_oracle.cc test_models.cc)
-  sparse_matmul_set_options(test_models)
-  target_link_libraries(test_models PUBLIC sparse_matmul_tools GTest::gtest)
+add_library(test_models STATIC graph_oracle.cc test_models.cc)
+sparse_matmul_set_options(test_models)
+target_link_libraries(test_models PUBLIC sparse_matmul GTest::gtest)
 
-  sparse_matmul_test(runtime_test
-    SOURCES format_1_operations_test.cc functions_test.cc plan_test.cc
-      stream_test.cc
-    LIBRARIES test_models)
-  target_compile_definitions(runtime_test PRIVATE
-    TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
-  sparse_matmul_test(step_allocation_test
-    SOURCES step_allocation_test.cc
-    LIBRARIES test_models allocation_counter)
+sparse_matmul_test(runtime_test
+  SOURCES format_1_operations_test.cc functions_test.cc plan_test.cc
+    stream_test.cc
+  LIBRARIES test_models)
+target_compile_definitions(runtime_test PRIVATE
+  TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
+sparse_matmul_test(step_allocation_test
+  SOURCES step_allocation_test.cc
+  LIBRARIES test_models allocation_counter)
+
+# These measure their errors with the converter's code.
+if(SPARSE_MATMUL_BUILD_TOOLS)
+  sparse_matmul_test(encode_test
+    SOURCES encode_test.cc fixed16_test.cc
+    LIBRARIES sparse_matmul_tools)
 endif()

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "layers/model/graph_builder.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"
-#include "tools/import/graph_builder.h"
 
 namespace sparse_matmul::internal {
 namespace {

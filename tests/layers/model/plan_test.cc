@@ -9,12 +9,12 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "layers/model/graph_builder.h"
 #include "layers/model/profile.h"
 #include "layers/model/sharing.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"
 #include "tests/support/isas.h"
-#include "tools/import/graph_builder.h"
 
 namespace sparse_matmul::internal {
 namespace {

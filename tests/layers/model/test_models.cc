@@ -7,9 +7,9 @@
 #include <variant>
 
 #include "gtest/gtest.h"
+#include "layers/model/encode.h"
+#include "layers/model/graph_builder.h"
 #include "layers/model/model_file.h"
-#include "tools/compress/encode.h"
-#include "tools/import/graph_builder.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "tests/tools/compress/float_matrix.h"
+#include "tests/support/float_matrix.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -12,8 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "layers/errors.h"
+#include "layers/model/graph_builder.h"
 #include "layers/status_macros.h"
-#include "tools/import/graph_builder.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "layers/model/graph.h"
-#include "tools/import/graph_builder.h"
+#include "layers/model/graph_builder.h"
 #include "tools/import/onnx/tensor.h"
 
 namespace sparse_matmul::internal::onnx_import {

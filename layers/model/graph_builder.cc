@@ -1,4 +1,4 @@
-#include "tools/import/graph_builder.h"
+#include "layers/model/graph_builder.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 // Builds the float32 matrices that compression starts from.
 
-#ifndef TESTS_TOOLS_COMPRESS_FLOAT_MATRIX_H_
-#define TESTS_TOOLS_COMPRESS_FLOAT_MATRIX_H_
+#ifndef TESTS_SUPPORT_FLOAT_MATRIX_H_
+#define TESTS_SUPPORT_FLOAT_MATRIX_H_
 
 #include <cstdint>
 #include <vector>
@@ -21,4 +21,4 @@ inline BlockCsr FloatMatrix(int cols, const std::vector<float>& values,
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TESTS_TOOLS_COMPRESS_FLOAT_MATRIX_H_
+#endif  // TESTS_SUPPORT_FLOAT_MATRIX_H_

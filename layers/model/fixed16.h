@@ -1,7 +1,7 @@
 // Chooses the scales of a fixed16 matrix, so that nobody has to pick exponents.
 
-#ifndef TOOLS_COMPRESS_FIXED16_H_
-#define TOOLS_COMPRESS_FIXED16_H_
+#ifndef LAYERS_MODEL_FIXED16_H_
+#define LAYERS_MODEL_FIXED16_H_
 
 #include "layers/model/graph.h"
 #include "sparse_matmul/internal/block_csr.h"
@@ -16,4 +16,4 @@ Matrix ToFixed16(const BlockCsr& weights);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_COMPRESS_FIXED16_H_
+#endif  // LAYERS_MODEL_FIXED16_H_

@@ -1,11 +1,11 @@
-#include "tools/compress/encode.h"
+#include "layers/model/encode.h"
 
 #include <limits>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "tests/support/float_matrix.h"
 #include "tests/support/status_matchers.h"
-#include "tests/tools/compress/float_matrix.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/compress/fixed16.h"
+#include "layers/model/fixed16.h"
 
 #include <cmath>
 #include <cstddef>
@@ -8,9 +8,9 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "layers/model/encode.h"
+#include "tests/support/float_matrix.h"
 #include "tests/support/status_matchers.h"
-#include "tests/tools/compress/float_matrix.h"
-#include "tools/compress/encode.h"
 #include "tools/compress/snr.h"
 
 namespace sparse_matmul::internal {

@@ -1,7 +1,7 @@
 // Converts weights between float32 and the type in which they are stored.
 
-#ifndef TOOLS_COMPRESS_ENCODE_H_
-#define TOOLS_COMPRESS_ENCODE_H_
+#ifndef LAYERS_MODEL_ENCODE_H_
+#define LAYERS_MODEL_ENCODE_H_
 
 #include <vector>
 
@@ -21,4 +21,4 @@ std::vector<double> DecodeRow(const Matrix& matrix, int row);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_COMPRESS_ENCODE_H_
+#endif  // LAYERS_MODEL_ENCODE_H_

@@ -1,4 +1,4 @@
-#include "tools/compress/encode.h"
+#include "layers/model/encode.h"
 
 #include <cmath>
 #include <cstddef>
@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "layers/errors.h"
 #include "layers/files/little_endian.h"
-#include "tools/compress/fixed16.h"
+#include "layers/model/fixed16.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/compress/fixed16.h"
+#include "layers/model/fixed16.h"
 
 #include <algorithm>
 #include <cmath>

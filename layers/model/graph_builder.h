@@ -1,7 +1,7 @@
-// Assembles a float32 graph, node by node, for an importer.
+// Assembles a float32 graph, node by node.
 
-#ifndef TOOLS_IMPORT_GRAPH_BUILDER_H_
-#define TOOLS_IMPORT_GRAPH_BUILDER_H_
+#ifndef LAYERS_MODEL_GRAPH_BUILDER_H_
+#define LAYERS_MODEL_GRAPH_BUILDER_H_
 
 #include <cstdint>
 #include <string>
@@ -66,4 +66,4 @@ class GraphBuilder {
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_GRAPH_BUILDER_H_
+#endif  // LAYERS_MODEL_GRAPH_BUILDER_H_
