@@ -2,14 +2,15 @@ cmake_minimum_required(VERSION 3.22)
 project(sparse_matmul VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "Sparse RNN and linear layers for real-time inference on CPUs")
 
-option(SPARSE_MATMUL_BUILD_TOOLS "Build the sparse-matmul command"
+option(SPARSE_MATMUL_BUILD_TOOLS
+  "Build the sparse-matmul command, and the benchmarks with the tests"
   ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_WERROR "Treat warnings as errors" OFF)
 set(SPARSE_MATMUL_SANITIZERS "" CACHE STRING "Value for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL)
-  option(BUILD_TESTING "Build the tests and benchmarks" ON)
+  option(BUILD_TESTING "Build the tests" ON)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
@@ -50,7 +51,7 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
-  if(NOT SPARSE_MATMUL_SANITIZERS)
+  if(SPARSE_MATMUL_BUILD_TOOLS AND NOT SPARSE_MATMUL_SANITIZERS)
     add_subdirectory(tools/benchmarks)
   endif()
 endif()
