@@ -16,6 +16,9 @@ namespace {
 // that is cut in two is finished twice.
 constexpr double kEarlyCycles = 100;
 
+// For each pass over the weights. More would crowd them out of the cache.
+constexpr int kColumnsAtOnce = 2 * kMaxBatch;
+
 bool IsHalfFloat(NumberFormat format) {
   return format.type == ElementType::kBfloat16 ||
          format.type == ElementType::kFloat16;
@@ -53,14 +56,13 @@ LinearShare::LinearShare(const LinearWeights& weights, Range rows,
 }
 
 void LinearShare::Allocate(Scratch& scratch) const {
-  const size_t batch = whole_.max_batch();
   // Rows with no early tiles keep the bias for good.
   scratch.partial_sums = late_.BySlot(weights_.bias);
   if (IsHalfFloat(weights_.input)) {
-    scratch.inputs.resize(batch * weights_.matrix.cols);
+    scratch.inputs.resize(size_t{kColumnsAtOnce} * weights_.matrix.cols);
   }
   if (weights_.sum.type == ElementType::kFloat32) {
-    scratch.outputs.resize(batch * rows_.size());
+    scratch.outputs.resize(size_t{kColumnsAtOnce} * rows_.size());
   }
 }
 
@@ -112,12 +114,7 @@ void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,
 
 void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
   for (Batch batch; batch.first < call.columns; batch.first += batch.size) {
-    // Even batches: six columns are faster as 3 + 3 than as 5 + 1.
-    batch.size = call.columns - batch.first;
-    if (batch.size > whole_.max_batch()) {
-      batch.size = DivideRoundingUp(
-          batch.size, DivideRoundingUp(batch.size, whole_.max_batch()));
-    }
+    batch.size = std::min(call.columns - batch.first, kColumnsAtOnce);
     ProductOperands operands;
     SetInput(call, batch, {0, weights_.matrix.cols}, scratch, operands);
     operands.initial = whole_bias_.data();

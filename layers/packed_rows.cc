@@ -65,13 +65,25 @@ PackedRows::PackedRows(const BlockCsr& matrix, const PackedRows& rest,
   Pack(matrix, std::move(lanes), places, kernels);
 }
 
+void PackedRows::MultiplyInBatches(const Chunk& chunk, const Strips& strips,
+                                   const ProductOperands& operands,
+                                   int columns) {
+  // Even batches: six columns are faster as 3 + 3 than as 5 + 1.
+  int first = 0;
+  for (int left = DivideRoundingUp(columns, chunk.max_batch); left > 0;
+       --left) {
+    const int batch = (columns - first) / left;
+    chunk.by_batch[batch - 1](strips, operands, first);
+    first += batch;
+  }
+}
+
 void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                       const std::vector<int>& places,
                       const KernelTable& kernels) {
   if (lanes.empty()) return;
   large_ = std::max(*std::max_element(places.begin(), places.end()),
                     matrix.cols) > std::numeric_limits<uint16_t>::max();
-  max_batch_ = large_ ? 1 : kernels.max_batch;
   // Longest first, so that a strip's lanes need little padding and a loop
   // mostly runs as long as the one before it, which the CPU predicts.
   std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
@@ -92,8 +104,9 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
         large_ ? &choice.large : choice.by_batch.data();
     if (chunks_.empty() || chunks_.back().by_batch != by_batch ||
         weights_.size() - chunks_.back().weight_offset >= chunk_bytes) {
-      chunks_.push_back({by_batch, 0, static_cast<int>(slot_rows_.size()),
-                         weights_.size(), indices_.size()});
+      chunks_.push_back({by_batch, large_ ? 1 : choice.max_batch, 0,
+                         static_cast<int>(slot_rows_.size()), weights_.size(),
+                         indices_.size()});
     }
     ++chunks_.back().strips;
     AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first),

@@ -45,22 +45,26 @@ class PackedRows {
     return by_slot;
   }
 
-  // The most columns that `Multiply` takes.
-  int max_batch() const { return max_batch_; }
-
   bool empty() const { return chunks_.empty(); }
 
-  // Writes the rows of its lanes, and no others, for `batch` columns. The
-  // output starts at the first of `rows`.
-  void Multiply(const ProductOperands& operands, int batch, Sweep sweep) const {
+  // Writes the rows of its lanes, and no others, for `columns` columns: at most
+  // `kMaxColumns` if they have scales. Each weight comes from memory once, and
+  // a column has the same bits alone as among others. The output starts at the
+  // first of `rows`.
+  void Multiply(const ProductOperands& operands, int columns,
+                Sweep sweep) const {
     const size_t count = chunks_.size();
     for (size_t i = 0; i < count; ++i) {
       const Chunk& chunk =
           chunks_[sweep == Sweep::kForwards ? i : count - 1 - i];
-      chunk.by_batch[batch - 1]({chunk.strips, chunk.first_slot,
-                                 weights_.data() + chunk.weight_offset,
-                                 indices_.data() + chunk.index_offset},
-                                operands);
+      const Strips strips = {chunk.strips, chunk.first_slot,
+                             weights_.data() + chunk.weight_offset,
+                             indices_.data() + chunk.index_offset};
+      if (columns == 1) {
+        chunk.by_batch[0](strips, operands, 0);
+      } else {
+        MultiplyInBatches(chunk, strips, operands, columns);
+      }
     }
   }
 
@@ -68,11 +72,15 @@ class PackedRows {
   // Strips of one format that are always read forwards, as prefetchers expect.
   struct Chunk {
     const ProductKernel* by_batch;
+    int max_batch;
     int strips;
     int first_slot;
     size_t weight_offset;
     size_t index_offset;
   };
+
+  static void MultiplyInBatches(const Chunk& chunk, const Strips& strips,
+                                const ProductOperands& operands, int columns);
 
   // `places` gives the position in the output of each of `rows_`.
   void Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
@@ -83,7 +91,6 @@ class PackedRows {
 
   Range rows_;
   bool large_ = false;  // Whether indices need 32 bits.
-  int max_batch_ = kMaxBatch;
   std::vector<Chunk> chunks_;
   std::vector<int> slot_rows_;
   AlignedVector<uint8_t> weights_;

@@ -63,9 +63,7 @@ LinearTask::LinearTask(const Linear& linear, std::vector<Range> rows,
   }
   packed_ =
       PackedRows(weights(), Hull(), TileRanges(weights(), rows_), kernels);
-  batch_ =
-      DivideRoundingUp(linear.positions,
-                       DivideRoundingUp(linear.positions, packed_.max_batch()));
+  batch_ = std::min(linear.positions, kMaxColumns);
   bias_ = packed_.BySlot(linear.bias);
   if (IsFixed()) row_scales_ = packed_.BySlot(linear.matrix.row_scales);
   if (activation.has_value() && activation->function == UnaryFunction::kRelu) {

@@ -19,8 +19,11 @@
 
 namespace sparse_matmul::internal {
 
-// The most columns of input that one pass over the weights can take.
+// The most columns of input whose sums a kernel keeps in registers.
 inline constexpr int kMaxBatch = 5;
+
+// The most columns of input that can each have a scale.
+inline constexpr int kMaxColumns = 8;
 
 // output[row] = finish(initial[slot] + weights[row] . input), for the rows of
 // some strips and each column of a batch. Strides count elements between
@@ -44,13 +47,17 @@ struct ProductOperands {
   // output are float, and the product is multiplied by
   // (row_scales[slot] * column_scales[column]) before `initial` is added.
   const float* row_scales = nullptr;
-  std::array<float, kWordsInVector> column_scales{};
+  std::array<float, kMaxColumns> column_scales{};
 };
 
-using ProductKernel = void (*)(const Strips&, const ProductOperands&);
+// Computes a fixed number of columns, from `first_column` on. A column has the
+// same bits whatever that number is.
+using ProductKernel = void (*)(const Strips&, const ProductOperands&,
+                               int first_column);
 
 // The kernels for one type of weight and one tile format.
 struct ProductKernels {
+  int max_batch = 0;
   // With 16-bit indices, by batch size less one. Null past `max_batch`.
   std::array<ProductKernel, kMaxBatch> by_batch{};
   // With 32-bit indices, for one column.
@@ -95,7 +102,6 @@ struct CellKernels {
 
 struct KernelTable {
   const char* name;
-  int max_batch;
 
   // By the ElementType of the weights.
   std::array<ProductTable, 4> products;

@@ -13,6 +13,8 @@ sparse_matmul_test(layers_test
     trained_layers_test.cc
   LIBRARIES ZLIB::ZLIB)
 
+sparse_matmul_test(packed_rows_test SOURCES packed_rows_test.cc)
+
 sparse_matmul_test(layer_allocation_test
   SOURCES allocation_test.cc
   LIBRARIES allocation_counter)

@@ -25,15 +25,16 @@ class Epilogue {
   using Floats = typename Isa::Floats;
   using Sums = std::conditional_t<std::is_integral_v<Sum>, Ints, Floats>;
 
-  explicit SM_INLINE Epilogue(const ProductOperands& operands)
+  SM_INLINE Epilogue(const ProductOperands& operands, int first_column)
       : floor_(Isa::Splat(operands.relu ? Total{0} : kLowest)),
         shift_(Isa::Splat(operands.shift)),
         half_shift_(Isa::Splat(std::max(operands.shift - 1, 0))),
         half_mask_(Isa::Splat(operands.shift > 0 ? 1 : 0)),
         initial_(static_cast<const Total*>(operands.initial)),
         row_scales_(operands.row_scales),
-        column_scales_(operands.column_scales.data()),
-        output_(static_cast<Output*>(operands.output)),
+        column_scales_(operands.column_scales.data() + first_column),
+        output_(static_cast<Output*>(operands.output) +
+                first_column * operands.output_stride),
         stride_(operands.output_stride),
         scale_(absl::bit_cast<float>((127 - operands.shift) << 23)),
         to_float_(operands.output_type == ElementType::kFloat32) {}
@@ -70,7 +71,7 @@ class Epilogue {
       }
       if (v < kColumnVectors)
         starts[v] = LoadRows<Totals, kRows>(initial_ + slot + first);
-      const Totals total = Isa::Add(Scale<kRows>(sums[v], slot, first),
+      const Totals total = Isa::Add(Scale<kBatch, kRows>(sums[v], slot, first),
                                     starts[v % kColumnVectors]);
       Store(Isa::Max(floor_, total), to, count);
     }
@@ -99,13 +100,14 @@ class Epilogue {
   }
 
   // `sums` starts at word `first` of the batch.
-  template <int kRows>
+  template <int kBatch, int kRows>
   SM_INLINE Totals Scale(Sums sums, size_t slot, int first) const {
     if constexpr (kEnding == Ending::kScaled) {
       static_assert(kRows == 1 || kRows >= kWordsInVector);
       const Floats by_column =
-          kRows == 1 ? Isa::template Gather<Floats, 1>({column_scales_})
-                     : Isa::Splat(column_scales_[first / kRows]);
+          kRows < kWordsInVector && kBatch > 1
+              ? Isa::template LoadFirst<Floats>(column_scales_, kBatch)
+              : Isa::Splat(column_scales_[first / kRows]);
       const auto by_row =
           LoadRows<Floats, kRows>(row_scales_ + slot + first % kRows);
       return Isa::Multiply(Isa::ToFloats(sums),

@@ -14,7 +14,8 @@ namespace sparse_matmul::internal {
 template <typename Isa, typename Weight, TileFormat kFormat, int... kBatches>
 constexpr ProductKernels MakeProductKernels(
     std::integer_sequence<int, kBatches...> /*batches*/) {
-  return {{&Product<Isa, Weight, uint16_t, kFormat, kBatches + 1>::Run...},
+  return {sizeof...(kBatches),
+          {&Product<Isa, Weight, uint16_t, kFormat, kBatches + 1>::Run...},
           &Product<Isa, Weight, uint32_t, kFormat, 1>::Run};
 }
 
@@ -44,7 +45,6 @@ constexpr KernelTable MakeKernelTable() {
   constexpr auto kFormats = std::make_integer_sequence<int, kTileFormats>();
   return {
       Isa::kName,
-      Isa::kMaxBatch,
       {MakeProductTable<Isa, float>(kFormats),
        MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
        MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),

@@ -13,19 +13,20 @@ template <typename Isa, typename Weight, typename Index, TileFormat kFormat,
           int kBatch>
 class Product {
  public:
-  static void Run(const Strips& strips, const ProductOperands& operands) {
+  static void Run(const Strips& strips, const ProductOperands& operands,
+                  int first_column) {
     if constexpr (kFixed) {
       if (operands.row_scales != nullptr) {
-        return RunTo<Ending::kScaled>(strips, operands);
+        return RunTo<Ending::kScaled>(strips, operands, first_column);
       }
       if (operands.output_type == ElementType::kFixed16) {
-        return RunTo<Ending::kFixed16>(strips, operands);
+        return RunTo<Ending::kFixed16>(strips, operands, first_column);
       }
       if (operands.output_type != ElementType::kFixed32 || operands.shift > 0) {
-        return RunTo<Ending::kOther>(strips, operands);
+        return RunTo<Ending::kOther>(strips, operands, first_column);
       }
     }
-    RunTo<Ending::kAsItIs>(strips, operands);
+    RunTo<Ending::kAsItIs>(strips, operands, first_column);
   }
 
  private:
@@ -52,21 +53,31 @@ class Product {
   static constexpr int kVectors =
       kPassRows * kLayout.row_words / kWordsInVector;
 
-  // A float addition takes several cycles, so a pass with few sums keeps a set
-  // of them for each of several groups.
-  static constexpr int kChains =
-      kFixed ? 1 : std::clamp(8 / (kVectors * kBatch), 1, kGroups);
+  static constexpr int kSums = kBatch * kVectors;
+
+  // A float addition takes several cycles, so a format with few sums deals each
+  // step's groups among several chains of them, which are added at the end.
+  // That decides the rounding, so it cannot depend on the batch. But a batch
+  // has sums enough, and runs its chains one after another.
+  static constexpr int kStepVectors =
+      kLayout.step_rows() * kLayout.row_words / kWordsInVector;
+  static constexpr int kChains = kFixed || kStepVectors > 2
+                                     ? 1
+                                     : std::min(kGroups, 2);
+  static constexpr int kChainsAtOnce = kBatch == 1 ? kChains : 1;
+  static constexpr int kChainGroups = kGroups / kChains;
 
   // Not inlined, so that each version has the registers to itself.
   template <Ending kEnding>
   __attribute__((noinline)) static void RunTo(const Strips& strips,
-                                              const ProductOperands& operands) {
-    const Epilogue<Isa, Sum, kEnding> epilogue(operands);
+                                              const ProductOperands& operands,
+                                              int first_column) {
+    const Epilogue<Isa, Sum, kEnding> epilogue(operands, first_column);
     const Input* inputs[kBatch];
     SM_UNROLL
     for (int b = 0; b < kBatch; ++b) {
       inputs[b] = Opaque(static_cast<const Input*>(operands.input) +
-                         b * operands.input_stride);
+                         (first_column + b) * operands.input_stride);
     }
     const auto* weights = static_cast<const Weight*>(strips.weights);
     size_t slot = strips.first_slot;
@@ -77,11 +88,11 @@ class Product {
       const size_t longest = steps[0];
       for (size_t row = 0; row < kLayout.step_rows(); row += kPassRows) {
         const size_t lane = row / kLayout.height;
-        Vector sums[kChains][kBatch * kVectors] = {};
+        Vector sums[kSums];
         Pass(steps[lane], weights + row * kGroupCols,
              indices + lane * kLayout.depth, inputs, sums);
         epilogue.template Finish<kBatch, kPassRows, kPassRows / kPassLanes>(
-            sums[0], slot, rows + lane, row % kLayout.height);
+            sums, slot, rows + lane, row % kLayout.height);
         slot += kPassRows;
       }
       weights += longest * kLayout.step_weights();
@@ -89,42 +100,51 @@ class Product {
     }
   }
 
-  // Leaves one word for each row and column of the pass in `sums[0]`. `weights`
+  // Leaves one word for each row and column of the pass in `sums`. `weights`
   // and `indices` start at its first row.
   static SM_INLINE void Pass(size_t steps, const Weight* weights,
                              const Index* indices, const Input* const* inputs,
-                             Vector (&sums)[kChains][kBatch * kVectors]) {
+                             Vector (&sums)[kSums]) {
+    SM_UNROLL
+    for (int first = 0; first < kChains; first += kChainsAtOnce) {
+      Vector chains[kChainsAtOnce][kSums] = {};
+      RunChains(steps, weights, indices, inputs, first, chains);
+      SM_UNROLL
+      for (int c = 0; c < kChainsAtOnce; ++c) {
+        SM_UNROLL
+        for (int i = 0; i < kSums; ++i) {
+          sums[i] =
+              first + c == 0 ? chains[c][i] : Isa::Add(sums[i], chains[c][i]);
+        }
+      }
+    }
+    AddWithinRows<kSums, kLayout.row_words>(sums);
+  }
+
+  static SM_INLINE void RunChains(size_t steps, const Weight* weights,
+                                  const Index* indices,
+                                  const Input* const* inputs, int first_chain,
+                                  Vector (&chains)[kChainsAtOnce][kSums]) {
+    const auto step = [&]() SM_INLINED {
+      size_t cols[kPassIndices];
+      LoadIndices(indices, cols);
+      SM_UNROLL
+      for (int i = 0; i < kChainsAtOnce * kChainGroups; ++i) {
+        const int group = first_chain * kChainGroups + i;
+        AddGroup(weights + group * kGroupCols * kLayout.step_rows(), inputs,
+                 cols, group, chains[i / kChainGroups]);
+      }
+      weights += kLayout.step_weights();
+      indices += kLayout.step_indices();
+    };
     const Weight* const end = weights + steps * kLayout.step_weights();
     // Short steps go two at a time.
     constexpr bool kTwice = kBatch == 1 && kFormat == TileFormat::k4x4;
-    if (kTwice && steps % 2 != 0) Step(weights, indices, inputs, sums);
+    if (kTwice && steps % 2 != 0) step();
     while (weights != end) {
-      Step(weights, indices, inputs, sums);
-      if constexpr (kTwice) Step(weights, indices, inputs, sums);
+      step();
+      if constexpr (kTwice) step();
     }
-    SM_UNROLL
-    for (int chain = 1; chain < kChains; ++chain) {
-      SM_UNROLL
-      for (int i = 0; i < kBatch * kVectors; ++i) {
-        sums[0][i] = Isa::Add(sums[0][i], sums[chain][i]);
-      }
-    }
-    AddWithinRows<kBatch * kVectors, kLayout.row_words>(sums[0]);
-  }
-
-  // Advances `weights` and `indices`.
-  static SM_INLINE void Step(const Weight*& weights, const Index*& indices,
-                             const Input* const* inputs,
-                             Vector (&sums)[kChains][kBatch * kVectors]) {
-    size_t cols[kPassIndices];
-    LoadIndices(indices, cols);
-    SM_UNROLL
-    for (int group = 0; group < kGroups; ++group) {
-      AddGroup(weights + group * kGroupCols * kLayout.step_rows(), inputs, cols,
-               group, sums[group % kChains]);
-    }
-    weights += kLayout.step_weights();
-    indices += kLayout.step_indices();
   }
 
   // Loads are what limits a scattered product, so 16-bit indices come in twos.
