@@ -22,8 +22,9 @@ enum class UnaryFunction : uint8_t {
   kSqrt,
   kExp,
   kLog,
+  kTruncate,  // Rounds towards zero.
 };
-inline constexpr int kUnaryFunctions = 12;
+inline constexpr int kUnaryFunctions = 13;
 
 enum class BinaryFunction : uint8_t {
   kAdd,

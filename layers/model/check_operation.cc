@@ -117,6 +117,10 @@ absl::Status CheckMatrix(const Matrix& matrix) {
   SM_RETURN_IF_ERROR(CheckShape(matrix.weights));
   SM_RETURN_IF_ERROR(CheckIndices(matrix.weights));
   SM_RETURN_IF_ERROR(CheckWeights(matrix.weights));
+  if (!matrix.diagonal.empty()) {
+    SM_RETURN_IF_ERROR(
+        CheckFloats("the diagonal", matrix.diagonal, matrix.weights.rows));
+  }
   if (matrix.weights.type == ElementType::kFixed16) {
     return CheckFixedPoint(matrix);
   }
@@ -175,8 +179,7 @@ class Checker {
 
   absl::Status operator()(const Reduce& reduce) const {
     SM_RETURN_IF_ERROR(CheckFunction(reduce.function, kReductions));
-    const int64_t run = inputs_.empty() ? 0 : inputs_[0] / size_;
-    return Expect({std::max<int64_t>(run, 1) * size_}, {size_});
+    return Expect({WholeRuns()}, {size_});
   }
 
   absl::Status operator()(GruCell /*cell*/) const {
@@ -187,7 +190,21 @@ class Checker {
     return Expect({4 * size_, 4 * size_, size_}, {size_, size_});
   }
 
+  absl::Status operator()(Sample /*sample*/) const {
+    return Expect({WholeRuns(), size_}, {size_});
+  }
+
+  absl::Status operator()(Select /*select*/) const {
+    return Expect({WholeRuns(), size_}, {size_});
+  }
+
  private:
+  // The size nearest the first input's that has a run for each output.
+  int64_t WholeRuns() const {
+    const int64_t run = inputs_.empty() ? 0 : inputs_[0] / size_;
+    return std::max<int64_t>(run, 1) * size_;
+  }
+
   template <typename Function>
   static absl::Status CheckFunction(Function function, int count) {
     if (static_cast<int>(function) < count) return absl::OkStatus();

@@ -120,7 +120,8 @@ Matrix ToFixed16(const BlockCsr& weights) {
                  weights.block, weights.row_starts, weights.block_cols,
                  std::vector<uint8_t>(count * sizeof(int16_t))},
                 std::vector<float>(weights.rows),
-                ChooseInputLimit(stats)};
+                ChooseInputLimit(stats),
+                {}};
   for (int row = 0; row < weights.rows; ++row)
     RoundRow(weights, row, stats[row], matrix);
   return matrix;

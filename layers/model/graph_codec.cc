@@ -22,7 +22,25 @@ namespace {
 using flatbuffers::Offset;
 using flatbuffers::Vector;
 
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
+
+// A file claims the oldest format that can hold it, so that apps which have not
+// been upgraded open all that they can run.
+uint32_t FormatNeededBy(const Operation& operation) {
+  if (const auto* linear = std::get_if<Linear>(&operation)) {
+    const Matrix& matrix = linear->matrix;
+    return matrix.weights.type > ElementType::kFixed16 ||
+                   !matrix.diagonal.empty()
+               ? 2
+               : 1;
+  }
+  if (const auto* unary = std::get_if<Unary>(&operation))
+    return unary->function > UnaryFunction::kLog ? 2 : 1;
+  return std::holds_alternative<Sample>(operation) ||
+                 std::holds_alternative<Select>(operation)
+             ? 2
+             : 1;
+}
 
 // Indexed by schema::WeightType.
 constexpr ElementType kWeightTypes[] = {
@@ -39,9 +57,12 @@ class Encoder {
     const auto outputs = WriteTables<schema::Port>(graph.outputs);
     const auto states = WriteTables<schema::State>(graph.states);
     const auto nodes = WriteTables<schema::Node>(graph.nodes);
+    uint32_t format = 1;
+    for (const Node& node : graph.nodes)
+      format = std::max(format, FormatNeededBy(node.operation));
     schema::FinishSizePrefixedModelBuffer(
-        builder_, schema::CreateModel(builder_, kFormatVersion, sizes, inputs,
-                                      outputs, states, nodes));
+        builder_, schema::CreateModel(builder_, format, sizes, inputs, outputs,
+                                      states, nodes));
     if (!HasRoomFor(sizeof(uint32_t))) {  // The checksum follows.
       return absl::OutOfRangeError(absl::StrCat(
           "the model is too large: the limit is ", kMaxModelBytes, " bytes"));
@@ -86,10 +107,12 @@ class Encoder {
     const auto block_cols = Write(weights.block_cols);
     const auto values = Write(weights.values);
     const auto row_scales = Write(matrix.row_scales);
+    const auto diagonal = matrix.diagonal.empty() ? Offset<Vector<float>>()
+                                                  : Write(matrix.diagonal);
     return schema::CreateMatrix(builder_, type, weights.rows, weights.cols,
                                 weights.block.height, weights.block.width,
                                 row_starts, block_cols, values, row_scales,
-                                matrix.input_limit);
+                                matrix.input_limit, diagonal);
   }
 
   Offset<schema::Linear> Write(const Linear& linear) {
@@ -127,6 +150,14 @@ class Encoder {
 
   Offset<schema::LstmCell> Write(LstmCell /*cell*/) {
     return schema::CreateLstmCell(builder_);
+  }
+
+  Offset<schema::Sample> Write(Sample /*sample*/) {
+    return schema::CreateSample(builder_);
+  }
+
+  Offset<schema::Select> Write(Select /*select*/) {
+    return schema::CreateSelect(builder_);
   }
 
   template <typename Table>
@@ -224,7 +255,8 @@ class Decoder {
              Read(matrix->block_cols()),
              Read(matrix->values())},
             Read(matrix->row_scales()),
-            matrix->input_limit()};
+            matrix->input_limit(),
+            Read(matrix->diagonal())};
   }
 
   Operation ReadOperation(const schema::Node& node) {
@@ -250,6 +282,8 @@ class Decoder {
     }
     if (node.operation_as_GruCell() != nullptr) return GruCell{};
     if (node.operation_as_LstmCell() != nullptr) return LstmCell{};
+    if (node.operation_as_Sample() != nullptr) return Sample{};
+    if (node.operation_as_Select() != nullptr) return Select{};
     Refuse("a layer's operation is missing or unknown");
     return {};
   }

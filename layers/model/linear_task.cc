@@ -66,7 +66,8 @@ LinearTask::LinearTask(const Linear& linear, std::vector<Range> rows,
   batch_ = std::min(linear.positions, kMaxColumns);
   bias_ = packed_.BySlot(linear.bias);
   if (IsFixed()) row_scales_ = packed_.BySlot(linear.matrix.row_scales);
-  if (activation.has_value() && activation->function == UnaryFunction::kRelu) {
+  if (activation.has_value() && activation->function == UnaryFunction::kRelu &&
+      linear.matrix.diagonal.empty()) {
     relu_ = true;
     activation_.reset();
   }
@@ -87,6 +88,17 @@ void LinearTask::Run(const Frame& frame) const {
       RunThin(input, output);
     } else {
       RunPacked(input, batch, output, frame);
+    }
+    for (int b = 0; b < batch && !linear_.matrix.diagonal.empty(); ++b) {
+      for (const Range range : rows_) {
+        for (ptrdiff_t row = range.begin, count = 0; row < range.end;
+             row += count) {
+          count = std::min(range.end - row, cols - row % cols);
+          kernels_.add_products(
+              &linear_.matrix.diagonal[row], input + b * cols + row % cols,
+              static_cast<int>(count), output + b * rows + row);
+        }
+      }
     }
     if (!activation_.has_value()) continue;
     const auto [function, alpha, beta] = *activation_;

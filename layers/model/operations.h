@@ -31,6 +31,11 @@ struct Matrix {
   // [1, kMaxFixed16], and each row's sum of magnitudes times it fits in int32,
   // so no sum can wrap.
   int input_limit = 0;
+
+  // Empty, or a real weight for each row that is added to the one at column
+  // `row % cols`. Each gate of a recurrent matrix can so keep its diagonal,
+  // which would otherwise take a block in every block row.
+  std::vector<float> diagonal;
 };
 
 // output = matrix * input + bias. The one input and one output each hold
@@ -87,8 +92,18 @@ struct GruCell {};
 //   hidden = sigmoid(t_o) * tanh(new_cell)
 struct LstmCell {};
 
+// Draws from the softmax of each of several equal runs of logits. The second
+// input has a uniform random number in [0, 1) for each run. The output is the
+// index, within its run, of the first logit at which the cumulative probability
+// reaches that number.
+struct Sample {};
+
+// Picks from each of several equal runs of the first input, by the indices in
+// the second. An index is rounded down, and one outside its run gives NaN.
+struct Select {};
+
 using Operation = std::variant<Linear, Constant, Gather, Unary, Binary, Reduce,
-                               GruCell, LstmCell>;
+                               GruCell, LstmCell, Sample, Select>;
 
 }  // namespace sparse_matmul::internal
 

@@ -1,6 +1,7 @@
 #include "layers/model/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -261,6 +262,35 @@ class Planner {
     PlanWhole(node, [&](Placed out) {
       return [=, run = in.size / out.size](const Frame& frame) {
         kernel(frame[in.at], run, out.size, frame[out.at]);
+      };
+    });
+  }
+
+  void PlanOperation(const Node& node, Sample /*sample*/) {
+    const auto kernel = kernels_.sample;
+    const Placed logits = store_[node.inputs[0]];
+    const Location uniforms = store_[node.inputs[1]].at;
+    const Location scratch = store_.Reserve(Space::kPrivate, logits.size);
+    const Location out = store_.Allocate(node.outputs[0], Space::kPrivate);
+    const int count = store_[node.outputs[0]].size;
+    AddToAll([=](const Frame& frame) {
+      kernel(frame[logits.at], frame[uniforms], logits.size / count, count,
+             frame[scratch], frame[out]);
+    });
+  }
+
+  void PlanOperation(const Node& node, Select /*select*/) {
+    const Placed values = store_[node.inputs[0]];
+    const Location indices = store_[node.inputs[1]].at;
+    PlanWhole(node, [&](Placed out) {
+      return [=, run = values.size / out.size](const Frame& frame) {
+        for (int i = 0; i < out.size; ++i) {
+          const float index = frame[indices][i];
+          frame[out.at][i] =
+              index >= 0 && index < static_cast<float>(run)
+                  ? frame[values.at][i * run + static_cast<int>(index)]
+                  : NAN;
+        }
       };
     });
   }

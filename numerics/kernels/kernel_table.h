@@ -119,6 +119,13 @@ struct KernelTable {
   void (*add_columns)(const float* columns, const float* inputs, int width,
                       const float* bias, int count, float* out);
 
+  // sums += a * b.
+  void (*add_products)(const float* a, const float* b, int count, float* sums);
+
+  // The Sample operation, for `count` runs. `scratch` is as long as `logits`.
+  void (*sample)(const float* logits, const float* uniforms, int run, int count,
+                 float* scratch, float* out);
+
   // The largest magnitude, which is not finite if any value is not.
   float (*max_magnitude)(const float* values, int count);
 

@@ -20,8 +20,8 @@ namespace {
 
 // In the order of the enumerations.
 constexpr const char* kUnaryNames[] = {
-    "relu",     "leaky_relu", "elu", "clip", "sigmoid", "tanh",
-    "softplus", "erf",        "abs", "sqrt", "exp",     "log"};
+    "relu", "leaky_relu", "elu",  "clip", "sigmoid", "tanh",    "softplus",
+    "erf",  "abs",        "sqrt", "exp",  "log",     "truncate"};
 constexpr const char* kBinaryNames[] = {
     "add", "subtract", "multiply", "divide", "power", "min", "max"};
 constexpr const char* kReductionNames[] = {"reduce_sum", "reduce_mean",
@@ -38,6 +38,8 @@ struct OperationNamer {
   const char* operator()(const Gather& /*gather*/) const { return "gather"; }
   const char* operator()(GruCell /*cell*/) const { return "gru"; }
   const char* operator()(LstmCell /*cell*/) const { return "lstm"; }
+  const char* operator()(Sample /*sample*/) const { return "sample"; }
+  const char* operator()(Select /*select*/) const { return "select"; }
   const char* operator()(Unary unary) const {
     return kUnaryNames[static_cast<int>(unary.function)];
   }

@@ -37,6 +37,36 @@ class Elementwise {
     }
   }
 
+  static void AddProducts(const float* a, const float* b, int count,
+                          float* sums) {
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      const Floats product = V::Multiply(V::Load(a + i, n), V::Load(b + i, n));
+      V::Store(V::Add(V::Load(sums + i, n), product), sums + i, n);
+    });
+  }
+
+  // Each stage covers every run, so that their long chains overlap.
+  static void Sample(const float* logits, const float* uniforms, int run,
+                     int count, float* scratch, float* out) {
+    Reduce<Reduction::kMax>(logits, run, count, out);
+    for (ptrdiff_t r = 0; r < count; ++r) {
+      V::ForEachVector(
+          r * run, (r + 1) * run, [&](ptrdiff_t i, int n) SM_INLINED {
+            const Floats below =
+                V::Subtract(V::Load(logits + i, n), V::Splat(out[r]));
+            V::Store(V::Exp(below), scratch + i, n);
+          });
+    }
+    for (int r = 0; r < count; ++r, scratch += run) {
+      float total = 0;
+      for (int i = 0; i < run; ++i) scratch[i] = total += scratch[i];
+      const float threshold = uniforms[r] * total;
+      int index = 0;
+      for (int i = 0; i + 1 < run; ++i) index += scratch[i] < threshold ? 1 : 0;
+      out[r] = static_cast<float>(index) + 0 * threshold;  // Keeps a NaN.
+    }
+  }
+
   // Element i of a run goes to word i % 8, and the words are combined last. An
   // ISA with wider vectors must keep that order.
   template <Reduction kFunction>
@@ -102,6 +132,8 @@ class Elementwise {
         return V::Exp(x);
       case UnaryFunction::kLog:
         return V::Log(x);
+      case UnaryFunction::kTruncate:
+        return V::Truncate(x);
     }
     return x;
   }

@@ -58,6 +58,8 @@ constexpr KernelTable MakeKernelTable() {
       {&Gates<Isa, false>::GruCell, &Gates<Isa, false>::LstmCell},
       {&Gates<Isa, true>::GruCell, &Gates<Isa, true>::LstmCell},
       &Elementwise<Isa>::AddColumns,
+      &Elementwise<Isa>::AddProducts,
+      &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
       &Scaling<Isa>::Quantize};
 }

@@ -81,6 +81,16 @@ struct VectorMath : Isa {
 
   static SM_INLINE Floats Negate(Floats v) { return Subtract(Splat(0.0F), v); }
 
+  static SM_INLINE Floats Truncate(Floats v) {
+    const Floats size = Abs(v);
+    const Floats nearest = Isa::ToFloats(Isa::ToInts(size));
+    const Floats whole =
+        IfLess(size, nearest, Subtract(nearest, Splat(1.0F)), nearest);
+    // Larger floats are whole already.
+    return IfLess(size, Splat(0x1p23F),
+                  IfLess(v, Splat(0.0F), Negate(whole), whole), v);
+  }
+
   // Replaces the first `kGates` of `v` by their logistic function and the rest
   // by their tanh. Each is a long chain of dependent operations, so they go in
   // step to keep the CPU busy. `kFused` gives up the same bits on every ISA.

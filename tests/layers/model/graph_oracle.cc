@@ -69,6 +69,35 @@ struct Interpreter {
     }
   }
 
+  void operator()(Sample /*sample*/) {
+    const size_t run = in[0].size() / out[0].size();
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      const double* logits = &in[0][i * run];
+      // The probability of a logit is one over this.
+      const auto odds = [&](size_t j) {
+        double sum = 0;
+        for (size_t k = 0; k < run; ++k) sum += std::exp(logits[k] - logits[j]);
+        return sum;
+      };
+      size_t index = 0;
+      for (double left = in[1][i]; index + 1 < run; ++index) {
+        left -= 1 / odds(index);
+        if (left <= 0) break;
+      }
+      out[0][i] = static_cast<double>(index);
+    }
+  }
+
+  void operator()(Select /*select*/) {
+    const size_t run = in[0].size() / out[0].size();
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      const double index = in[1][i];
+      out[0][i] = index >= 0 && index < static_cast<double>(run)
+                      ? in[0][i * run + static_cast<size_t>(index)]
+                      : NAN;
+    }
+  }
+
   void operator()(GruCell /*cell*/) {
     const size_t n = out[0].size();
     const Values& x = in[0];
@@ -120,6 +149,8 @@ double Exactly(Unary unary, double x) {
       return std::sqrt(x);
     case UnaryFunction::kExp:
       return std::exp(x);
+    case UnaryFunction::kTruncate:
+      return std::trunc(x);
     case UnaryFunction::kLog:
       return std::log(x);
   }

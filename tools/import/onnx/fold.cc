@@ -30,6 +30,8 @@ double Evaluate(const Unary& unary, double x) {
       return std::sqrt(x);
     case UnaryFunction::kExp:
       return std::exp(x);
+    case UnaryFunction::kTruncate:
+      return std::trunc(x);
     case UnaryFunction::kLog:
       break;
   }
