@@ -143,4 +143,14 @@ BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
       });
 }
 
+BlockCsr StackRows(const BlockCsr& matrix, absl::Span<const Range> ranges) {
+  std::vector<int> rows;
+  for (const auto [begin, end] : ranges) {
+    for (int row = begin; row < end; ++row) rows.push_back(row);
+  }
+  return Build(
+      matrix.type, static_cast<int>(rows.size()), matrix.cols, matrix.block,
+      [&](int row, auto visit) { ForEachInRow(matrix, rows[row], visit); });
+}
+
 }  // namespace sparse_matmul::internal

@@ -45,6 +45,9 @@ inline constexpr int64_t kMaxOnnxHistory = int64_t{1} << 15;
 // Workers in one layer or stream.
 inline constexpr int kMaxThreads = 1024;
 
+// In one StreamBatch.
+inline constexpr int kMaxStreams = 4096;
+
 }  // namespace sparse_matmul::internal
 
 #endif  // LAYERS_LIMITS_H_

@@ -88,17 +88,19 @@ Partition TileAndSplit(const BlockCsr& matrix, int workers) {
 
 std::vector<int> SplitUnits(absl::Span<const BlockCsr* const> matrices,
                             int units, int workers) {
-  // In fours, so that no block is cut if the gates start on one.
-  constexpr int kGroup = 4;
-  std::vector<double> work(DivideRoundingUp(units, kGroup));
+  // In groups, so that no block is cut if the gates start on one.
+  int group = 4;
+  for (const BlockCsr* matrix : matrices)
+    group = std::max(group, matrix->block.height);
+  std::vector<double> work(DivideRoundingUp(units, group));
   for (const BlockCsr* matrix : matrices) {
     for (int row = 0; row < matrix->rows; ++row) {
-      work[row % units / kGroup] +=
+      work[row % units / group] +=
           WorkOfRowIn(*matrix, row / matrix->block.height);
     }
   }
-  std::vector<int> points = Split(work, kGroup, workers);
-  for (int& point : points) point = std::min(point * kGroup, units);
+  std::vector<int> points = Split(work, group, workers);
+  for (int& point : points) point = std::min(point * group, units);
   return points;
 }
 

@@ -31,7 +31,8 @@ struct PortInfo {
 // Not an absl::Status, because a failed one allocates.
 enum class [[nodiscard]] StepResult{
     kOk,
-    // A buffer has the wrong length. Nothing was read or written.
+    // A buffer has the wrong length, or a batch has no such stream. Nothing was
+    // read or written.
     kWrongSize,
     // An input, output or state holds NaN or infinity. The step ran, so its
     // outputs are meaningless, and so is any state until `Reset`.
@@ -65,7 +66,9 @@ class Stream {
                   absl::Span<float> output) noexcept;
 
   // Runs as many steps as the buffers hold, one after another, with exactly the
-  // results of calling `Step` for each. All run even if one is not finite.
+  // results of calling `Step` for each. All run even if one is not finite. It
+  // is faster, because layers that are not recurrent take several steps at
+  // once.
   StepResult Run(absl::Span<const float> inputs,
                  absl::Span<float> outputs) noexcept;
 
@@ -84,6 +87,38 @@ class Stream {
  private:
   friend class Model;
   explicit Stream(std::unique_ptr<internal::Executor> executor);
+
+  std::unique_ptr<internal::Executor> executor_;
+};
+
+// Independent streams of one model that step together, so that up to eight of
+// them share each read of a weight. Each gives exactly the results of a Stream
+// with the same options, and the same promises hold.
+class StreamBatch {
+ public:
+  StreamBatch(StreamBatch&& other) noexcept;
+  StreamBatch& operator=(StreamBatch&& other) noexcept;
+  ~StreamBatch();
+
+  // Runs one step of every stream. Each buffer holds what `Stream::Step` takes,
+  // for each stream in turn. One that is not finite does not affect the others.
+  StepResult Step(absl::Span<const float> inputs,
+                  absl::Span<float> outputs) noexcept;
+
+  // How one stream, numbered from zero, fared in the last step.
+  StepResult LastResult(int stream) const noexcept;
+
+  // As in Stream, for one stream.
+  StepResult Reset(int stream) noexcept;
+  StepResult SaveState(int stream, absl::Span<float> state) const noexcept;
+  StepResult RestoreState(int stream, absl::Span<const float> state) noexcept;
+
+  int streams() const;
+  int threads() const;
+
+ private:
+  friend class Model;
+  explicit StreamBatch(std::unique_ptr<internal::Executor> executor);
 
   std::unique_ptr<internal::Executor> executor_;
 };
@@ -112,6 +147,8 @@ class Model {
   absl::StatusOr<Stream> NewStream(int threads = 1) const {
     return NewStream(StreamOptions{threads});
   }
+  absl::StatusOr<StreamBatch> NewBatch(int streams,
+                                       const StreamOptions& options = {}) const;
 
  private:
   explicit Model(std::shared_ptr<const internal::LoadedModel> loaded);

@@ -40,6 +40,15 @@ class EpochLock {
     }
   }
 
+  // The same, for some of its peers only. The others may fall any number of
+  // epochs behind, so something else must keep `worker` from overwriting what
+  // they have yet to read.
+  void ConsumeFrom(int worker, const std::vector<int>& peers) {
+    WakePeers(worker);
+    for (const int peer : peers)
+      workers_[peer].produced.WaitFor(workers_[worker].epoch, policy_);
+  }
+
  private:
   struct Worker {
     Counter produced;

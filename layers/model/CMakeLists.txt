@@ -26,10 +26,17 @@ target_sources(sparse_matmul PRIVATE
   graph.cc
   graph_builder.cc
   graph_codec.cc
-  linear_task.cc
+  handoffs.cc
   model.cc
   model_file.cc
+  packed_linear.cc
+  packed_model.cc
+  phases.cc
   plan.cc
+  product_tasks.cc
   profile.cc
+  schedule.cc
   sharing.cc
+  stage_tasks.cc
+  stages.cc
   value_store.cc)

@@ -2,122 +2,258 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "absl/memory/memory.h"
+#include "layers/errors.h"
+#include "layers/limits.h"
 #include "layers/status_macros.h"
 #include "numerics/cpu_features.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-size_t TotalSize(const Graph& graph, const std::vector<Port>& ports) {
-  size_t total = 0;
-  for (const Port& port : ports) total += graph.value_sizes[port.value];
-  return total;
+// The most that either schedule needs of something.
+size_t Most(const Plan& plan, size_t Schedule::*size) {
+  return std::max(plan.step.*size,
+                  plan.over_time.has_value() ? *plan.over_time.*size : 0);
 }
+
+// An odd number of cache lines, so that columns fall in different cache sets.
+size_t StrideFor(size_t floats) { return floats | kCacheLine / sizeof(float); }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
-    std::shared_ptr<const Plan> plan) {
-  auto executor = absl::WrapUnique(new Executor(std::move(plan)));
+    std::shared_ptr<const Plan> plan, int streams) {
+  const size_t floats = plan->step.shared_floats + plan->step.private_floats;
+  if (streams > 1 && floats * streams > size_t{kMaxModelValues}) {
+    return Invalid("a batch of ", streams, " streams would hold over ",
+                   kMaxModelValues, " values in a step");
+  }
+  auto executor = absl::WrapUnique(new Executor(std::move(plan), streams));
   SM_ASSIGN_OR_RETURN(executor->team_,
                       WorkerTeam::Start(executor->threads(),
                                         [self = executor.get()](int worker) {
                                           if (worker == 0)
-                                            return self->RunTasks(worker);
+                                            return self->Work(worker);
                                           const ScopedFloatMode mode;
-                                          self->RunTasks(worker);
+                                          self->Work(worker);
                                         }));
   return executor;
 }
 
-Executor::Executor(std::shared_ptr<const Plan> plan)
+Executor::Executor(std::shared_ptr<const Plan> plan, int streams)
     : plan_(std::move(plan)),
+      streams_(streams),
       input_size_(TotalSize(*plan_->graph, plan_->graph->inputs)),
       output_size_(TotalSize(*plan_->graph, plan_->graph->outputs)),
-      shared_(plan_->shared_floats),
-      workers_(plan_->workers()),
-      lock_(plan_->workers()) {
+      state_size_(StateSize(*plan_->graph)),
+      shared_stride_(StrideFor(Most(*plan_, &Schedule::shared_floats))),
+      private_stride_(StrideFor(Most(*plan_, &Schedule::private_floats))),
+      workers_(threads()),
+      finite_(std::max(streams, kMaxColumns), 1),
+      lock_(threads()) {
+  const size_t records = streams == 1 && plan_->over_time.has_value()
+                             ? kMaxColumns + 2
+                             : 2 * streams;
+  shared_.resize(records * shared_stride_);
+  const auto shared = static_cast<ptrdiff_t>(shared_stride_);
+  const auto own = static_cast<ptrdiff_t>(private_stride_);
   for (int i = 0; i < threads(); ++i) {
     Worker& worker = workers_[i];
-    worker.floats.resize(plan_->private_floats);
-    worker.quantized.resize(plan_->quantized_size);
-    worker.frame = {{nullptr, const_cast<float*>(plan_->constants.data()),
-                     shared_.data(), worker.floats.data()},
-                    worker.quantized.data(),
-                    &lock_,
-                    i};
+    worker.floats.resize(records * private_stride_);
+    worker.scratch.resize(Most(*plan_, &Schedule::scratch_bytes));
+    worker.frame.strides = {
+        static_cast<ptrdiff_t>(input_size_), 0, shared, own, shared, own};
+    worker.frame.scratch = worker.scratch.data();
+    worker.frame.lock = &lock_;
+    worker.frame.worker = i;
   }
-  Reset();
+  for (int stream = 0; stream < streams; ++stream) (void)Reset(stream);
+}
+
+StepResult Executor::Step(absl::Span<const float> inputs,
+                          absl::Span<float> outputs) {
+  if (inputs.size() != streams_ * input_size_ ||
+      outputs.size() != streams_ * output_size_) {
+    return StepResult::kWrongSize;
+  }
+  const ScopedFloatMode mode;
+  return Advance(inputs.data(), outputs.data(), 1);
 }
 
 StepResult Executor::Run(absl::Span<const float> inputs,
-                         absl::Span<float> outputs, size_t steps) {
+                         absl::Span<float> outputs) {
+  const size_t steps = inputs.size() / input_size_;
   if (inputs.size() != steps * input_size_ ||
       outputs.size() != steps * output_size_) {
     return StepResult::kWrongSize;
   }
   const ScopedFloatMode mode;
-  bool finite = true;
-  for (size_t step = 0; step < steps; ++step) {
-    finite &= Step(&inputs[step * input_size_], &outputs[step * output_size_]);
+  const size_t most = plan_->over_time.has_value() ? kMaxColumns : 1;
+  StepResult result = StepResult::kOk;
+  for (size_t step = 0; step < steps; step += most) {
+    if (Advance(&inputs[step * input_size_], &outputs[step * output_size_],
+                static_cast<int>(std::min(most, steps - step))) !=
+        StepResult::kOk)
+      result = StepResult::kNotFinite;
   }
-  return finite ? StepResult::kOk : StepResult::kNotFinite;
+  return result;
 }
 
-bool Executor::Step(const float* input, float* output) {
-  const bool finite_input = IsFinite(input, input_size_);
-  // Writing the same pointer again would take its cache line from the workers.
-  if (input_ != input) input_ = input;
+StepResult Executor::Advance(const float* input, float* output, int steps) {
+  const int before = RecordOf(0);
+  // Writing the same again would take its cache line from the workers.
+  if (request_.input != input || request_.steps != steps)
+    request_ = {input, steps};
   team_->Run();
 
-  const Worker& first = workers_[0];
-  float* to = output;
-  for (const Placed& from : plan_->outputs) {
-    std::memmove(to, first.frame[from.at], from.size * sizeof(float));
-    to += from.size;
+  const Schedule& schedule = steps > 1 ? *plan_->over_time : plan_->step;
+  const int now = steps > 1 ? before + 1 : RecordOf(0);
+  Aim(workers_[0], before, now);
+  bool all_finite = true;
+  for (int column = 0; column < steps * streams_; ++column) {
+    const float* const first = output;
+    for (const Placed& from : schedule.outputs)
+      output = std::copy_n(workers_[0].frame.InColumn(from.at, column),
+                           from.size, output);
+    if (!IsFinite(first, output_size_) || !StatesAreFinite(now + column))
+      finite_[column] = 0;
+    all_finite &= finite_[column] != 0;
   }
-  return finite_input && IsFinite(output, output_size_) &&
-         IsFinite(first.floats.data(), plan_->initial_state.size());
+  if (steps > 1) {
+    const size_t last = before + steps;
+    std::copy_n(&shared_[last * shared_stride_], schedule.shared_state_floats,
+                &shared_[before * shared_stride_]);
+    for (Worker& worker : workers_) {
+      std::copy_n(&worker.floats[last * private_stride_],
+                  schedule.private_state_floats,
+                  &worker.floats[before * private_stride_]);
+    }
+  }
+  return all_finite ? StepResult::kOk : StepResult::kNotFinite;
 }
 
-void Executor::Reset() { SetState(plan_->initial_state); }
+void Executor::Work(int worker) {
+  Worker& self = workers_[worker];
+  Frame& frame = self.frame;
+  const auto [input, steps] = request_;
+  const Schedule& schedule = steps > 1 ? *plan_->over_time : plan_->step;
+  const int before = self.turn * streams_;
+  if (steps == 1) self.turn = 1 - self.turn;
+  // No task writes to these.
+  frame.start(Space::kInput) = const_cast<float*>(input);
+  frame.start(Space::kConstant) = const_cast<float*>(schedule.constants.data());
+  Aim(self, before, steps > 1 ? before + 1 : self.turn * streams_);
+  if (plan_->alternate_sweeps) frame.sweep = Reversed(frame.sweep);
 
-StepResult Executor::SaveState(absl::Span<float> state) const {
-  if (state.size() != plan_->initial_state.size())
+  const int columns = steps * streams_;
+  if (columns == 1) {
+    frame.columns = 1;
+    for (const Schedule::Entry& entry : schedule.tasks[worker])
+      entry.task(frame);
+  } else {
+    for (int left = columns; left > 0; left -= frame.columns) {
+      frame.columns = std::min(left, kMaxColumns);
+      RunTasks(schedule.tasks[worker], frame);
+      frame.Advance(frame.columns);
+    }
+  }
+  // Here, because the caller may now have to wait for the others anyway.
+  for (int column = 0; worker == 0 && column < columns; ++column)
+    finite_[column] =
+        IsFinite(input + column * input_size_, input_size_) ? 1 : 0;
+}
+
+void Executor::RunTasks(const std::vector<Schedule::Entry>& tasks,
+                        Frame& frame) const {
+  for (auto first = tasks.begin(); first != tasks.end();) {
+    if (first->loop == kNone) {
+      first++->task(frame);
+      continue;
+    }
+    const auto last = std::find_if(first, tasks.end(), [&](const auto& entry) {
+      return entry.loop != first->loop;
+    });
+    Frame one = frame;
+    one.columns = 1;
+    for (int column = 0; column < frame.columns; ++column) {
+      for (auto entry = first; entry != last; ++entry) entry->task(one);
+      one.Advance(1);
+      // A recurrent product has the cache to itself.
+      one.sweep = Reversed(one.sweep);
+    }
+    first = last;
+  }
+}
+
+void Executor::Aim(Worker& worker, int before, int now) {
+  Frame& frame = worker.frame;
+  frame.start(Space::kShared) = &shared_[now * shared_stride_];
+  frame.start(Space::kPrivate) = &worker.floats[now * private_stride_];
+  frame.start(Space::kSharedBefore) = &shared_[before * shared_stride_];
+  frame.start(Space::kPrivateBefore) = &worker.floats[before * private_stride_];
+}
+
+StepResult Executor::LastResult(int stream) const {
+  if (!Has(stream)) return StepResult::kWrongSize;
+  return finite_[stream] != 0 ? StepResult::kOk : StepResult::kNotFinite;
+}
+
+StepResult Executor::Reset(int stream) {
+  if (!Has(stream)) return StepResult::kWrongSize;
+  const std::vector<State>& states = plan_->graph->states;
+  for (size_t i = 0; i < states.size(); ++i)
+    SetState(RecordOf(stream), i, states[i].initial.data());
+  return StepResult::kOk;
+}
+
+StepResult Executor::SaveState(int stream, absl::Span<float> state) const {
+  if (!Has(stream) || state.size() != state_size_)
     return StepResult::kWrongSize;
-  std::copy_n(workers_[0].floats.begin(), state.size(), state.begin());
+  float* to = state.data();
+  for (const auto [at, size] : plan_->step.states)
+    to = std::copy_n(Find(workers_[0], RecordOf(stream), at), size, to);
   return IsFinite(state.data(), state.size()) ? StepResult::kOk
                                               : StepResult::kNotFinite;
 }
 
-StepResult Executor::RestoreState(absl::Span<const float> state) {
-  if (state.size() != plan_->initial_state.size())
+StepResult Executor::RestoreState(int stream, absl::Span<const float> state) {
+  if (!Has(stream) || state.size() != state_size_)
     return StepResult::kWrongSize;
   if (!IsFinite(state.data(), state.size())) return StepResult::kNotFinite;
-  SetState(state);
+  const float* from = state.data();
+  for (size_t i = 0; i < plan_->step.states.size(); ++i) {
+    SetState(RecordOf(stream), i, from);
+    from += plan_->step.states[i].size;
+  }
   return StepResult::kOk;
 }
 
-void Executor::SetState(absl::Span<const float> state) {
-  for (Worker& worker : workers_)
-    std::copy(state.begin(), state.end(), worker.floats.begin());
+void Executor::SetState(int record, size_t state, const float* values) {
+  const auto [at, size] = plan_->step.states[state];
+  for (const Worker& worker : workers_)
+    std::copy_n(values, size, const_cast<float*>(Find(worker, record, at)));
 }
 
-void Executor::RunTasks(int worker) {
-  Frame& frame = workers_[worker].frame;
-  // No task writes to this space.
-  frame.start(Space::kInput) = const_cast<float*>(input_);
-  if (plan_->alternate_sweeps) frame.sweep = Reversed(frame.sweep);
-  for (const Plan::Entry& entry : plan_->tasks[worker]) entry.task(frame);
+const float* Executor::Find(const Worker& worker, int record,
+                            Location at) const {
+  return at.space == Space::kShared
+             ? &shared_[record * shared_stride_ + at.offset]
+             : &worker.floats[record * private_stride_ + at.offset];
+}
+
+bool Executor::StatesAreFinite(int record) const {
+  return IsFinite(&shared_[record * shared_stride_],
+                  plan_->step.shared_state_floats) &&
+         IsFinite(&workers_[0].floats[record * private_stride_],
+                  plan_->step.private_state_floats);
 }
 
 bool Executor::IsFinite(const float* values, size_t count) const {
-  return std::isfinite(
-      plan_->kernels->max_magnitude(values, static_cast<int>(count)));
+  return count == 0 || std::isfinite(plan_->model.kernels.max_magnitude(
+                           values, static_cast<int>(count)));
 }
 
 }  // namespace sparse_matmul::internal

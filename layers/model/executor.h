@@ -1,8 +1,11 @@
-// What is inside a Stream: the memory and threads that run a plan.
+// What is inside a Stream or a StreamBatch: the memory and threads that run a
+// plan.
 
 #ifndef LAYERS_MODEL_EXECUTOR_H_
 #define LAYERS_MODEL_EXECUTOR_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -17,44 +20,74 @@
 
 namespace sparse_matmul::internal {
 
+// Memory is a row of records, each with the shared and private spaces of one
+// step of one stream. A step reads its states from one record and writes
+// another. Each stream has two that take turns, and a lone one has more, for
+// running several steps at once.
 class Executor {
  public:
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
-      std::shared_ptr<const Plan> plan);
+      std::shared_ptr<const Plan> plan, int streams = 1);
 
-  // As in Stream. The buffers must hold exactly `steps` steps.
-  StepResult Run(absl::Span<const float> inputs, absl::Span<float> outputs,
-                 size_t steps);
-  void Reset();
-  StepResult SaveState(absl::Span<float> state) const;
-  StepResult RestoreState(absl::Span<const float> state);
+  // These are as in StreamBatch.
+  StepResult Step(absl::Span<const float> inputs, absl::Span<float> outputs);
+  StepResult LastResult(int stream) const;
+  StepResult Reset(int stream);
+  StepResult SaveState(int stream, absl::Span<float> state) const;
+  StepResult RestoreState(int stream, absl::Span<const float> state);
 
-  int threads() const { return plan_->workers(); }
-  size_t input_size() const { return input_size_; }
+  // As in Stream, so there must be only one.
+  StepResult Run(absl::Span<const float> inputs, absl::Span<float> outputs);
+
+  int streams() const { return streams_; }
+  int threads() const { return plan_->model.workers; }
   size_t output_size() const { return output_size_; }
 
  private:
   struct alignas(kFalseSharingRange) Worker {
     Frame frame;
+    int turn = 0;  // Which of a stream's two records has its states.
     AlignedVector<float> floats;
-    AlignedVector<int16_t> quantized;
+    AlignedVector<uint8_t> scratch;
   };
 
-  explicit Executor(std::shared_ptr<const Plan> plan);
+  // What the workers are to do.
+  struct alignas(kFalseSharingRange) Request {
+    const float* input = nullptr;
+    int steps = 1;  // Several are run over time.
+  };
 
-  // Returns whether all was finite.
-  bool Step(const float* input, float* output);
-  void SetState(absl::Span<const float> state);
-  void RunTasks(int worker);
+  Executor(std::shared_ptr<const Plan> plan, int streams);
+
+  // Runs `steps` of the only stream, or one of each.
+  StepResult Advance(const float* input, float* output, int steps);
+  void Work(int worker);
+  void RunTasks(const std::vector<Schedule::Entry>& tasks, Frame& frame) const;
+  // Points `worker`'s frame at record `now`, with its states in `before`.
+  void Aim(Worker& worker, int before, int now);
+
+  // In `worker`'s view of `record`.
+  const float* Find(const Worker& worker, int record, Location at) const;
+  bool StatesAreFinite(int record) const;
   bool IsFinite(const float* values, size_t count) const;
+  int RecordOf(int stream) const {
+    return workers_[0].turn * streams_ + stream;
+  }
+  bool Has(int stream) const { return stream >= 0 && stream < streams_; }
+  void SetState(int record, size_t state, const float* values);
 
   const std::shared_ptr<const Plan> plan_;
+  const int streams_;
   const size_t input_size_;
   const size_t output_size_;
+  size_t state_size_ = 0;
+  size_t shared_stride_ = 0;
+  size_t private_stride_ = 0;
   AlignedVector<float> shared_;
   std::vector<Worker> workers_;
+  AlignedVector<uint8_t> finite_;  // By column, after a run.
   EpochLock lock_;
-  const float* input_ = nullptr;
+  Request request_;
   std::unique_ptr<WorkerTeam> team_;  // Last, so that it stops first.
 };
 

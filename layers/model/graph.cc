@@ -142,6 +142,19 @@ absl::Status CheckDataFlow(const Graph& graph) {
 
 }  // namespace
 
+int TotalSize(const Graph& graph, const std::vector<Port>& ports) {
+  int total = 0;
+  for (const Port& port : ports) total += graph.value_sizes[port.value];
+  return total;
+}
+
+int StateSize(const Graph& graph) {
+  int total = 0;
+  for (const State& state : graph.states)
+    total += graph.value_sizes[state.previous];
+  return total;
+}
+
 absl::Status Validate(const Graph& graph) {
   if (graph.inputs.empty()) return Invalid("the model has no input");
   if (graph.outputs.empty()) return Invalid("the model has no output");

@@ -45,6 +45,10 @@ struct Graph {
   std::vector<Node> nodes;  // Each comes after the sources of its inputs.
 };
 
+// The floats in some of a graph's ports, and in all its states.
+int TotalSize(const Graph& graph, const std::vector<Port>& ports);
+int StateSize(const Graph& graph);
+
 // Checks everything that this header and BlockCsr promise, that all numbers are
 // finite and that sizes are within limits. A valid graph is safe to run.
 absl::Status Validate(const Graph& graph);

@@ -26,11 +26,13 @@ class LoadedModel {
   explicit LoadedModel(Graph graph)
       : graph_(std::make_shared<Graph>(std::move(graph))),
         inputs_(Describe(graph_->inputs)),
-        outputs_(Describe(graph_->outputs)) {}
+        outputs_(Describe(graph_->outputs)),
+        useful_workers_(UsefulWorkers(*graph_)) {}
 
   const Graph& graph() const { return *graph_; }
   absl::Span<const PortInfo> inputs() const { return inputs_; }
   absl::Span<const PortInfo> outputs() const { return outputs_; }
+  int useful_workers() const { return useful_workers_; }
 
   // Streams that are alive together share their packed weights.
   std::shared_ptr<const Plan> PlanFor(const PlanOptions& options,
@@ -40,7 +42,7 @@ class LoadedModel {
         plans_[{options.workers, options.share_everything, &kernels}];
     std::shared_ptr<const Plan> plan = known.lock();
     if (plan == nullptr) {
-      known = plan = std::make_shared<Plan>(MakePlan(graph_, options, kernels));
+      known = plan = std::make_shared<Plan>(graph_, options, kernels);
     }
     return latest_ = plan;
   }
@@ -60,6 +62,7 @@ class LoadedModel {
   const std::shared_ptr<const Graph> graph_;
   const std::vector<PortInfo> inputs_;
   const std::vector<PortInfo> outputs_;
+  const int useful_workers_;
 
   mutable std::mutex mutex_;
   mutable std::map<std::tuple<int, bool, const KernelTable*>,
@@ -73,8 +76,23 @@ class LoadedModel {
 
 namespace {
 
-int TotalSize(absl::Span<const PortInfo> ports) {
-  return ports.back().offset + ports.back().size;
+absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
+    const internal::LoadedModel& model, int streams,
+    const StreamOptions& options) {
+  const int threads = options.threads;
+  if (threads < 1 || threads > internal::kMaxThreads) {
+    return absl::InvalidArgumentError(absl::StrCat("a stream runs on 1 to ",
+                                                   internal::kMaxThreads,
+                                                   " threads, not ", threads));
+  }
+  SM_ASSIGN_OR_RETURN(const internal::KernelTable* kernels,
+                      internal::ActiveKernels());
+  const int workers = options.exact_threads
+                          ? threads
+                          : std::min({threads, internal::AvailableCpus(),
+                                      model.useful_workers()});
+  return internal::Executor::Create(
+      model.PlanFor({workers, options.exact_threads}, *kernels), streams);
 }
 
 }  // namespace
@@ -87,26 +105,57 @@ Stream::~Stream() = default;
 
 StepResult Stream::Step(absl::Span<const float> input,
                         absl::Span<float> output) noexcept {
-  return executor_->Run(input, output, 1);
+  return executor_->Step(input, output);
 }
 
 StepResult Stream::Run(absl::Span<const float> inputs,
                        absl::Span<float> outputs) noexcept {
-  return executor_->Run(inputs, outputs,
-                        inputs.size() / executor_->input_size());
+  return executor_->Run(inputs, outputs);
 }
 
-void Stream::Reset() noexcept { executor_->Reset(); }
+void Stream::Reset() noexcept { (void)executor_->Reset(0); }
 
 StepResult Stream::SaveState(absl::Span<float> state) const noexcept {
-  return executor_->SaveState(state);
+  return executor_->SaveState(0, state);
 }
 
 StepResult Stream::RestoreState(absl::Span<const float> state) noexcept {
-  return executor_->RestoreState(state);
+  return executor_->RestoreState(0, state);
 }
 
 int Stream::threads() const { return executor_->threads(); }
+
+StreamBatch::StreamBatch(std::unique_ptr<internal::Executor> executor)
+    : executor_(std::move(executor)) {}
+StreamBatch::StreamBatch(StreamBatch&& other) noexcept = default;
+StreamBatch& StreamBatch::operator=(StreamBatch&& other) noexcept = default;
+StreamBatch::~StreamBatch() = default;
+
+StepResult StreamBatch::Step(absl::Span<const float> inputs,
+                             absl::Span<float> outputs) noexcept {
+  return executor_->Step(inputs, outputs);
+}
+
+StepResult StreamBatch::LastResult(int stream) const noexcept {
+  return executor_->LastResult(stream);
+}
+
+StepResult StreamBatch::Reset(int stream) noexcept {
+  return executor_->Reset(stream);
+}
+
+StepResult StreamBatch::SaveState(int stream,
+                                  absl::Span<float> state) const noexcept {
+  return executor_->SaveState(stream, state);
+}
+
+StepResult StreamBatch::RestoreState(int stream,
+                                     absl::Span<const float> state) noexcept {
+  return executor_->RestoreState(stream, state);
+}
+
+int StreamBatch::streams() const { return executor_->streams(); }
+int StreamBatch::threads() const { return executor_->threads(); }
 
 Model::Model(std::shared_ptr<const internal::LoadedModel> loaded)
     : loaded_(std::move(loaded)) {}
@@ -124,34 +173,29 @@ absl::StatusOr<Model> Model::LoadFromMemory(absl::Span<const uint8_t> bytes) {
 absl::Span<const PortInfo> Model::inputs() const { return loaded_->inputs(); }
 absl::Span<const PortInfo> Model::outputs() const { return loaded_->outputs(); }
 
-int Model::input_size() const { return TotalSize(inputs()); }
-int Model::output_size() const { return TotalSize(outputs()); }
-
-int Model::state_size() const {
-  size_t size = 0;
-  for (const internal::State& state : loaded_->graph().states)
-    size += state.initial.size();
-  return static_cast<int>(size);
+int Model::input_size() const {
+  return internal::TotalSize(loaded_->graph(), loaded_->graph().inputs);
 }
 
+int Model::output_size() const {
+  return internal::TotalSize(loaded_->graph(), loaded_->graph().outputs);
+}
+
+int Model::state_size() const { return internal::StateSize(loaded_->graph()); }
+
 absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
-  const int threads = options.threads;
-  if (threads < 1 || threads > internal::kMaxThreads) {
-    return absl::InvalidArgumentError(absl::StrCat("a stream runs on 1 to ",
-                                                   internal::kMaxThreads,
-                                                   " threads, not ", threads));
-  }
-  SM_ASSIGN_OR_RETURN(const internal::KernelTable* kernels,
-                      internal::ActiveKernels());
-  const int workers =
-      options.exact_threads
-          ? threads
-          : std::min({threads, internal::AvailableCpus(),
-                      internal::UsefulWorkers(loaded_->graph())});
-  SM_ASSIGN_OR_RETURN(auto executor,
-                      internal::Executor::Create(loaded_->PlanFor(
-                          {workers, options.exact_threads}, *kernels)));
+  SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(*loaded_, 1, options));
   return Stream(std::move(executor));
+}
+
+absl::StatusOr<StreamBatch> Model::NewBatch(
+    int streams, const StreamOptions& options) const {
+  if (streams < 1 || streams > internal::kMaxStreams) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a batch has 1 to ", internal::kMaxStreams, " streams, not ", streams));
+  }
+  SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(*loaded_, streams, options));
+  return StreamBatch(std::move(executor));
 }
 
 }  // namespace sparse_matmul

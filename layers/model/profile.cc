@@ -41,8 +41,10 @@ absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
   SM_ASSIGN_OR_RETURN(const KernelTable* kernels, ActiveKernels());
   // The plan borrows the graph.
   const auto plan = std::make_shared<Plan>(
-      MakePlan({std::shared_ptr<void>(), &graph}, {}, *kernels));
-  std::vector<Plan::Entry>& tasks = plan->tasks[0];
+      std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
+      PlanOptions(), *kernels);
+  plan->step = MakeSchedule(plan->model, ScheduleKind::kUnfused);
+  std::vector<Schedule::Entry>& tasks = plan->step.tasks[0];
   tasks.push_back({[](const Frame& /*frame*/) {}});  // Times the clock itself.
   std::vector<std::vector<double>> samples(tasks.size());
   for (size_t i = 0; i < tasks.size(); ++i)
@@ -51,17 +53,17 @@ absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
   SM_ASSIGN_OR_RETURN(const auto executor, Executor::Create(plan));
   std::vector<float> output(executor->output_size());
   for (int step = 0; step < steps; ++step) {
-    const StepResult result = executor->Run(input, absl::MakeSpan(output), 1);
+    const StepResult result = executor->Step(input, absl::MakeSpan(output));
     if (result == StepResult::kWrongSize)
       return Invalid("the input has the wrong size");
-    if (result == StepResult::kNotFinite) executor->Reset();
+    if (result == StepResult::kNotFinite) (void)executor->Reset(0);
   }
 
   const double overhead = Median(samples.back());
   std::vector<double> shares(graph.nodes.size());
   for (size_t i = 0; i < tasks.size(); ++i) {
     // No task takes less than a nanosecond, whatever a coarse clock says.
-    if (tasks[i].node != Plan::kNoNode)
+    if (tasks[i].node != kNone)
       shares[tasks[i].node] += std::max(Median(samples[i]) - overhead, 1.0);
   }
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <map>
-#include <variant>
 
 #include "layers/limits.h"
 #include "layers/partition.h"
@@ -27,59 +25,78 @@ double WorkOf(const Linear& linear) {
          linear.positions;
 }
 
-bool IsCell(const Node& node) {
-  return std::holds_alternative<GruCell>(node.operation) ||
-         std::holds_alternative<LstmCell>(node.operation);
-}
-
-// Products that are shared together: those that feed only `cell`, or one alone.
+// Stages that are shared together: a cell and its products, or a product alone.
 struct Group {
-  int cell = -1;
+  int leader = kNone;
   std::vector<int> products;
   std::vector<const BlockCsr*> matrices;
   double work = 0;
 };
 
-std::vector<Group> GroupProducts(const Graph& graph) {
-  const std::vector<int> readers = SoleReaders(graph);
+std::vector<Group> GroupProducts(const StagedGraph& staged) {
   std::vector<Group> groups;
-  std::map<int, size_t> by_cell;
-  for (int n = 0; n < static_cast<int>(graph.nodes.size()); ++n) {
-    const auto* linear = std::get_if<Linear>(&graph.nodes[n].operation);
-    if (linear == nullptr) continue;
-    const int output = graph.nodes[n].outputs[0];
-    const int reader = readers[output];
-    const bool feeds_cell = reader >= 0 && IsCell(graph.nodes[reader]) &&
-                            graph.nodes[reader].inputs[2] != output &&
-                            linear->positions == 1;
-    const size_t index =
-        feeds_cell ? by_cell.emplace(reader, groups.size()).first->second
-                   : groups.size();
-    if (index == groups.size())
-      groups.push_back({feeds_cell ? reader : -1, {}, {}});
-    groups[index].products.push_back(n);
-    groups[index].matrices.push_back(&linear->matrix.weights);
-    groups[index].work += WorkOf(*linear);
+  for (int s = 0; s < staged.count(); ++s) {
+    const Stage& stage = staged.stages[s];
+    Group group{s, staged.ProductsOf(s), {}};
+    if (stage.Is<Linear>() && stage.cell == kNone) group.products = {s};
+    for (const int product : group.products) {
+      const Linear& linear = *staged.stages[product].linear;
+      group.matrices.push_back(&linear.matrix.weights);
+      group.work += WorkOf(linear);
+    }
+    if (!group.products.empty()) groups.push_back(std::move(group));
   }
   return groups;
 }
 
-}  // namespace
-
-std::vector<Range> Sharing::RangesOf(int worker, int size) const {
-  if (points.empty()) return {{0, size}};
-  std::vector<Range> ranges;
-  if (points[worker] == points[worker + 1]) return ranges;
-  for (int gate = 0; gate < size; gate += points.back()) {
-    ranges.push_back({gate + points[worker], gate + points[worker + 1]});
+std::vector<int> SplitGroup(const StagedGraph& staged, const Group& group,
+                            int workers) {
+  const Stage& leader = staged.stages[group.leader];
+  if (!leader.Is<Linear>()) {
+    return SplitUnits(group.matrices,
+                      staged.graph.value_sizes[leader.outputs[0]], workers);
   }
-  return ranges;
+  const BlockCsr& matrix = *group.matrices[0];
+  std::vector<int> points = SplitBlockRows(matrix, workers);
+  for (int& point : points)
+    point = std::min(point * matrix.block.height, matrix.rows);
+  return points;
 }
+
+// Gives `worker` whatever its parts of the shared stages depend on.
+void AssignAncestors(const StagedGraph& staged, int worker,
+                     Sharings& sharings) {
+  std::vector<int> values;
+  const auto need_inputs = [&](int stage) {
+    const std::vector<int>& inputs = staged.stages[stage].inputs;
+    values.insert(values.end(), inputs.begin(), inputs.end());
+  };
+  const auto assign = [&](Sharing& sharing) {
+    if (sharing.shared() || sharing.workers[worker]) return false;
+    sharing.workers[worker] = true;
+    return true;
+  };
+  for (int s = 0; s < staged.count(); ++s) {
+    const Sharing& sharing = sharings.stages[s];
+    if (sharing.shared() && sharing.PartOf(worker, 0).size() > 0)
+      need_inputs(s);
+  }
+  while (!values.empty()) {
+    const int stage = staged.writers[values.back()];
+    const int state = staged.states[values.back()];
+    values.pop_back();
+    if (stage != kNone && assign(sharings.stages[stage])) need_inputs(stage);
+    if (state != kNone && assign(sharings.states[state]))
+      values.push_back(staged.graph.states[state].next);
+  }
+}
+
+}  // namespace
 
 int UsefulWorkers(const Graph& graph) {
   double total = 0;
   double largest = 0;
-  for (const Group& group : GroupProducts(graph)) {
+  for (const Group& group : GroupProducts(StagedGraph(graph))) {
     if (group.work < kLeastToShare) continue;
     total += group.work;
     largest = std::max(largest, group.work);
@@ -89,40 +106,30 @@ int UsefulWorkers(const Graph& graph) {
   return static_cast<int>(std::clamp<double>(workers, 1, kMaxThreads));
 }
 
-std::vector<Sharing> ShareNodes(const Graph& graph, int workers,
-                                bool share_everything) {
-  std::vector<Sharing> sharings(graph.nodes.size());
-  if (workers == 1) return sharings;
-  for (const Group& group : GroupProducts(graph)) {
-    if (group.work < kLeastToShare && !share_everything) continue;
-    Sharing sharing;
-    if (group.cell >= 0) {
-      const int units = graph.value_sizes[graph.nodes[group.cell].outputs[0]];
-      sharings[group.cell].points = SplitUnits(group.matrices, units, workers);
-      sharing = {sharings[group.cell].points, units};
-    } else {
-      const BlockCsr& matrix = *group.matrices[0];
-      sharing.points = SplitBlockRows(matrix, workers);
-      for (int& point : sharing.points)
-        point = std::min(point * matrix.block.height, matrix.rows);
-    }
-    for (const int product : group.products) sharings[product] = sharing;
+Sharings ShareStages(const StagedGraph& staged, int workers,
+                     bool share_everything) {
+  Sharing first_only{{}, std::vector<bool>(workers)};
+  first_only.workers[0] = true;
+  Sharings sharings{std::vector<Sharing>(staged.count(), first_only), {}};
+  for (const Group& group : GroupProducts(staged)) {
+    if (workers == 1 || (group.work < kLeastToShare && !share_everything))
+      continue;
+    const Sharing sharing{SplitGroup(staged, group, workers), {}};
+    sharings.stages[group.leader] = sharing;
+    for (const int product : group.products) sharings.stages[product] = sharing;
   }
+  // A value is written straight into the first state that keeps it.
+  std::vector<bool> kept(staged.writers.size());
+  for (const State& state : staged.graph.states) {
+    const int writer = staged.writers[state.next];
+    const bool shared = writer != kNone && sharings.stages[writer].shared() &&
+                        !kept[state.next];
+    sharings.states.push_back(shared ? sharings.stages[writer] : first_only);
+    kept[state.next] = true;
+  }
+  for (int worker = 1; worker < workers; ++worker)
+    AssignAncestors(staged, worker, sharings);
   return sharings;
-}
-
-std::vector<int> SoleReaders(const Graph& graph) {
-  std::vector<int> readers(graph.value_sizes.size(), -1);
-  std::vector<bool> read(readers.size());
-  for (int n = 0; n < static_cast<int>(graph.nodes.size()); ++n) {
-    for (const int value : graph.nodes[n].inputs) {
-      readers[value] = read[value] ? -1 : n;
-      read[value] = true;
-    }
-  }
-  for (const Port& port : graph.outputs) readers[port.value] = -1;
-  for (const State& state : graph.states) readers[state.next] = -1;
-  return readers;
 }
 
 }  // namespace sparse_matmul::internal

@@ -1,40 +1,43 @@
-// Decides which nodes of a graph are shared out among workers, and how.
+// Decides which worker does what of each stage.
 
 #ifndef LAYERS_MODEL_SHARING_H_
 #define LAYERS_MODEL_SHARING_H_
 
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/stages.h"
 
 namespace sparse_matmul::internal {
 
 struct Sharing {
-  // Worker w takes [points[w], points[w + 1]) of a product's rows or a cell's
-  // units. Empty if every worker does the whole node for itself.
+  // Worker w takes [points[w], points[w + 1]) of a product's rows, or of the
+  // units of a cell and its products. Empty if the stage is not shared out.
   std::vector<int> points;
-  // For a product that feeds a shared cell, the cell's units. A worker then
-  // takes its own units' rows of every gate, and nobody else needs them.
-  int units = 0;
+  // In that case, the workers that each do all of it for themselves.
+  std::vector<bool> workers;
 
-  // Whether the node's outputs are put together from all workers.
-  bool pooled() const { return !points.empty() && units == 0; }
+  bool shared() const { return !points.empty(); }
 
-  // The non-empty ranges that `worker` takes of `size` rows or units.
-  std::vector<Range> RangesOf(int worker, int size) const;
+  // What `worker` takes of `size` rows or units. It may be empty.
+  Range PartOf(int worker, int size) const {
+    if (shared()) return {points[worker], points[worker + 1]};
+    return {0, workers[worker] ? size : 0};
+  }
+};
+
+struct Sharings {
+  std::vector<Sharing> stages;
+  std::vector<Sharing> states;  // A shared one is the output of a shared stage.
 };
 
 // The most workers that would each have enough to do.
 int UsefulWorkers(const Graph& graph);
 
-// One for each node. With `share_everything`, even products that are too small
-// to gain are shared.
-std::vector<Sharing> ShareNodes(const Graph& graph, int workers,
-                                bool share_everything);
-
-// For each value, the node that alone reads it, once, or else -1. Outputs and
-// next states have none.
-std::vector<int> SoleReaders(const Graph& graph);
+// Worker 0 does all that is not shared out, and another worker only what it
+// needs for its parts of the rest. With `share_everything`, even products that
+// are too small to gain are shared.
+Sharings ShareStages(const StagedGraph& staged, int workers,
+                     bool share_everything);
 
 }  // namespace sparse_matmul::internal
 

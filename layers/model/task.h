@@ -1,4 +1,4 @@
-// What one worker does in one step: a list of tasks over planned memory.
+// A piece of one worker's work, and the planned memory that it works on.
 
 #ifndef LAYERS_MODEL_TASK_H_
 #define LAYERS_MODEL_TASK_H_
@@ -18,8 +18,12 @@ enum class Space : uint8_t {
   kConstant,  // Part of the plan. Read only.
   kShared,    // Each float is written by one worker, once in a step.
   kPrivate,   // Every worker has its own, laid out alike.
+  // The last two as the step before left them, which is how states are carried
+  // without a copy. Read only.
+  kSharedBefore,
+  kPrivateBefore,
 };
-inline constexpr int kSpaces = 4;
+inline constexpr int kSpaces = 6;
 
 // Where a vector starts, in floats. Plans hold these and not pointers, so that
 // streams can share them.
@@ -37,20 +41,36 @@ struct Location {
 struct Placed {
   Location at;
   int size = 0;
+
+  Placed Part(Range range) const { return {at + range.begin, range.size()}; }
 };
 
-// One worker's view of one stream.
+// One worker's view of memory. It has a column for each of several streams, or
+// for each of several steps of one, and most often just one.
 struct Frame {
-  std::array<float*, kSpaces> spaces{};
-  int16_t* quantized = nullptr;  // For the inputs of fixed16 products.
+  std::array<float*, kSpaces> spaces{};      // Of the first column.
+  std::array<ptrdiff_t, kSpaces> strides{};  // From one column to the next.
+  int columns = 1;                           // At most kMaxColumns.
+  uint8_t* scratch = nullptr;                // For the inputs of products.
   EpochLock* lock = nullptr;
   int worker = 0;
   Sweep sweep = Sweep::kForwards;
 
   float*& start(Space space) { return spaces[static_cast<int>(space)]; }
+  ptrdiff_t stride(Location at) const {
+    return strides[static_cast<int>(at.space)];
+  }
 
   float* operator[](Location at) const {
     return spaces[static_cast<int>(at.space)] + at.offset;
+  }
+  float* InColumn(Location at, int column) const {
+    return (*this)[at] + column * stride(at);
+  }
+
+  // Moves on by some columns.
+  void Advance(ptrdiff_t count) {
+    for (int i = 0; i < kSpaces; ++i) spaces[i] += count * strides[i];
   }
 };
 

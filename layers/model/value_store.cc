@@ -15,24 +15,34 @@ size_t WholeLines(size_t floats) {
 
 }  // namespace
 
-ValueStore::ValueStore(const Graph& graph) : values_(graph.value_sizes.size()) {
+ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
+    : values_(staged.graph.value_sizes.size()) {
+  const Graph& graph = staged.graph;
   for (size_t i = 0; i < values_.size(); ++i)
     values_[i].placed.size = graph.value_sizes[i];
-  for (const Node& node : graph.nodes) {
-    for (const int value : node.inputs) ++values_[value].reads_left;
+  for (const Stage& stage : staged.stages) {
+    for (const int value : stage.inputs) ++values_[value].reads_left;
   }
   for (const Port& port : graph.outputs) ++values_[port.value].reads_left;
-  for (const State& state : graph.states) ++values_[state.next].reads_left;
 
-  const auto place = [&](int value, Location& next) {
-    Placed& placed = values_[value].placed;
-    placed.at = std::exchange(next, next + placed.size);
-  };
+  Reserve(kZero.space, 1);
   Location input = {Space::kInput, 0};
-  for (const Port& port : graph.inputs) place(port.value, input);
-  Location previous = {Space::kPrivate, 0};
-  for (const State& state : graph.states) place(state.previous, previous);
-  Reserve(Space::kPrivate, previous.offset);
+  for (const Port& port : graph.inputs) {
+    Placed& placed = values_[port.value].placed;
+    placed.at = std::exchange(input, input + placed.size);
+  }
+  for (size_t i = 0; i < graph.states.size(); ++i) {
+    const State& state = graph.states[i];
+    const bool shared = sharings.states[i].shared();
+    Value& next = values_[state.next];
+    const Location home =
+        Reserve(shared ? Space::kShared : Space::kPrivate, next.placed.size);
+    states_.push_back({home, next.placed.size});
+    ++next.reads_left;
+    next.home = next.home.value_or(home);
+    values_[state.previous].placed.at = {
+        shared ? Space::kSharedBefore : Space::kPrivateBefore, home.offset};
+  }
 }
 
 Location ValueStore::Reserve(Space space, size_t floats) {
@@ -42,7 +52,9 @@ Location ValueStore::Reserve(Space space, size_t floats) {
 
 Location ValueStore::Allocate(int value, Space space) {
   Value& entry = values_[value];
-  entry.owner = space == Space::kPrivate ? value : kNoOwner;
+  if (entry.home.has_value() && entry.home->space == space)
+    return entry.placed.at = *entry.home;
+  entry.owner = space == Space::kPrivate ? value : kNone;
   entry.holds = entry.reads_left;
   const auto [first, last] = free_.equal_range(WholeLines(entry.placed.size));
   if (space != Space::kPrivate || first == last) {
@@ -58,12 +70,12 @@ void ValueStore::Alias(int value, int source, size_t offset) {
   Value& entry = values_[value];
   entry.placed.at = values_[source].placed.at + offset;
   entry.owner = values_[source].owner;
-  if (entry.owner != kNoOwner) values_[entry.owner].holds += entry.reads_left;
+  if (entry.owner != kNone) values_[entry.owner].holds += entry.reads_left;
 }
 
 void ValueStore::DoneReading(int value) {
   --values_[value].reads_left;
-  if (values_[value].owner == kNoOwner) return;
+  if (values_[value].owner == kNone) return;
   Value& owner = values_[values_[value].owner];
   if (--owner.holds == 0)
     free_.emplace(WholeLines(owner.placed.size), owner.placed.at);

@@ -6,9 +6,11 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/sharing.h"
+#include "layers/model/stages.h"
 #include "layers/model/task.h"
 
 namespace sparse_matmul::internal {
@@ -18,15 +20,22 @@ namespace sparse_matmul::internal {
 // to wait for their last readers.
 class ValueStore {
  public:
-  // Places the inputs, and the states end to end at the start of private space.
-  explicit ValueStore(const Graph& graph);
+  // A constant zero.
+  static constexpr Location kZero = {Space::kConstant, 0};
+
+  // Places the inputs, and the states at the start of the shared and private
+  // spaces.
+  ValueStore(const StagedGraph& staged, const Sharings& sharings);
 
   Placed operator[](int value) const { return values_[value].placed; }
+
+  // Where each state's next value belongs.
+  const std::vector<Placed>& states() const { return states_; }
 
   // Starts on a cache line, and belongs to no value.
   Location Reserve(Space space, size_t floats);
 
-  // Gives `value` a buffer of its own.
+  // Gives `value` a buffer of its own, which is a state's if it can be.
   Location Allocate(int value, Space space);
 
   // Makes `value` a view of part of `source`.
@@ -39,16 +48,16 @@ class ValueStore {
   size_t size(Space space) const { return sizes_[static_cast<int>(space)]; }
 
  private:
-  static constexpr int kNoOwner = -1;
-
   struct Value {
     Placed placed;
-    int reads_left = 0;    // An output or a next state always has one.
-    int owner = kNoOwner;  // The value whose reusable buffer this is in.
+    std::optional<Location> home;  // In the first state that keeps it.
+    int reads_left = 0;            // An output or a next state always has one.
+    int owner = kNone;  // The value whose reusable buffer this is in.
     int holds = 0;  // For an owner, the reads left of all values in its buffer.
   };
 
   std::vector<Value> values_;
+  std::vector<Placed> states_;
   std::array<size_t, kSpaces> sizes_{};
   std::multimap<size_t, Location> free_;  // By size.
 };

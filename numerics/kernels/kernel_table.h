@@ -81,13 +81,18 @@ using BinaryKernel = void (*)(BinaryOperand a, BinaryOperand b, int count,
 // Reduces `count` consecutive runs, each of length `run`.
 using ReduceKernel = void (*)(const float* in, int run, int count, float* out);
 
-// Units [begin, end) of a GruCell or LstmCell. No two buffers overlap.
+// A cell's terms for one gate after another.
+struct GateTerms {
+  const float* values = nullptr;
+  ptrdiff_t stride = 0;  // From one gate to the next.
+};
+
+// Some adjacent units of a GruCell or LstmCell. The outputs overlap nothing.
 struct CellOperands {
-  int begin = 0;
-  int end = 0;
   int units = 0;
-  const float* x = nullptr;
-  const float* h = nullptr;
+  GateTerms x;
+  GateTerms h;
+  GateTerms addend;              // Added to `x` first, unless it is null.
   const float* state = nullptr;  // A GRU's state, or an LSTM's cell.
   float* hidden = nullptr;
   float* new_cell = nullptr;  // For an LSTM.
@@ -128,6 +133,10 @@ struct KernelTable {
 
   // The largest magnitude, which is not finite if any value is not.
   float (*max_magnitude)(const float* values, int count);
+
+  // As `quantize`, after limiting the values to [-1, 1].
+  void (*quantize_unit)(const float* values, int count, float scale,
+                        int16_t* out);
 
   // out = values * scale, rounded to nearest even. The results must fit. It
   // writes whole vectors, so `out` needs room for `count` rounded up to one.

@@ -100,6 +100,9 @@ struct Range {
 BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
                    BlockShape block);
 
+// Some ranges of the rows of `matrix`, one below another.
+BlockCsr StackRows(const BlockCsr& matrix, absl::Span<const Range> ranges);
+
 }  // namespace sparse_matmul::internal
 
 #endif  // SPARSE_MATMUL_INTERNAL_BLOCK_CSR_H_

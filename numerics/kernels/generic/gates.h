@@ -16,53 +16,51 @@ class Gates {
   static void Gru(const GateOperands& op) {
     const bool fixed_terms = op.term_format.type != ElementType::kFloat32;
     if (op.state_format.type == ElementType::kFloat32) {
-      return fixed_terms ? GruOver<int32_t, float>(op, op.state)
-                         : GruOver<float, float>(op, op.state);
+      return fixed_terms ? GruInPlace<int32_t, float>(op)
+                         : GruInPlace<float, float>(op);
     }
-    return fixed_terms ? GruOver<int32_t, int16_t>(op, op.state)
-                       : GruOver<float, int16_t>(op, op.state);
+    return fixed_terms ? GruInPlace<int32_t, int16_t>(op)
+                       : GruInPlace<float, int16_t>(op);
   }
 
   static void GruCell(const CellOperands& op) {
-    GruOver<float, float>(
-        {op.begin, op.end, op.units, {}, op.h, op.x, {}, op.hidden}, op.state);
+    if (op.addend.values != nullptr)
+      return GruOver(0, op.units, Cell<true>{op});
+    GruOver(0, op.units, Cell<false>{op});
   }
 
-  // Each round finishes the vector of units before it, whose new cell is by
-  // then ready, beside the gates of its own.
-  static void LstmCell(const CellOperands& operands) {
-    const CellOperands op = operands;
-    Floats cell = V::Splat(0.0F);
-    Floats output_term = cell;
-    ptrdiff_t last_unit = op.begin;
-    V::ForEachVector(op.begin, op.end, [&](ptrdiff_t i, int n) SM_INLINED {
-      Floats v[] = {Term(op, 0, i, n), Term(op, 1, i, n), output_term,
-                    Term(op, 2, i, n), cell};
-      V::template Squash<3, kFused>(v);
-      if (i > op.begin)
-        V::Store(V::Multiply(v[2], v[4]), op.hidden + last_unit,
-                 kWordsInVector);
-      cell = V::Add(V::Multiply(v[1], V::Load(op.state + i, n)),
-                    V::Multiply(v[0], v[3]));
-      V::Store(cell, op.new_cell + i, n);
-      output_term = Term(op, 3, i, n);
-      last_unit = i;
-    });
-    Floats last[] = {output_term, cell};
-    V::template Squash<1, kFused>(last);
-    V::Store(V::Multiply(last[0], last[1]), op.hidden + last_unit,
-             static_cast<int>(op.end - last_unit));
+  static void LstmCell(const CellOperands& op) {
+    if (op.addend.values != nullptr) return LstmOver(Cell<true>{op});
+    LstmOver(Cell<false>{op});
   }
 
  private:
   using V = VectorMath<Isa>;
   using Floats = typename Isa::Floats;
 
-  static SM_INLINE Floats Term(const CellOperands& op, ptrdiff_t gate,
-                               ptrdiff_t unit, int count) {
-    const ptrdiff_t at = gate * op.units + unit;
-    return V::Add(V::Load(op.x + at, count), V::Load(op.h + at, count));
-  }
+  // The operands of a model's cell, `count` units at a time.
+  template <bool kAddend>
+  struct Cell {
+    const CellOperands op;
+
+    static SM_INLINE Floats Load(GateTerms terms, int gate, ptrdiff_t unit,
+                                 int count) {
+      return V::Load(terms.values + gate * terms.stride + unit, count);
+    }
+    SM_INLINE Floats X(int gate, ptrdiff_t unit, int count) const {
+      const Floats x = Load(op.x, gate, unit, count);
+      return kAddend ? V::Add(x, Load(op.addend, gate, unit, count)) : x;
+    }
+    SM_INLINE Floats H(int gate, ptrdiff_t unit, int count) const {
+      return Load(op.h, gate, unit, count);
+    }
+    SM_INLINE Floats State(ptrdiff_t unit, int count) const {
+      return V::Load(op.state + unit, count);
+    }
+    SM_INLINE void SetHidden(Floats v, ptrdiff_t unit, int count) const {
+      V::Store(v, op.hidden + unit, count);
+    }
+  };
 
   // Reads and writes numbers of one format as floats.
   template <typename T>
@@ -95,37 +93,86 @@ class Gates {
     float ulp_;
   };
 
-  // As in LstmCell, each round finishes the vector of units before it.
-  template <typename Term, typename State>
-  static void GruOver(const GateOperands op, const void* old_state) {
-    const Numbers<Term> terms(op.term_format);
-    const Numbers<State> states(op.state_format);
+  // The same as Cell, for a GRU whose numbers may be in fixed point.
+  template <typename Term, typename Hidden>
+  struct TypedGru {
+    const GateOperands op;
+    const Numbers<Term> terms;
+    const Numbers<Hidden> states;
+
+    SM_INLINE Floats X(ptrdiff_t gate, ptrdiff_t unit, int count) const {
+      return terms.Load(op.input, gate * op.state_size + unit, count);
+    }
+    SM_INLINE Floats H(ptrdiff_t gate, ptrdiff_t unit, int count) const {
+      return terms.Load(op.recurrent, gate * op.state_size + unit, count);
+    }
+    SM_INLINE Floats State(ptrdiff_t unit, int count) const {
+      return states.Load(op.state, unit, count);
+    }
+    SM_INLINE void SetHidden(Floats v, ptrdiff_t unit, int count) const {
+      states.Store(v, op.state, unit, count);
+    }
+  };
+
+  template <typename Term, typename Hidden>
+  static void GruInPlace(const GateOperands& op) {
+    GruOver(op.begin, op.end,
+            TypedGru<Term, Hidden>{op, Numbers<Term>(op.term_format),
+                                   Numbers<Hidden>(op.state_format)});
+  }
+
+  // Each round finishes the vector of units before it, whose candidate is by
+  // then ready, beside the gates of its own.
+  template <typename Operands>
+  static SM_INLINE void GruOver(int begin, int end, const Operands cell) {
     Floats update = V::Splat(0.0F);
     Floats candidate_term = update;
-    ptrdiff_t last_unit = op.begin;
+    ptrdiff_t last_unit = begin;
     const auto finish = [&](Floats candidate, int count) SM_INLINED {
       const Floats change =
-          V::Subtract(states.Load(old_state, last_unit, count), candidate);
-      states.Store(V::Add(candidate, V::Multiply(update, change)), op.state,
-                   last_unit, count);
+          V::Subtract(cell.State(last_unit, count), candidate);
+      cell.SetHidden(V::Add(candidate, V::Multiply(update, change)), last_unit,
+                     count);
     };
-    V::ForEachVector(op.begin, op.end, [&](ptrdiff_t i, int n) SM_INLINED {
-      const auto load = [&](const void* from, ptrdiff_t gate) SM_INLINED {
-        return terms.Load(from, gate * op.state_size + i, n);
-      };
-      Floats v[] = {V::Add(load(op.input, 0), load(op.recurrent, 0)),
-                    V::Add(load(op.input, 1), load(op.recurrent, 1)),
-                    candidate_term};
+    V::ForEachVector(begin, end, [&](ptrdiff_t i, int n) SM_INLINED {
+      Floats v[] = {V::Add(cell.X(0, i, n), cell.H(0, i, n)),
+                    V::Add(cell.X(1, i, n), cell.H(1, i, n)), candidate_term};
       V::template Squash<2, kFused>(v);
-      if (i > op.begin) finish(v[2], kWordsInVector);
+      if (i > begin) finish(v[2], kWordsInVector);
       update = v[1];
       candidate_term =
-          V::Add(load(op.input, 2), V::Multiply(v[0], load(op.recurrent, 2)));
+          V::Add(cell.X(2, i, n), V::Multiply(v[0], cell.H(2, i, n)));
       last_unit = i;
     });
     Floats last[] = {candidate_term};
     V::template Squash<0, kFused>(last);
-    finish(last[0], static_cast<int>(op.end - last_unit));
+    finish(last[0], static_cast<int>(end - last_unit));
+  }
+
+  // Likewise, a round finishes the vector before it, whose new cell is ready.
+  template <typename Operands>
+  static SM_INLINE void LstmOver(const Operands cell) {
+    Floats memory = V::Splat(0.0F);
+    Floats output_term = memory;
+    ptrdiff_t last_unit = 0;
+    V::ForEachVector(0, cell.op.units, [&](ptrdiff_t i, int n) SM_INLINED {
+      const auto term = [&](int gate) SM_INLINED {
+        return V::Add(cell.X(gate, i, n), cell.H(gate, i, n));
+      };
+      Floats v[] = {term(0), term(1), output_term, term(2), memory};
+      V::template Squash<3, kFused>(v);
+      if (i > 0)
+        cell.SetHidden(V::Multiply(v[2], v[4]), last_unit, kWordsInVector);
+      memory =
+          V::Add(V::Multiply(v[1], cell.State(i, n)), V::Multiply(v[0], v[3]));
+      V::Store(memory, cell.op.new_cell + i, n);
+      output_term = term(3);
+      last_unit = i;
+    });
+    Floats last[] = {output_term, memory};
+    V::template Squash<1, kFused>(last);
+    cell.SetHidden(V::Multiply(last[0], last[1]), last_unit,
+                   static_cast<int>(cell.op.units - last_unit));
   }
 };
 

@@ -61,6 +61,7 @@ constexpr KernelTable MakeKernelTable() {
       &Elementwise<Isa>::AddProducts,
       &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
+      &Scaling<Isa>::QuantizeUnit,
       &Scaling<Isa>::Quantize};
 }
 

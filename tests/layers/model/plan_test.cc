@@ -24,9 +24,10 @@ using csrblocksparse::test::ForEachIsa;
 constexpr unsigned kSeeds = 40;
 constexpr size_t kSteps = 6;
 
-Plan PlanOf(Graph graph) {
-  return MakePlan(std::make_shared<Graph>(std::move(graph)), {},
-                  ScalarKernels());
+Plan PlanOf(Graph graph, int workers = 1) {
+  return {std::make_shared<Graph>(std::move(graph)),
+          {workers, true},
+          ScalarKernels()};
 }
 
 TEST(PlanTest, RandomGraphsMatchFloat64InEveryType) {
@@ -87,7 +88,7 @@ TEST(PlanTest, ConstantsSlicesAndActivationsNeedNoTaskOfTheirOwn) {
   builder.AddOutput("b",
                     builder.AddUnary("root", {UnaryFunction::kSqrt}, constant));
   const Graph graph = std::move(builder).Finish().value();
-  EXPECT_EQ(PlanOf(graph).tasks[0].size(), 1);
+  EXPECT_EQ(PlanOf(graph).step.tasks[0].size(), 1);
   EXPECT_THAT(RunModel(LoadAs(graph, ElementType::kFloat32), {0, -2, -3, 0}),
               testing::ElementsAre(5, 2, 3));
 }
@@ -98,7 +99,8 @@ TEST(PlanTest, AChainReusesTwoBuffers) {
   for (int i = 0; i < 20; ++i)
     value = builder.AddUnary("tanh", {UnaryFunction::kTanh}, value);
   builder.AddOutput("out", value);
-  EXPECT_EQ(PlanOf(std::move(builder).Finish().value()).private_floats, 2 * 64);
+  EXPECT_EQ(PlanOf(std::move(builder).Finish().value()).step.private_floats,
+            2 * 64);
 }
 
 TEST(PlanTest, OnlyALargeModelGainsFromWorkers) {

@@ -43,11 +43,11 @@ TEST(StepAllocationTest, NoCallOnAStreamAllocatesNotEvenTheFirst) {
 
 TEST(StepAllocationTest, NoWorkerAllocates) {
   constexpr int kWorkers = 3;
-  const auto plan = std::make_shared<Plan>(
-      MakePlan(std::make_shared<Graph>(RecurrentGraph(24)), {kWorkers, true},
-               ActiveKernelsOrDie()));
+  const auto plan =
+      std::make_shared<Plan>(std::make_shared<Graph>(RecurrentGraph(24)),
+                             PlanOptions{kWorkers, true}, ActiveKernelsOrDie());
   std::vector<int64_t> allocations(kWorkers, -1);
-  for (auto& tasks : plan->tasks) {
+  for (auto& tasks : plan->step.tasks) {
     tasks.insert(tasks.begin(), {[&](const Frame& frame) {
                    allocations[frame.worker] = -AllocationsOnThisThread();
                  }});
@@ -56,8 +56,8 @@ TEST(StepAllocationTest, NoWorkerAllocates) {
     }});
   }
   std::vector<float> output(5);
-  ASSERT_EQ(Executor::Create(plan).value()->Run(RandomFloats(7, 0),
-                                                absl::MakeSpan(output), 1),
+  ASSERT_EQ(Executor::Create(plan).value()->Step(RandomFloats(7, 0),
+                                                 absl::MakeSpan(output)),
             StepResult::kOk);
   EXPECT_EQ(allocations, std::vector<int64_t>(kWorkers, 0));
 }

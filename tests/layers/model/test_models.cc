@@ -155,14 +155,18 @@ Graph RecurrentGraph(int units) {
   return std::move(builder).Finish().value();
 }
 
-Model LoadAs(const Graph& graph, ElementType type) {
-  Graph encoded = graph;
-  for (Node& node : encoded.nodes) {
+Graph Encoded(Graph graph, ElementType type) {
+  for (Node& node : graph.nodes) {
     if (auto* linear = std::get_if<Linear>(&node.operation)) {
       linear->matrix = Encode(linear->matrix.weights, type).value();
     }
   }
-  return Model::LoadFromMemory(SerializeModel(encoded).value()).value();
+  return graph;
+}
+
+Model LoadAs(const Graph& graph, ElementType type) {
+  return Model::LoadFromMemory(SerializeModel(Encoded(graph, type)).value())
+      .value();
 }
 
 std::vector<float> RunModel(const Model& model,

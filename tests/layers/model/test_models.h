@@ -21,6 +21,9 @@ Graph RandomGraph(unsigned seed);
 // A GRU, an LSTM and a linear layer, from 7 inputs to 5 outputs.
 Graph RecurrentGraph(int units);
 
+// Gives a float32 graph weights of `type`.
+Graph Encoded(Graph graph, ElementType type);
+
 // Writes a float32 graph with weights of `type`, and loads it.
 Model LoadAs(const Graph& graph, ElementType type);
 

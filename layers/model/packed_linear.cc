@@ -1,0 +1,172 @@
+#include "layers/model/packed_linear.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "layers/tiling.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// Smaller inputs are scaled as if they reached this, or the scale would
+// overflow.
+constexpr float kSmallestPeak = 1e-30F;
+
+// The values of `ranges` end to end, or none if there are none.
+std::vector<float> Stack(const std::vector<float>& by_row,
+                         const std::vector<Range>& ranges) {
+  std::vector<float> stacked;
+  if (by_row.empty()) return stacked;
+  for (const auto [begin, end] : ranges)
+    stacked.insert(stacked.end(), by_row.begin() + begin, by_row.begin() + end);
+  return stacked;
+}
+
+AlignedVector<float> FloatColumns(const BlockCsr& weights,
+                                  const std::vector<float>& row_scales) {
+  const size_t rows = weights.rows;
+  AlignedVector<float> columns(rows * weights.cols);
+  for (int row = 0; row < weights.rows; ++row) {
+    ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+      float& weight = columns[col * rows + row];
+      ToFloats({weights.type}, element, 1, &weight);
+      if (!row_scales.empty()) weight *= row_scales[row];
+    });
+  }
+  return columns;
+}
+
+}  // namespace
+
+PackedLinear::PackedLinear(const Linear& linear,
+                           const std::vector<std::vector<Range>>& bands,
+                           std::optional<Unary> activation, bool unit_peak,
+                           const KernelTable& kernels)
+    : linear_(linear),
+      kernels_(kernels),
+      unit_peak_(unit_peak),
+      activation_(activation) {
+  const bool kernels_suffice = !IsThin() && linear.matrix.diagonal.empty();
+  relu_ = kernels_suffice && activation.has_value() &&
+          activation->function == UnaryFunction::kRelu;
+  if (relu_) activation_.reset();
+  needs_finish_ = !kernels_suffice || activation_.has_value();
+  // Every worker scales by the peak of the whole input, so that the result does
+  // not depend on how the rows are shared.
+  if (IsThin() || (IsQuantized() && !unit_peak)) Read({0, weights().cols});
+  if (IsQuantized()) {
+    const size_t bytes = (weights().cols + kWordsInVector) * sizeof(int16_t);
+    scratch_stride_ = (bytes / kCacheLine + 1) * kCacheLine;
+  }
+  bands_.reserve(bands.size());
+  for (const std::vector<Range>& ranges : bands)
+    bands_.push_back(MakeBand(ranges));
+}
+
+PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
+  const Matrix& whole = linear_.matrix;
+  const BlockCsr matrix = StackRows(whole.weights, ranges);
+  const std::vector<float> bias = Stack(linear_.bias, ranges);
+  const std::vector<float> row_scales = Stack(whole.row_scales, ranges);
+  Band band;
+  band.rows = matrix.rows;
+  if (!bands_.empty())
+    band.rows_before = bands_.back().rows_before + bands_.back().rows;
+
+  if (IsThin()) {
+    band.thin_columns = FloatColumns(matrix, row_scales);
+    band.bias.assign(bias.begin(), bias.end());
+  } else {
+    std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows});
+    for (const Lane& lane : lanes) {
+      if (lane.tiles.empty()) continue;
+      const int width = LayoutOf(lane.format, matrix.type).width;
+      Read(ColumnsOfTile(lane.tiles.front(), width, matrix.cols));
+      Read(ColumnsOfTile(lane.tiles.back(), width, matrix.cols));
+    }
+    band.packed =
+        PackedRows(matrix, {0, matrix.rows}, std::move(lanes), kernels_);
+    band.bias = band.packed.BySlot(bias);
+    if (IsQuantized()) band.row_scales = band.packed.BySlot(row_scales);
+  }
+
+  int place = 0;
+  for (const Range rows : ranges) {
+    for (int row = rows.begin; row < rows.end && !whole.diagonal.empty();) {
+      const int col = row % matrix.cols;
+      const Range cols = {col, std::min(col + rows.end - row, matrix.cols)};
+      band.diagonal.push_back({row, cols, place});
+      Read(cols);
+      row += cols.size();
+      place += cols.size();
+    }
+  }
+  return band;
+}
+
+void PackedLinear::Read(Range cols) {
+  if (columns_.size() == 0) columns_ = cols;
+  columns_ = {std::min(columns_.begin, cols.begin),
+              std::max(columns_.end, cols.end)};
+}
+
+void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
+                            uint8_t* scratch, Call& call) const {
+  call.input = input;
+  call.input_stride = stride;
+  call.columns = columns;
+  ProductOperands& operands = call.operands;
+  operands.relu = relu_;
+  operands.input = input;
+  operands.input_stride = stride;
+  if (!IsQuantized()) return;
+
+  auto* integers = reinterpret_cast<int16_t*>(scratch);
+  operands.input = integers;
+  operands.input_stride =
+      static_cast<ptrdiff_t>(scratch_stride_ / sizeof(int16_t));
+  const auto quantize = unit_peak_ ? kernels_.quantize_unit : kernels_.quantize;
+  const auto limit = static_cast<float>(linear_.matrix.input_limit);
+  for (int c = 0; c < columns; ++c, input += stride) {
+    // A peak that is not finite makes every output so.
+    const float peak =
+        unit_peak_ ? 1
+                   : std::max(kernels_.max_magnitude(input, weights().cols),
+                              kSmallestPeak);
+    quantize(input + columns_.begin, columns_.size(), limit / peak,
+             integers + c * operands.input_stride + columns_.begin);
+    operands.column_scales[c] = peak / limit;
+  }
+}
+
+void PackedLinear::Multiply(int band, Call& call, float* output,
+                            ptrdiff_t stride, Sweep sweep) const {
+  const Band& rows = bands_[band];
+  ProductOperands& operands = call.operands;
+  operands.initial = rows.bias.data();
+  operands.row_scales =
+      rows.row_scales.empty() ? nullptr : rows.row_scales.data();
+  operands.output = output;
+  operands.output_stride = stride;
+  rows.packed.Multiply(operands, call.columns, sweep);
+  for (int c = 0; needs_finish_ && c < call.columns; ++c)
+    Finish(rows, call.input + c * call.input_stride, output + c * stride);
+}
+
+void PackedLinear::Finish(const Band& band, const float* input,
+                          float* output) const {
+  if (IsThin()) {
+    kernels_.add_columns(band.thin_columns.data(), input, weights().cols,
+                         band.bias.data(), band.rows, output);
+  }
+  for (const auto& [row, cols, place] : band.diagonal) {
+    kernels_.add_products(&linear_.matrix.diagonal[row], input + cols.begin,
+                          cols.size(), output + place);
+  }
+  if (!activation_.has_value()) return;
+  const auto [function, alpha, beta] = *activation_;
+  kernels_.unary[static_cast<int>(function)](output, band.rows, alpha, beta,
+                                             output);
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,98 @@
+// Some rows of a Linear, packed for the kernels, and their activation.
+
+#ifndef LAYERS_MODEL_PACKED_LINEAR_H_
+#define LAYERS_MODEL_PACKED_LINEAR_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "layers/model/operations.h"
+#include "layers/packed_rows.h"
+#include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/internal/aligned_vector.h"
+
+namespace sparse_matmul::internal {
+
+// The rows come in bands, each of which can be computed alone.
+class PackedLinear {
+ public:
+  // The input of a product, made ready for any number of its bands.
+  struct Call {
+    const float* input;
+    ptrdiff_t input_stride;
+    int columns;
+    ProductOperands operands;
+  };
+
+  // Each band is some non-empty ranges of rows, whose results it writes end to
+  // end. With `unit_peak`, integer inputs are scaled as if the largest were
+  // one, and larger ones saturate. `linear` must outlive this.
+  PackedLinear(const Linear& linear,
+               const std::vector<std::vector<Range>>& bands,
+               std::optional<Unary> activation, bool unit_peak,
+               const KernelTable& kernels);
+
+  const Linear& linear() const { return linear_; }
+  int bands() const { return static_cast<int>(bands_.size()); }
+  int rows_before(int band) const { return bands_[band].rows_before; }
+
+  // It reads no inputs but these.
+  Range columns() const { return columns_; }
+
+  // A whole number of cache lines.
+  size_t scratch_bytes() const { return kMaxColumns * scratch_stride_; }
+
+  // For at most kMaxColumns columns. `call` then points into `scratch`.
+  void SetInput(const float* input, ptrdiff_t stride, int columns,
+                uint8_t* scratch, Call& call) const;
+
+  void Multiply(int band, Call& call, float* output, ptrdiff_t stride,
+                Sweep sweep) const;
+
+ private:
+  // Adjacent weights of the kept diagonal.
+  struct DiagonalRun {
+    int row;
+    Range cols;
+    int place;  // In the band's output.
+  };
+
+  struct Band {
+    int rows_before = 0;
+    int rows = 0;
+    PackedRows packed;
+    AlignedVector<float> thin_columns;  // In its place, for a thin matrix.
+    AlignedVector<float> bias;          // By slot, as are the scales.
+    AlignedVector<float> row_scales;
+    std::vector<DiagonalRun> diagonal;
+  };
+
+  const BlockCsr& weights() const { return linear_.matrix.weights; }
+
+  // So few inputs are not worth packing, nor turning into integers.
+  bool IsThin() const { return weights().cols < 4; }
+  bool IsQuantized() const {
+    return !IsThin() && !linear_.matrix.row_scales.empty();
+  }
+
+  Band MakeBand(const std::vector<Range>& ranges);
+  void Read(Range cols);
+  // What the product kernels leave undone of one column.
+  void Finish(const Band& band, const float* input, float* output) const;
+
+  const Linear& linear_;
+  const KernelTable& kernels_;
+  const bool unit_peak_;
+  std::optional<Unary> activation_;
+  bool relu_ = false;  // In which case the product does it.
+  bool needs_finish_ = false;
+  Range columns_;
+  size_t scratch_stride_ = 0;
+  std::vector<Band> bands_;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_PACKED_LINEAR_H_

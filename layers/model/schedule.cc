@@ -1,0 +1,252 @@
+#include "layers/model/schedule.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "layers/model/handoffs.h"
+#include "layers/model/phases.h"
+#include "layers/model/stage_tasks.h"
+#include "layers/model/value_store.h"
+#include "numerics/cpu_features.h"
+#include "threading/prefetch.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// How many stages ahead to look for work that can fill a wait.
+constexpr size_t kLookAhead = 8;
+
+using Reads = std::vector<std::vector<Placed>>;  // By worker.
+
+Task CopyTask(Placed from, Location to) {
+  return [=](const Frame& frame) {
+    std::copy_n(frame[from.at], from.size, frame[to]);
+  };
+}
+
+Task WaitTask(Handoffs::Missing missing) {
+  return [missing = std::move(missing)](const Frame& frame) {
+    frame.lock->ConsumeFrom(frame.worker, missing.peers);
+    for (const Placed part : missing.parts)
+      PrefetchToRead(frame[part.at], part.size * sizeof(float));
+  };
+}
+
+// Puts the stages' tasks in order, with waits between them.
+class Scheduler {
+ public:
+  Scheduler(const PackedModel& model, ScheduleKind kind)
+      : model_(model),
+        staged_(model.staged),
+        kind_(kind),
+        store_(staged_, model.sharings),
+        scheduled_(staged_.count()),
+        in_phase_(staged_.count()) {
+    schedule_.tasks.resize(model.workers);
+    schedule_.states = store_.states();
+    schedule_.shared_state_floats = store_.size(Space::kShared);
+    schedule_.private_state_floats = store_.size(Space::kPrivate);
+  }
+
+  Schedule Make() && {
+    if (kind_ == ScheduleKind::kOverTime) {
+      for (const Phase& phase : PhasesOverTime(staged_)) AddPhase(phase);
+    } else {
+      AddPhase(WholeStep(staged_));
+    }
+    for (const Port& port : staged_.graph.outputs) AddOutput(port.value);
+    schedule_.constants.resize(store_.size(Space::kConstant));
+    schedule_.shared_floats = store_.size(Space::kShared);
+    schedule_.private_floats = store_.size(Space::kPrivate);
+    return std::move(schedule_);
+  }
+
+ private:
+  void AddPhase(const Phase& phase) {
+    recurrent_loop_ = phase.recurrent ? loops_++ : kNone;
+    carried_.assign(model_.workers, {});
+    for (const int s : phase.stages) in_phase_[s] = true;
+    const absl::Span<const int> stages = phase.stages;
+    for (size_t i = 0; i < stages.size(); ++i) {
+      const int cell = staged_.stages[stages[i]].cell;
+      // A cell computes those of its products that are left.
+      const bool fused =
+          cell != kNone && in_phase_[cell] && kind_ != ScheduleKind::kUnfused;
+      if (scheduled_[stages[i]] || fused) continue;
+      std::vector<int> fillers = staged_.ProductsOf(stages[i]);
+      for (const int s : stages.subspan(i + 1, kLookAhead))
+        fillers.push_back(s);
+      Await(ReadsOf(stages[i]), fillers);
+      AddStage(stages[i]);
+    }
+    for (const int state : phase.states) StoreState(state);
+    // The loop's next step reads what this one has written.
+    if (phase.recurrent) Await(Reads(carried_), {});
+    for (const int s : phase.stages) in_phase_[s] = false;
+    recurrent_loop_ = kNone;
+  }
+
+  void AddStage(int s) {
+    const Stage& stage = staged_.stages[s];
+    const std::vector<int> fused = ProductsLeftTo(s);
+    StageTasks made = MakeStageTasks(model_, s, fused, store_);
+    schedule_.scratch_bytes =
+        std::max(schedule_.scratch_bytes, made.scratch_bytes);
+    const Placed output = store_[stage.outputs[0]];
+    if (output.at.space == Space::kConstant) {
+      if (made.by_worker[0]) RunNow(made.by_worker[0]);
+    } else {
+      for (int worker = 0; worker < model_.workers; ++worker) {
+        if (made.by_worker[worker])
+          Add(worker, std::move(made.by_worker[worker]), made.all_columns,
+              stage.node);
+      }
+    }
+    if (model_.sharings.stages[s].shared() && stage.cell == kNone) {
+      for (const int value : stage.outputs)
+        handoffs_.Write(store_[value], model_.sharings.stages[s]);
+    }
+    for (const int product : fused) Finish(product);
+    Finish(s);
+  }
+
+  void Finish(int s) {
+    scheduled_[s] = true;
+    for (const int value : staged_.stages[s].inputs) store_.DoneReading(value);
+  }
+
+  // For a task that reads only constants.
+  void RunNow(const Task& task) {
+    schedule_.constants.resize(store_.size(Space::kConstant));
+    Frame frame;
+    frame.start(Space::kConstant) = schedule_.constants.data();
+    task(frame);
+  }
+
+  void StoreState(int state) {
+    const Placed next = store_[staged_.graph.states[state].next];
+    const Location home = schedule_.states[state].at;
+    if (next.at == home) return;
+    const std::vector<bool>& keepers = model_.sharings.states[state].workers;
+    Reads reads(model_.workers);
+    for (int worker = 0; worker < model_.workers; ++worker) {
+      if (keepers[worker]) reads[worker] = {next};
+    }
+    Await(std::move(reads), {});
+    for (int worker = 0; worker < model_.workers; ++worker) {
+      if (keepers[worker]) Add(worker, CopyTask(next, home), false);
+    }
+  }
+
+  // The caller's output buffer may also be its input buffer, so nothing is left
+  // there to be read while the outputs are written.
+  void AddOutput(int value) {
+    Placed& output = schedule_.outputs.emplace_back(store_[value]);
+    if (output.at.space != Space::kInput) return;
+    output.at = store_.Reserve(Space::kPrivate, output.size);
+    Add(0, CopyTask(store_[value], output.at), false);
+  }
+
+  std::vector<int> ProductsLeftTo(int s) const {
+    std::vector<int> products = staged_.ProductsOf(s);
+    products.erase(std::remove_if(products.begin(), products.end(),
+                                  [&](int p) { return scheduled_[p]; }),
+                   products.end());
+    return products;
+  }
+
+  Reads ReadsOf(int s) const {
+    Reads reads(model_.workers);
+    for (int worker = 0; worker < model_.workers; ++worker) {
+      AppendReads(model_, s, worker, store_, reads[worker]);
+      for (const int product : ProductsLeftTo(s))
+        AppendReads(model_, product, worker, store_, reads[worker]);
+    }
+    return reads;
+  }
+
+  // Over time, what the step before wrote is part of the same run.
+  std::vector<Handoffs::Missing> FindMissing(Reads reads) {
+    std::vector<Handoffs::Missing> missing;
+    for (int worker = 0; worker < model_.workers; ++worker) {
+      for (Placed& read : reads[worker]) {
+        if (kind_ != ScheduleKind::kOverTime ||
+            read.at.space != Space::kSharedBefore)
+          continue;
+        read.at.space = Space::kShared;
+        carried_[worker].push_back(read);
+      }
+      missing.push_back(handoffs_.Find(worker, reads[worker]));
+    }
+    return missing;
+  }
+
+  // Makes `reads` safe. Between publishing its rows and waiting for its peers',
+  // a worker runs the first product of `fillers` that needs none of them, as a
+  // recurrent product does not.
+  void Await(Reads reads, const std::vector<int>& fillers) {
+    std::vector<Handoffs::Missing> missing = FindMissing(std::move(reads));
+    const bool publish = std::any_of(missing.begin(), missing.end(),
+                                     [](auto& m) { return m.unpublished; });
+    if (publish) {
+      handoffs_.Publish();
+      AddToAll([](const Frame& frame) { frame.lock->Produce(frame.worker); });
+      const auto filler = std::find_if(fillers.begin(), fillers.end(),
+                                       [&](int s) { return CanFill(s); });
+      if (filler != fillers.end()) {
+        // A peer that is asleep must not stay so for that long.
+        AddToAll(
+            [](const Frame& frame) { frame.lock->WakePeers(frame.worker); });
+        AddStage(*filler);
+      }
+    }
+    for (int worker = 0; worker < model_.workers; ++worker) {
+      // Even a worker that needs no one wakes those that need it.
+      if (!publish && missing[worker].peers.empty()) continue;
+      handoffs_.Wait(worker, missing[worker].peers);
+      Add(worker, WaitTask(std::move(missing[worker])), true);
+    }
+  }
+
+  bool CanFill(int s) {
+    const Stage& stage = staged_.stages[s];
+    if (scheduled_[s] || !in_phase_[s] || !stage.Is<Linear>()) return false;
+    const int source = staged_.writers[stage.inputs[0]];
+    if (source != kNone && !scheduled_[source]) return false;
+    const std::vector<Handoffs::Missing> missing = FindMissing(ReadsOf(s));
+    return std::all_of(missing.begin(), missing.end(),
+                       [](auto& m) { return m.peers.empty(); });
+  }
+
+  void Add(int worker, Task task, bool all_columns, int node = kNone) {
+    const int loop =
+        recurrent_loop_ != kNone || all_columns ? recurrent_loop_ : loops_++;
+    schedule_.tasks[worker].push_back({std::move(task), node, loop});
+  }
+
+  void AddToAll(const Task& task) {
+    for (int worker = 0; worker < model_.workers; ++worker)
+      Add(worker, task, true);
+  }
+
+  const PackedModel& model_;
+  const StagedGraph& staged_;
+  const ScheduleKind kind_;
+  Schedule schedule_;
+  ValueStore store_;
+  Handoffs handoffs_;
+  std::vector<bool> scheduled_;  // By stage.
+  std::vector<bool> in_phase_;   // Likewise.
+  int loops_ = 0;
+  int recurrent_loop_ = kNone;  // That of the phase, if it is recurrent.
+  Reads carried_;               // What the phase reads of shared states.
+};
+
+}  // namespace
+
+Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind) {
+  const ScopedFloatMode mode;  // Constants are folded.
+  return Scheduler(model, kind).Make();
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,58 @@
+// A graph's nodes, merged wherever two are faster as one.
+
+#ifndef LAYERS_MODEL_STAGES_H_
+#define LAYERS_MODEL_STAGES_H_
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "layers/model/graph.h"
+
+namespace sparse_matmul::internal {
+
+// In place of the number of a value, node or stage.
+inline constexpr int kNone = -1;
+
+// A node, and any neighbours that it has absorbed:
+//
+// - A Linear absorbs the Unary that follows it.
+// - A Select absorbs the Linear before it, and computes only the rows that it
+//   picks. Its first input is then that Linear's.
+// - A cell absorbs an addition to its x terms, and takes the addend as a fourth
+//   input.
+struct Stage {
+  int node = kNone;
+  const Operation* operation = nullptr;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+
+  const Linear* linear = nullptr;  // Its own, or the one that it selects from.
+  std::optional<Unary> activation;
+  // For a Linear, the cell that alone reads it, as its x or h terms.
+  int cell = kNone;
+
+  template <typename... Operations>
+  bool Is() const {
+    return (std::holds_alternative<Operations>(*operation) || ...);
+  }
+};
+
+// It points into the graph, which must be valid.
+struct StagedGraph {
+  explicit StagedGraph(const Graph& source);
+
+  int count() const { return static_cast<int>(stages.size()); }
+
+  // The Linear stages that feed nothing but `cell`.
+  std::vector<int> ProductsOf(int cell) const;
+
+  const Graph& graph;
+  std::vector<Stage> stages;  // Each comes after the sources of its inputs.
+  std::vector<int> writers;   // By value: its stage, if it has one.
+  std::vector<int> states;    // By value: the state that it is `previous` of.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_STAGES_H_

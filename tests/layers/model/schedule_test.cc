@@ -1,0 +1,190 @@
+// What is fused, what is batched over time, and who waits for whom.
+
+#include "layers/model/schedule.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "layers/model/graph_builder.h"
+#include "layers/model/handoffs.h"
+#include "layers/model/phases.h"
+#include "layers/model/plan.h"
+#include "tests/layers/model/graph_oracle.h"
+#include "tests/layers/model/test_models.h"
+#include "tests/support/isas.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+using csrblocksparse::test::ForEachIsa;
+using testing::ElementsAre;
+
+constexpr int kBlock = 64;
+constexpr int kUnits = 3 * kBlock;
+
+// Three gates, each of which mixes only the inputs of its own block.
+Linear BlockDiagonal(unsigned seed) {
+  std::vector<float> weights = RandomFloats(size_t{3} * kUnits * kUnits, seed);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const bool kept = i / kUnits % kUnits / kBlock == i % kUnits / kBlock;
+    weights[i] *= kept ? 0.2F : 0;
+  }
+  return MakeLinear(weights, RandomFloats(size_t{3} * kUnits, seed + 1));
+}
+
+// Two GRUs, of which the first also adds an input straight to its gates.
+Graph BlockDiagonalStack() {
+  GraphBuilder builder;
+  int value = builder.AddInput("in", kUnits);
+  for (const unsigned layer : {0, 1}) {
+    const std::string name = std::to_string(layer);
+    const int state = builder.AddState(name, RandomFloats(kUnits, layer));
+    int x = builder.AddLinear("x" + name, BlockDiagonal(4 * layer), value);
+    if (layer == 0) {
+      x = builder.AddBinary("add", BinaryFunction::kAdd,
+                            builder.AddInput("gates", 3 * kUnits), x);
+    }
+    const int h =
+        builder.AddLinear("h" + name, BlockDiagonal(4 * layer + 2), state);
+    value = builder.AddGruCell("gru" + name, x, h, state);
+    builder.SetNext(state, value);
+  }
+  builder.AddOutput("out", value);
+  return std::move(builder).Finish().value();
+}
+
+std::vector<float> StepByStep(const Model& model,
+                              const std::vector<float>& inputs, int threads) {
+  Stream stream = model.NewStream({threads, true}).value();
+  const size_t in = model.input_size();
+  const size_t out = model.output_size();
+  std::vector<float> outputs(inputs.size() / in * out);
+  for (size_t i = 0; i * in < inputs.size(); ++i)
+    EXPECT_EQ(stream.Step({&inputs[i * in], in}, {&outputs[i * out], out}),
+              StepResult::kOk);
+  return outputs;
+}
+
+TEST(ScheduleTest, RunningOverTimeGivesTheBitsOfSingleSteps) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    const Model model =
+        LoadAs(RandomGraph(seed),
+               seed % 2 == 0 ? ElementType::kFloat32 : ElementType::kFixed16);
+    const auto inputs =
+        RandomFloats(size_t{9 + seed % 11} * model.input_size(), seed);
+    for (const int threads : {1, 3})
+      EXPECT_EQ(RunModel(model, inputs, threads),
+                StepByStep(model, inputs, threads));
+  }
+}
+
+TEST(ScheduleTest, OnlyRecurrentProductsAndCellsGoAStepAtATime) {
+  const Graph graph = BlockDiagonalStack();
+  const StagedGraph staged(graph);
+  std::string order;
+  for (const Phase& phase : PhasesOverTime(staged)) {
+    for (const int s : phase.stages)
+      order += graph.nodes[staged.stages[s].node].name +
+               (phase.recurrent ? "* " : " ");
+  }
+  EXPECT_EQ(order, "x0 h0* gru0* x1 h1* gru1* ");
+}
+
+TEST(ScheduleTest, BlockDiagonalCellsAreFusedAndNeverWait) {
+  for (const ElementType type :
+       {ElementType::kFloat32, ElementType::kFixed16}) {
+    const Plan plan(
+        std::make_shared<Graph>(Encoded(BlockDiagonalStack(), type)), {3, true},
+        ScalarKernels());
+    for (const std::vector<Schedule::Entry>& tasks : plan.step.tasks) {
+      ASSERT_EQ(tasks.size(), 2);
+      EXPECT_EQ(plan.graph->nodes[tasks[0].node].name, "gru0");
+      EXPECT_EQ(plan.graph->nodes[tasks[1].node].name, "gru1");
+    }
+  }
+}
+
+TEST(ScheduleTest, BlockDiagonalCellsAreRightHoweverTheyAreCut) {
+  const Graph graph = BlockDiagonalStack();
+  const auto inputs = RandomFloats(size_t{11} * 4 * kUnits, 0);
+  const std::vector<double> expected = RunExactly(graph, inputs);
+  const Model floats = LoadAs(graph, ElementType::kFloat32);
+  const Model fixed = LoadAs(graph, ElementType::kFixed16);
+  const std::vector<float> bits = RunModel(fixed, inputs);
+  EXPECT_GT(SnrDb(expected, bits), 70);
+  ForEachIsa([&] {
+    for (const int threads : {1, 2, 3, 5}) {
+      EXPECT_GT(SnrDb(expected, StepByStep(floats, inputs, threads)), 115);
+      EXPECT_EQ(StepByStep(fixed, inputs, threads), bits);
+      EXPECT_EQ(RunModel(fixed, inputs, threads), bits);
+    }
+  });
+}
+
+TEST(ScheduleTest, ARestoredStateThatNoGruReachesSaturatesItsProduct) {
+  // With the update gate shut, the state acts only through the h terms.
+  GraphBuilder builder;
+  const int x = builder.AddInput("x", 3 * kUnits);
+  const int state = builder.AddState("state", std::vector<float>(kUnits));
+  const int next = builder.AddGruCell(
+      "gru", x, builder.AddLinear("h", BlockDiagonal(0), state), state);
+  builder.SetNext(state, next);
+  builder.AddOutput("out", next);
+  const Model model =
+      LoadAs(std::move(builder).Finish().value(), ElementType::kFixed16);
+  std::vector<float> input(size_t{3} * kUnits);
+  std::fill_n(&input[kUnits], kUnits, -100);
+  const auto output_after = [&](float restored) {
+    Stream stream = model.NewStream().value();
+    std::vector<float> output(kUnits);
+    EXPECT_EQ(stream.RestoreState(std::vector<float>(kUnits, restored)),
+              StepResult::kOk);
+    EXPECT_EQ(stream.Step(input, absl::MakeSpan(output)), StepResult::kOk);
+    return output;
+  };
+  EXPECT_EQ(output_after(50), output_after(1));
+  EXPECT_NE(output_after(0.5F), output_after(1));
+}
+
+TEST(ScheduleTest, AWorkerWaitsOnceAndOnlyForThoseWhoseRowsItReads) {
+  const Sharing sharing{{0, 10, 20, 20, 30}, {}};
+  const Placed buffer = {{Space::kShared, 64}, 30};
+  Handoffs handoffs;
+  handoffs.Write(buffer, sharing);
+  EXPECT_THAT(handoffs.Find(1, {buffer.Part({10, 20})}).peers, ElementsAre());
+  EXPECT_THAT(handoffs.Find(1, {buffer.Part({9, 20})}).peers, ElementsAre(0));
+  EXPECT_THAT(handoffs.Find(1, {buffer}).peers, ElementsAre(0, 3));
+  EXPECT_TRUE(handoffs.Find(1, {buffer}).unpublished);
+
+  handoffs.Publish();
+  handoffs.Wait(1, {0});
+  EXPECT_THAT(handoffs.Find(1, {buffer}).peers, ElementsAre(3));
+  EXPECT_FALSE(handoffs.Find(1, {buffer}).unpublished);
+}
+
+TEST(ScheduleTest, AWorkerSkipsWhatOnlyTheOutputNeeds) {
+  GraphBuilder builder;
+  const int product = builder.AddLinear("product", BlockDiagonal(0),
+                                        builder.AddInput("in", kUnits));
+  builder.AddOutput("out",
+                    builder.AddReduce("mean", Reduction::kMean, product, 1));
+  const Plan plan(std::make_shared<Graph>(std::move(builder).Finish().value()),
+                  {2, true}, ScalarKernels());
+  const auto runs_mean = [&](int worker) {
+    const std::vector<Schedule::Entry>& tasks = plan.step.tasks[worker];
+    return std::any_of(tasks.begin(), tasks.end(),
+                       [](const auto& entry) { return entry.node == 1; });
+  };
+  EXPECT_TRUE(runs_mean(0));
+  EXPECT_FALSE(runs_mean(1));
+}
+
+}  // namespace
+}  // namespace sparse_matmul::internal
