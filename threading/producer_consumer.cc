@@ -23,8 +23,11 @@ size_t CheckedSize(int size) {
 }  // namespace
 
 // A thread that waits for a lone producer makes two.
-ProducerConsumer::Roster::Roster(int size)
-    : seats_(CheckedSize(size)), policy_(std::max(size, 2)) {}
+ProducerConsumer::Roster::Roster(int size, int size_of_other)
+    : seats_(CheckedSize(size)),
+      stride_(
+          sparse_matmul::internal::RoundStride(std::max(size, size_of_other))),
+      policy_(std::max(size, 2)) {}
 
 uint64_t ProducerConsumer::Roster::Join() {
   const uint64_t me = ThisThread();
@@ -33,21 +36,28 @@ uint64_t ProducerConsumer::Roster::Join() {
     // its thread.
     const uint64_t round = seat.round.load(std::memory_order_acquire);
     if (seat.thread.load(std::memory_order_relaxed) == me) {
-      WaitForRounds(round + 1);
+      WaitUntilFull(round);
     }
   }
-  const uint64_t ticket = tickets_.fetch_add(1);
-  const uint64_t round = ticket / seats_.size();
-  WaitForRounds(round);
-  Seat& seat = seats_[ticket % seats_.size()];
+  // The last seat counts for whatever is left of the stride.
+  const auto share = [&](uint64_t ticket) {
+    const uint64_t index = ticket % stride_;
+    return index + 1 == seats_.size() ? stride_ - index : 1;
+  };
+  uint64_t ticket = tickets_.load();
+  while (!tickets_.compare_exchange_weak(ticket, ticket + share(ticket))) {
+  }
+  const uint64_t round = ticket - ticket % stride_ + stride_;
+  WaitUntilFull(round - stride_);
+  Seat& seat = seats_[ticket % stride_];
   seat.thread.store(me, std::memory_order_relaxed);
   seat.round.store(round, std::memory_order_release);
-  if (seated_.Increment() % seats_.size() == 0) seated_.Wake(policy_);
+  if (seated_.Increment(share(ticket)) % stride_ == 0) seated_.Wake(policy_);
   return round;
 }
 
-void ProducerConsumer::Roster::WaitForRounds(uint64_t rounds) {
-  seated_.WaitFor(rounds * seats_.size(), policy_);
+void ProducerConsumer::Roster::WaitUntilFull(uint64_t round) {
+  seated_.WaitFor(round, policy_);
 }
 
 }  // namespace csrblocksparse

@@ -44,13 +44,21 @@ class SpinPolicy {
   std::array<std::atomic<uint64_t>, CpuSet().size()> cpus_{};
 };
 
-// Starts at zero and never falls or wraps, so it needs no reset between uses.
-// What a thread wrote before raising it is visible to those that waited for it.
+// What a counter rises by in a round of `count` calls. It is a power of two, so
+// that rounds still start at its multiples once the counter has wrapped.
+constexpr uint64_t RoundStride(int count) {
+  int64_t stride = 1;
+  while (stride < count) stride *= 2;
+  return stride;
+}
+
+// Starts at zero and only rises, modulo 2^64, so it needs no reset between
+// uses. What a thread wrote before raising it is visible to those that waited
+// for it.
 class Counter {
  public:
-  // Adds one and returns the new value. Follow it with `Wake` if that may end
-  // a wait.
-  uint64_t Increment() { return value_.fetch_add(1) + 1; }
+  // Returns the new value. Follow it with `Wake` if that may end a wait.
+  uint64_t Increment(uint64_t by = 1) { return value_.fetch_add(by) + by; }
 
   void Wake(SpinPolicy& policy) {
     if (sleepers_.load() != 0) WakeSleepers(policy);
@@ -69,13 +77,15 @@ class Counter {
     if (sleepers_.fetch_add(0) != 0) WakeSleepers(policy);
   }
 
-  // Returns once the value is at least `target`.
+  // Returns once the value has reached `target`, which is within 2^63 of it.
   void WaitFor(uint64_t target, SpinPolicy& policy) {
     if (!Reached(target)) SpinThenSleep(target, policy);
   }
 
  private:
-  bool Reached(uint64_t target) const { return value_.load() >= target; }
+  bool Reached(uint64_t target) const {
+    return static_cast<int64_t>(value_.load() - target) >= 0;
+  }
   bool Spin(uint64_t target) const;
   void SpinThenSleep(uint64_t target, SpinPolicy& policy);
   void WakeSleepers(SpinPolicy& policy);

@@ -22,7 +22,8 @@ namespace csrblocksparse {
 class ProducerConsumer {
  public:
   ProducerConsumer(int num_producers, int num_consumers)
-      : producers_(num_producers), consumers_(num_consumers) {}
+      : producers_(num_producers, num_consumers),
+        consumers_(num_consumers, num_producers) {}
 
   // Waits only if another producer has yet to produce in the round before.
   void produce() { producers_.Join(); }
@@ -30,21 +31,24 @@ class ProducerConsumer {
   // Returns once all producers have produced in this round. What they wrote
   // before is then visible. It also waits if another consumer has yet to call
   // this in the round before.
-  void consume() { producers_.WaitForRounds(consumers_.Join() + 1); }
+  void consume() { producers_.WaitUntilFull(consumers_.Join()); }
 
  private:
   // Sorts anonymous calls into rounds. Counting them is not enough: the second
   // call of a fast thread would pass for the first call of a slow one.
+  //
+  // A round is known by the count at its end, which is the same in both
+  // rosters.
   class Roster {
    public:
-    explicit Roster(int size);
+    Roster(int size, int size_of_other);
 
     // Seats the calling thread in the first round that has room and that it is
     // not yet in, and returns that round.
     uint64_t Join();
 
-    // Returns once the first `rounds` rounds are full.
-    void WaitForRounds(uint64_t rounds);
+    // Returns once `round` and those before it are full.
+    void WaitUntilFull(uint64_t round);
 
    private:
     struct Seat {
@@ -55,6 +59,7 @@ class ProducerConsumer {
     sparse_matmul::internal::Counter seated_;
     std::atomic<uint64_t> tickets_{0};
     std::vector<Seat> seats_;
+    const uint64_t stride_;
     sparse_matmul::internal::SpinPolicy policy_;
   };
 

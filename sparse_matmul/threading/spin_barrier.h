@@ -16,24 +16,32 @@ class SpinBarrier {
  public:
   // With fewer than two threads it never blocks.
   explicit SpinBarrier(int num_threads)
-      : num_threads_(num_threads), policy_(num_threads) {}
+      : num_threads_(num_threads),
+        stride_(sparse_matmul::internal::RoundStride(num_threads)),
+        policy_(num_threads) {}
 
   // Returns once every thread has called it. What each wrote before the call is
   // then visible to all.
   void barrier() {
     if (num_threads_ < 2) return;
-    const uint64_t arrivals = arrivals_.Increment();
-    const uint64_t early = arrivals % num_threads_;
+    uint64_t arrivals = arrivals_.Increment();
+    // The first to arrive makes the round up to its stride.
+    const uint64_t padding = stride_ - num_threads_;
+    if (padding != 0 && (arrivals & (stride_ - 1)) == 1) {
+      arrivals = arrivals_.Increment(padding);
+    }
+    const uint64_t early = arrivals & (stride_ - 1);
     if (early == 0) {
       arrivals_.Wake(policy_);
     } else {
-      arrivals_.WaitFor(arrivals - early + num_threads_, policy_);
+      arrivals_.WaitFor(arrivals - early + stride_, policy_);
     }
   }
 
  private:
   sparse_matmul::internal::Counter arrivals_;
   const int num_threads_;
+  const uint64_t stride_;
   sparse_matmul::internal::SpinPolicy policy_;
 };
 
