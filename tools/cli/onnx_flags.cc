@@ -38,6 +38,20 @@ absl::Status Add(absl::string_view name, Value value,
   return absl::OkStatus();
 }
 
+// Adds "NAME=" and then numbers, which `parse` reads or refuses.
+template <typename Number, typename Parse>
+absl::Status AddNumbers(
+    absl::string_view text, char separator, absl::string_view form, Parse parse,
+    std::vector<std::pair<std::string, std::vector<Number>>>& list) {
+  const auto [name, words] = Split(text);
+  if (name.empty()) return Malformed(text, form);
+  std::vector<Number> numbers;
+  for (const absl::string_view word : absl::StrSplit(words, separator)) {
+    if (!parse(word, numbers.emplace_back())) return Malformed(text, form);
+  }
+  return Add(name, std::move(numbers), list);
+}
+
 }  // namespace
 
 absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options) {
@@ -51,30 +65,19 @@ absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options) {
 }
 
 absl::Status AddShapeFlag(absl::string_view text, OnnxOptions& options) {
-  constexpr char kForm[] = "NAME=1x576, with sizes of at least 1";
-  const auto [name, sizes] = Split(text);
-  if (name.empty()) return Malformed(text, kForm);
-  std::vector<int64_t> shape;
-  for (const absl::string_view size : absl::StrSplit(sizes, 'x')) {
-    if (!absl::SimpleAtoi(size, &shape.emplace_back()) || shape.back() < 1) {
-      return Malformed(text, kForm);
-    }
-  }
-  return Add(name, std::move(shape), options.shapes);
+  const auto parse = [](absl::string_view word, int64_t& size) {
+    return absl::SimpleAtoi(word, &size) && size >= 1;
+  };
+  return AddNumbers(text, 'x', "NAME=1x576, with sizes of at least 1", parse,
+                    options.shapes);
 }
 
 absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options) {
-  constexpr char kForm[] = "NAME=16000 or NAME=0.5,1,2";
-  const auto [name, numbers] = Split(text);
-  if (name.empty()) return Malformed(text, kForm);
-  std::vector<double> values;
-  for (const absl::string_view number : absl::StrSplit(numbers, ',')) {
-    if (!absl::SimpleAtod(number, &values.emplace_back()) ||
-        !std::isfinite(values.back())) {
-      return Malformed(text, kForm);
-    }
-  }
-  return Add(name, std::move(values), options.constants);
+  const auto parse = [](absl::string_view word, double& value) {
+    return absl::SimpleAtod(word, &value) && std::isfinite(value);
+  };
+  return AddNumbers(text, ',', "NAME=16000 or NAME=0.5,1,2", parse,
+                    options.constants);
 }
 
 }  // namespace sparse_matmul::internal

@@ -45,12 +45,11 @@ absl::Status Run(const RunOptions& options) {
   SM_RETURN_IF_ERROR(
       CheckNotAnInput(options.output, {options.model, options.input}));
   SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));
-  SM_ASSIGN_OR_RETURN(const Array input,
-                      ReadSequence(options.input, model.inputs()));
+  SM_ASSIGN_OR_RETURN(const Array input, ReadSequence(options.input, model));
   SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options.stream));
   SM_ASSIGN_OR_RETURN(const Array output,
                       InContext(options.input, RunSteps(model, input, stream)));
-  return WriteSequence(options.output, model.outputs(), output);
+  return WriteSequence(options.output, model, output);
 }
 
 }  // namespace sparse_matmul::internal

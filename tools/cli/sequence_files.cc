@@ -27,10 +27,6 @@ namespace {
 
 using Ports = absl::Span<const PortInfo>;
 
-int64_t TotalSize(Ports ports) {
-  return ports.back().offset + ports.back().size;
-}
-
 // The shape with each step's axes flattened into `width` values.
 absl::StatusOr<std::vector<int64_t>> ShapeInSteps(
     const std::vector<int64_t>& shape, int64_t width) {
@@ -84,7 +80,8 @@ absl::Status CheckNames(const NamedArrays& arrays, Ports ports) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Array> Interleave(NamedArrays arrays, Ports ports) {
+absl::StatusOr<Array> Interleave(NamedArrays arrays, const Model& model) {
+  const Ports ports = model.inputs();
   SM_RETURN_IF_ERROR(CheckNames(arrays, ports));
   std::vector<Array> parts;
   for (const PortInfo& port : ports) {
@@ -104,8 +101,8 @@ absl::StatusOr<Array> Interleave(NamedArrays arrays, Ports ports) {
     }
   }
   const int64_t steps = parts[0].shape[0];
-  Array sequence{{steps, TotalSize(ports)}, {}};
-  sequence.values.reserve(steps * TotalSize(ports));
+  Array sequence{{steps, model.input_size()}, {}};
+  sequence.values.reserve(steps * model.input_size());
   for (int64_t step = 0; step < steps; ++step) {
     for (const Array& part : parts) {
       const float* row = &part.values[step * part.shape[1]];
@@ -116,13 +113,13 @@ absl::StatusOr<Array> Interleave(NamedArrays arrays, Ports ports) {
 }
 
 absl::StatusOr<Array> ParseSequence(absl::Span<const uint8_t> file,
-                                    Ports ports) {
+                                    const Model& model) {
   if (file.size() >= 2 && file[0] == 'P' && file[1] == 'K') {
     SM_ASSIGN_OR_RETURN(NamedArrays arrays, ParseNpz(file));
-    return Interleave(std::move(arrays), ports);
+    return Interleave(std::move(arrays), model);
   }
   SM_ASSIGN_OR_RETURN(Array array, ParseNpy(file));
-  return ToSteps(std::move(array), TotalSize(ports));
+  return ToSteps(std::move(array), model.input_size());
 }
 
 Array ColumnsOf(const Array& sequence, const PortInfo& port) {
@@ -137,18 +134,19 @@ Array ColumnsOf(const Array& sequence, const PortInfo& port) {
 
 }  // namespace
 
-absl::StatusOr<Array> ReadSequence(const std::string& path, Ports ports) {
+absl::StatusOr<Array> ReadSequence(const std::string& path,
+                                   const Model& model) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(path, kMaxArrayBytes));
-  return InContext(path, ParseSequence(file, ports));
+  return InContext(path, ParseSequence(file, model));
 }
 
-absl::Status WriteSequence(const std::string& path, Ports ports,
+absl::Status WriteSequence(const std::string& path, const Model& model,
                            const Array& sequence) {
   if (!absl::EndsWith(path, ".npz"))
     return WriteFile(path, SerializeNpy(sequence));
   std::vector<std::pair<std::string, Array>> arrays;
-  for (const PortInfo& port : ports)
+  for (const PortInfo& port : model.outputs())
     arrays.emplace_back(port.name, ColumnsOf(sequence, port));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       InContext(path, SerializeNpz(arrays)));

@@ -9,22 +9,19 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "sparse_matmul/model.h"
 #include "tools/import/array.h"
 
 namespace sparse_matmul::internal {
 
-// Both take and give [steps, values] arrays with `ports` end to end.
+// Both take and give [steps, values] arrays with the ports end to end.
 
-// Reads either kind of file, and requires finite values. An error starts with
-// `path`.
-absl::StatusOr<Array> ReadSequence(const std::string& path,
-                                   absl::Span<const PortInfo> ports);
+// Reads the model's inputs from either kind of file, and requires finite
+// values. An error starts with `path`.
+absl::StatusOr<Array> ReadSequence(const std::string& path, const Model& model);
 
-// Writes a .npz if `path` ends so, and otherwise a .npy.
-absl::Status WriteSequence(const std::string& path,
-                           absl::Span<const PortInfo> ports,
+// Writes its outputs to a .npz if `path` ends so, and otherwise to a .npy.
+absl::Status WriteSequence(const std::string& path, const Model& model,
                            const Array& sequence);
 
 }  // namespace sparse_matmul::internal
