@@ -12,6 +12,7 @@
 #include "sparse_matmul/layers/masked_sparse_matrix.h"
 #include "sparse_matmul/layers/sparse_linear_layer.h"
 #include "sparse_matmul/model.h"
+#include "sparse_matmul/model_builder.h"
 #include "sparse_matmul/numerics/cache_aligned_vector.h"
 #include "sparse_matmul/numerics/fixed_types.h"
 #include "sparse_matmul/numerics/float16_types.h"

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -18,6 +20,16 @@
 
 namespace sparse_matmul::internal {
 namespace {
+
+absl::StatusOr<std::string> Find(const std::string& prefix, const char* part) {
+  const std::string plain = absl::StrCat(prefix, part, ".raw");
+  for (const std::string& path : {plain, plain + ".gz"}) {
+    std::error_code counts_as_missing;
+    if (std::filesystem::exists(path, counts_as_missing)) return path;
+  }
+  return absl::NotFoundError(
+      absl::StrCat("found neither ", plain, " nor ", plain, ".gz"));
+}
 
 // The bytes of between one and `max_count` elements.
 absl::StatusOr<std::vector<uint8_t>> ReadArray(const std::string& path,
@@ -97,6 +109,14 @@ absl::Status CheckKeptWeights(const RawLayer& layer) {
 
 }  // namespace
 
+absl::StatusOr<RawLayerFiles> FindRawLayerFiles(const std::string& prefix) {
+  RawLayerFiles files;
+  SM_ASSIGN_OR_RETURN(files.weights, Find(prefix, "weights"));
+  SM_ASSIGN_OR_RETURN(files.mask, Find(prefix, "mask"));
+  SM_ASSIGN_OR_RETURN(files.bias, Find(prefix, "bias"));
+  return files;
+}
+
 absl::StatusOr<RawLayer> ReadRawLayerFiles(const RawLayerFiles& files,
                                            ElementType disk_type) {
   if (disk_type != ElementType::kFloat32 &&
@@ -123,6 +143,15 @@ absl::StatusOr<RawLayer> ReadRawLayer(const std::string& prefix, bool zipped,
   return ReadRawLayerFiles({path(is_fixed ? "fixed16_weights" : "weights"),
                             path("mask"), path("bias")},
                            disk_type);
+}
+
+std::vector<float> KeptWeights(const RawLayer& layer) {
+  std::vector<float> weights(layer.mask.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (layer.mask[i] != 0)
+      weights[i] = LoadLittleEndian<float>(layer.weights.data(), i);
+  }
+  return weights;
 }
 
 }  // namespace sparse_matmul::internal

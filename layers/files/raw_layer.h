@@ -30,6 +30,10 @@ struct RawLayerFiles {
   std::string bias;
 };
 
+// PREFIXweights.raw, PREFIXmask.raw and PREFIXbias.raw, each with or without
+// ".gz". An error says what was looked for.
+absl::StatusOr<RawLayerFiles> FindRawLayerFiles(const std::string& prefix);
+
 // Sizes that disagree and numbers that are not finite are errors, which name
 // the file.
 absl::StatusOr<RawLayer> ReadRawLayerFiles(const RawLayerFiles& files,
@@ -40,6 +44,9 @@ absl::StatusOr<RawLayer> ReadRawLayerFiles(const RawLayerFiles& files,
 // `zipped` adds ".gz" to each name.
 absl::StatusOr<RawLayer> ReadRawLayer(const std::string& prefix, bool zipped,
                                       ElementType disk_type);
+
+// The weights of a float32 layer, with zeros for those that its mask drops.
+std::vector<float> KeptWeights(const RawLayer& layer);
 
 }  // namespace sparse_matmul::internal
 

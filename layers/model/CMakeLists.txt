@@ -28,6 +28,8 @@ target_sources(sparse_matmul PRIVATE
   graph_codec.cc
   handoffs.cc
   model.cc
+  model_builder.cc
+  model_draft.cc
   model_file.cc
   packed_linear.cc
   packed_model.cc
@@ -39,4 +41,5 @@ target_sources(sparse_matmul PRIVATE
   sharing.cc
   stage_tasks.cc
   stages.cc
+  structure.cc
   value_store.cc)

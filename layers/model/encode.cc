@@ -59,6 +59,8 @@ std::vector<double> DecodeRow(const Matrix& matrix, int row) {
   ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
     values[col] = scale * ToFloat(weights.type, element);
   });
+  if (!matrix.diagonal.empty())
+    values[row % weights.cols] += matrix.diagonal[row];
   return values;
 }
 

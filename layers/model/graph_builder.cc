@@ -84,6 +84,14 @@ int GraphBuilder::AddGruCell(std::string name, int x, int h, int state) {
   return AddNode(std::move(name), GruCell{}, {x, h, state}, size(state));
 }
 
+int GraphBuilder::AddSample(std::string name, int logits, int uniforms) {
+  return AddNode(std::move(name), Sample{}, {logits, uniforms}, size(uniforms));
+}
+
+int GraphBuilder::AddSelect(std::string name, int values, int indices) {
+  return AddNode(std::move(name), Select{}, {values, indices}, size(indices));
+}
+
 GraphBuilder::LstmValues GraphBuilder::AddLstmCell(std::string name, int x,
                                                    int h, int cell) {
   const int hidden =

@@ -44,6 +44,8 @@ class GraphBuilder {
   int AddBinary(std::string name, BinaryFunction function, int a, int b);
   int AddReduce(std::string name, Reduction function, int input, int outputs);
   int AddGruCell(std::string name, int x, int h, int state);
+  int AddSample(std::string name, int logits, int uniforms);
+  int AddSelect(std::string name, int values, int indices);
 
   struct LstmValues {
     int hidden;

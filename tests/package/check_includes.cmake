@@ -18,7 +18,7 @@ set(may_include_tools tools ${may_include_model})
 # A public header belongs to the level that implements it. The base is two that
 # every level needs.
 function(level_of path result)
-  if(path MATCHES "^(layers/model/|sparse_matmul/(c_api|model|sparse_matmul)\\.h)")
+  if(path MATCHES "^(layers/model/|sparse_matmul/(c_api|model|model_builder|sparse_matmul)\\.h)")
     set(level model)
   elseif(path MATCHES "^(sparse_matmul/)?(numerics|threading|layers|tools|tests)/")
     set(level ${CMAKE_MATCH_2})

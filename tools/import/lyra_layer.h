@@ -12,8 +12,7 @@
 
 namespace sparse_matmul::internal {
 
-// PREFIXweights.raw, PREFIXmask.raw and PREFIXbias.raw, each with or without
-// ".gz". An error says what was looked for.
+// The files of a path that names no file itself, and so may be their prefix.
 absl::StatusOr<RawLayerFiles> FindLyraFiles(const std::string& prefix);
 
 absl::StatusOr<Linear> ReadLyraLayer(const RawLayerFiles& files);

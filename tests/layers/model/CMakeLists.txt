@@ -18,6 +18,9 @@ sparse_matmul_test(runtime_test
   LIBRARIES test_models)
 target_compile_definitions(runtime_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
+sparse_matmul_test(model_builder_test
+  SOURCES model_builder_test.cc sampling_operations_test.cc structure_test.cc
+  LIBRARIES test_models)
 sparse_matmul_test(step_allocation_test
   SOURCES step_allocation_test.cc
   LIBRARIES test_models allocation_counter)

@@ -24,6 +24,8 @@ struct Interpreter {
       const auto row = static_cast<int>(i % matrix.rows);
       const double* input = &in[0][i / matrix.rows * matrix.cols];
       out[0][i] = linear.bias[row];
+      if (!linear.matrix.diagonal.empty())
+        out[0][i] += linear.matrix.diagonal[row] * input[row % matrix.cols];
       ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
         float weight = 0;
         std::memcpy(&weight, element, sizeof(weight));

@@ -158,7 +158,9 @@ Graph RecurrentGraph(int units) {
 Graph Encoded(Graph graph, ElementType type) {
   for (Node& node : graph.nodes) {
     if (auto* linear = std::get_if<Linear>(&node.operation)) {
-      linear->matrix = Encode(linear->matrix.weights, type).value();
+      Matrix exact = std::move(linear->matrix);
+      linear->matrix = Encode(exact.weights, type).value();
+      linear->matrix.diagonal = std::move(exact.diagonal);
     }
   }
   return graph;

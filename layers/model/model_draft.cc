@@ -1,0 +1,97 @@
+#include "layers/model/model_draft.h"
+
+#include <atomic>
+#include <utility>
+
+#include "layers/errors.h"
+#include "layers/limits.h"
+#include "layers/status_macros.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+uint64_t NewId() {
+  static std::atomic<uint64_t> last{0};
+  return ++last;
+}
+
+}  // namespace
+
+ModelDraft::ModelDraft() : id_(NewId()) {}
+
+Value ModelDraft::Apply(const char* kind, const std::string& name,
+                        absl::Span<const Value> inputs, Edit edit) {
+  if (!status_.ok()) return {};
+  const absl::StatusOr<std::vector<int>> numbers = NumbersOf(inputs);
+  const absl::StatusOr<int> result =
+      numbers.ok() ? edit(graph_, *numbers) : numbers.status();
+  if (!result.ok()) {
+    status_ = InContext(Describe(kind, name), result.status());
+    return {};
+  }
+  Value value;
+  value.builder_ = id_;
+  value.number_ = *result;
+  value.size_ = graph_.size(*result);
+  return value;
+}
+
+StateValue ModelDraft::AddState(const std::string& name,
+                                std::vector<float> initial) {
+  return {Apply("state", name, {},
+                [&](GraphBuilder& graph,
+                    const std::vector<int>& /*in*/) -> absl::StatusOr<int> {
+                  SM_RETURN_IF_ERROR(CheckVectorSize(initial.size()));
+                  const int state = graph.AddState(name, std::move(initial));
+                  states_[state].name = name;
+                  return state;
+                })};
+}
+
+void ModelDraft::SetNext(StateValue state, Value next) {
+  const auto found = states_.find(state.number_);
+  if (state.builder_ != id_ || found == states_.end()) {
+    status_.Update(Invalid("SetNext is given no state of this builder"));
+    return;
+  }
+  StateInfo& info = found->second;
+  Apply("state", info.name, {state, next},
+        [&](GraphBuilder& graph,
+            const std::vector<int>& in) -> absl::StatusOr<int> {
+          if (info.has_next) return Invalid("SetNext is called for it twice");
+          info.has_next = true;
+          graph.SetNext(in[0], in[1]);
+          return in[1];
+        });
+}
+
+absl::StatusOr<Graph> ModelDraft::Finish() const {
+  SM_RETURN_IF_ERROR(status_);
+  for (const auto& [number, state] : states_) {
+    if (!state.has_next) {
+      return Invalid(Describe("state", state.name),
+                     ": SetNext is never called for it");
+    }
+  }
+  return GraphBuilder(graph_).Finish();
+}
+
+absl::StatusOr<std::vector<int>> ModelDraft::NumbersOf(
+    absl::Span<const Value> values) const {
+  std::vector<int> numbers;
+  for (const Value& value : values) {
+    if (value.builder_ != id_) {
+      return Invalid("it is given a value that this builder did not make");
+    }
+    numbers.push_back(value.number_);
+  }
+  return numbers;
+}
+
+absl::Status CheckVectorSize(int64_t size) {
+  if (size >= 1 && size <= kMaxDimension) return absl::OkStatus();
+  return Invalid("it has ", size, " values, but must have from 1 to ",
+                 kMaxDimension);
+}
+
+}  // namespace sparse_matmul::internal

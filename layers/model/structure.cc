@@ -1,0 +1,68 @@
+#include "layers/model/structure.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "layers/files/little_endian.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+std::vector<float> ToDense(const BlockCsr& weights) {
+  const size_t cols = weights.cols;
+  std::vector<float> dense(weights.rows * cols);
+  for (int row = 0; row < weights.rows; ++row) {
+    ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+      dense[row * cols + col] = LoadLittleEndian<float>(element);
+    });
+  }
+  return dense;
+}
+
+BlockCsr ToBlocks(const std::vector<float>& dense, int cols,
+                  std::optional<BlockShape> block) {
+  const auto rows = static_cast<int>(dense.size() / cols);
+  std::vector<uint8_t> mask(dense.size());
+  std::transform(dense.begin(), dense.end(), mask.begin(),
+                 [](float weight) { return weight != 0; });
+  return ToBlockCsr(
+      {ElementType::kFloat32, rows, cols, dense.data(), mask},
+      block.has_value() ? *block : DetectBlockShape(rows, cols, mask));
+}
+
+Matrix Split(std::vector<float> dense, int cols,
+             std::optional<BlockShape> block) {
+  Matrix matrix;
+  matrix.diagonal.resize(dense.size() / cols);
+  for (size_t row = 0; row < matrix.diagonal.size(); ++row)
+    matrix.diagonal[row] = std::exchange(dense[row * cols + row % cols], 0);
+  matrix.weights = ToBlocks(dense, cols, block);
+  return matrix;
+}
+
+}  // namespace
+
+Matrix SplitDiagonal(const BlockCsr& weights, std::optional<BlockShape> block) {
+  return Split(ToDense(weights), weights.cols, block);
+}
+
+Matrix FindStructure(const BlockCsr& weights, std::optional<BlockShape> block) {
+  std::vector<float> dense = ToDense(weights);
+  Matrix whole;
+  whole.weights = ToBlocks(dense, weights.cols, block);
+  if (!HasDiagonal(weights)) return whole;
+
+  Matrix split = Split(std::move(dense), weights.cols, block);
+  // Among single weights, or alone, a diagonal is like any other pattern.
+  const bool beside_blocks =
+      split.weights.block.area() > 1 && !split.weights.block_cols.empty();
+  const size_t split_bytes =
+      split.weights.bytes() + split.diagonal.size() * sizeof(float);
+  if (beside_blocks && split_bytes < whole.weights.bytes()) return split;
+  return whole;
+}
+
+}  // namespace sparse_matmul::internal
