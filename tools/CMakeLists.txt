@@ -17,6 +17,7 @@ add_library(sparse_matmul_tools STATIC
   cli/step_timer.cc
   compress/compress.cc
   compress/prune.cc
+  compress/recurrent.cc
   compress/snr.cc
   files/write_file.cc
   import/array.cc

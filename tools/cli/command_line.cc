@@ -127,10 +127,16 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   AddFormatOptions(command, options.source);
   AddChoice(command, "--dtype", options.compression.type, kTypes,
             "The type of the stored weights (default fixed16)");
+  CLI::Option* sparsity =
+      command
+          .add_option(
+              "--sparsity", options.compression.sparsity,
+              "Prune each matrix until this share of its blocks is zero")
+          ->check(CheckSparsity);
   command
-      .add_option("--sparsity", options.compression.sparsity,
-                  "Prune each matrix until this share of its blocks is zero")
-      ->check(CheckSparsity);
+      .add_flag("--keep-diagonal", options.compression.keep_diagonal,
+                "Never prune the diagonal of a recurrent matrix's gates")
+      ->needs(sparsity);
   AddChoice(command, "--block", options.compression.block, kBlockShapes,
             "Rows x columns of a block (default: that of the zeros, or 4x4)");
   command.footer(R"(Examples:

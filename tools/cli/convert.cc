@@ -1,5 +1,6 @@
 #include "tools/cli/convert.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +45,14 @@ void PrintSparedLayers(const CompressedModel& model, std::ostream& out) {
   }
 }
 
+bool HasAnyDiagonal(const Graph& graph) {
+  const std::vector<LayerSummary> layers = SummarizeLayers(graph);
+  return std::any_of(layers.begin(), layers.end(),
+                     [](const LayerSummary& layer) {
+                       return !layer.matrix->diagonal.empty();
+                     });
+}
+
 }  // namespace
 
 absl::Status Convert(const ConvertOptions& options, std::ostream& out) {
@@ -60,6 +69,10 @@ absl::Status Convert(const ConvertOptions& options, std::ostream& out) {
   PrintTable(ConversionTable(model), out);
   PrintTotals(model.graph, out);
   PrintSparedLayers(model, out);
+  if (options.compression.keep_diagonal && !HasAnyDiagonal(model.graph)) {
+    out << "No diagonal was kept: that takes a recurrent or lone matrix whose "
+           "rows are a multiple of its columns.\n";
+  }
   for (const std::string& note : imported.notes) out << note << '\n';
   out << "Wrote " << options.output << ", " << file.size() << " bytes.\n";
   return absl::OkStatus();

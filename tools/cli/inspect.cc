@@ -53,6 +53,7 @@ Json ToJson(const LayerSummary& layer) {
                {"bytes", layer.bytes}};
   if (weights.type == ElementType::kFixed16)
     json["input_limit"] = layer.matrix->input_limit;
+  if (!layer.matrix->diagonal.empty()) json["diagonal"] = true;
   return json;
 }
 

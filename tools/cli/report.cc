@@ -53,7 +53,8 @@ struct OperationNamer {
 
 LayerSummary Summarize(const std::string& name, const Linear& linear) {
   const Matrix& matrix = linear.matrix;
-  const size_t floats = matrix.row_scales.size() + linear.bias.size();
+  const size_t floats =
+      matrix.row_scales.size() + matrix.diagonal.size() + linear.bias.size();
   return {name, &matrix, linear.positions,
           matrix.weights.bytes() + floats * sizeof(float)};
 }
@@ -88,7 +89,8 @@ Table LayerTable(const Graph& graph) {
   for (const LayerSummary& layer : layers) {
     const BlockCsr& weights = layer.matrix->weights;
     table.push_back({layer.name, absl::StrCat(weights.rows, "x", weights.cols),
-                     NameOf(weights.block),
+                     NameOf(weights.block) +
+                         (layer.matrix->diagonal.empty() ? "" : "+diagonal"),
                      absl::StrFormat("%.3g%%", 100 * weights.density()),
                      NameOf(weights.type), absl::StrCat(layer.bytes)});
     if (show_positions) table.back().push_back(absl::StrCat(layer.positions));

@@ -25,7 +25,7 @@ struct LayerSummary {
   std::string name;
   const Matrix* matrix = nullptr;
   int positions = 1;  // The vectors that it multiplies in a step.
-  size_t bytes = 0;   // Weights, indices, scales and bias.
+  size_t bytes = 0;   // Weights, indices, scales, diagonal and bias.
 };
 
 // One for each matrix, in order. They point into `graph`.

@@ -28,6 +28,11 @@ struct CompressOptions {
   // One of kBlockShapes. By default it is the shape of a matrix's own zeros, or
   // 4x4 when pruning one whose zeros have no structure.
   std::optional<BlockShape> block;
+
+  // Keeps the diagonal of each gate of a recurrent matrix, or of a model's only
+  // matrix, out of the blocks and so safe from pruning. Without this, only a
+  // diagonal that already lies outside a matrix's blocks is kept.
+  bool keep_diagonal = false;
 };
 
 // What compression cost one matrix, as SNRs in dB: see snr.h.
@@ -43,7 +48,8 @@ struct CompressedModel {
   std::vector<Distortion> distortions;  // One for each matrix, in order.
 };
 
-// `graph` is valid and float32, with no matrix over kMaxDenseWeights.
+// `graph` is valid and float32. No matrix is over kMaxDenseWeights, or has a
+// separate diagonal yet.
 absl::StatusOr<CompressedModel> Compress(Graph graph,
                                          const CompressOptions& options);
 
