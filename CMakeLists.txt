@@ -46,6 +46,7 @@ add_subdirectory(layers)
 
 if(SPARSE_MATMUL_BUILD_TOOLS)
   add_subdirectory(tools)
+  add_subdirectory(examples/vocoder)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

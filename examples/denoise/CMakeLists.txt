@@ -5,6 +5,6 @@ find_package(sparse_matmul 0.1 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(audio REQUIRED IMPORTED_TARGET kissfft-float sndfile)
 
-add_executable(denoise denoiser.cc main.cc wav.cc)
+add_executable(denoise denoiser.cc main.cc ../common/wav.cc)
 target_link_libraries(denoise PRIVATE
   sparse_matmul::sparse_matmul absl::strings PkgConfig::audio)

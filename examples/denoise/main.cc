@@ -9,12 +9,12 @@
 #include <system_error>
 #include <vector>
 
+#include "../common/wav.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "denoiser.h"
-#include "wav.h"
 
 namespace denoise {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 absl::Status DenoiseFile(Denoiser& denoiser, const std::string& input,
                          const std::string& output) {
   absl::StatusOr<std::vector<float>> samples =
-      ReadWav(input, Denoiser::kSampleRate);
+      examples::ReadWav(input, Denoiser::kSampleRate);
   if (!samples.ok()) return samples.status();
 
   // Silence after the end pushes the last samples through the delay.
@@ -37,8 +37,9 @@ absl::Status DenoiseFile(Denoiser& denoiser, const std::string& input,
     }
     std::copy(hop.begin(), hop.end(), &(*samples)[at]);
   }
-  return WriteWav(output, Denoiser::kSampleRate,
-                  absl::MakeSpan(*samples).subspan(Denoiser::kDelay, length));
+  return examples::WriteWav(
+      output, Denoiser::kSampleRate,
+      absl::MakeSpan(*samples).subspan(Denoiser::kDelay, length));
 }
 
 absl::Status Run(const std::string& mask_model, const std::string& refine_model,

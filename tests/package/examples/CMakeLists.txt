@@ -50,3 +50,15 @@ if(audio_FOUND)
 else()
   skipped_test(Examples.denoise "pkg-config finds no KISS FFT or libsndfile")
 endif()
+
+# The installed vocoder takes every test, and one that is built alone takes one.
+if(TARGET sparse-matmul-vocoder)
+  sparse_matmul_pytest(Examples.InstalledVocoder.Runs vocoder_test.py
+    "EXAMPLE=${prefix}/${CMAKE_INSTALL_BINDIR}/sparse-matmul-vocoder")
+  set_tests_properties(Examples.InstalledVocoder.Runs PROPERTIES
+    FIXTURES_REQUIRED installed)
+  example_test(vocoder sparse-matmul-vocoder
+    vocoder_test.py::test_follows_the_definition_sample_for_sample)
+else()
+  skipped_test(Examples.vocoder "pkg-config finds no KISS FFT or libsndfile")
+endif()

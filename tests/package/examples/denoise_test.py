@@ -1,39 +1,16 @@
 """The denoiser, against the same pipeline in NumPy."""
 
 import os
-import struct
 import subprocess
-import wave
 from pathlib import Path
 
 import numpy as np
 import pytest
 from driver import snr_db, succeed, uniform
+from wav_files import read_wav, write_float_wav, write_wav
 
-RATE, FRAME, HOP, BINS = 16000, 512, 128, 257
+FRAME, HOP, BINS = 512, 128, 257
 MODELS = Path(os.environ["SPARSE_MATMUL_SHARED_DIR"]) / "data/models"
-
-
-def write_wav(samples, rate=RATE, channels=1):
-    """Writes in.wav, and returns the samples as they were stored."""
-    integers = np.round(samples * 32768).astype("<i2")
-    with wave.open("in.wav", "wb") as file:
-        file.setparams((channels, 2, rate, 0, "NONE", ""))
-        file.writeframes(integers.tobytes())
-    return integers / 32768
-
-
-def write_float_wav(samples):
-    data = np.asarray(samples, "<f4").tobytes()
-    body = b"WAVEfmt " + struct.pack("<IHHIIHH", 16, 3, 1, RATE, 4 * RATE, 4, 32)
-    body += b"data" + struct.pack("<I", len(data)) + data
-    Path("in.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
-
-
-def read_wav(path="out.wav"):
-    with wave.open(str(path)) as file:
-        assert file.getparams()[:3] == (1, 2, RATE)
-        return np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
 
 
 def linear_model(path, weights, bias):

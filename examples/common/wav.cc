@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "sndfile.hh"
 
-namespace denoise {
+namespace examples {
 namespace {
 
 template <typename... Pieces>
@@ -51,4 +51,4 @@ absl::Status WriteWav(const std::string& path, int sample_rate,
   return absl::OkStatus();
 }
 
-}  // namespace denoise
+}  // namespace examples

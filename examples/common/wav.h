@@ -1,7 +1,7 @@
 // Mono audio files, with samples in [-1, 1]. An error names the file.
 
-#ifndef EXAMPLES_DENOISE_WAV_H_
-#define EXAMPLES_DENOISE_WAV_H_
+#ifndef EXAMPLES_COMMON_WAV_H_
+#define EXAMPLES_COMMON_WAV_H_
 
 #include <string>
 #include <vector>
@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 
-namespace denoise {
+namespace examples {
 
 // Reads any encoding. Another rate, or more channels, is an error.
 absl::StatusOr<std::vector<float>> ReadWav(const std::string& path,
@@ -20,6 +20,6 @@ absl::StatusOr<std::vector<float>> ReadWav(const std::string& path,
 absl::Status WriteWav(const std::string& path, int sample_rate,
                       absl::Span<const float> samples);
 
-}  // namespace denoise
+}  // namespace examples
 
-#endif  // EXAMPLES_DENOISE_WAV_H_
+#endif  // EXAMPLES_COMMON_WAV_H_

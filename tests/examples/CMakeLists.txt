@@ -1,0 +1,6 @@
+# The vocoder's parts. package/examples drives the whole program.
+if(TARGET vocoder)
+  sparse_matmul_test(vocoder_test
+    SOURCES vocoder_test.cc
+    LIBRARIES vocoder test_models)
+endif()
