@@ -88,8 +88,9 @@ Partition TileAndSplit(const BlockCsr& matrix, int workers) {
 
 std::vector<int> SplitUnits(absl::Span<const BlockCsr* const> matrices,
                             int units, int workers) {
-  // In groups, so that no block is cut if the gates start on one.
-  int group = 4;
+  // In groups, so that no vector is cut, nor any block if the gates start on
+  // one.
+  int group = kWordsInVector;
   for (const BlockCsr* matrix : matrices)
     group = std::max(group, matrix->block.height);
   std::vector<double> work(DivideRoundingUp(units, group));

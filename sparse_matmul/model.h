@@ -92,8 +92,8 @@ class Stream {
 };
 
 // Independent streams of one model that step together, so that up to eight of
-// them share each read of a weight. Each gives exactly the results of a Stream
-// with the same options, and the same promises hold.
+// them share each read of a weight. Each keeps a Stream's promises and gives
+// its results: exactly with integer weights, and to within rounding with float.
 class StreamBatch {
  public:
   StreamBatch(StreamBatch&& other) noexcept;

@@ -39,7 +39,8 @@ class LoadedModel {
                                       const KernelTable& kernels) const {
     const std::lock_guard<std::mutex> lock(mutex_);
     std::weak_ptr<const Plan>& known =
-        plans_[{options.workers, options.share_everything, &kernels}];
+        plans_[{options.workers, options.share_everything, options.fuse_cells,
+                &kernels}];
     std::shared_ptr<const Plan> plan = known.lock();
     if (plan == nullptr) {
       known = plan = std::make_shared<Plan>(graph_, options, kernels);
@@ -65,7 +66,7 @@ class LoadedModel {
   const int useful_workers_;
 
   mutable std::mutex mutex_;
-  mutable std::map<std::tuple<int, bool, const KernelTable*>,
+  mutable std::map<std::tuple<int, bool, bool, const KernelTable*>,
                    std::weak_ptr<const Plan>>
       plans_;
   // Kept, so that making one stream after another packs only once.
@@ -92,7 +93,10 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
                           : std::min({threads, internal::AvailableCpus(),
                                       model.useful_workers()});
   return internal::Executor::Create(
-      model.PlanFor({workers, options.exact_threads}, *kernels), streams);
+      model.PlanFor(
+          {workers, options.exact_threads, /*fuse_cells=*/streams == 1},
+          *kernels),
+      streams);
 }
 
 }  // namespace

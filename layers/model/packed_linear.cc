@@ -22,6 +22,8 @@ std::vector<float> Stack(const std::vector<float>& by_row,
   return stacked;
 }
 
+}  // namespace
+
 AlignedVector<float> FloatColumns(const BlockCsr& weights,
                                   const std::vector<float>& row_scales) {
   const size_t rows = weights.rows;
@@ -35,8 +37,6 @@ AlignedVector<float> FloatColumns(const BlockCsr& weights,
   }
   return columns;
 }
-
-}  // namespace
 
 PackedLinear::PackedLinear(const Linear& linear,
                            const std::vector<std::vector<Range>>& bands,
@@ -70,8 +70,6 @@ PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
   const std::vector<float> row_scales = Stack(whole.row_scales, ranges);
   Band band;
   band.rows = matrix.rows;
-  if (!bands_.empty())
-    band.rows_before = bands_.back().rows_before + bands_.back().rows;
 
   if (IsThin()) {
     band.thin_columns = FloatColumns(matrix, row_scales);
@@ -102,12 +100,6 @@ PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
     }
   }
   return band;
-}
-
-void PackedLinear::Read(Range cols) {
-  if (columns_.size() == 0) columns_ = cols;
-  columns_ = {std::min(columns_.begin, cols.begin),
-              std::max(columns_.end, cols.end)};
 }
 
 void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,

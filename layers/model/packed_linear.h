@@ -15,6 +15,13 @@
 
 namespace sparse_matmul::internal {
 
+// So few inputs are not worth packing, nor turning into integers.
+inline constexpr int kThinCols = 4;
+
+// The real weights of a thin matrix, column by column.
+AlignedVector<float> FloatColumns(const BlockCsr& weights,
+                                  const std::vector<float>& row_scales);
+
 // The rows come in bands, each of which can be computed alone.
 class PackedLinear {
  public:
@@ -36,7 +43,6 @@ class PackedLinear {
 
   const Linear& linear() const { return linear_; }
   int bands() const { return static_cast<int>(bands_.size()); }
-  int rows_before(int band) const { return bands_[band].rows_before; }
 
   // It reads no inputs but these.
   Range columns() const { return columns_; }
@@ -60,7 +66,6 @@ class PackedLinear {
   };
 
   struct Band {
-    int rows_before = 0;
     int rows = 0;
     PackedRows packed;
     AlignedVector<float> thin_columns;  // In its place, for a thin matrix.
@@ -71,14 +76,13 @@ class PackedLinear {
 
   const BlockCsr& weights() const { return linear_.matrix.weights; }
 
-  // So few inputs are not worth packing, nor turning into integers.
-  bool IsThin() const { return weights().cols < 4; }
+  bool IsThin() const { return weights().cols <= kThinCols; }
   bool IsQuantized() const {
     return !IsThin() && !linear_.matrix.row_scales.empty();
   }
 
   Band MakeBand(const std::vector<Range>& ranges);
-  void Read(Range cols);
+  void Read(Range cols) { columns_ = Hull(columns_, cols); }
   // What the product kernels leave undone of one column.
   void Finish(const Band& band, const float* input, float* output) const;
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "layers/model/graph.h"
+#include "layers/model/packed_cell.h"
 #include "layers/model/packed_linear.h"
 #include "layers/model/sharing.h"
 #include "layers/model/stages.h"
@@ -19,6 +20,8 @@ struct PlanOptions {
   int workers = 1;
   // Shares out even the products that are too small to gain.
   bool share_everything = false;
+  // Faster for one stream, but it reads a recurrent matrix once for each.
+  bool fuse_cells = true;
 };
 
 class PackedModel {
@@ -32,13 +35,17 @@ class PackedModel {
   // The rows or units that `worker` takes of `stage`. It may be empty.
   Range PartOf(int stage, int worker) const;
 
-  // The same for a cell, cut into bands whose terms fit the level 1 cache.
-  std::vector<Range> BandsOf(int cell, int worker) const;
+  // For a Linear or a Select of one, of which the worker takes something. A
+  // Select has a band for each row. Otherwise there is one band, of the
+  // worker's rows, or of its units in each gate of the cell.
+  const PackedLinear& Weights(int stage, int worker) const {
+    return products_.at(KeyOf(stage, worker));
+  }
 
-  // For a stage with a Linear, of which the worker takes something. Its bands
-  // are the worker's rows, or every gate of each of a cell's bands, or for a
-  // Select each row alone.
-  const PackedLinear& Weights(int stage, int worker) const;
+  // Likewise, for a fused cell.
+  const PackedCell& Cell(int stage, int worker) const {
+    return cells_.at(KeyOf(stage, worker));
+  }
 
   const KernelTable& kernels;
   const CellKernels cells;
@@ -47,9 +54,17 @@ class PackedModel {
   const Sharings sharings;
 
  private:
-  std::vector<std::vector<Range>> RowsOfBands(int stage, int worker) const;
+  using Key = std::pair<int, int>;
 
-  std::map<std::pair<int, int>, PackedLinear> weights_;  // By stage and worker.
+  // Workers that each do a whole stage read one copy of its weights.
+  Key KeyOf(int stage, int worker) const {
+    return {stage, sharings.stages[stage].shared() ? worker : 0};
+  }
+
+  void Pack(int stage, int worker, bool unit_peak);
+
+  std::map<Key, PackedLinear> products_;
+  std::map<Key, PackedCell> cells_;
 };
 
 }  // namespace sparse_matmul::internal

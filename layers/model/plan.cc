@@ -17,7 +17,7 @@ bool OneProductDominates(const StagedGraph& staged) {
   size_t total = 0;
   size_t largest = 0;
   for (const Stage& stage : staged.stages) {
-    if (!stage.Is<Linear>()) continue;
+    if (stage.linear == nullptr || stage.Is<Select>()) continue;
     total += stage.linear->matrix.weights.values.size();
     largest = std::max(largest, stage.linear->matrix.weights.values.size());
   }

@@ -1,24 +1,22 @@
 // The tasks that multiply by packed weights, which must outlive them. Each does
-// all the columns of its frame in one pass over those weights.
+// all the columns of its frame.
 
 #ifndef LAYERS_MODEL_PRODUCT_TASKS_H_
 #define LAYERS_MODEL_PRODUCT_TASKS_H_
 
-#include <cstddef>
-#include <optional>
-#include <vector>
-
+#include "layers/model/packed_cell.h"
 #include "layers/model/packed_linear.h"
 #include "layers/model/task.h"
 #include "numerics/kernels/kernel_table.h"
 
 namespace sparse_matmul::internal {
 
-// Writes the bands end to end, for each position.
+// Writes the one band of `weights`, for each position, reading them once for
+// several positions or columns.
 struct LinearTask {
   const PackedLinear* weights = nullptr;
   Location input;
-  Location output;  // Of the first band.
+  Location output;
 
   void operator()(const Frame& frame) const;
 };
@@ -35,32 +33,25 @@ struct SelectTask {
   void operator()(const Frame& frame) const;
 };
 
-// Some units of a cell, a band at a time. It can compute each band's terms just
-// before its gates, so that they never leave the level 1 cache.
+// Some units of a cell. Each location is that of the first of them.
 struct CellTask {
   struct Terms {
-    enum class Layout {
-      kByGate,   // As the graph defines them.
-      kByBand,   // As a LinearTask writes them.
-      kOneBand,  // Not there yet: each band in turn is computed into `at`.
-    };
-
-    Layout layout = Layout::kByGate;
     Location at;
-    const PackedLinear* weights = nullptr;  // For kOneBand, as is the next.
-    Location input;
+    int stride = 0;  // From one gate to the next, or zero if there are none.
   };
 
   CellKernel kernel = nullptr;
-  int gates = 0;
   int units = 0;
-  std::vector<Range> bands;
   Terms x;
   Terms h;
-  std::optional<Location> addend;
+  Terms addend;
   Location state;
   Location hidden;
   Location new_cell;
+
+  // If set, it runs in place of `kernel`. Terms that it computes itself are
+  // none, and are located at the input of their product.
+  const PackedCell* fused = nullptr;
 
   void operator()(const Frame& frame) const;
 };

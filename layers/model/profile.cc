@@ -42,8 +42,8 @@ absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
   // The plan borrows the graph.
   const auto plan = std::make_shared<Plan>(
       std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
-      PlanOptions(), *kernels);
-  plan->step = MakeSchedule(plan->model, ScheduleKind::kUnfused);
+      PlanOptions{1, false, /*fuse_cells=*/false}, *kernels);
+
   std::vector<Schedule::Entry>& tasks = plan->step.tasks[0];
   tasks.push_back({[](const Frame& /*frame*/) {}});  // Times the clock itself.
   std::vector<std::vector<double>> samples(tasks.size());

@@ -40,8 +40,7 @@ class Scheduler {
         staged_(model.staged),
         kind_(kind),
         store_(staged_, model.sharings),
-        scheduled_(staged_.count()),
-        in_phase_(staged_.count()) {
+        scheduled_(staged_.count()) {
     schedule_.tasks.resize(model.workers);
     schedule_.states = store_.states();
     schedule_.shared_state_floats = store_.size(Space::kShared);
@@ -65,31 +64,24 @@ class Scheduler {
   void AddPhase(const Phase& phase) {
     recurrent_loop_ = phase.recurrent ? loops_++ : kNone;
     carried_.assign(model_.workers, {});
-    for (const int s : phase.stages) in_phase_[s] = true;
+
     const absl::Span<const int> stages = phase.stages;
     for (size_t i = 0; i < stages.size(); ++i) {
-      const int cell = staged_.stages[stages[i]].cell;
-      // A cell computes those of its products that are left.
-      const bool fused =
-          cell != kNone && in_phase_[cell] && kind_ != ScheduleKind::kUnfused;
-      if (scheduled_[stages[i]] || fused) continue;
-      std::vector<int> fillers = staged_.ProductsOf(stages[i]);
-      for (const int s : stages.subspan(i + 1, kLookAhead))
-        fillers.push_back(s);
-      Await(ReadsOf(stages[i]), fillers);
+      if (scheduled_[stages[i]]) continue;
+      Await(AllReadsOf(stages[i]), stages.subspan(i + 1, kLookAhead));
       AddStage(stages[i]);
     }
     for (const int state : phase.states) StoreState(state);
     // The loop's next step reads what this one has written.
     if (phase.recurrent) Await(Reads(carried_), {});
-    for (const int s : phase.stages) in_phase_[s] = false;
+
     recurrent_loop_ = kNone;
   }
 
   void AddStage(int s) {
     const Stage& stage = staged_.stages[s];
-    const std::vector<int> fused = ProductsLeftTo(s);
-    StageTasks made = MakeStageTasks(model_, s, fused, store_);
+
+    StageTasks made = MakeStageTasks(model_, s, store_);
     schedule_.scratch_bytes =
         std::max(schedule_.scratch_bytes, made.scratch_bytes);
     const Placed output = store_[stage.outputs[0]];
@@ -106,13 +98,8 @@ class Scheduler {
       for (const int value : stage.outputs)
         handoffs_.Write(store_[value], model_.sharings.stages[s]);
     }
-    for (const int product : fused) Finish(product);
-    Finish(s);
-  }
-
-  void Finish(int s) {
     scheduled_[s] = true;
-    for (const int value : staged_.stages[s].inputs) store_.DoneReading(value);
+    for (const int value : stage.inputs) store_.DoneReading(value);
   }
 
   // For a task that reads only constants.
@@ -147,21 +134,10 @@ class Scheduler {
     Add(0, CopyTask(store_[value], output.at), false);
   }
 
-  std::vector<int> ProductsLeftTo(int s) const {
-    std::vector<int> products = staged_.ProductsOf(s);
-    products.erase(std::remove_if(products.begin(), products.end(),
-                                  [&](int p) { return scheduled_[p]; }),
-                   products.end());
-    return products;
-  }
-
-  Reads ReadsOf(int s) const {
-    Reads reads(model_.workers);
-    for (int worker = 0; worker < model_.workers; ++worker) {
-      AppendReads(model_, s, worker, store_, reads[worker]);
-      for (const int product : ProductsLeftTo(s))
-        AppendReads(model_, product, worker, store_, reads[worker]);
-    }
+  Reads AllReadsOf(int s) const {
+    Reads reads;
+    for (int worker = 0; worker < model_.workers; ++worker)
+      reads.push_back(ReadsOf(model_, s, worker, store_));
     return reads;
   }
 
@@ -184,7 +160,7 @@ class Scheduler {
   // Makes `reads` safe. Between publishing its rows and waiting for its peers',
   // a worker runs the first product of `fillers` that needs none of them, as a
   // recurrent product does not.
-  void Await(Reads reads, const std::vector<int>& fillers) {
+  void Await(Reads reads, absl::Span<const int> fillers) {
     std::vector<Handoffs::Missing> missing = FindMissing(std::move(reads));
     const bool publish = std::any_of(missing.begin(), missing.end(),
                                      [](auto& m) { return m.unpublished; });
@@ -210,10 +186,10 @@ class Scheduler {
 
   bool CanFill(int s) {
     const Stage& stage = staged_.stages[s];
-    if (scheduled_[s] || !in_phase_[s] || !stage.Is<Linear>()) return false;
+    if (scheduled_[s] || !stage.Is<Linear>()) return false;
     const int source = staged_.writers[stage.inputs[0]];
     if (source != kNone && !scheduled_[source]) return false;
-    const std::vector<Handoffs::Missing> missing = FindMissing(ReadsOf(s));
+    const std::vector<Handoffs::Missing> missing = FindMissing(AllReadsOf(s));
     return std::all_of(missing.begin(), missing.end(),
                        [](auto& m) { return m.peers.empty(); });
   }
@@ -236,7 +212,7 @@ class Scheduler {
   ValueStore store_;
   Handoffs handoffs_;
   std::vector<bool> scheduled_;  // By stage.
-  std::vector<bool> in_phase_;   // Likewise.
+
   int loops_ = 0;
   int recurrent_loop_ = kNone;  // That of the phase, if it is recurrent.
   Reads carried_;               // What the phase reads of shared states.

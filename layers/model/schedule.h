@@ -41,8 +41,8 @@ struct Schedule {
 };
 
 enum class ScheduleKind {
-  kStep,      // Its columns are independent streams.
-  kUnfused,   // Likewise, but a cell's products are tasks of their own.
+  kStep,  // Its columns are independent streams.
+
   kOverTime,  // Its columns are consecutive steps of one stream.
 };
 

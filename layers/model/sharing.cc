@@ -38,13 +38,15 @@ std::vector<Group> GroupProducts(const StagedGraph& staged) {
   for (int s = 0; s < staged.count(); ++s) {
     const Stage& stage = staged.stages[s];
     Group group{s, staged.ProductsOf(s), {}};
-    if (stage.Is<Linear>() && stage.cell == kNone) group.products = {s};
-    for (const int product : group.products) {
-      const Linear& linear = *staged.stages[product].linear;
+    const auto add = [&](const Linear& linear) {
       group.matrices.push_back(&linear.matrix.weights);
       group.work += WorkOf(linear);
-    }
-    if (!group.products.empty()) groups.push_back(std::move(group));
+    };
+    if (stage.linear != nullptr && stage.cell == kNone && !stage.Is<Select>())
+      add(*stage.linear);
+    for (const int product : group.products)
+      add(*staged.stages[product].linear);
+    if (!group.matrices.empty()) groups.push_back(std::move(group));
   }
   return groups;
 }
@@ -96,7 +98,8 @@ void AssignAncestors(const StagedGraph& staged, int worker,
 int UsefulWorkers(const Graph& graph) {
   double total = 0;
   double largest = 0;
-  for (const Group& group : GroupProducts(StagedGraph(graph))) {
+  for (const Group& group :
+       GroupProducts(StagedGraph(graph, /*fuse_cells=*/false))) {
     if (group.work < kLeastToShare) continue;
     total += group.work;
     largest = std::max(largest, group.work);

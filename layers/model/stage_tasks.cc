@@ -16,15 +16,19 @@ bool IsProductOf(const StagedGraph& staged, int value, int cell) {
   return writer != kNone && staged.stages[writer].cell == cell;
 }
 
+// Whether input `i` of a cell is that of a product, and not its terms.
+bool IsAbsorbed(const Stage& cell, size_t i) {
+  return (i == 0 && cell.thin != nullptr) || (i == 1 && cell.linear != nullptr);
+}
+
 class TaskMaker {
  public:
-  TaskMaker(const PackedModel& model, int stage, const std::vector<int>& fused,
-            ValueStore& store)
+  TaskMaker(const PackedModel& model, int stage, ValueStore& store)
       : model_(model),
         kernels_(model.kernels),
         number_(stage),
         stage_(model.staged.stages[stage]),
-        fused_(fused),
+
         store_(store),
         tasks_{std::vector<Task>(model.workers)} {}
 
@@ -71,20 +75,15 @@ class TaskMaker {
     tasks_.scratch_bytes = std::max(tasks_.scratch_bytes, bytes);
   }
 
-  void Make(const Linear& linear) {
+  void Make(const Linear& /*linear*/) {
     const Location output = Allocate(stage_.outputs[0]);
-    const int rows_in_part =
-        stage_.cell == kNone
-            ? 1
-            : linear.matrix.weights.rows /
-                  store_[model_.staged.stages[stage_.cell].outputs[0]].size;
     tasks_.all_columns = true;
     ForEachPart([&](int worker, Range part) {
       const PackedLinear& weights = model_.Weights(number_, worker);
       NeedScratch(weights.scratch_bytes());
-      return LinearTask{
-          &weights, Input(0).at,
-          output + static_cast<size_t>(rows_in_part) * part.begin};
+      // A cell's terms are private, and a worker keeps just its own.
+      return LinearTask{&weights, Input(0).at,
+                        stage_.cell == kNone ? output + part.begin : output};
     });
   }
 
@@ -180,48 +179,38 @@ class TaskMaker {
   void Make(LstmCell /*cell*/) { MakeCell(model_.cells.lstm); }
 
   void MakeCell(CellKernel kernel) {
-    for (const int product : fused_)
-      store_.Allocate(model_.staged.stages[product].outputs[0],
-                      Space::kPrivate);
     for (const int value : stage_.outputs) Allocate(value);
     tasks_.all_columns = true;
-    ForEachPart([&](int worker, Range /*part*/) {
-      CellTask task{kernel,
-                    Input(0).size / OutputSize(),
-                    OutputSize(),
-                    model_.BandsOf(number_, worker),
-                    Terms(stage_.inputs[0], worker),
-                    Terms(stage_.inputs[1], worker),
-                    std::nullopt,
-                    Input(2).at,
-                    store_[stage_.outputs.front()].at,
-                    store_[stage_.outputs.back()].at};
-      if (stage_.inputs.size() > 3) task.addend = Input(3).at;
-      size_t bytes = 0;
-      for (const int product : fused_)
-        bytes += model_.Weights(product, worker).scratch_bytes();
-      NeedScratch(bytes);
+    ForEachPart([&](int worker, Range part) {
+      CellTask task{
+          kernel,
+          part.size(),
+          Terms(0, part),
+          Terms(1, part),
+          stage_.inputs.size() > 3 ? Terms(3, part) : CellTask::Terms(),
+          Input(2).at + part.begin,
+          store_[stage_.outputs.front()].at + part.begin,
+          store_[stage_.outputs.back()].at + part.begin};
+      if (stage_.linear != nullptr) {
+        task.fused = &model_.Cell(number_, worker);
+        NeedScratch(task.fused->scratch_bytes());
+      }
       return task;
     });
   }
 
-  CellTask::Terms Terms(int value, int worker) const {
-    using Layout = CellTask::Terms::Layout;
-    const Location at = store_[value].at;
-    if (!IsProductOf(model_.staged, value, number_))
-      return {Layout::kByGate, at, nullptr, {}};
-    const int product = model_.staged.writers[value];
-    if (std::count(fused_.begin(), fused_.end(), product) == 0)
-      return {Layout::kByBand, at, nullptr, {}};
-    return {Layout::kOneBand, at, &model_.Weights(product, worker),
-            store_[model_.staged.stages[product].inputs[0]].at};
+  CellTask::Terms Terms(size_t i, Range part) const {
+    if (IsAbsorbed(stage_, i)) return {Input(i).at, 0};
+    if (IsProductOf(model_.staged, stage_.inputs[i], number_))
+      return {Input(i).at, part.size()};
+    return {Input(i).at + part.begin, OutputSize()};
   }
 
   const PackedModel& model_;
   const KernelTable& kernels_;
   const int number_;
   const Stage& stage_;
-  const std::vector<int>& fused_;
+
   ValueStore& store_;
   StageTasks tasks_;
 };
@@ -229,28 +218,31 @@ class TaskMaker {
 }  // namespace
 
 StageTasks MakeStageTasks(const PackedModel& model, int stage,
-                          const std::vector<int>& fused, ValueStore& store) {
-  return TaskMaker(model, stage, fused, store).Make();
+                          ValueStore& store) {
+  return TaskMaker(model, stage, store).Make();
 }
 
-void AppendReads(const PackedModel& model, int stage, int worker,
-                 const ValueStore& store, std::vector<Placed>& reads) {
+std::vector<Placed> ReadsOf(const PackedModel& model, int stage, int worker,
+                            const ValueStore& store) {
+  std::vector<Placed> reads;
   const Range part = model.PartOf(stage, worker);
-  if (part.size() == 0) return;
   const Stage& reader = model.staged.stages[stage];
-  for (const int value : reader.inputs) {
-    const Placed input = store[value];
-    if (reader.Is<GruCell, LstmCell>()) {
-      if (IsProductOf(model.staged, value, stage)) continue;
+  const bool cell = reader.Is<GruCell, LstmCell>();
+  for (size_t i = 0; i < reader.inputs.size() && part.size() > 0; ++i) {
+    const Placed input = store[reader.inputs[i]];
+    if (cell && !IsAbsorbed(reader, i)) {
       const int units = store[reader.outputs[0]].size;
       for (int top = 0; top < input.size; top += units)
         reads.push_back(input.Part({top + part.begin, top + part.end}));
+    } else if (cell && i == 1) {
+      reads.push_back(input.Part(model.Cell(stage, worker).columns()));
     } else if (reader.Is<Linear>() && reader.linear->positions == 1) {
       reads.push_back(input.Part(model.Weights(stage, worker).columns()));
     } else {
       reads.push_back(input);
     }
   }
+  return reads;
 }
 
 }  // namespace sparse_matmul::internal

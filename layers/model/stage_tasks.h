@@ -18,15 +18,14 @@ struct StageTasks {
   size_t scratch_bytes = 0;
 };
 
-// Places the outputs of `stage`, whose inputs are placed, except those of a
-// cell that come from the products in `fused`. If it places them among the
-// constants, the task reads only constants, and is to be run once.
+// Places the outputs of `stage`, whose inputs are placed. If it places them
+// among the constants, the task reads only constants, and is to be run once.
 StageTasks MakeStageTasks(const PackedModel& model, int stage,
-                          const std::vector<int>& fused, ValueStore& store);
+                          ValueStore& store);
 
-// Appends what `worker` reads for `stage`, apart from a cell's own products.
-void AppendReads(const PackedModel& model, int stage, int worker,
-                 const ValueStore& store, std::vector<Placed>& reads);
+// What `worker` reads for `stage` that another worker might have written.
+std::vector<Placed> ReadsOf(const PackedModel& model, int stage, int worker,
+                            const ValueStore& store);
 
 }  // namespace sparse_matmul::internal
 

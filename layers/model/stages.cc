@@ -4,6 +4,9 @@
 #include <cstddef>
 #include <utility>
 
+#include "layers/model/packed_cell.h"
+#include "layers/model/packed_linear.h"
+
 namespace sparse_matmul::internal {
 namespace {
 
@@ -13,8 +16,9 @@ constexpr int kShortestRunToSelect = 4;
 // Merges stages, of which there is at first one for each node.
 class Merger {
  public:
-  explicit Merger(StagedGraph& staged)
+  Merger(StagedGraph& staged, bool fuse_cells)
       : staged_(staged),
+        fuse_cells_(fuse_cells),
         sizes_(staged.graph.value_sizes),
         reads_(sizes_.size()) {
     for (const Stage& stage : staged.stages) {
@@ -28,7 +32,10 @@ class Merger {
   void Merge(Stage& stage) {
     if (stage.Is<Unary>()) MergeActivation(stage);
     if (stage.Is<Select>()) MergeSelection(stage);
-    if (stage.Is<GruCell, LstmCell>()) MergeAddition(stage);
+    if (stage.Is<GruCell, LstmCell>()) {
+      MergeAddition(stage);
+      if (fuse_cells_) MergeProducts(stage);
+    }
   }
 
   // The stage that writes `value`, if that is a bare Linear of one position and
@@ -63,9 +70,25 @@ class Merger {
     Stage* source = ProductBehind(select.inputs[0]);
     const int run = sizes_[select.inputs[0]] / sizes_[select.outputs[0]];
     if (source == nullptr || run < kShortestRunToSelect) return;
-    select.linear = source->linear;
-    select.inputs[0] = source->inputs[0];
-    source->outputs.clear();
+    select.linear = Absorb(*source, select.inputs[0]);
+  }
+
+  void MergeProducts(Stage& cell) {
+    Stage* h = ProductBehind(cell.inputs[1]);
+    if (h == nullptr || !CanFuse(h->linear->matrix, sizes_[cell.outputs[0]]))
+      return;
+    cell.linear = Absorb(*h, cell.inputs[1]);
+    Stage* x = ProductBehind(cell.inputs[0]);
+    if (x != nullptr && x->linear->matrix.weights.cols <= kThinCols &&
+        x->linear->matrix.diagonal.empty())
+      cell.thin = Absorb(*x, cell.inputs[0]);
+  }
+
+  // Replaces `input`, which is the product's output, by the product's input.
+  static const Linear* Absorb(Stage& product, int& input) {
+    input = product.inputs[0];
+    product.outputs.clear();
+    return product.linear;
   }
 
   void MergeAddition(Stage& cell) {
@@ -81,6 +104,7 @@ class Merger {
   }
 
   StagedGraph& staged_;
+  const bool fuse_cells_;
   const std::vector<int>& sizes_;
   std::vector<int> reads_;  // By value.
 };
@@ -94,16 +118,17 @@ void FindWriters(StagedGraph& staged) {
 
 }  // namespace
 
-StagedGraph::StagedGraph(const Graph& source)
+StagedGraph::StagedGraph(const Graph& source, bool fuse_cells)
     : graph(source), states(source.value_sizes.size(), kNone) {
   for (size_t i = 0; i < graph.states.size(); ++i)
     states[graph.states[i].previous] = static_cast<int>(i);
   for (const Node& node : graph.nodes) {
     stages.push_back({count(), &node.operation, node.inputs, node.outputs,
-                      std::get_if<Linear>(&node.operation), std::nullopt});
+                      std::get_if<Linear>(&node.operation), nullptr,
+                      std::nullopt});
   }
   FindWriters(*this);
-  Merger merger(*this);
+  Merger merger(*this, fuse_cells);
   for (Stage& stage : stages) merger.Merge(stage);
   stages.erase(std::remove_if(stages.begin(), stages.end(),
                               [](const Stage& s) { return s.outputs.empty(); }),
@@ -111,8 +136,11 @@ StagedGraph::StagedGraph(const Graph& source)
   FindWriters(*this);
   for (int s = 0; s < count(); ++s) {
     if (!stages[s].Is<GruCell, LstmCell>()) continue;
-    for (const int terms : {stages[s].inputs[0], stages[s].inputs[1]}) {
-      if (Stage* product = merger.ProductBehind(terms)) product->cell = s;
+    // An absorbed product's input is not terms.
+    const Linear* absorbed[] = {stages[s].thin, stages[s].linear};
+    for (size_t i = 0; i < 2; ++i) {
+      Stage* product = merger.ProductBehind(stages[s].inputs[i]);
+      if (product != nullptr && absorbed[i] == nullptr) product->cell = s;
     }
   }
 }

@@ -21,13 +21,17 @@ inline constexpr int kNone = -1;
 //   picks. Its first input is then that Linear's.
 // - A cell absorbs an addition to its x terms, and takes the addend as a fourth
 //   input.
+// - A fused cell absorbs the Linear of its h terms, and that of its x terms if
+//   it is thin. It takes their inputs in place of the terms.
 struct Stage {
   int node = kNone;
   const Operation* operation = nullptr;
   std::vector<int> inputs;
   std::vector<int> outputs;
 
-  const Linear* linear = nullptr;  // Its own, or the one that it selects from.
+  // Its own, the one that it selects from, or the one for its h terms.
+  const Linear* linear = nullptr;
+  const Linear* thin = nullptr;
   std::optional<Unary> activation;
   // For a Linear, the cell that alone reads it, as its x or h terms.
   int cell = kNone;
@@ -40,7 +44,7 @@ struct Stage {
 
 // It points into the graph, which must be valid.
 struct StagedGraph {
-  explicit StagedGraph(const Graph& source);
+  StagedGraph(const Graph& source, bool fuse_cells);
 
   int count() const { return static_cast<int>(stages.size()); }
 

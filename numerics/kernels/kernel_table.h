@@ -1,7 +1,7 @@
 // The kernels of one ISA. Nothing outside numerics/kernels knows which it has.
 //
 // Kernels keep no state, need no alignment of the caller's buffers and touch no
-// byte outside them. Only products of float weights and fused cells may differ
+// byte outside them. Only kernels for float weights may differ
 // between ISAs.
 
 #ifndef NUMERICS_KERNELS_KERNEL_TABLE_H_
@@ -105,6 +105,42 @@ struct CellKernels {
   CellKernel lstm;
 };
 
+// A fused cell takes this many columns at a time.
+inline constexpr int kFusedCellCols = 4;
+
+// Up to a vector of units of a fused cell, and the columns that they read. From
+// `offset` on they have these, each as a vector for one gate after another:
+// the weights of each word of input; for fixed16, the rows' scales; the bias;
+// and each thin column. All but the first are float.
+struct CellGroup {
+  int first_unit = 0;
+  int units = 0;
+  int first_col = 0;
+  int cols = 0;  // A multiple of kFusedCellCols.
+  ptrdiff_t offset = 0;
+};
+
+// A cell that computes its h terms itself. Its x terms are those of `cell`, if
+// any, plus each thin column times its input, and then the addend.
+struct FusedCellOperands {
+  CellOperands cell;
+  const CellGroup* first_group = nullptr;
+  int groups = 0;
+  int direction = 1;  // Or -1.
+  const uint8_t* weights = nullptr;
+  const void* input = nullptr;  // float, or int16_t for fixed16 weights.
+  float input_scale = 1;        // For the latter.
+  const float* thin_inputs = nullptr;
+  int thin_cols = 0;
+};
+
+using FusedCellKernel = void (*)(const FusedCellOperands& operands);
+
+struct FusedCellKernels {
+  FusedCellKernel gru;
+  FusedCellKernel lstm;
+};
+
 struct KernelTable {
   const char* name;
 
@@ -117,7 +153,9 @@ struct KernelTable {
 
   GateKernel gru_gates;  // In place, on any number type.
   CellKernels cells;
-  CellKernels fused_cells;  // Faster, for models with float weights.
+  CellKernels fma_cells;  // Faster, for models with float weights.
+  // By the ElementType of the weights, up to kFixed16.
+  std::array<FusedCellKernels, 4> fused_cells;
 
   // out = bias + the sum of each input times its column, in turn. Columns have
   // `count` values and lie end to end.

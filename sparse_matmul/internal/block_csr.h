@@ -96,6 +96,12 @@ struct Range {
   }
 };
 
+// The least range that contains both, of which an empty one does not count.
+constexpr Range Hull(Range a, Range b) {
+  if (a.size() == 0 || b.size() == 0) return a.size() == 0 ? b : a;
+  return {a.begin < b.begin ? a.begin : b.begin, a.end > b.end ? a.end : b.end};
+}
+
 // The given part of `matrix`, in blocks of shape `block`.
 BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
                    BlockShape block);

@@ -9,10 +9,22 @@
 
 namespace sparse_matmul::internal {
 
-// With `kFused`, results may differ between ISAs.
-template <typename Isa, bool kFused>
+// With `kFma`, results may differ between ISAs.
+template <typename Isa, bool kFma>
 class Gates {
  public:
+  using V = VectorMath<Isa>;
+  using Floats = typename Isa::Floats;
+
+  // The terms of up to a vector of units.
+  template <int kGates>
+  struct Terms {
+    ptrdiff_t unit;
+    int count;
+    Floats x[kGates];
+    Floats h[kGates];
+  };
+
   static void Gru(const GateOperands& op) {
     const bool fixed_terms = op.term_format.type != ElementType::kFloat32;
     if (op.state_format.type == ElementType::kFloat32) {
@@ -23,45 +35,52 @@ class Gates {
                        : GruInPlace<float, int16_t>(op);
   }
 
-  static void GruCell(const CellOperands& op) {
-    if (op.addend.values != nullptr)
-      return GruOver(0, op.units, Cell<true>{op});
-    GruOver(0, op.units, Cell<false>{op});
+  template <int kGates>
+  static void Cell(const CellOperands& operands) {
+    const CellOperands op = operands;
+    Run<kGates>(op, [&](auto round) SM_INLINED {
+      V::ForEachVector(0, op.units, [&](ptrdiff_t i, int n) SM_INLINED {
+        Terms<kGates> terms{i, n, {}, {}};
+        LoadTerms(op.h, i, n, terms.h);
+        LoadTerms(op.x, i, n, terms.x);
+        AddTerms(op.addend, i, n, terms.x);
+        round(terms, []() SM_INLINED {});
+      });
+    });
   }
 
-  static void LstmCell(const CellOperands& op) {
-    if (op.addend.values != nullptr) return LstmOver(Cell<true>{op});
-    LstmOver(Cell<false>{op});
+  // Runs a GRU, which has three gates, or an LSTM. `for_each(round)` must call
+  // `round(terms, meanwhile)` for some units, in any order. A round calls
+  // `meanwhile()` half-way.
+  template <int kGates, typename ForEach>
+  static SM_INLINE void Run(const CellOperands& op, ForEach for_each) {
+    if constexpr (kGates == 3) {
+      RunGru(op.state, op.hidden, Numbers<float>({}), for_each);
+    } else {
+      RunLstm(op, for_each);
+    }
+  }
+
+  template <int kGates>
+  static SM_INLINE void LoadTerms(GateTerms from, ptrdiff_t unit, int count,
+                                  Floats (&to)[kGates]) {
+    SM_UNROLL
+    for (int g = 0; g < kGates; ++g)
+      to[g] = V::Load(from.values + g * from.stride + unit, count);
+  }
+
+  // Does nothing if `from` is null.
+  template <int kGates>
+  static SM_INLINE void AddTerms(GateTerms from, ptrdiff_t unit, int count,
+                                 Floats (&to)[kGates]) {
+    if (from.values == nullptr) return;
+    Floats more[kGates];
+    LoadTerms(from, unit, count, more);
+    SM_UNROLL
+    for (int g = 0; g < kGates; ++g) to[g] = V::Add(to[g], more[g]);
   }
 
  private:
-  using V = VectorMath<Isa>;
-  using Floats = typename Isa::Floats;
-
-  // The operands of a model's cell, `count` units at a time.
-  template <bool kAddend>
-  struct Cell {
-    const CellOperands op;
-
-    static SM_INLINE Floats Load(GateTerms terms, int gate, ptrdiff_t unit,
-                                 int count) {
-      return V::Load(terms.values + gate * terms.stride + unit, count);
-    }
-    SM_INLINE Floats X(int gate, ptrdiff_t unit, int count) const {
-      const Floats x = Load(op.x, gate, unit, count);
-      return kAddend ? V::Add(x, Load(op.addend, gate, unit, count)) : x;
-    }
-    SM_INLINE Floats H(int gate, ptrdiff_t unit, int count) const {
-      return Load(op.h, gate, unit, count);
-    }
-    SM_INLINE Floats State(ptrdiff_t unit, int count) const {
-      return V::Load(op.state + unit, count);
-    }
-    SM_INLINE void SetHidden(Floats v, ptrdiff_t unit, int count) const {
-      V::Store(v, op.hidden + unit, count);
-    }
-  };
-
   // Reads and writes numbers of one format as floats.
   template <typename T>
   class Numbers {
@@ -93,86 +112,83 @@ class Gates {
     float ulp_;
   };
 
-  // The same as Cell, for a GRU whose numbers may be in fixed point.
-  template <typename Term, typename Hidden>
-  struct TypedGru {
-    const GateOperands op;
-    const Numbers<Term> terms;
-    const Numbers<Hidden> states;
-
-    SM_INLINE Floats X(ptrdiff_t gate, ptrdiff_t unit, int count) const {
-      return terms.Load(op.input, gate * op.state_size + unit, count);
-    }
-    SM_INLINE Floats H(ptrdiff_t gate, ptrdiff_t unit, int count) const {
-      return terms.Load(op.recurrent, gate * op.state_size + unit, count);
-    }
-    SM_INLINE Floats State(ptrdiff_t unit, int count) const {
-      return states.Load(op.state, unit, count);
-    }
-    SM_INLINE void SetHidden(Floats v, ptrdiff_t unit, int count) const {
-      states.Store(v, op.state, unit, count);
-    }
-  };
-
-  template <typename Term, typename Hidden>
-  static void GruInPlace(const GateOperands& op) {
-    GruOver(op.begin, op.end,
-            TypedGru<Term, Hidden>{op, Numbers<Term>(op.term_format),
-                                   Numbers<Hidden>(op.state_format)});
+  template <typename Term, typename State>
+  static void GruInPlace(const GateOperands op) {
+    const Numbers<Term> numbers(op.term_format);
+    RunGru(op.state, op.state, Numbers<State>(op.state_format),
+           [&](auto round) SM_INLINED {
+             V::ForEachVector(
+                 op.begin, op.end, [&](ptrdiff_t i, int n) SM_INLINED {
+                   Terms<3> terms{i, n, {}, {}};
+                   SM_UNROLL
+                   for (ptrdiff_t g = 0; g < 3; ++g) {
+                     terms.x[g] =
+                         numbers.Load(op.input, g * op.state_size + i, n);
+                     terms.h[g] =
+                         numbers.Load(op.recurrent, g * op.state_size + i, n);
+                   }
+                   round(terms, []() SM_INLINED {});
+                 });
+           });
   }
 
-  // Each round finishes the vector of units before it, whose candidate is by
+  // Each round finishes the units of the round before, whose candidate is by
   // then ready, beside the gates of its own.
-  template <typename Operands>
-  static SM_INLINE void GruOver(int begin, int end, const Operands cell) {
+  template <typename State, typename ForEach>
+  static SM_INLINE void RunGru(const void* state, void* hidden,
+                               const Numbers<State> numbers, ForEach for_each) {
     Floats update = V::Splat(0.0F);
     Floats candidate_term = update;
-    ptrdiff_t last_unit = begin;
-    const auto finish = [&](Floats candidate, int count) SM_INLINED {
+    ptrdiff_t unit = 0;
+    int count = 0;
+    const auto finish = [&](Floats candidate) SM_INLINED {
+      if (count == 0) return;
       const Floats change =
-          V::Subtract(cell.State(last_unit, count), candidate);
-      cell.SetHidden(V::Add(candidate, V::Multiply(update, change)), last_unit,
-                     count);
+          V::Subtract(numbers.Load(state, unit, count), candidate);
+      numbers.Store(V::Add(candidate, V::Multiply(update, change)), hidden,
+                    unit, count);
     };
-    V::ForEachVector(begin, end, [&](ptrdiff_t i, int n) SM_INLINED {
-      Floats v[] = {V::Add(cell.X(0, i, n), cell.H(0, i, n)),
-                    V::Add(cell.X(1, i, n), cell.H(1, i, n)), candidate_term};
-      V::template Squash<2, kFused>(v);
-      if (i > begin) finish(v[2], kWordsInVector);
+    for_each([&](const Terms<3>& t, auto meanwhile) SM_INLINED {
+      Floats v[] = {V::Add(t.x[0], t.h[0]), V::Add(t.x[1], t.h[1]),
+                    candidate_term};
+      V::template Squash<2, kFma>(v, meanwhile);
+      finish(v[2]);
       update = v[1];
-      candidate_term =
-          V::Add(cell.X(2, i, n), V::Multiply(v[0], cell.H(2, i, n)));
-      last_unit = i;
+      candidate_term = V::Add(t.x[2], V::Multiply(v[0], t.h[2]));
+      unit = t.unit;
+      count = t.count;
     });
     Floats last[] = {candidate_term};
-    V::template Squash<0, kFused>(last);
-    finish(last[0], static_cast<int>(end - last_unit));
+    V::template Squash<0, kFma>(last);
+    finish(last[0]);
   }
 
-  // Likewise, a round finishes the vector before it, whose new cell is ready.
-  template <typename Operands>
-  static SM_INLINE void LstmOver(const Operands cell) {
-    Floats memory = V::Splat(0.0F);
-    Floats output_term = memory;
-    ptrdiff_t last_unit = 0;
-    V::ForEachVector(0, cell.op.units, [&](ptrdiff_t i, int n) SM_INLINED {
-      const auto term = [&](int gate) SM_INLINED {
-        return V::Add(cell.X(gate, i, n), cell.H(gate, i, n));
-      };
-      Floats v[] = {term(0), term(1), output_term, term(2), memory};
-      V::template Squash<3, kFused>(v);
-      if (i > 0)
-        cell.SetHidden(V::Multiply(v[2], v[4]), last_unit, kWordsInVector);
-      memory =
-          V::Add(V::Multiply(v[1], cell.State(i, n)), V::Multiply(v[0], v[3]));
-      V::Store(memory, cell.op.new_cell + i, n);
-      output_term = term(3);
-      last_unit = i;
+  // Likewise, a round finishes the one before, whose new cell is ready.
+  template <typename ForEach>
+  static SM_INLINE void RunLstm(const CellOperands& op, ForEach for_each) {
+    Floats cell = V::Splat(0.0F);
+    Floats output_term = cell;
+    ptrdiff_t unit = 0;
+    int count = 0;
+    const auto finish = [&](Floats output_gate, Floats squashed) SM_INLINED {
+      if (count > 0)
+        V::Store(V::Multiply(output_gate, squashed), op.hidden + unit, count);
+    };
+    for_each([&](const Terms<4>& t, auto meanwhile) SM_INLINED {
+      Floats v[] = {V::Add(t.x[0], t.h[0]), V::Add(t.x[1], t.h[1]), output_term,
+                    V::Add(t.x[2], t.h[2]), cell};
+      output_term = V::Add(t.x[3], t.h[3]);
+      V::template Squash<3, kFma>(v, meanwhile);
+      finish(v[2], v[4]);
+      unit = t.unit;
+      count = t.count;
+      cell = V::Add(V::Multiply(v[1], V::Load(op.state + unit, count)),
+                    V::Multiply(v[0], v[3]));
+      V::Store(cell, op.new_cell + unit, count);
     });
-    Floats last[] = {output_term, memory};
-    V::template Squash<1, kFused>(last);
-    cell.SetHidden(V::Multiply(last[0], last[1]), last_unit,
-                   static_cast<int>(cell.op.units - last_unit));
+    Floats last[] = {output_term, cell};
+    V::template Squash<1, kFma>(last);
+    finish(last[0], last[1]);
   }
 };
 

@@ -4,6 +4,7 @@
 #define NUMERICS_KERNELS_GENERIC_MAKE_TABLE_H_
 
 #include "numerics/kernels/generic/elementwise.h"
+#include "numerics/kernels/generic/fused_cell.h"
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/product.h"
@@ -40,6 +41,17 @@ constexpr std::array<BinaryKernel, kBinaryFunctions> MakeBinaryTable(
       kBinary)>...};
 }
 
+template <typename Isa, bool kFma>
+constexpr CellKernels MakeCellKernels() {
+  return {&Gates<Isa, kFma>::template Cell<3>,
+          &Gates<Isa, kFma>::template Cell<4>};
+}
+
+template <typename Isa, typename Weight>
+constexpr FusedCellKernels MakeFusedCellKernels() {
+  return {&FusedCell<Isa, Weight, 3>::Run, &FusedCell<Isa, Weight, 4>::Run};
+}
+
 template <typename Isa>
 constexpr KernelTable MakeKernelTable() {
   constexpr auto kFormats = std::make_integer_sequence<int, kTileFormats>();
@@ -55,8 +67,12 @@ constexpr KernelTable MakeKernelTable() {
        &Elementwise<Isa>::template Reduce<Reduction::kMean>,
        &Elementwise<Isa>::template Reduce<Reduction::kMax>},
       &Gates<Isa, false>::Gru,
-      {&Gates<Isa, false>::GruCell, &Gates<Isa, false>::LstmCell},
-      {&Gates<Isa, true>::GruCell, &Gates<Isa, true>::LstmCell},
+      MakeCellKernels<Isa, false>(),
+      MakeCellKernels<Isa, true>(),
+      {MakeFusedCellKernels<Isa, float>(),
+       MakeFusedCellKernels<Isa, csrblocksparse::bfloat16>(),
+       MakeFusedCellKernels<Isa, csrblocksparse::fp16>(),
+       MakeFusedCellKernels<Isa, int16_t>()},
       &Elementwise<Isa>::AddColumns,
       &Elementwise<Isa>::AddProducts,
       &Elementwise<Isa>::Sample,

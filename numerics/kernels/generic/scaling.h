@@ -14,9 +14,23 @@ struct Scaling {
 
   // Compares bit patterns, which order as magnitudes do and put NaN on top.
   static float MaxMagnitude(const float* values, int count) {
-    auto largest = V::Splat(0);
-    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
-      largest = V::Max(largest, V::MagnitudeBits(V::Load(values + i, n)));
+    constexpr ptrdiff_t kChains = 4;
+    const auto bits_at = [&](ptrdiff_t i, int n) SM_INLINED {
+      return V::MagnitudeBits(V::Load(values + i, n));
+    };
+    typename Isa::Ints chains[kChains] = {};
+    ptrdiff_t first = 0;
+    for (; first + kChains * kWordsInVector <= count;
+         first += kChains * kWordsInVector) {
+      SM_UNROLL
+      for (ptrdiff_t c = 0; c < kChains; ++c)
+        chains[c] = V::Max(chains[c],
+                           bits_at(first + c * kWordsInVector, kWordsInVector));
+    }
+    auto largest =
+        V::Max(V::Max(chains[0], chains[1]), V::Max(chains[2], chains[3]));
+    V::ForEachVector(first, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      largest = V::Max(largest, bits_at(i, n));
     });
     return absl::bit_cast<float>(V::LargestWord(largest));
   }

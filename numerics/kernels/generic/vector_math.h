@@ -93,14 +93,19 @@ struct VectorMath : Isa {
 
   // Replaces the first `kGates` of `v` by their logistic function and the rest
   // by their tanh. Each is a long chain of dependent operations, so they go in
-  // step to keep the CPU busy. `kFused` gives up the same bits on every ISA.
+  // step to keep the CPU busy. `kFma` gives up the same bits on every ISA.
   //
   // Gates are within 3e-7 and never outside [0, 1], which is all that they
   // need; `Sigmoid` is also right in the tail. tanh is within 4e-7 and never
-  // outside
-  // [-1, 1].
-  template <int kGates, bool kFused, int kCount>
+  // outside [-1, 1].
+  template <int kGates, bool kFma, int kCount>
   static SM_INLINE void Squash(Floats (&v)[kCount]) {
+    Squash<kGates, kFma>(v, []() SM_INLINED {});
+  }
+
+  // The same, calling `meanwhile()` half-way.
+  template <int kGates, bool kFma, int kCount, typename Function>
+  static SM_INLINE void Squash(Floats (&v)[kCount], Function meanwhile) {
     // tanh(x) = x * P(x^2) / Q(x^2), with the least relative error on [0, 9].
     // There the quotient reaches one.
     constexpr float kP[] = {1.34198279e-08F, 2.06612676e-05F, 0.00349899638F,
@@ -115,8 +120,9 @@ struct VectorMath : Isa {
     Floats q[kCount] = {};
     SM_UNROLL
     for (int i = 0; i < kCount; ++i) {
-      v[i] = i < kGates ? Clamp(v[i], -18, 18) : Clamp(v[i], -9, 9);
-      square[i] = Multiply(v[i], v[i]);
+      // Past this the result grows in proportion to x, and is clamped below.
+      square[i] =
+          Isa::Min(Splat(i < kGates ? 324.0F : 81.0F), Multiply(v[i], v[i]));
     }
     SM_UNROLL
     for (int term = 0; term < 5; ++term) {
@@ -127,14 +133,18 @@ struct VectorMath : Isa {
         const Floats b =
             Splat(i < kGates ? kQ[term] * kHalving[term] : kQ[term]);
         p[i] =
-            term == 0 ? a : Isa::InRegister(Horner<kFused>(p[i], square[i], a));
+            term == 0 ? a : Isa::InRegister(Horner<kFma>(p[i], square[i], a));
         q[i] =
-            term == 0 ? b : Isa::InRegister(Horner<kFused>(q[i], square[i], b));
+            term == 0 ? b : Isa::InRegister(Horner<kFma>(q[i], square[i], b));
       }
     }
     SM_UNROLL
+    for (int i = 0; i < kCount; ++i)
+      p[i] = Isa::InRegister(Multiply(v[i], p[i]));
+    meanwhile();
+    SM_UNROLL
     for (int i = 0; i < kCount; ++i) {
-      v[i] = Divide(Multiply(v[i], p[i]), q[i]);
+      v[i] = Divide(p[i], q[i]);
       v[i] =
           i < kGates ? Clamp(Add(v[i], Splat(0.5F)), 0, 1) : Clamp(v[i], -1, 1);
     }
@@ -220,10 +230,10 @@ struct VectorMath : Isa {
     return Splat(std::numeric_limits<float>::quiet_NaN());
   }
 
-  template <bool kFused>
+  template <bool kFma>
   static SM_INLINE Floats Horner(Floats sum, Floats x, Floats coefficient) {
-    return kFused ? Isa::FusedMultiplyAdd(sum, x, coefficient)
-                  : Add(Multiply(sum, x), coefficient);
+    return kFma ? Isa::FusedMultiplyAdd(sum, x, coefficient)
+                : Add(Multiply(sum, x), coefficient);
   }
 
   // The highest power comes first.

@@ -87,7 +87,7 @@ TEST(ScheduleTest, RunningOverTimeGivesTheBitsOfSingleSteps) {
 
 TEST(ScheduleTest, OnlyRecurrentProductsAndCellsGoAStepAtATime) {
   const Graph graph = BlockDiagonalStack();
-  const StagedGraph staged(graph);
+  const StagedGraph staged(graph, /*fuse_cells=*/false);
   std::string order;
   for (const Phase& phase : PhasesOverTime(staged)) {
     for (const int s : phase.stages)
@@ -104,9 +104,11 @@ TEST(ScheduleTest, BlockDiagonalCellsAreFusedAndNeverWait) {
         std::make_shared<Graph>(Encoded(BlockDiagonalStack(), type)), {3, true},
         ScalarKernels());
     for (const std::vector<Schedule::Entry>& tasks : plan.step.tasks) {
-      ASSERT_EQ(tasks.size(), 2);
-      EXPECT_EQ(plan.graph->nodes[tasks[0].node].name, "gru0");
-      EXPECT_EQ(plan.graph->nodes[tasks[1].node].name, "gru1");
+      std::string names;
+      for (const Schedule::Entry& entry : tasks)
+        names += entry.node == kNone ? "wait "
+                                     : plan.graph->nodes[entry.node].name + " ";
+      EXPECT_EQ(names, "x0 gru0 x1 gru1 ");
     }
   }
 }

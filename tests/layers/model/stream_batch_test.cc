@@ -24,7 +24,8 @@ std::vector<float> StepOnce(StreamBatch& batch, const Model& model,
   return outputs;
 }
 
-void ExpectSameAsStreams(const Model& model, int count, int threads) {
+void ExpectSameAsStreams(const Model& model, int count, int threads,
+                         float tolerance) {
   StreamBatch batch = model.NewBatch(count, {threads, true}).value();
   std::vector<Stream> streams;
   streams.reserve(count);
@@ -40,18 +41,21 @@ void ExpectSameAsStreams(const Model& model, int count, int threads) {
           streams[i].Step({&inputs[i * in], in}, {&expected[i * out], out}),
           StepResult::kOk);
     }
-    ASSERT_EQ(StepOnce(batch, model, inputs), expected) << "step " << step;
+    ASSERT_THAT(StepOnce(batch, model, inputs),
+                testing::Pointwise(testing::FloatNear(tolerance), expected))
+        << "step " << step;
   }
 }
 
-TEST(StreamBatchTest, EachStreamHasTheBitsOfALoneOne) {
+TEST(StreamBatchTest, EachStreamHasTheResultsOfALoneOne) {
   for (unsigned seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     for (const ElementType type :
          {ElementType::kFloat32, ElementType::kFixed16}) {
       ExpectSameAsStreams(LoadAs(RandomGraph(seed), type),
                           /*count=*/static_cast<int>(1 + seed * 7 % 19),
-                          /*threads=*/static_cast<int>(1 + seed % 3));
+                          /*threads=*/static_cast<int>(1 + seed % 3),
+                          type == ElementType::kFloat32 ? 1e-5F : 0);
     }
   }
 }
