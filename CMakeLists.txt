@@ -19,26 +19,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
-
-find_package(absl REQUIRED)
-find_package(glog REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-
-add_library(sparse_matmul)
-add_library(sparse_matmul::sparse_matmul ALIAS sparse_matmul)
-sparse_matmul_set_options(sparse_matmul)
-# Releases keep source compatibility, but the templates fix no binary interface.
-set_target_properties(sparse_matmul PROPERTIES POSITION_INDEPENDENT_CODE ON
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_compile_features(sparse_matmul PUBLIC cxx_std_17)
-target_include_directories(sparse_matmul PUBLIC
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>"
-  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(sparse_matmul
-  PUBLIC absl::base absl::span absl::status absl::statusor Threads::Threads
-  PRIVATE absl::strings absl::str_format glog::glog ZLIB::ZLIB)
+include(cmake/Library.cmake)
 
 add_subdirectory(numerics)
 add_subdirectory(threading)
@@ -59,4 +40,7 @@ endif()
 
 if(SPARSE_MATMUL_INSTALL)
   include(cmake/Install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Packages.cmake)
+  endif()
 endif()

@@ -1,27 +1,42 @@
-# Installs the library, its headers and the package for find_package.
+# Installs the libraries, their headers, and the files that find_package and
+# pkg-config read. None names the prefix, so it can be moved.
 
 include(CMakePackageConfigHelpers)
-
-set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sparse_matmul")
 
 # A project with no C++ links with the C compiler, which leaves out the C++
 # runtime that a static library needs.
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER cxx_runtime INCLUDE REGEX "c\\+\\+|^m$")
-foreach(library IN LISTS cxx_runtime)
-  target_link_libraries(sparse_matmul PRIVATE
-    "$<INSTALL_INTERFACE:$<$<LINK_LANGUAGE:C>:${library}>>")
+foreach(library IN LISTS sparse_matmul_libraries)
+  foreach(runtime IN LISTS cxx_runtime)
+    target_link_libraries(${library} PRIVATE
+      "$<INSTALL_INTERFACE:$<$<LINK_LANGUAGE:C>:${runtime}>>")
+  endforeach()
 endforeach()
 
-install(TARGETS sparse_matmul EXPORT sparse_matmul_targets)
+install(TARGETS ${sparse_matmul_libraries} EXPORT sparse_matmul_targets)
 install(DIRECTORY sparse_matmul TYPE INCLUDE FILES_MATCHING PATTERN "*.h")
 install(FILES LICENSE TYPE DOC)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sparse_matmul")
 install(EXPORT sparse_matmul_targets NAMESPACE sparse_matmul::
   FILE sparse_matmulTargets.cmake DESTINATION "${package_dir}")
-
 write_basic_package_version_file(
   "${PROJECT_BINARY_DIR}/sparse_matmulConfigVersion.cmake"
   COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/sparse_matmulConfig.cmake
   "${PROJECT_BINARY_DIR}/sparse_matmulConfigVersion.cmake"
   DESTINATION "${package_dir}")
+
+file(RELATIVE_PATH pc_to_include
+  "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+list(TRANSFORM cxx_runtime PREPEND -l OUTPUT_VARIABLE pc_cxx_runtime)
+list(JOIN pc_cxx_runtime " " pc_cxx_runtime)
+# With no shared library, a link needs everything even without --static.
+if(BUILD_SHARED_LIBS)
+  set(pc_private_requires "\nRequires.private:")
+  set(pc_private_libs "\nLibs.private:")
+endif()
+configure_file(cmake/sparse_matmul.pc.in sparse_matmul.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/sparse_matmul.pc"
+  DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

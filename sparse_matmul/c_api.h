@@ -8,6 +8,8 @@
 
 #include <stddef.h>
 
+#include "sparse_matmul/export.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,27 +39,30 @@ typedef enum smm_status {
 } smm_status;
 
 // A static description of `status`. Never null.
-const char* smm_status_message(smm_status status);
+SPARSE_MATMUL_EXPORT const char* smm_status_message(smm_status status);
 
 // Functions that make a handle store it in their pointer argument, or store
 // null there if they fail. Unless `message` is null they also write the cause,
 // or "" on success, cut to `message_size` bytes with the terminator.
 
-smm_status smm_model_load(const char* path, smm_model** model, char* message,
-                          size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_model_load(const char* path,
+                                               smm_model** model, char* message,
+                                               size_t message_size);
 
 // `bytes` is the contents of a model file. It is not kept.
-smm_status smm_model_load_from_memory(const void* bytes, size_t size,
-                                      smm_model** model, char* message,
-                                      size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_model_load_from_memory(const void* bytes,
+                                                           size_t size,
+                                                           smm_model** model,
+                                                           char* message,
+                                                           size_t message_size);
 
-void smm_model_destroy(smm_model* model);
+SPARSE_MATMUL_EXPORT void smm_model_destroy(smm_model* model);
 
 // The floats in one step's input, in one step's output, and in a saved state.
 // Each is 0 for a null model.
-size_t smm_model_input_size(const smm_model* model);
-size_t smm_model_output_size(const smm_model* model);
-size_t smm_model_state_size(const smm_model* model);
+SPARSE_MATMUL_EXPORT size_t smm_model_input_size(const smm_model* model);
+SPARSE_MATMUL_EXPORT size_t smm_model_output_size(const smm_model* model);
+SPARSE_MATMUL_EXPORT size_t smm_model_state_size(const smm_model* model);
 
 // One named input or output.
 typedef struct smm_port {
@@ -67,56 +72,66 @@ typedef struct smm_port {
 } smm_port;
 
 // Each is 0 for a null model.
-size_t smm_model_input_count(const smm_model* model);
-size_t smm_model_output_count(const smm_model* model);
+SPARSE_MATMUL_EXPORT size_t smm_model_input_count(const smm_model* model);
+SPARSE_MATMUL_EXPORT size_t smm_model_output_count(const smm_model* model);
 
 // Describe a port, given its position or name. A failure leaves `port` alone.
-smm_status smm_model_input(const smm_model* model, size_t index,
-                           smm_port* port);
-smm_status smm_model_output(const smm_model* model, size_t index,
-                            smm_port* port);
-smm_status smm_model_find_input(const smm_model* model, const char* name,
-                                smm_port* port);
-smm_status smm_model_find_output(const smm_model* model, const char* name,
-                                 smm_port* port);
+SPARSE_MATMUL_EXPORT smm_status smm_model_input(const smm_model* model,
+                                                size_t index, smm_port* port);
+SPARSE_MATMUL_EXPORT smm_status smm_model_output(const smm_model* model,
+                                                 size_t index, smm_port* port);
+SPARSE_MATMUL_EXPORT smm_status smm_model_find_input(const smm_model* model,
+                                                     const char* name,
+                                                     smm_port* port);
+SPARSE_MATMUL_EXPORT smm_status smm_model_find_output(const smm_model* model,
+                                                      const char* name,
+                                                      smm_port* port);
 
 // Does all the allocation that stepping needs, and starts any workers.
 // `threads` is the most that a step may use, the caller's included.
-smm_status smm_stream_create(const smm_model* model, int threads,
-                             smm_stream** stream, char* message,
-                             size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_stream_create(const smm_model* model,
+                                                  int threads,
+                                                  smm_stream** stream,
+                                                  char* message,
+                                                  size_t message_size);
 
-void smm_stream_destroy(smm_stream* stream);
+SPARSE_MATMUL_EXPORT void smm_stream_destroy(smm_stream* stream);
 
 // The functions below never allocate, take a mutex or log, even when they fail.
 // Sizes count floats, and a buffer may be null if its size is 0. Inputs and
 // outputs of the same size may share one buffer.
 
 // The threads that a step runs on, the caller's included. 0 for a null stream.
-int smm_stream_threads(const smm_stream* stream);
+SPARSE_MATMUL_EXPORT int smm_stream_threads(const smm_stream* stream);
 
 // Runs one step. Each buffer holds the model's inputs or outputs end to end.
 // After SMM_NOT_FINITE the outputs are meaningless, and so is the state until
 // it is reset or restored.
-smm_status smm_stream_step(smm_stream* stream, const float* input,
-                           size_t input_size, float* output,
-                           size_t output_size);
+SPARSE_MATMUL_EXPORT smm_status smm_stream_step(smm_stream* stream,
+                                                const float* input,
+                                                size_t input_size,
+                                                float* output,
+                                                size_t output_size);
 
 // Runs as many steps as the buffers hold, with exactly the results of running
 // each alone. All run even if one is not finite.
-smm_status smm_stream_run(smm_stream* stream, const float* inputs,
-                          size_t inputs_size, float* outputs,
-                          size_t outputs_size);
+SPARSE_MATMUL_EXPORT smm_status smm_stream_run(smm_stream* stream,
+                                               const float* inputs,
+                                               size_t inputs_size,
+                                               float* outputs,
+                                               size_t outputs_size);
 
 // Returns the state to what it was before the first step.
-smm_status smm_stream_reset(smm_stream* stream);
+SPARSE_MATMUL_EXPORT smm_status smm_stream_reset(smm_stream* stream);
 
 // Any stream of the same model can carry on from a saved state. One that is not
 // finite is not restored.
-smm_status smm_stream_save_state(const smm_stream* stream, float* state,
-                                 size_t state_size);
-smm_status smm_stream_restore_state(smm_stream* stream, const float* state,
-                                    size_t state_size);
+SPARSE_MATMUL_EXPORT smm_status smm_stream_save_state(const smm_stream* stream,
+                                                      float* state,
+                                                      size_t state_size);
+SPARSE_MATMUL_EXPORT smm_status smm_stream_restore_state(smm_stream* stream,
+                                                         const float* state,
+                                                         size_t state_size);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -11,19 +11,20 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "sparse_matmul/export.h"
 
 namespace sparse_matmul {
 
 // The names that work on this CPU, fastest first. "scalar" is always last.
-std::vector<std::string> UsableIsas();
+SPARSE_MATMUL_EXPORT std::vector<std::string> UsableIsas();
 
 // The one in use, or an error that lists the usable ones if SPARSE_MATMUL_ISA
 // names none of them.
-absl::StatusOr<std::string> ActiveIsa();
+SPARSE_MATMUL_EXPORT absl::StatusOr<std::string> ActiveIsa();
 
 // Overrides the default and the environment for layers and streams that are
 // made or prepared from now on.
-absl::Status ForceIsa(const std::string& name);
+SPARSE_MATMUL_EXPORT absl::Status ForceIsa(const std::string& name);
 
 }  // namespace sparse_matmul
 

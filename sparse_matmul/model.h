@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "sparse_matmul/export.h"
 
 namespace sparse_matmul {
 
@@ -50,7 +51,7 @@ struct StreamOptions {
 
 // One run of a model: its state, scratch memory and workers. Use it from one
 // thread at a time. It may outlive its Model.
-class Stream {
+class SPARSE_MATMUL_EXPORT Stream {
  public:
   Stream(Stream&& other) noexcept;
   Stream& operator=(Stream&& other) noexcept;
@@ -94,7 +95,7 @@ class Stream {
 // Independent streams of one model that step together, so that up to eight of
 // them share each read of a weight. Each keeps a Stream's promises and gives
 // its results: exactly with integer weights, and to within rounding with float.
-class StreamBatch {
+class SPARSE_MATMUL_EXPORT StreamBatch {
  public:
   StreamBatch(StreamBatch&& other) noexcept;
   StreamBatch& operator=(StreamBatch&& other) noexcept;
@@ -124,7 +125,7 @@ class StreamBatch {
 };
 
 // Immutable weights. Copies are cheap, and threads may share one freely.
-class Model {
+class SPARSE_MATMUL_EXPORT Model {
  public:
   // Reads and verifies a model. An error names the file and the cause.
   static absl::StatusOr<Model> Load(const std::string& path);

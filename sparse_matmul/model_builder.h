@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "sparse_matmul/export.h"
 #include "sparse_matmul/model.h"
 
 namespace sparse_matmul {
@@ -37,7 +38,8 @@ struct LinearWeights {
 
 // Reads a layer of Lyra's from PREFIXweights.raw, PREFIXmask.raw and
 // PREFIXbias.raw, each with or without ".gz". An error names the file.
-absl::StatusOr<LinearWeights> ReadLyraWeights(const std::string& prefix);
+SPARSE_MATMUL_EXPORT absl::StatusOr<LinearWeights> ReadLyraWeights(
+    const std::string& prefix);
 
 // Functions of each element x. Most ignore the parameters alpha and beta.
 enum class UnaryOp : uint8_t {
@@ -92,7 +94,7 @@ struct LstmValues {
 // No call fails by itself. The builder remembers its first error, which names
 // the layer and the cause, and `Build` returns it. Use it from one thread at a
 // time.
-class ModelBuilder {
+class SPARSE_MATMUL_EXPORT ModelBuilder {
  public:
   ModelBuilder();
   ModelBuilder(const ModelBuilder&) = delete;

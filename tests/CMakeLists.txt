@@ -17,7 +17,7 @@ sparse_matmul_set_options(test_support)
 target_compile_definitions(test_support PRIVATE
   SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
 target_link_libraries(test_support PUBLIC
-  sparse_matmul absl::strings absl::str_format GTest::gmock)
+  sparse_matmul_static absl::strings absl::str_format GTest::gmock)
 
 add_library(allocation_counter OBJECT support/allocation_counter.cc)
 sparse_matmul_set_options(allocation_counter)
@@ -38,8 +38,8 @@ endfunction()
 
 set(SPARSE_MATMUL_PYTEST pytest-3 CACHE STRING "A pytest that can import NumPy")
 
-# sparse_matmul_pytest(NAME SCRIPT [VARIABLE=VALUE...]) runs a script that calls
-# the sparse-matmul command through tools/cli/driver.py.
+# sparse_matmul_pytest(NAME SCRIPT [VARIABLE=VALUE...]) runs a script, which may
+# call the sparse-matmul command through tools/cli/driver.py.
 function(sparse_matmul_pytest name script)
   add_test(NAME ${name}
     COMMAND ${SPARSE_MATMUL_PYTEST} -q -rs -p no:cacheprovider ${script}
@@ -47,9 +47,12 @@ function(sparse_matmul_pytest name script)
   set_property(TEST ${name} PROPERTY ENVIRONMENT
     PYTHONDONTWRITEBYTECODE=1
     OPENBLAS_NUM_THREADS=1
-    "SPARSE_MATMUL_CLI=$<TARGET_FILE:sparse_matmul_cli>"
     "SPARSE_MATMUL_SHARED_DIR=${SPARSE_MATMUL_SHARED_DIR}"
     ${ARGN})
+  if(SPARSE_MATMUL_BUILD_TOOLS)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
+      "SPARSE_MATMUL_CLI=$<TARGET_FILE:sparse_matmul_cli>")
+  endif()
   set_property(TEST ${name} PROPERTY ENVIRONMENT_MODIFICATION
     "PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/tests/tools/cli")
 endfunction()

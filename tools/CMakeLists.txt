@@ -43,7 +43,7 @@ sparse_matmul_set_options(sparse_matmul_tools)
 set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_tools
-  PUBLIC sparse_matmul absl::function_ref absl::strings
+  PUBLIC sparse_matmul_static absl::function_ref absl::strings
     nlohmann_json::nlohmann_json
   PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11
     "${LIBZIP_LIBRARY}")

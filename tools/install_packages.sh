@@ -6,6 +6,8 @@ set -euo pipefail
 packages=(
   # Building.
   ccache cmake g++ make ninja-build pkg-config
+  # Making a .deb.
+  dpkg-dev file
   # The library.
   flatbuffers-compiler flatbuffers-compiler-dev libabsl-dev libflatbuffers-dev
   libgoogle-glog-dev zlib1g-dev

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "sparse_matmul/export.h"
 #include "sparse_matmul/internal/number_format.h"
 
 namespace sparse_matmul::internal {
@@ -45,10 +46,10 @@ struct BlockCsr {
   int block_rows() const { return DivideRoundingUp(rows, block.height); }
 
   // The share of the matrix that its blocks cover.
-  double density() const;
+  SPARSE_MATMUL_EXPORT double density() const;
 
   // The size of the three arrays.
-  size_t bytes() const;
+  SPARSE_MATMUL_EXPORT size_t bytes() const;
 };
 
 // A row-major matrix, borrowed.
@@ -63,10 +64,12 @@ struct DenseView {
 // The entry of kBlockShapes that covers a row-major mask most compactly. A few
 // partly filled blocks do not change the answer. Masks that every shape fits,
 // such as dense and block-diagonal ones, give 4x4.
-BlockShape DetectBlockShape(int rows, int cols, absl::Span<const uint8_t> mask);
+SPARSE_MATMUL_EXPORT BlockShape
+DetectBlockShape(int rows, int cols, absl::Span<const uint8_t> mask);
 
 // Stores each block that has a kept weight. Its other weights become zero.
-BlockCsr ToBlockCsr(const DenseView& dense, BlockShape block);
+SPARSE_MATMUL_EXPORT BlockCsr ToBlockCsr(const DenseView& dense,
+                                         BlockShape block);
 
 // Calls `visit(col, element)` for the stored elements of one row, zeros
 // included, from left to right. `element` points into `matrix.values`.

@@ -3,6 +3,7 @@
 #ifndef SPARSE_MATMUL_INTERNAL_GATES_H_
 #define SPARSE_MATMUL_INTERNAL_GATES_H_
 
+#include "sparse_matmul/export.h"
 #include "sparse_matmul/internal/number_format.h"
 
 namespace sparse_matmul::internal {
@@ -23,11 +24,11 @@ struct GateOperands {
 using GateKernel = void (*)(const GateOperands& operands);
 
 // The active ISA's. Aborts if SPARSE_MATMUL_ISA is not usable.
-GateKernel ActiveGruKernel();
+SPARSE_MATMUL_EXPORT GateKernel ActiveGruKernel();
 
 // out = a + b, saturating in fixed point. `out` may be `a` or `b`.
-void AddVectors(ElementType type, const void* a, const void* b, int count,
-                void* out);
+SPARSE_MATMUL_EXPORT void AddVectors(ElementType type, const void* a,
+                                     const void* b, int count, void* out);
 
 }  // namespace sparse_matmul::internal
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "sparse_matmul/export.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "sparse_matmul/internal/number_format.h"
 
@@ -42,7 +43,7 @@ struct LinearCall {
   ptrdiff_t replica_stride = 0;
 };
 
-class LinearEngine {
+class SPARSE_MATMUL_EXPORT LinearEngine {
  public:
   // An engine that is default-constructed or moved from has no rows or columns.
   LinearEngine();

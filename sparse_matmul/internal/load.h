@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "sparse_matmul/export.h"
 #include "sparse_matmul/internal/linear_engine.h"
 #include "sparse_matmul/internal/number_format.h"
 
@@ -21,14 +22,13 @@ struct LayerFormats {
   NumberFormat sum;
 };
 
-absl::StatusOr<LinearEngine> LoadEngine(const std::string& folder,
-                                        const std::string& prefix, bool zipped,
-                                        const LayerFormats& formats);
+SPARSE_MATMUL_EXPORT absl::StatusOr<LinearEngine> LoadEngine(
+    const std::string& folder, const std::string& prefix, bool zipped,
+    const LayerFormats& formats);
 
 // The bytes of a file that holds a whole number of elements.
-absl::StatusOr<std::vector<uint8_t>> ReadElements(const std::string& folder,
-                                                  const std::string& name,
-                                                  size_t element_size);
+SPARSE_MATMUL_EXPORT absl::StatusOr<std::vector<uint8_t>> ReadElements(
+    const std::string& folder, const std::string& name, size_t element_size);
 
 }  // namespace sparse_matmul::internal
 

@@ -7,19 +7,22 @@
 #include <random>
 
 #include "absl/types/span.h"
+#include "sparse_matmul/export.h"
 
 namespace sparse_matmul::internal {
 
 // In [0, 1), from one draw.
-float Uniform(std::minstd_rand& generator);
+SPARSE_MATMUL_EXPORT float Uniform(std::minstd_rand& generator);
 
 // Between `low` and `high`, from one draw.
-float Uniform(std::minstd_rand& generator, float low, float high);
+SPARSE_MATMUL_EXPORT float Uniform(std::minstd_rand& generator, float low,
+                                   float high);
 
 // Draws an index with probability softmax(logits / temperature), overwriting
 // `logits`. At a temperature of zero it is that of a largest logit.
-int SampleSoftmax(absl::Span<float> logits, float temperature,
-                  std::minstd_rand& generator);
+SPARSE_MATMUL_EXPORT int SampleSoftmax(absl::Span<float> logits,
+                                       float temperature,
+                                       std::minstd_rand& generator);
 
 }  // namespace sparse_matmul::internal
 

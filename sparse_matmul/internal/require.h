@@ -4,10 +4,12 @@
 #ifndef SPARSE_MATMUL_INTERNAL_REQUIRE_H_
 #define SPARSE_MATMUL_INTERNAL_REQUIRE_H_
 
+#include "sparse_matmul/export.h"
+
 namespace sparse_matmul::internal {
 
 // Logs `message` and aborts.
-[[noreturn]] void Fail(const char* message);
+[[noreturn]] SPARSE_MATMUL_EXPORT void Fail(const char* message);
 
 inline void Require(bool condition, const char* message) {
   if (!condition) Fail(message);

@@ -13,6 +13,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "sparse_matmul/export.h"
+
 namespace sparse_matmul::internal {
 
 // Two cache lines, because CPUs fetch them in pairs.
@@ -87,8 +89,8 @@ class Counter {
     return static_cast<int64_t>(value_.load() - target) >= 0;
   }
   bool Spin(uint64_t target) const;
-  void SpinThenSleep(uint64_t target, SpinPolicy& policy);
-  void WakeSleepers(SpinPolicy& policy);
+  SPARSE_MATMUL_EXPORT void SpinThenSleep(uint64_t target, SpinPolicy& policy);
+  SPARSE_MATMUL_EXPORT void WakeSleepers(SpinPolicy& policy);
 
   alignas(kFalseSharingRange) std::atomic<uint64_t> value_{0};
   alignas(kFalseSharingRange) std::atomic<uint32_t> sleepers_{0};

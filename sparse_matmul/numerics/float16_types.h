@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "absl/base/casts.h"
+#include "sparse_matmul/export.h"
 
 namespace csrblocksparse {
 
@@ -18,7 +19,7 @@ class bfloat16 {
   explicit constexpr bfloat16(uint16_t bits) : bits_(bits) {}
 
   // Rounds to nearest, ties to even.
-  explicit bfloat16(float value);
+  SPARSE_MATMUL_EXPORT explicit bfloat16(float value);
 
   explicit operator float() const {
     return absl::bit_cast<float>(uint32_t{bits_} << 16);
@@ -39,7 +40,7 @@ class fp16 {
   explicit constexpr fp16(uint16_t bits) : bits_(bits) {}
 
   // Rounds to nearest, ties to even. Values past the range become infinite.
-  explicit fp16(float value);
+  SPARSE_MATMUL_EXPORT explicit fp16(float value);
 
   explicit operator float() const {
     const uint32_t sign = (bits_ & 0x8000U) << 16;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "sparse_matmul/export.h"
 #include "sparse_matmul/internal/wait.h"
 
 namespace csrblocksparse {
@@ -39,7 +40,7 @@ class ProducerConsumer {
   //
   // A round is known by the count at its end, which is the same in both
   // rosters.
-  class Roster {
+  class SPARSE_MATMUL_EXPORT Roster {
    public:
     Roster(int size, int size_of_other);
 

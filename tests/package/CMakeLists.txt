@@ -1,7 +1,8 @@
-# Tests of the library as other projects get it: installed, as a subdirectory,
-# and as a binary on an older CPU.
+# Tests of the library as other projects get it: installed, packaged, and as a
+# binary on an older CPU. .ci/full runs from_source_test.py.
 
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
+set(model "${PROJECT_SOURCE_DIR}/tests/layers/model/testdata/format_1.smm")
 
 set(consumer_flags "${CMAKE_CXX_FLAGS}")
 if(SPARSE_MATMUL_SANITIZERS)
@@ -14,9 +15,15 @@ function(skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
 endfunction()
 
-# Configures the project in `folder` with any further arguments, builds it, and
-# runs the program that is named after the folder.
-function(consumer_test name folder)
+# installed_test(NAME FOLDER [OPTIONS option...] [ARGUMENTS argument...]) builds
+# the project in FOLDER against the installed package, and runs the program that
+# is named after the folder.
+function(installed_test name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;ARGUMENTS")
+  if(NOT SPARSE_MATMUL_INSTALL)
+    skipped_test(${name} "SPARSE_MATMUL_INSTALL is off")
+    return()
+  endif()
   add_test(NAME ${name} COMMAND "${CMAKE_CTEST_COMMAND}"
     --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/${folder}"
       "${CMAKE_CURRENT_BINARY_DIR}/${name}"
@@ -25,16 +32,9 @@ function(consumer_test name folder)
       "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
       "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
       "-DCMAKE_CXX_FLAGS=${consumer_flags}"
-      ${ARGN}
-    --test-command ${folder})
-endfunction()
-
-function(installed_test name folder)
-  if(NOT SPARSE_MATMUL_INSTALL)
-    skipped_test(${name} "SPARSE_MATMUL_INSTALL is off")
-    return()
-  endif()
-  consumer_test(${name} ${folder} "-Dsparse_matmul_ROOT=${prefix}" ${ARGN})
+      "-Dsparse_matmul_ROOT=${prefix}"
+      ${arg_OPTIONS}
+    --test-command ${folder} ${arg_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED installed)
 endfunction()
 
@@ -50,7 +50,7 @@ function(emulated_test name cpu isa expected_output)
     skipped_test(${name} "CMAKE_CXX_FLAGS asks for a newer CPU")
   else()
     add_test(NAME ${name}
-      COMMAND "${QEMU_X86_64}" -cpu ${cpu} $<TARGET_FILE:package_app>)
+      COMMAND "${QEMU_X86_64}" -cpu ${cpu} $<TARGET_FILE:package_app> "${model}")
     set_tests_properties(${name} PROPERTIES
       ENVIRONMENT "SPARSE_MATMUL_ISA=${isa}"
       PASS_REGULAR_EXPRESSION "${expected_output}")
@@ -61,6 +61,15 @@ add_test(NAME Package.IncludesPointOneWay COMMAND "${CMAKE_COMMAND}"
   "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
 
+if(BUILD_SHARED_LIBS AND NOT SPARSE_MATMUL_SANITIZERS)
+  sparse_matmul_pytest(Package.SharedLibrary shared_library_test.py
+    "SHARED_LIBRARY=$<TARGET_FILE:sparse_matmul>"
+    "STATIC_LIBRARY=$<TARGET_FILE:sparse_matmul_static>"
+    "READELF=${CMAKE_READELF}" "STRIP=${CMAKE_STRIP}" "BUILD_TYPE=$<CONFIG>")
+else()
+  skipped_test(Package.SharedLibrary "the runtime preset builds that library")
+endif()
+
 if(SPARSE_MATMUL_INSTALL)
   add_test(NAME Package.Installs COMMAND "${CMAKE_COMMAND}"
     "-DBUILD_DIR=${PROJECT_BINARY_DIR}" "-DPREFIX=${prefix}"
@@ -68,25 +77,29 @@ if(SPARSE_MATMUL_INSTALL)
   set_tests_properties(Package.Installs PROPERTIES FIXTURES_SETUP installed)
 endif()
 
-installed_test(Package.AppWithOtherFlagsFindsIt app)
+installed_test(Package.AppWithOtherFlagsFindsIt app ARGUMENTS "${model}")
 
 set(lyra_test
   "${SPARSE_MATMUL_SHARED_DIR}/reference/lyra_sparse_linear_layer_test.cc")
 if(EXISTS "${lyra_test}")
   installed_test(Package.LyrasOwnTestPasses reference
-    "-DTEST_SOURCE=${lyra_test}")
+    OPTIONS "-DTEST_SOURCE=${lyra_test}")
 else()
   skipped_test(Package.LyrasOwnTestPasses "there is no ${lyra_test}")
 endif()
 
-if(SPARSE_MATMUL_SANITIZERS)
-  skipped_test(Package.AppAddsItAsASubdirectory
-    "it rebuilds the library, which a build without sanitizers covers")
+if(NOT SPARSE_MATMUL_INSTALL)
+  skipped_test(Package.ServesCApps "SPARSE_MATMUL_INSTALL is off")
+elseif(SPARSE_MATMUL_SANITIZERS)
+  skipped_test(Package.ServesCApps
+    "the C compiler need not link the C++ compiler's sanitizers")
 else()
-  consumer_test(Package.AppAddsItAsASubdirectory app
-    "-DLIBRARY_SOURCE_DIR=${PROJECT_SOURCE_DIR}")
+  sparse_matmul_pytest(Package.ServesCApps installed_test.py
+    "BUILD_DIR=${PROJECT_BINARY_DIR}" "PREFIX=${prefix}"
+    "LIBDIR=${CMAKE_INSTALL_LIBDIR}" "SHARED=$<BOOL:${BUILD_SHARED_LIBS}>")
+  set_tests_properties(Package.ServesCApps PROPERTIES
+    FIXTURES_REQUIRED installed)
 endif()
-set_tests_properties(Package.AppAddsItAsASubdirectory PROPERTIES LABELS slow)
 
 find_program(QEMU_X86_64 qemu-x86_64)
 add_executable(package_app app/main.cc)

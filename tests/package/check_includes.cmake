@@ -15,7 +15,7 @@ set(may_include_layers layers numerics threading base)
 set(may_include_model model ${may_include_layers})
 set(may_include_tools tools ${may_include_model})
 
-# A public header belongs to the level that implements it. The base is two that
+# A public header belongs to the level that implements it. The base is what
 # every level needs.
 function(level_of path result)
   if(path MATCHES "^(layers/model/|sparse_matmul/(c_api|model|model_builder|sparse_matmul)\\.h)")
@@ -26,7 +26,7 @@ function(level_of path result)
     set(level threading)
   elseif(path MATCHES "^sparse_matmul/internal/(block_csr|linear_engine|load)\\.h")
     set(level layers)
-  elseif(path MATCHES "^sparse_matmul/internal/(aligned_vector|require)\\.h")
+  elseif(path MATCHES "^sparse_matmul/(export|internal/(aligned_vector|require))\\.h")
     set(level base)
   else()
     set(level numerics)

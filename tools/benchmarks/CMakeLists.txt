@@ -12,7 +12,7 @@ add_executable(layer_benchmark
   # this file's copies may need AVX2.
   eigen_products.cc)
 sparse_matmul_set_options(layer_benchmark)
-target_link_libraries(layer_benchmark PRIVATE sparse_matmul absl::strings
+target_link_libraries(layer_benchmark PRIVATE sparse_matmul_static absl::strings
   absl::str_format benchmark::benchmark Eigen3::Eigen)
 set_source_files_properties(subjects.cc PROPERTIES COMPILE_DEFINITIONS
   SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
@@ -25,7 +25,7 @@ endif()
 
 add_executable(model_benchmark model_benchmark.cc pinned_workers.cc)
 sparse_matmul_set_options(model_benchmark)
-target_link_libraries(model_benchmark PRIVATE sparse_matmul absl::strings
+target_link_libraries(model_benchmark PRIVATE sparse_matmul_static absl::strings
   benchmark::benchmark)
 
 # One step of every kind of benchmark, on the smallest layers.

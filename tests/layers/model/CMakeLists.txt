@@ -10,7 +10,7 @@ sparse_matmul_test(c_api_test
 
 add_library(test_models STATIC graph_oracle.cc test_models.cc)
 sparse_matmul_set_options(test_models)
-target_link_libraries(test_models PUBLIC sparse_matmul GTest::gtest)
+target_link_libraries(test_models PUBLIC sparse_matmul_static GTest::gtest)
 
 sparse_matmul_test(runtime_test
   SOURCES format_1_operations_test.cc functions_test.cc fused_cell_test.cc plan_test.cc

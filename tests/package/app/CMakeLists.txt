@@ -1,16 +1,22 @@
-# An app outside this project. It builds the library from LIBRARY_SOURCE_DIR if
-# that is set, and otherwise finds the installed package.
+# An app outside this project. It builds the library from LIBRARY_SOURCE_DIR or
+# LIBRARY_GIT_URL if one is set, and otherwise finds the installed package.
 
 cmake_minimum_required(VERSION 3.22)
 project(app LANGUAGES CXX)
 
 if(LIBRARY_SOURCE_DIR)
-  add_subdirectory("${LIBRARY_SOURCE_DIR}" sparse_matmul)
-  if(TARGET test_support OR CMAKE_BUILD_TYPE)
-    message(FATAL_ERROR "The library imposed its tests or its build type")
-  endif()
+  add_subdirectory("${LIBRARY_SOURCE_DIR}"
+    "${LIBRARY_SOURCE_DIR}/../sparse_matmul-build")
+elseif(LIBRARY_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(sparse_matmul
+    GIT_REPOSITORY "${LIBRARY_GIT_URL}" GIT_TAG "${LIBRARY_GIT_TAG}")
+  FetchContent_MakeAvailable(sparse_matmul)
 else()
   find_package(sparse_matmul 0.1 REQUIRED)
+endif()
+if(TARGET test_support OR TARGET sparse_matmul_cli OR CMAKE_BUILD_TYPE)
+  message(FATAL_ERROR "The library imposed its tests, tools or build type")
 endif()
 
 add_executable(app main.cc)

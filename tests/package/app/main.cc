@@ -1,6 +1,8 @@
-// An app that uses each part of the layer API once, and prints the ISA if every
-// result is right. All its numbers are exact, whatever the compiler's flags.
+// An app that uses each part of the layer API once, steps format_1.smm, and
+// prints the ISA if every result is right, whatever the compiler's flags.
 
+#include <array>
+#include <cmath>
 #include <iostream>
 #include <string>
 
@@ -53,9 +55,34 @@ bool LoadersReportErrors() {
          !sparse_matmul::Model::LoadFromMemory({}).ok();
 }
 
+// The outputs are worked out from tests/layers/model/format_1_graph.h.
+bool ModelWorks(const std::string& path) {
+  const auto model = sparse_matmul::Model::Load(path);
+  if (!model.ok()) return false;
+  auto stream = model->NewStream({kThreads, true});
+  if (!stream.ok()) return false;
+  using Output = std::array<float, 3>;
+  for (const Output& expected :
+       {Output{1.25F, 3.5F, 18.5F}, Output{4.875F, 11.0625F, 18.5F}}) {
+    Output output{};
+    if (stream->Step({1, 0, 0, 0, 0, 1, 0}, absl::MakeSpan(output)) !=
+        sparse_matmul::StepResult::kOk) {
+      return false;
+    }
+    for (size_t i = 0; i < output.size(); ++i) {
+      if (std::abs(output[i] - expected[i]) > 0.01F) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::cerr << "usage: app MODEL\n";
+    return 2;
+  }
   const absl::StatusOr<std::string> isa = sparse_matmul::ActiveIsa();
   if (!isa.ok()) {
     std::cerr << isa.status().message() << "\n";
@@ -63,7 +90,7 @@ int main() {
   }
   if (!(SlicedLayersWork<float>() && SlicedLayersWork<csr::fp16>() &&
         SlicedLayersWork<csr::fixed16<4>>() && GatesWork() &&
-        LoadersReportErrors())) {
+        LoadersReportErrors() && ModelWorks(argv[1]))) {
     std::cerr << "Wrong results on " << *isa << "\n";
     return 1;
   }

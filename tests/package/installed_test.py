@@ -1,0 +1,111 @@
+"""The installed library, the tarball and the .deb, used outside the checkout."""
+
+import os
+import re
+import shlex
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from commands import HERE, MODEL, ROOT, run
+
+BUILD = Path(os.environ["BUILD_DIR"])
+PREFIX = Path(os.environ["PREFIX"])
+LIBDIR = os.environ["LIBDIR"]
+SHARED = os.environ["SHARED"] == "1"
+
+
+def files_under(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+
+def links_shared_library(program):
+    return "libsparse_matmul" in run("readelf", "--dynamic", program)
+
+
+def pkg_config(prefix, *options):
+    folder = prefix / LIBDIR / "pkgconfig"
+    return shlex.split(
+        run("pkg-config", *options, "sparse_matmul", PKG_CONFIG_PATH=folder)
+    )
+
+
+def build_and_check_c_app(folder, prefix, flags):
+    source = shutil.copy(HERE / "c_app/main.c", folder)
+    program = folder / "c_app"
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    run("cc", *strict, source, "-o", program, *flags)
+    assert run(program, MODEL, LD_LIBRARY_PATH=prefix / LIBDIR) == "Right results\n"
+    return program
+
+
+def pack(generator, folder):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder)
+    (package,) = folder.glob("sparse-matmul*")
+    return package
+
+
+def test_installs_the_public_headers_and_the_libraries():
+    assert files_under(PREFIX / "include/sparse_matmul") == files_under(
+        ROOT / "sparse_matmul"
+    )
+    assert (PREFIX / LIBDIR / "libsparse_matmul.a").is_file()
+    assert (PREFIX / LIBDIR / "libsparse_matmul.so").is_file() == SHARED
+
+
+def test_no_package_file_names_the_checkout_or_the_build():
+    files = [*PREFIX.rglob("*.cmake"), *PREFIX.rglob("*.pc")]
+    assert files
+    for file in files:
+        assert str(ROOT) not in file.read_text(), file
+        assert str(BUILD) not in file.read_text(), file
+
+
+def test_c_app_through_pkg_config(tmp_path):
+    flags = pkg_config(PREFIX, "--cflags", "--libs")
+    program = build_and_check_c_app(tmp_path, PREFIX, flags)
+    assert links_shared_library(program) == SHARED
+
+
+def test_static_c_app_through_pkg_config(tmp_path):
+    flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
+    program = build_and_check_c_app(tmp_path, PREFIX, ["-static", *flags])
+    assert "NEEDED" not in run("readelf", "--dynamic", program)
+
+
+def test_c_app_through_find_package(tmp_path):
+    source = shutil.copytree(HERE / "c_app", tmp_path / "source")
+    run("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={PREFIX}")
+    run("cmake", "--build", tmp_path)
+    for program, shared in ("with_default", SHARED), ("with_static", False):
+        assert run(tmp_path / program, MODEL) == "Right results\n"
+        assert links_shared_library(tmp_path / program) == shared
+
+
+def test_tarball_works_wherever_it_is_unpacked(tmp_path):
+    with tarfile.open(pack("TGZ", tmp_path)) as tarball:
+        tarball.extractall(tmp_path / "a folder")
+    (prefix,) = (tmp_path / "a folder").iterdir()
+    assert files_under(prefix) == files_under(PREFIX)
+    build_and_check_c_app(tmp_path, prefix, pkg_config(prefix, "--cflags", "--libs"))
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs dpkg-dev")
+def test_deb_holds_the_same_files_and_names_its_dependencies(tmp_path):
+    deb = pack("DEB", tmp_path)
+    run("dpkg-deb", "--raw-extract", deb, tmp_path / "root")
+    prefix = tmp_path / "root/usr"
+    assert files_under(prefix) == files_under(PREFIX)
+    build_and_check_c_app(tmp_path, prefix, pkg_config(prefix, "--cflags", "--libs"))
+
+    field = run("dpkg-deb", "--field", deb, "Depends")
+    depends = {entry.split()[0] for entry in field.split(",")}
+    assert depends >= {"libabsl-dev", "libgoogle-glog-dev", "zlib1g-dev"}
+    for binary in *prefix.glob("bin/*"), *prefix.glob(f"{LIBDIR}/*.so"):
+        dynamic = run("readelf", "--dynamic", binary)
+        for library in re.findall(r"\(NEEDED\).*\[(lib(?!sparse_).*)\]", dynamic):
+            owners = run("dpkg-query", "--search", f"*/{library}").splitlines()
+            assert depends & {owner.split(":")[0] for owner in owners}, library
+    if SHARED:
+        assert "ldconfig" in (tmp_path / "root/DEBIAN/postinst").read_text()
