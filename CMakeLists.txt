@@ -21,6 +21,7 @@ include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
 include(cmake/Library.cmake)
 
+add_subdirectory(platform)
 add_subdirectory(numerics)
 add_subdirectory(threading)
 add_subdirectory(layers)

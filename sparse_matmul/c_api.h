@@ -7,6 +7,7 @@
 #define SPARSE_MATMUL_C_API_H_
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "sparse_matmul/export.h"
 
@@ -21,6 +22,10 @@ typedef struct smm_model smm_model;
 // thread at a time. It may outlive its model.
 typedef struct smm_stream smm_stream;
 
+// Worker threads that the app controls, for streams to borrow. Threads may
+// share one freely, and streams may outlive it.
+typedef struct smm_pool smm_pool;
+
 // The numbers never change.
 typedef enum smm_status {
   SMM_OK = 0,
@@ -32,7 +37,7 @@ typedef enum smm_status {
   SMM_NOT_FINITE = 3,
   // The file cannot be read, or is not a model that this release can run.
   SMM_LOAD_FAILED = 4,
-  // There is not enough memory, or a thread cannot start.
+  // There is not enough memory, or a thread cannot start as asked.
   SMM_OUT_OF_RESOURCES = 5,
   // A fault in this library.
   SMM_INTERNAL_ERROR = 6
@@ -87,6 +92,43 @@ SPARSE_MATMUL_EXPORT smm_status smm_model_find_output(const smm_model* model,
                                                       const char* name,
                                                       smm_port* port);
 
+// How many threads can run at once, the caller included: the CPUs in its
+// affinity mask, or fewer under a container's CPU quota. At least 1.
+SPARSE_MATMUL_EXPORT int smm_default_threads(void);
+
+// A pool with room for `workers` of the app's threads. It starts none.
+SPARSE_MATMUL_EXPORT smm_status smm_pool_create(int workers, smm_pool** pool,
+                                                char* message,
+                                                size_t message_size);
+
+typedef struct smm_placement {
+  int cpu;  // The only CPU that a worker runs on, or -1 to leave that alone.
+  int priority;  // Its SCHED_FIFO priority, 1 to 99, or 0 to leave that alone.
+} smm_placement;
+
+// A pool that starts a thread for each placement. A priority that the process
+// may not use gives SMM_OUT_OF_RESOURCES.
+SPARSE_MATMUL_EXPORT smm_status smm_pool_start(const smm_placement* placements,
+                                               size_t count, smm_pool** pool,
+                                               char* message,
+                                               size_t message_size);
+
+// Makes the calling thread a worker until the pool stops. Returns at once if it
+// is full or has stopped.
+SPARSE_MATMUL_EXPORT void smm_pool_serve(smm_pool* pool);
+
+// Makes every call of smm_pool_serve, present or future, return as soon as no
+// step is using it. Does not wait for that.
+SPARSE_MATMUL_EXPORT void smm_pool_stop(smm_pool* pool);
+
+// How many calls have run on their caller alone, because the workers had not
+// all arrived, or were with another stream, or had stopped. 0 for a null pool.
+SPARSE_MATMUL_EXPORT int64_t smm_pool_misses(const smm_pool* pool);
+
+// Stops it too. The app's threads may still be on their way out of
+// smm_pool_serve, but not on their way in.
+SPARSE_MATMUL_EXPORT void smm_pool_destroy(smm_pool* pool);
+
 // Does all the allocation that stepping needs, and starts any workers.
 // `threads` is the most that a step may use, the caller's included.
 SPARSE_MATMUL_EXPORT smm_status smm_stream_create(const smm_model* model,
@@ -94,6 +136,11 @@ SPARSE_MATMUL_EXPORT smm_status smm_stream_create(const smm_model* model,
                                                   smm_stream** stream,
                                                   char* message,
                                                   size_t message_size);
+
+// The same, but borrows the workers of `pool` and starts none.
+SPARSE_MATMUL_EXPORT smm_status smm_stream_create_with_pool(
+    const smm_model* model, int threads, const smm_pool* pool,
+    smm_stream** stream, char* message, size_t message_size);
 
 SPARSE_MATMUL_EXPORT void smm_stream_destroy(smm_stream* stream);
 

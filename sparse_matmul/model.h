@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "sparse_matmul/export.h"
+#include "sparse_matmul/threading/worker_pool.h"
 
 namespace sparse_matmul {
 
@@ -47,6 +48,9 @@ struct StreamOptions {
   // Uses exactly that many, and shares every product among them, even where
   // that is slower. For tests and measurements.
   bool exact_threads = false;
+  // Borrows these workers, and starts none. The pool's size then bounds
+  // `threads`, in place of the number of CPUs.
+  const WorkerPool* pool = nullptr;
 };
 
 // One run of a model: its state, scratch memory and workers. Use it from one

@@ -20,6 +20,7 @@
 #include "sparse_matmul/numerics/vector_view.h"
 #include "sparse_matmul/threading/producer_consumer.h"
 #include "sparse_matmul/threading/spin_barrier.h"
+#include "sparse_matmul/threading/worker_pool.h"
 // IWYU pragma: end_exports
 
 #endif  // SPARSE_MATMUL_SPARSE_MATMUL_H_

@@ -57,6 +57,7 @@ function(sparse_matmul_pytest name script)
     "PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/tests/tools/cli")
 endfunction()
 
+add_subdirectory(platform)
 add_subdirectory(numerics)
 add_subdirectory(threading)
 add_subdirectory(layers)

@@ -1,5 +1,6 @@
 target_sources(sparse_matmul PRIVATE
-  platform.cc
   producer_consumer.cc
+  shared_workers.cc
   wait.cc
+  worker_pool.cc
   worker_team.cc)

@@ -3,7 +3,7 @@
 #include <bitset>
 #include <chrono>
 
-#include "threading/platform.h"
+#include "platform/platform.h"
 
 namespace sparse_matmul::internal {
 

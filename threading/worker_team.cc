@@ -8,9 +8,18 @@
 
 namespace sparse_matmul::internal {
 
-absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(int workers,
-                                                              Job job) {
+absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(
+    int workers, Job job, const WorkerPool* pool) {
   auto team = absl::WrapUnique(new WorkerTeam(workers, std::move(job)));
+  if (pool != nullptr && workers > 1) {
+    if (workers > pool->size() + 1) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(workers, " threads need a pool of ", workers - 1,
+                       ", not ", pool->size()));
+    }
+    team->pool_ = SharedWorkers::Of(*pool);
+    return team;
+  }
   try {
     for (int worker = 1; worker < workers; ++worker) {
       team->threads_.emplace_back(&WorkerTeam::Serve, team.get(), worker);
@@ -23,7 +32,7 @@ absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(int workers,
 }
 
 WorkerTeam::WorkerTeam(int workers, Job job)
-    : policy_(workers), job_(std::move(job)) {}
+    : policy_(workers), job_(std::move(job)), helpers_(workers - 1) {}
 
 WorkerTeam::~WorkerTeam() {
   stopping_.store(true, std::memory_order_relaxed);
@@ -32,7 +41,16 @@ WorkerTeam::~WorkerTeam() {
   for (std::thread& thread : threads_) thread.join();
 }
 
+WorkerTeam::Turn::Turn(WorkerTeam& team)
+    : pool_(team.pool_.get()),
+      has_workers_(pool_ == nullptr || pool_->TryBorrow(team.helpers_)) {}
+
+WorkerTeam::Turn::~Turn() {
+  if (pool_ != nullptr && has_workers_) pool_->GiveBack();
+}
+
 void WorkerTeam::Run() {
+  if (pool_ != nullptr) return pool_->Run(job_, helpers_);
   if (threads_.empty()) return job_(0);
   const uint64_t run = started_.Increment();
   started_.Wake(policy_);

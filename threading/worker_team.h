@@ -5,30 +5,49 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "sparse_matmul/internal/wait.h"
+#include "sparse_matmul/threading/worker_pool.h"
+#include "threading/shared_workers.h"
 
 namespace sparse_matmul::internal {
 
 class WorkerTeam {
  public:
-  using Job = std::function<void(int worker)>;
+  using Job = SharedWorkers::Job;
 
-  // Starts `workers - 1` threads, which sleep when no run follows shortly.
-  static absl::StatusOr<std::unique_ptr<WorkerTeam>> Start(int workers,
-                                                           Job job);
+  // Holds a team's workers for some runs, if they are to be had without
+  // waiting. Threads that the team started always are.
+  class Turn {
+   public:
+    explicit Turn(WorkerTeam& team);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    bool has_workers() const { return has_workers_; }
+
+   private:
+    SharedWorkers* const pool_;
+    const bool has_workers_;
+  };
+
+  // Starts `workers - 1` threads, which sleep when no run follows shortly. With
+  // a `pool`, it starts none and borrows that many.
+  static absl::StatusOr<std::unique_ptr<WorkerTeam>> Start(
+      int workers, Job job, const WorkerPool* pool = nullptr);
 
   WorkerTeam(const WorkerTeam&) = delete;
   WorkerTeam& operator=(const WorkerTeam&) = delete;
   ~WorkerTeam();
 
   // Runs the job on all workers at once, with the caller as worker 0, and
-  // returns when all have finished.
+  // returns when all have finished. A team with a pool must be in a turn that
+  // has workers.
   void Run();
 
  private:
@@ -41,6 +60,8 @@ class WorkerTeam {
   SpinPolicy policy_;
   std::atomic<bool> stopping_{false};
   const Job job_;
+  const int helpers_;
+  std::shared_ptr<SharedWorkers> pool_;
   std::vector<std::thread> threads_;
 };
 

@@ -5,12 +5,14 @@
 #include <exception>
 #include <new>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "sparse_matmul/model.h"
+#include "sparse_matmul/threading/worker_pool.h"
 
 struct smm_model {
   sparse_matmul::Model model;
@@ -20,11 +22,16 @@ struct smm_stream {
   sparse_matmul::Stream stream;
 };
 
+struct smm_pool {
+  sparse_matmul::WorkerPool pool;
+};
+
 namespace {
 
 using sparse_matmul::Model;
 using sparse_matmul::PortInfo;
 using sparse_matmul::StepResult;
+using sparse_matmul::WorkerPool;
 using Ports = absl::Span<const PortInfo>;
 
 // The caller's buffer for the cause of a failure.
@@ -191,11 +198,59 @@ smm_status smm_model_find_output(const smm_model* model, const char* name,
   return PortNamed(Outputs(model), name, port);
 }
 
+int smm_default_threads(void) { return sparse_matmul::DefaultThreads(); }
+
+smm_status smm_pool_create(int workers, smm_pool** pool, char* message,
+                           size_t message_size) {
+  return Create(true, [&] { return WorkerPool::ForAppThreads(workers); },
+                SMM_INVALID_ARGUMENT, pool, {message, message_size});
+}
+
+smm_status smm_pool_start(const smm_placement* placements, size_t count,
+                          smm_pool** pool, char* message, size_t message_size) {
+  const auto start = [&]() -> absl::StatusOr<WorkerPool> {
+    std::vector<sparse_matmul::WorkerPlacement> all(count);
+    for (size_t i = 0; i < count; ++i) {
+      all[i] = {placements[i].cpu, placements[i].priority};
+    }
+    absl::StatusOr<WorkerPool> started = WorkerPool::Start(all);
+    if (!absl::IsPermissionDenied(started.status())) return started;
+    return absl::ResourceExhaustedError(started.status().message());
+  };
+  return Create(IsBuffer(placements, count), start, SMM_INVALID_ARGUMENT, pool,
+                {message, message_size});
+}
+
+void smm_pool_serve(smm_pool* pool) {
+  if (pool != nullptr) pool->pool.Serve();
+}
+
+void smm_pool_stop(smm_pool* pool) {
+  if (pool != nullptr) pool->pool.Stop();
+}
+
+int64_t smm_pool_misses(const smm_pool* pool) {
+  return pool == nullptr ? 0 : pool->pool.misses();
+}
+
+void smm_pool_destroy(smm_pool* pool) { delete pool; }
+
 smm_status smm_stream_create(const smm_model* model, int threads,
                              smm_stream** stream, char* message,
                              size_t message_size) {
   return Create(model != nullptr,
                 [&] { return model->model.NewStream(threads); },
+                SMM_INVALID_ARGUMENT, stream, {message, message_size});
+}
+
+smm_status smm_stream_create_with_pool(const smm_model* model, int threads,
+                                       const smm_pool* pool,
+                                       smm_stream** stream, char* message,
+                                       size_t message_size) {
+  return Create(model != nullptr && pool != nullptr,
+                [&] {
+                  return model->model.NewStream({threads, false, &pool->pool});
+                },
                 SMM_INVALID_ARGUMENT, stream, {message, message_size});
 }
 

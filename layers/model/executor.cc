@@ -25,21 +25,24 @@ size_t StrideFor(size_t floats) { return floats | kCacheLine / sizeof(float); }
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
-    std::shared_ptr<const Plan> plan, int streams) {
+    std::shared_ptr<const Plan> plan, int streams, const WorkerPool* pool,
+    std::unique_ptr<Executor> understudy) {
   const size_t floats = plan->step.shared_floats + plan->step.private_floats;
   if (streams > 1 && floats * streams > size_t{kMaxModelValues}) {
     return Invalid("a batch of ", streams, " streams would hold over ",
                    kMaxModelValues, " values in a step");
   }
   auto executor = absl::WrapUnique(new Executor(std::move(plan), streams));
-  SM_ASSIGN_OR_RETURN(executor->team_,
-                      WorkerTeam::Start(executor->threads(),
-                                        [self = executor.get()](int worker) {
-                                          if (worker == 0)
-                                            return self->Work(worker);
-                                          const ScopedFloatMode mode;
-                                          self->Work(worker);
-                                        }));
+  executor->understudy_ = std::move(understudy);
+  SM_ASSIGN_OR_RETURN(executor->team_, WorkerTeam::Start(
+                                           executor->threads(),
+                                           [self = executor.get()](int worker) {
+                                             if (worker == 0)
+                                               return self->Work(worker);
+                                             const ScopedFloatMode mode;
+                                             self->Work(worker);
+                                           },
+                                           pool));
   return executor;
 }
 
@@ -79,6 +82,8 @@ StepResult Executor::Step(absl::Span<const float> inputs,
       outputs.size() != streams_ * output_size_) {
     return StepResult::kWrongSize;
   }
+  const WorkerTeam::Turn turn(*team_);
+  if (!turn.has_workers()) return Delegate(&Executor::Step, inputs, outputs);
   const ScopedFloatMode mode;
   return Advance(inputs.data(), outputs.data(), 1);
 }
@@ -90,6 +95,8 @@ StepResult Executor::Run(absl::Span<const float> inputs,
       outputs.size() != steps * output_size_) {
     return StepResult::kWrongSize;
   }
+  const WorkerTeam::Turn turn(*team_);
+  if (!turn.has_workers()) return Delegate(&Executor::Run, inputs, outputs);
   const ScopedFloatMode mode;
   const size_t most = plan_->over_time.has_value() ? kMaxColumns : 1;
   StepResult result = StepResult::kOk;
@@ -100,6 +107,27 @@ StepResult Executor::Run(absl::Span<const float> inputs,
       result = StepResult::kNotFinite;
   }
   return result;
+}
+
+StepResult Executor::Delegate(decltype(&Executor::Step) call,
+                              absl::Span<const float> inputs,
+                              absl::Span<float> outputs) {
+  understudy_->TakeOverFrom(*this);
+  const StepResult result = (*understudy_.*call)(inputs, outputs);
+  TakeOverFrom(*understudy_);
+  return result;
+}
+
+void Executor::TakeOverFrom(const Executor& other) {
+  const auto& states = other.plan_->step.states;
+  for (int stream = 0; stream < streams_; ++stream) {
+    for (size_t i = 0; i < states.size(); ++i) {
+      SetState(
+          RecordOf(stream), i,
+          other.Find(other.workers_[0], other.RecordOf(stream), states[i].at));
+    }
+    finite_[stream] = other.finite_[stream];
+  }
 }
 
 StepResult Executor::Advance(const float* input, float* output, int steps) {

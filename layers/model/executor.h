@@ -26,8 +26,12 @@ namespace sparse_matmul::internal {
 // running several steps at once.
 class Executor {
  public:
+  // With a `pool`, the one-thread `understudy` takes the calls for which the
+  // workers are not to be had.
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
-      std::shared_ptr<const Plan> plan, int streams = 1);
+      std::shared_ptr<const Plan> plan, int streams = 1,
+      const WorkerPool* pool = nullptr,
+      std::unique_ptr<Executor> understudy = nullptr);
 
   // These are as in StreamBatch.
   StepResult Step(absl::Span<const float> inputs, absl::Span<float> outputs);
@@ -59,6 +63,12 @@ class Executor {
 
   Executor(std::shared_ptr<const Plan> plan, int streams);
 
+  // Has the understudy make `call`, which is `Step` or `Run`.
+  StepResult Delegate(decltype(&Executor::Step) call,
+                      absl::Span<const float> inputs,
+                      absl::Span<float> outputs);
+  void TakeOverFrom(const Executor& other);
+
   // Runs `steps` of the only stream, or one of each.
   StepResult Advance(const float* input, float* output, int steps);
   void Work(int worker);
@@ -88,6 +98,7 @@ class Executor {
   AlignedVector<uint8_t> finite_;  // By column, after a run.
   EpochLock lock_;
   Request request_;
+  std::unique_ptr<Executor> understudy_;
   std::unique_ptr<WorkerTeam> team_;  // Last, so that it stops first.
 };
 

@@ -16,7 +16,6 @@
 #include "layers/model/sharing.h"
 #include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
-#include "threading/platform.h"
 
 namespace sparse_matmul {
 namespace internal {
@@ -88,15 +87,21 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
   }
   SM_ASSIGN_OR_RETURN(const internal::KernelTable* kernels,
                       internal::ActiveKernels());
-  const int workers = options.exact_threads
-                          ? threads
-                          : std::min({threads, internal::AvailableCpus(),
-                                      model.useful_workers()});
+  const WorkerPool* pool = options.pool;
+  const int available = pool != nullptr ? pool->size() + 1 : DefaultThreads();
+  const int workers =
+      options.exact_threads
+          ? threads
+          : std::min({threads, available, model.useful_workers()});
+  std::unique_ptr<internal::Executor> understudy;
+  if (pool != nullptr && workers > 1) {
+    SM_ASSIGN_OR_RETURN(understudy, NewExecutor(model, streams, {}));
+  }
   return internal::Executor::Create(
       model.PlanFor(
           {workers, options.exact_threads, /*fuse_cells=*/streams == 1},
           *kernels),
-      streams);
+      streams, pool, std::move(understudy));
 }
 
 }  // namespace

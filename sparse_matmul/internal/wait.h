@@ -14,6 +14,7 @@
 #include <cstdint>
 
 #include "sparse_matmul/export.h"
+#include "sparse_matmul/internal/cpu_set.h"
 
 namespace sparse_matmul::internal {
 
@@ -23,9 +24,6 @@ inline constexpr size_t kFalseSharingRange = 128;
 // Longer than it takes to wake a thread. With less, two workers that have slept
 // once keep missing each other and sleep at every step.
 inline constexpr std::chrono::microseconds kSpinTime{100};
-
-// One bit for each CPU.
-using CpuSet = std::array<uint64_t, 16>;
 
 // Whether a group of threads should spin: not if they outnumber their CPUs,
 // because the spinner would hold up the thread that it waits for.

@@ -1,12 +1,13 @@
 # Checks that includes under SOURCE_DIR point one way:
 #
-#   tools -> layers/model -> layers -> numerics, threading
+#   tools -> layers/model -> layers -> numerics, threading -> platform
 #
-# and that the public headers include only each other and suit every ISA.
+# that the public headers include only each other and suit every ISA, and that
+# only one file of the library includes the operating system's headers.
 
 cmake_minimum_required(VERSION 3.22)
 
-set(own_folders "sparse_matmul|numerics|threading|layers|tools|tests")
+set(own_folders "sparse_matmul|platform|numerics|threading|layers|tools|tests")
 
 set(may_include_base base)
 set(may_include_numerics numerics base)
@@ -26,7 +27,7 @@ function(level_of path result)
     set(level threading)
   elseif(path MATCHES "^sparse_matmul/internal/(block_csr|linear_engine|load)\\.h")
     set(level layers)
-  elseif(path MATCHES "^sparse_matmul/(export|internal/(aligned_vector|require))\\.h")
+  elseif(path MATCHES "^platform/|^sparse_matmul/(export|internal/(aligned_vector|cpu_set|require))\\.h")
     set(level base)
   else()
     set(level numerics)
@@ -62,7 +63,16 @@ function(check_portable file)
   endif()
 endfunction()
 
-foreach(folder sparse_matmul numerics threading layers tools)
+# C++'s own headers have no extension. The rest belong to compilers and zlib.
+function(check_no_system_calls file)
+  file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX "^# *include *<.*\\.h>")
+  list(FILTER lines EXCLUDE REGEX "<(std(def|int)|cpuid|.*intrin|arm_.*|simde/.*|zlib)\\.h>")
+  if(lines)
+    message(SEND_ERROR "${file} is not platform/platform.cc, but has ${lines}")
+  endif()
+endfunction()
+
+foreach(folder sparse_matmul platform numerics threading layers tools)
   file(GLOB_RECURSE found RELATIVE "${SOURCE_DIR}"
     "${SOURCE_DIR}/${folder}/*.h" "${SOURCE_DIR}/${folder}/*.cc")
   list(APPEND files ${found})
@@ -75,5 +85,8 @@ foreach(file IN LISTS files)
   check_includes("${file}")
   if(file MATCHES "^sparse_matmul/")
     check_portable("${file}")
+  endif()
+  if(NOT file MATCHES "^tools/|^platform/platform\\.cc")
+    check_no_system_calls("${file}")
   endif()
 endforeach()

@@ -3,6 +3,7 @@ sparse_matmul_test(threading_test SOURCES
   producer_consumer_test.cc
   spin_barrier_test.cc
   wait_test.cc
+  worker_pool_test.cc
   worker_team_test.cc
   wrap_around_test.cc)
 set_source_files_properties(wrap_around_test.cc PROPERTIES

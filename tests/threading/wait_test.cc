@@ -3,9 +3,9 @@
 #include <cstdint>
 
 #include "gtest/gtest.h"
+#include "platform/platform.h"
 #include "tests/support/generators.h"
 #include "tests/support/threads.h"
-#include "threading/platform.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -1,0 +1,1 @@
+target_sources(sparse_matmul PRIVATE platform.cc)

@@ -1,0 +1,46 @@
+// Everything that the library needs from the operating system, beyond standard
+// C++. platform.cc does it for Linux, and is the one file that a port replaces.
+
+#ifndef PLATFORM_PLATFORM_H_
+#define PLATFORM_PLATFORM_H_
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <thread>
+
+#include "absl/status/status.h"
+#include "sparse_matmul/internal/cpu_set.h"
+
+namespace sparse_matmul::internal {
+
+// The CPUs on which the calling thread may run.
+CpuSet CpusOfThisThread();
+
+// How many of them there are.
+int AvailableCpus();
+
+// The whole CPUs, at least one, that the control group mounted at `folder` may
+// use, if it has a quota. Spinning on a part of one would get all throttled.
+std::optional<int> CpuQuota(const char* folder = "/sys/fs/cgroup");
+
+absl::Status PinThread(std::thread& thread, int cpu);
+absl::Status SetRealTimePriority(std::thread& thread, int priority);
+
+// Sleeps until `WakeAll(word)`, unless `word` no longer holds `expected`. May
+// return early.
+void SleepWhileEqual(std::atomic<uint32_t>& word, uint32_t expected);
+void WakeAll(std::atomic<uint32_t>& word);
+
+// Tells the CPU that this is a spin loop.
+inline void CpuRelax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace sparse_matmul::internal
+
+#endif  // PLATFORM_PLATFORM_H_

@@ -1,0 +1,1 @@
+sparse_matmul_test(platform_test SOURCES platform_test.cc)

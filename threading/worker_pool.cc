@@ -1,0 +1,104 @@
+#include "sparse_matmul/threading/worker_pool.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "platform/platform.h"
+#include "threading/shared_workers.h"
+
+namespace sparse_matmul {
+namespace {
+
+// As many as a stream can use.
+constexpr int kMaxWorkers = 1023;
+
+absl::Status CheckSize(int64_t workers) {
+  if (workers >= 0 && workers <= kMaxWorkers) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "a pool holds 0 to ", kMaxWorkers, " workers, not ", workers));
+}
+
+absl::Status Place(std::thread& thread, WorkerPlacement placement) {
+  if (placement.cpu != -1) {
+    absl::Status pinned = internal::PinThread(thread, placement.cpu);
+    if (!pinned.ok()) return pinned;
+  }
+  return placement.priority == 0
+             ? absl::OkStatus()
+             : internal::SetRealTimePriority(thread, placement.priority);
+}
+
+}  // namespace
+
+int DefaultThreads() {
+  const int cpus = internal::AvailableCpus();
+  return std::min(cpus, internal::CpuQuota().value_or(cpus));
+}
+
+struct WorkerPool::Threads {
+  ~Threads() {
+    shared->Stop();
+    for (std::thread& thread : ours) thread.join();
+  }
+
+  // Streams, and the app's threads, keep this alive for as long as they use it.
+  std::shared_ptr<internal::SharedWorkers> shared;
+  std::vector<std::thread> ours;
+};
+
+std::shared_ptr<internal::SharedWorkers> internal::SharedWorkers::Of(
+    const WorkerPool& pool) {
+  return pool.threads_->shared;
+}
+
+absl::StatusOr<WorkerPool> WorkerPool::ForAppThreads(int workers) {
+  if (absl::Status size = CheckSize(workers); !size.ok()) return size;
+  return WorkerPool(workers);
+}
+
+absl::StatusOr<WorkerPool> WorkerPool::Start(
+    absl::Span<const WorkerPlacement> placements) {
+  if (absl::Status size = CheckSize(placements.size()); !size.ok()) return size;
+  WorkerPool pool(static_cast<int>(placements.size()));
+  internal::SharedWorkers* shared = pool.threads_->shared.get();
+  std::vector<std::thread>& threads = pool.threads_->ours;
+  for (const WorkerPlacement& placement : placements) {
+    try {
+      // Seated from here, so that the first step finds them all.
+      threads.emplace_back(
+          [shared, seat = *shared->TakeSeat()] { shared->Serve(seat); });
+    } catch (const std::system_error& error) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "cannot start ", placements.size(), " threads: ", error.what()));
+    }
+    absl::Status placed = Place(threads.back(), placement);
+    if (!placed.ok()) return placed;
+  }
+  return pool;
+}
+
+WorkerPool::WorkerPool(int workers)
+    : threads_(new Threads{std::make_shared<internal::SharedWorkers>(workers),
+                           {}}) {}
+WorkerPool::WorkerPool(WorkerPool&& other) noexcept = default;
+WorkerPool& WorkerPool::operator=(WorkerPool&& other) noexcept = default;
+WorkerPool::~WorkerPool() = default;
+
+void WorkerPool::Serve() noexcept {
+  const std::shared_ptr<internal::SharedWorkers> shared = threads_->shared;
+  if (const std::optional<int> seat = shared->TakeSeat()) shared->Serve(*seat);
+}
+
+void WorkerPool::Stop() noexcept { threads_->shared->Stop(); }
+
+int WorkerPool::size() const { return threads_->shared->seats(); }
+
+int64_t WorkerPool::misses() const { return threads_->shared->misses(); }
+
+}  // namespace sparse_matmul
