@@ -22,6 +22,10 @@ typedef struct smm_model smm_model;
 // thread at a time. It may outlive its model.
 typedef struct smm_stream smm_stream;
 
+// Independent streams of one model that step together, and share each read of
+// a weight. It is used as a stream is.
+typedef struct smm_batch smm_batch;
+
 // Worker threads that the app controls, for streams to borrow. Threads may
 // share one freely, and streams may outlive it.
 typedef struct smm_pool smm_pool;
@@ -137,12 +141,19 @@ SPARSE_MATMUL_EXPORT smm_status smm_stream_create(const smm_model* model,
                                                   char* message,
                                                   size_t message_size);
 
-// The same, but borrows the workers of `pool` and starts none.
+// The same, but borrows the workers of `pool`, unless that is null.
 SPARSE_MATMUL_EXPORT smm_status smm_stream_create_with_pool(
     const smm_model* model, int threads, const smm_pool* pool,
     smm_stream** stream, char* message, size_t message_size);
 
 SPARSE_MATMUL_EXPORT void smm_stream_destroy(smm_stream* stream);
+
+// A batch of `streams`. `threads` is as above, and `pool` may be null.
+SPARSE_MATMUL_EXPORT smm_status smm_batch_create(
+    const smm_model* model, int streams, int threads, const smm_pool* pool,
+    smm_batch** batch, char* message, size_t message_size);
+
+SPARSE_MATMUL_EXPORT void smm_batch_destroy(smm_batch* batch);
 
 // The functions below never allocate, take a mutex or log, even when they fail.
 // Sizes count floats, and a buffer may be null if its size is 0. Inputs and
@@ -179,6 +190,34 @@ SPARSE_MATMUL_EXPORT smm_status smm_stream_save_state(const smm_stream* stream,
 SPARSE_MATMUL_EXPORT smm_status smm_stream_restore_state(smm_stream* stream,
                                                          const float* state,
                                                          size_t state_size);
+
+// Each is 0 for a null batch.
+SPARSE_MATMUL_EXPORT int smm_batch_streams(const smm_batch* batch);
+SPARSE_MATMUL_EXPORT int smm_batch_threads(const smm_batch* batch);
+
+// Runs one step of every stream. Each buffer holds what smm_stream_step takes,
+// for each stream in turn. One that is not finite does not affect the others.
+SPARSE_MATMUL_EXPORT smm_status smm_batch_step(smm_batch* batch,
+                                               const float* inputs,
+                                               size_t inputs_size,
+                                               float* outputs,
+                                               size_t outputs_size);
+
+// The rest concern one stream, numbered from zero.
+
+// How it fared in the last step: SMM_OK or SMM_NOT_FINITE.
+SPARSE_MATMUL_EXPORT smm_status smm_batch_last_result(const smm_batch* batch,
+                                                      int stream);
+
+// As for an smm_stream, with which saved states can be exchanged.
+SPARSE_MATMUL_EXPORT smm_status smm_batch_reset(smm_batch* batch, int stream);
+SPARSE_MATMUL_EXPORT smm_status smm_batch_save_state(const smm_batch* batch,
+                                                     int stream, float* state,
+                                                     size_t state_size);
+SPARSE_MATMUL_EXPORT smm_status smm_batch_restore_state(smm_batch* batch,
+                                                        int stream,
+                                                        const float* state,
+                                                        size_t state_size);
 
 #ifdef __cplusplus
 }  // extern "C"

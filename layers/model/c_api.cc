@@ -22,6 +22,10 @@ struct smm_stream {
   sparse_matmul::Stream stream;
 };
 
+struct smm_batch {
+  sparse_matmul::StreamBatch batch;
+};
+
 struct smm_pool {
   sparse_matmul::WorkerPool pool;
 };
@@ -104,6 +108,14 @@ smm_status PortNamed(Ports ports, const char* name, smm_port* port) {
 
 bool IsBuffer(const void* data, size_t size) {
   return data != nullptr || size == 0;
+}
+
+bool HasStream(const smm_batch* batch, int stream) {
+  return stream >= 0 && stream < smm_batch_streams(batch);
+}
+
+sparse_matmul::StreamOptions Options(int threads, const smm_pool* pool) {
+  return {threads, false, pool == nullptr ? nullptr : &pool->pool};
 }
 
 smm_status ToStatus(StepResult result) {
@@ -238,19 +250,16 @@ void smm_pool_destroy(smm_pool* pool) { delete pool; }
 smm_status smm_stream_create(const smm_model* model, int threads,
                              smm_stream** stream, char* message,
                              size_t message_size) {
-  return Create(model != nullptr,
-                [&] { return model->model.NewStream(threads); },
-                SMM_INVALID_ARGUMENT, stream, {message, message_size});
+  return smm_stream_create_with_pool(model, threads, nullptr, stream, message,
+                                     message_size);
 }
 
 smm_status smm_stream_create_with_pool(const smm_model* model, int threads,
                                        const smm_pool* pool,
                                        smm_stream** stream, char* message,
                                        size_t message_size) {
-  return Create(model != nullptr && pool != nullptr,
-                [&] {
-                  return model->model.NewStream({threads, false, &pool->pool});
-                },
+  return Create(model != nullptr,
+                [&] { return model->model.NewStream(Options(threads, pool)); },
                 SMM_INVALID_ARGUMENT, stream, {message, message_size});
 }
 
@@ -302,4 +311,61 @@ smm_status smm_stream_restore_state(smm_stream* stream, const float* state,
     return SMM_INVALID_ARGUMENT;
   }
   return ToStatus(stream->stream.RestoreState({state, state_size}));
+}
+
+smm_status smm_batch_create(const smm_model* model, int streams, int threads,
+                            const smm_pool* pool, smm_batch** batch,
+                            char* message, size_t message_size) {
+  const auto make = [&] {
+    return model->model.NewBatch(streams, Options(threads, pool));
+  };
+  return Create(model != nullptr, make, SMM_INVALID_ARGUMENT, batch,
+                {message, message_size});
+}
+
+void smm_batch_destroy(smm_batch* batch) { delete batch; }
+
+int smm_batch_streams(const smm_batch* batch) {
+  return batch == nullptr ? 0 : batch->batch.streams();
+}
+
+int smm_batch_threads(const smm_batch* batch) {
+  return batch == nullptr ? 0 : batch->batch.threads();
+}
+
+smm_status smm_batch_step(smm_batch* batch, const float* inputs,
+                          size_t inputs_size, float* outputs,
+                          size_t outputs_size) {
+  if (batch == nullptr || !IsBuffer(inputs, inputs_size) ||
+      !IsBuffer(outputs, outputs_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(
+      batch->batch.Step({inputs, inputs_size}, {outputs, outputs_size}));
+}
+
+smm_status smm_batch_last_result(const smm_batch* batch, int stream) {
+  if (!HasStream(batch, stream)) return SMM_INVALID_ARGUMENT;
+  return ToStatus(batch->batch.LastResult(stream));
+}
+
+smm_status smm_batch_reset(smm_batch* batch, int stream) {
+  if (!HasStream(batch, stream)) return SMM_INVALID_ARGUMENT;
+  return ToStatus(batch->batch.Reset(stream));
+}
+
+smm_status smm_batch_save_state(const smm_batch* batch, int stream,
+                                float* state, size_t state_size) {
+  if (!HasStream(batch, stream) || !IsBuffer(state, state_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(batch->batch.SaveState(stream, {state, state_size}));
+}
+
+smm_status smm_batch_restore_state(smm_batch* batch, int stream,
+                                   const float* state, size_t state_size) {
+  if (!HasStream(batch, stream) || !IsBuffer(state, state_size)) {
+    return SMM_INVALID_ARGUMENT;
+  }
+  return ToStatus(batch->batch.RestoreState(stream, {state, state_size}));
 }

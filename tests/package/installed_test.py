@@ -68,9 +68,16 @@ def test_c_app_through_pkg_config(tmp_path):
     assert links_shared_library(program) == SHARED
 
 
-def test_static_c_app_through_pkg_config(tmp_path):
+def test_c_app_with_the_archive_through_pkg_config(tmp_path):
     flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
-    program = build_and_check_c_app(tmp_path, PREFIX, ["-static", *flags])
+    flags[flags.index("-lsparse_matmul")] = "-l:libsparse_matmul.a"
+    assert not links_shared_library(build_and_check_c_app(tmp_path, PREFIX, flags))
+
+
+def test_wholly_static_c_app_through_pkg_config(tmp_path):
+    flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
+    flags = ["-static", *flags, "-llzma", "-lstdc++", "-lm"]  # As documented.
+    program = build_and_check_c_app(tmp_path, PREFIX, flags)
     assert "NEEDED" not in run("readelf", "--dynamic", program)
 
 

@@ -274,5 +274,64 @@ TEST(CApiStatusTest, EachHasItsOwnMessage) {
   }
 }
 
+TEST_F(CApiTest, ABatchKeepsItsStreamsApartAndNeverAllocates) {
+  smm_batch* batch = nullptr;
+  ASSERT_EQ(smm_batch_create(model_, 2, 1, nullptr, &batch, nullptr, 0),
+            SMM_OK);
+  EXPECT_EQ(smm_batch_streams(batch), 2);
+  EXPECT_EQ(smm_batch_threads(batch), 1);
+  const std::array<float, 6> poisoned = {1, 2, 3, NAN, 0, 1};
+  const std::array<float, 6> clean = {1, 2, 3, 4, 5, 2};
+  std::array<float, 8> outputs{};
+  std::array<float, 2> state{};
+
+  const int64_t allocations = AllocationsOnThisThread();
+  EXPECT_EQ(smm_batch_step(batch, poisoned.data(), 6, outputs.data(), 8),
+            SMM_NOT_FINITE);
+  EXPECT_EQ(smm_batch_last_result(batch, 0), SMM_OK);
+  EXPECT_EQ(smm_batch_last_result(batch, 1), SMM_NOT_FINITE);
+  EXPECT_EQ(smm_batch_save_state(batch, 0, state.data(), 2), SMM_OK);
+  EXPECT_EQ(smm_batch_restore_state(batch, 1, state.data(), 2), SMM_OK);
+  EXPECT_EQ(smm_batch_reset(batch, 0), SMM_OK);
+  EXPECT_EQ(smm_batch_step(batch, clean.data(), 6, outputs.data(), 8), SMM_OK);
+  EXPECT_EQ(AllocationsOnThisThread(), allocations);
+  EXPECT_THAT(outputs, ElementsAre(13, 26, 3, 6, 21, 36, 8, 10));
+  smm_batch_destroy(batch);
+}
+
+TEST_F(CApiTest, ABatchRefusesBadArguments) {
+  smm_batch* batch = nullptr;
+  EXPECT_EQ(smm_batch_create(model_, 0, 1, nullptr, &batch, message_.data(),
+                             message_.size()),
+            SMM_INVALID_ARGUMENT);
+  EXPECT_THAT(message_.data(), HasSubstr("streams, not 0"));
+  EXPECT_EQ(smm_batch_create(nullptr, 2, 1, nullptr, &batch, nullptr, 0),
+            SMM_INVALID_ARGUMENT);
+  EXPECT_EQ(smm_batch_streams(nullptr), 0);
+  EXPECT_EQ(smm_batch_threads(nullptr), 0);
+  EXPECT_EQ(smm_batch_step(nullptr, nullptr, 0, nullptr, 0),
+            SMM_INVALID_ARGUMENT);
+  EXPECT_EQ(smm_batch_reset(nullptr, 0), SMM_INVALID_ARGUMENT);
+  smm_batch_destroy(nullptr);
+
+  ASSERT_EQ(smm_batch_create(model_, 2, 1, nullptr, &batch, nullptr, 0),
+            SMM_OK);
+  Output floats{};
+  EXPECT_EQ(smm_batch_step(batch, kInput.data(), 3, floats.data(), 4),
+            SMM_WRONG_SIZE);
+  EXPECT_EQ(smm_batch_step(batch, nullptr, 6, nullptr, 8),
+            SMM_INVALID_ARGUMENT);
+  EXPECT_EQ(smm_batch_save_state(batch, 0, floats.data(), 4), SMM_WRONG_SIZE);
+  for (const int stream : {-1, 2}) {
+    EXPECT_EQ(smm_batch_last_result(batch, stream), SMM_INVALID_ARGUMENT);
+    EXPECT_EQ(smm_batch_reset(batch, stream), SMM_INVALID_ARGUMENT);
+    EXPECT_EQ(smm_batch_save_state(batch, stream, floats.data(), 2),
+              SMM_INVALID_ARGUMENT);
+    EXPECT_EQ(smm_batch_restore_state(batch, stream, floats.data(), 2),
+              SMM_INVALID_ARGUMENT);
+  }
+  smm_batch_destroy(batch);
+}
+
 }  // namespace
 }  // namespace sparse_matmul::internal

@@ -1,5 +1,6 @@
 // Streams that borrow their workers from a WorkerPool.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -88,6 +89,43 @@ TEST_F(PooledStreamTest, OutlivesItsPool) {
   EXPECT_EQ(pool->misses(), 0);
   pool.reset();
   ExpectRightSteps(stream, 10, 20);
+}
+
+TEST_F(PooledStreamTest, RunsManyStepsAtOnceWithAndWithoutWorkers) {
+  WorkerPool pool = WorkerPool::Start({{}}).value();
+  Stream stream = model_.NewStream({2, true, &pool}).value();
+  const size_t in = inputs_.size() / 2;
+  std::vector<float> outputs(expected_.size());
+  const size_t out = outputs.size() / 2;
+  EXPECT_EQ(stream.Run({inputs_.data(), in}, {outputs.data(), out}),
+            StepResult::kOk);
+  pool.Stop();
+  EXPECT_EQ(stream.Run({&inputs_[in], in}, {&outputs[out], out}),
+            StepResult::kOk);
+  EXPECT_EQ(outputs, expected_);
+  EXPECT_EQ(pool.misses(), 1);
+}
+
+TEST_F(PooledStreamTest, ABatchCarriesEachStreamsStateAndResult) {
+  WorkerPool pool = WorkerPool::Start({{}}).value();
+  StreamBatch batch = model_.NewBatch(2, {2, true, &pool}).value();
+  const size_t in = model_.input_size();
+  const size_t out = model_.output_size();
+  std::vector<float> outputs(2 * out);
+  for (size_t step = 0; step < 8; ++step) {
+    if (step == 3) pool.Stop();
+    // The first stream is silent, and then goes wrong.
+    std::vector<float> inputs(in, step < 6 ? 0 : NAN);
+    inputs.insert(inputs.end(), &inputs_[step * in], &inputs_[(step + 1) * in]);
+    const StepResult result =
+        step < 6 ? StepResult::kOk : StepResult::kNotFinite;
+    EXPECT_EQ(batch.Step(inputs, absl::MakeSpan(outputs)), result);
+    EXPECT_EQ(batch.LastResult(0), result);
+    EXPECT_EQ(batch.LastResult(1), StepResult::kOk);
+    EXPECT_THAT(absl::MakeConstSpan(outputs).last(out),
+                testing::ElementsAreArray(&expected_[step * out], out));
+  }
+  EXPECT_EQ(pool.misses(), 5);
 }
 
 TEST_F(PooledStreamTest, StreamsOnSeveralThreadsShareAPool) {

@@ -27,6 +27,8 @@ sparse_matmul_spin(producer_consumer "${sound}"
 sparse_matmul_spin(producer_consumer "${sound}"
   THREADS=3 PRODUCERS=1 CONSUMERS=2)
 sparse_matmul_spin(worker_team "${sound}" HELPERS=2)
+sparse_matmul_spin(worker_pool "${sound}" SEATS=1 BORROWERS=2)
+sparse_matmul_spin(worker_pool "${sound}" SEATS=2 BORROWERS=1)
 
 sparse_matmul_spin(spin_barrier "${deadlock}"
   THREADS=2 FAULT_CHECK_BEFORE_READING_WAKEUPS)
@@ -42,3 +44,5 @@ sparse_matmul_spin(producer_consumer "${early_read}"
   THREADS=3 PRODUCERS=2 CONSUMERS=1 FAULT_COUNT_CALLS)
 sparse_matmul_spin(worker_team "${early_read}"
   HELPERS=1 FAULT_START_BEFORE_STOPPING)
+sparse_matmul_spin(worker_pool "${deadlock}"
+  SEATS=1 BORROWERS=1 FAULT_GIVE_BACK_WITHOUT_DISMISSING)
