@@ -1,6 +1,6 @@
 # Optimises for size the code that checks, decodes and plans a model, which
 # keeps the library small. A file with any code that a step runs must not be
-# listed, and nor are those that pack the weights, where loading spends its time.
+# listed.
 
 if(NOT SPARSE_MATMUL_SANITIZERS)
   set_property(SOURCE
@@ -12,6 +12,7 @@ if(NOT SPARSE_MATMUL_SANITIZERS)
     layers/model/graph_builder.cc
     layers/model/graph_codec.cc
     layers/model/handoffs.cc
+    layers/model/model.cc
     layers/model/model_builder.cc
     layers/model/model_draft.cc
     layers/model/model_file.cc
@@ -23,4 +24,10 @@ if(NOT SPARSE_MATMUL_SANITIZERS)
     layers/model/value_store.cc
     layers/partition.cc
     APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  # These visit every weight, and are where loading spends its time.
+  set_property(SOURCE
+    layers/block_csr.cc
+    layers/model/structure.cc
+    layers/tiling.cc
+    APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()

@@ -42,5 +42,6 @@ target_sources(sparse_matmul PRIVATE
   sharing.cc
   stage_tasks.cc
   stages.cc
+  stream.cc
   structure.cc
   value_store.cc)
