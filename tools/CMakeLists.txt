@@ -7,6 +7,7 @@ find_library(LIBZIP_LIBRARY zip REQUIRED)
 # Everything but main(), for the command, tests and bindings to link.
 add_library(sparse_matmul_tools STATIC
   cli/bench.cc
+  cli/c_array.cc
   cli/command_line.cc
   cli/convert.cc
   cli/inspect.cc

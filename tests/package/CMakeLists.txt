@@ -90,6 +90,8 @@ endif()
 
 if(NOT SPARSE_MATMUL_INSTALL)
   skipped_test(Package.ServesCApps "SPARSE_MATMUL_INSTALL is off")
+elseif(CMAKE_CROSSCOMPILING)
+  skipped_test(Package.ServesCApps "it builds its apps for this machine")
 elseif(SPARSE_MATMUL_SANITIZERS)
   skipped_test(Package.ServesCApps
     "the C compiler need not link the C++ compiler's sanitizers")

@@ -7,6 +7,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import HERE, MODEL, ROOT, run
 
@@ -88,6 +89,17 @@ def test_c_app_through_find_package(tmp_path):
     for program, shared in ("with_default", SHARED), ("with_static", False):
         assert run(tmp_path / program, MODEL) == "Right results\n"
         assert links_shared_library(tmp_path / program) == shared
+
+
+@pytest.mark.skipif("SPARSE_MATMUL_CLI" not in os.environ, reason="needs the tools")
+def test_c_app_with_its_model_in_an_array(tmp_path):
+    np.save(tmp_path / "w.npy", np.float32([[1, 2, 3], [0, -1, 0.5]]))
+    source = tmp_path / "layer.c"
+    convert = [PREFIX / "bin/sparse-matmul", "convert", tmp_path / "w.npy"]
+    run(*convert, "--dtype", "float32", "--emit-c", "-o", source)
+    flags = pkg_config(PREFIX, "--cflags", "--libs")
+    run("cc", HERE / "c_app/in_memory.c", source, "-o", tmp_path / "app", *flags)
+    assert run(tmp_path / "app", LD_LIBRARY_PATH=PREFIX / LIBDIR) == "6 -0.5\n"
 
 
 def test_tarball_works_wherever_it_is_unpacked(tmp_path):

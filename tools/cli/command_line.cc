@@ -124,6 +124,9 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   command.add_option("-o,--output", options.output, "The model file to write")
       ->required()
       ->type_name("FILE");
+  command.add_flag(
+      "--emit-c", options.emit_c,
+      "Write the model as C source: an array named after the file");
   AddFormatOptions(command, options.source);
   AddChoice(command, "--dtype", options.compression.type, kTypes,
             "The type of the stored weights (default fixed16)");
@@ -144,6 +147,7 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   sparse-matmul convert vad.onnx -o vad.smm --shape input=1x576 --set sr=16000
   sparse-matmul convert policy.safetensors -o policy.smm \
       --layers lstm:memory,linear:actor.0,elu,linear:actor.2
+  sparse-matmul convert model.onnx -o model.c --emit-c
   sparse-matmul convert w.npy --bias b.npy -o layer.smm
   sparse-matmul convert w.npy -o layer.smm --sparsity 0.9 --block 4x4
   sparse-matmul convert lyra/lyra_16khz_proj_ -o proj.smm --dtype float32)");

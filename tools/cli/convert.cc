@@ -13,6 +13,7 @@
 #include "layers/errors.h"
 #include "layers/model/model_file.h"
 #include "layers/status_macros.h"
+#include "tools/cli/c_array.h"
 #include "tools/cli/report.h"
 #include "tools/files/write_file.h"
 
@@ -64,7 +65,10 @@ absl::Status Convert(const ConvertOptions& options, std::ostream& out) {
                                                  options.compression)));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       InContext(source, SerializeModel(model.graph)));
-  SM_RETURN_IF_ERROR(WriteFile(options.output, file));
+  const std::string array = CArrayName(options.output);
+  SM_RETURN_IF_ERROR(options.emit_c
+                         ? WriteFile(options.output, CArraySource(array, file))
+                         : WriteFile(options.output, file));
 
   PrintTable(ConversionTable(model), out);
   PrintTotals(model.graph, out);
@@ -74,7 +78,9 @@ absl::Status Convert(const ConvertOptions& options, std::ostream& out) {
            "rows are a multiple of its columns.\n";
   }
   for (const std::string& note : imported.notes) out << note << '\n';
-  out << "Wrote " << options.output << ", " << file.size() << " bytes.\n";
+  out << "Wrote " << options.output << ", ";
+  if (options.emit_c) out << "with the array " << array << " of ";
+  out << file.size() << " bytes.\n";
   return absl::OkStatus();
 }
 

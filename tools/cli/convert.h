@@ -16,6 +16,7 @@ struct ConvertOptions {
   ImportOptions source;
   CompressOptions compression;
   std::string output;
+  bool emit_c = false;  // Whether `output` is C source.
 };
 
 // Writes the model, then reports each layer and its error to `out`.

@@ -28,7 +28,7 @@ sparse_matmul_spin(producer_consumer "${sound}"
   THREADS=3 PRODUCERS=1 CONSUMERS=2)
 sparse_matmul_spin(worker_team "${sound}" HELPERS=2)
 sparse_matmul_spin(worker_pool "${sound}" SEATS=1 BORROWERS=2)
-sparse_matmul_spin(worker_pool "${sound}" SEATS=2 BORROWERS=1)
+sparse_matmul_spin(worker_pool "${sound}" SEATS=2 BORROWERS=1 RUNS=3)
 
 sparse_matmul_spin(spin_barrier "${deadlock}"
   THREADS=2 FAULT_CHECK_BEFORE_READING_WAKEUPS)

@@ -1,6 +1,6 @@
 /* `SharedWorkers` with SEATS seats, whose threads come at any time or never.
- * Each of BORROWERS tries any number of runs, on any number of seats, and
- * another thread stops the pool at any time.
+ * Each of BORROWERS tries up to RUNS runs, or any number, on any number of
+ * seats. Another thread stops the pool at any time.
  */
 
 #define FINISHED SEATS /* The counters before it are the seats'. */
@@ -43,9 +43,13 @@ active [SEATS] proctype Serve() {
 }
 
 active [BORROWERS] proctype Borrower() {
-  byte helpers, seat, before;
+  byte helpers, seat, before, runs;
   do
-  :: select (helpers : 1 .. SEATS);
+  ::
+#ifdef RUNS
+     atomic { runs < RUNS -> runs++ }
+#endif
+     select (helpers : 1 .. SEATS);
      if
      :: taken >= helpers -> /* TryBorrow */
         if
