@@ -50,6 +50,8 @@ void AddVectors(ElementType type, const void* a, const void* b, int count,
       return Add<csrblocksparse::fp16>(a, b, count, out);
     case ElementType::kFixed16:
       return Add<int16_t>(a, b, count, out);
+    case ElementType::kInt8:
+      return Add<int8_t>(a, b, count, out);
     case ElementType::kFixed32:
       return Add<int32_t>(a, b, count, out);
   }

@@ -1,6 +1,7 @@
 #include "layers/packed_rows.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -23,25 +24,64 @@ size_t ChunkBytes(const std::vector<Lane>& lanes, ElementType type) {
   return bytes > kLevel1 && bytes < 4 * kLevel1 ? kLevel1 / 4 : 2 * kLevel1;
 }
 
-// Copies a lane's weights into the zeroed strip, as lane number `position`.
+// Calls `visit(t, col, element)` for the stored weights of one of a lane's rows
+// that lie in its tiles: in column `col` of tile number `t`.
+template <typename Visitor>
+void ForEachInTiles(const BlockCsr& matrix, const Lane& lane, int row,
+                    Visitor visit) {
+  const int width = LayoutOf(lane.format, matrix.type).width;
+  size_t t = 0;
+  ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
+    const int tile = col / width;
+    while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
+    if (t == lane.tiles.size() || lane.tiles[t] != tile) return;
+    visit(t, col - ColumnsOfTile(tile, width, matrix.cols).begin, element);
+  });
+}
+
+// Lists twice each int8 tile with a pair of weights past `kMaxPairSum`.
+void RepeatSaturatingTiles(const BlockCsr& matrix, Lane& lane) {
+  std::vector<bool> saturates(lane.tiles.size());
+  const Range rows = RowsOfLane(lane);
+  for (int row = rows.begin; row < rows.end; ++row) {
+    std::pair<size_t, int> pair;
+    int sum = 0;
+    ForEachInTiles(matrix, lane, row,
+                   [&](size_t t, int col, const uint8_t* element) {
+                     if (pair != std::pair(t, col / 2)) sum = 0;
+                     pair = {t, col / 2};
+                     sum += static_cast<int8_t>(*element);
+                     if (std::abs(sum) > kMaxPairSum) saturates[t] = true;
+                   });
+  }
+  std::vector<int> tiles;
+  for (size_t t = 0; t < lane.tiles.size(); ++t) {
+    tiles.insert(tiles.end(), saturates[t] ? 2 : 1, lane.tiles[t]);
+  }
+  lane.tiles = std::move(tiles);
+}
+
+// Copies a lane's weights into the zeroed strip, as lane number `position`. Of
+// a tile that is listed twice, the second copy takes the odd columns.
 void FillLane(const BlockCsr& matrix, const Lane& lane, int position,
               uint8_t* strip) {
   const TileLayout layout = LayoutOf(lane.format, matrix.type);
   const size_t size = SizeOf(matrix.type);
+  const std::vector<int>& tiles = lane.tiles;
   for (int r = 0; r < layout.height; ++r) {
-    size_t t = 0;
-    ForEachInRow(matrix, lane.first_row + r, [&](int col, const uint8_t* from) {
-      const int tile = col / layout.width;
-      while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
-      if (t == lane.tiles.size() || lane.tiles[t] != tile) return;
-      const int step_col = static_cast<int>(t % layout.depth) * layout.width +
-                           col -
-                           ColumnsOfTile(tile, layout.width, matrix.cols).begin;
-      const size_t slot = t / layout.depth * layout.step_weights() +
-                          WeightSlot(layout, matrix.type,
-                                     position * layout.height + r, step_col);
-      std::memcpy(strip + slot * size, from, size);
-    });
+    ForEachInTiles(matrix, lane, lane.first_row + r,
+                   [&](size_t t, int col, const uint8_t* from) {
+                     if (t + 1 < tiles.size() && tiles[t + 1] == tiles[t])
+                       t += col % 2;
+                     const int step_col =
+                         static_cast<int>(t % layout.depth) * layout.width +
+                         col;
+                     const size_t slot =
+                         t / layout.depth * layout.step_weights() +
+                         WeightSlot(layout, matrix.type,
+                                    position * layout.height + r, step_col);
+                     std::memcpy(strip + slot * size, from, size);
+                   });
   }
 }
 
@@ -82,8 +122,14 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                       const std::vector<int>& places,
                       const KernelTable& kernels) {
   if (lanes.empty()) return;
+  const ProductTable& table = kernels.products[static_cast<int>(matrix.type)];
   large_ = std::max(*std::max_element(places.begin(), places.end()),
                     matrix.cols) > std::numeric_limits<uint16_t>::max();
+  for (Lane& lane : lanes) {
+    const ProductKernels& choice = table[static_cast<int>(lane.format)];
+    large_ = large_ || choice.max_batch == 0;
+    if (choice.pairs_saturate) RepeatSaturatingTiles(matrix, lane);
+  }
   // Longest first, so that a strip's lanes need little padding and a loop
   // mostly runs as long as the one before it, which the CPU predicts.
   std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
@@ -91,7 +137,6 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
            std::make_tuple(b.format, a.tiles.size(), b.first_row);
   });
   const size_t chunk_bytes = ChunkBytes(lanes, matrix.type);
-  const ProductTable& table = kernels.products[static_cast<int>(matrix.type)];
   for (size_t next = 0; next < lanes.size();) {
     const size_t first = next;
     const TileFormat format = lanes[first].format;
@@ -109,8 +154,12 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                          indices_.size()});
     }
     ++chunks_.back().strips;
+    const size_t offset = weights_.size();
     AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first),
                 places);
+    if (matrix.type == ElementType::kInt8 && kernels.int8_offset != 0) {
+      AppendCorrections(format, offset, kernels.int8_offset);
+    }
   }
   weights_.shrink_to_fit();
   indices_.shrink_to_fit();
@@ -150,6 +199,23 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
           std::min(step * layout.depth + i % layout.depth, tiles.size() - 1);
       AppendIndex(ColumnsOfTile(tiles[t], layout.width, matrix.cols).begin);
     }
+  }
+}
+
+void PackedRows::AppendCorrections(TileFormat format, size_t offset,
+                                   int input_offset) {
+  const TileLayout layout = LayoutOf(format, ElementType::kInt8);
+  // A step is one group of columns, and so is row-major.
+  for (int row = 0; row < layout.step_rows(); ++row) {
+    int64_t sum = 0;
+    for (size_t at = offset + WeightSlot(layout, ElementType::kInt8, row, 0);
+         at < weights_.size(); at += layout.step_weights()) {
+      for (int col = 0; col < layout.step_cols(); ++col) {
+        sum += static_cast<int8_t>(weights_[at + col]);
+      }
+    }
+    // This may wrap, as the kernel's sum then does.
+    corrections_.push_back(static_cast<int32_t>(-sum * input_offset));
   }
 }
 

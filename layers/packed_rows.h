@@ -57,9 +57,9 @@ class PackedRows {
     for (size_t i = 0; i < count; ++i) {
       const Chunk& chunk =
           chunks_[sweep == Sweep::kForwards ? i : count - 1 - i];
-      const Strips strips = {chunk.strips, chunk.first_slot,
-                             weights_.data() + chunk.weight_offset,
-                             indices_.data() + chunk.index_offset};
+      const Strips strips = {
+          chunk.strips, chunk.first_slot, weights_.data() + chunk.weight_offset,
+          indices_.data() + chunk.index_offset, corrections_.data()};
       if (columns == 1) {
         chunk.by_batch[0](strips, operands, 0);
       } else {
@@ -87,6 +87,8 @@ class PackedRows {
             const std::vector<int>& places, const KernelTable& kernels);
   void AppendStrip(const BlockCsr& matrix, absl::Span<const Lane> lanes,
                    const std::vector<int>& places);
+  // For the strip whose weights run from `offset` to the end.
+  void AppendCorrections(TileFormat format, size_t offset, int input_offset);
   void AppendIndex(size_t index);
 
   Range rows_;
@@ -95,6 +97,7 @@ class PackedRows {
   std::vector<int> slot_rows_;
   AlignedVector<uint8_t> weights_;
   AlignedVector<uint8_t> indices_;
+  AlignedVector<int32_t> corrections_;
 };
 
 }  // namespace sparse_matmul::internal

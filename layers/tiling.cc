@@ -12,6 +12,7 @@ namespace {
 
 // Negative zero counts.
 bool IsZero(ElementType type, const uint8_t* element) {
+  if (type == ElementType::kInt8) return *element == 0;
   if (type == ElementType::kFloat32) {
     uint32_t bits = 0;
     std::memcpy(&bits, element, sizeof(bits));
@@ -73,7 +74,7 @@ class Tiler {
     for (int f = 0; f < kTileFormats; ++f) {
       const auto format = static_cast<TileFormat>(f);
       const TileLayout layout = LayoutOf(format, matrix_.type);
-      if (layout.height != height) continue;
+      if (layout.height != height || !HasFormat(matrix_.type, format)) continue;
       if (layout.width > std::max(matrix_.cols, 1)) continue;
       Lane lane{format, top, TilesOver(group.columns, layout.width)};
       const double cost = Cost(lane, matrix_.type);
@@ -193,7 +194,10 @@ double Cost(const Lane& lane, ElementType type) {
                                              2.2, 2.4,  0.85, 0.75};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
                                           2.8, 3.0,  1.3, 1.1};
+  constexpr double kInt8[kTileFormats] = {8,   4.1, 2.2, 0, 1.25,
+                                          0.9, 0.9, 0.8, 0};
   const double* table = type == ElementType::kFixed16   ? kFixed16
+                        : type == ElementType::kInt8    ? kInt8
                         : type == ElementType::kFloat32 ? kFloat32
                                                         : kHalf;
   const double per_tile = table[static_cast<int>(lane.format)];

@@ -30,7 +30,8 @@ Range RowsOfLane(const Lane& lane);
 // Puts each of `rows`, even an empty one, in exactly one lane. It looks at the
 // weights and not at the matrix's block shape, so dense regions get tall panels
 // and scattered ones get small tiles. Takes time linear in the stored weights.
-// `tallest` is a power of two that no lane's height passes.
+// `tallest` is a power of two that no lane's height passes. An int8 matrix
+// needs at least four columns.
 std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
                            int tallest = kTallestTile);
 

@@ -54,6 +54,8 @@ const char* NameOf(ElementType type) {
       return "float16";
     case ElementType::kFixed16:
       return "fixed16";
+    case ElementType::kInt8:
+      return "int8";
     case ElementType::kFixed32:
       return "fixed32";
   }
@@ -71,6 +73,8 @@ void ToFloats(NumberFormat format, const void* from, size_t count, float* to) {
       return Widen<fp16>(from, count, scale, to);
     case ElementType::kFixed16:
       return Widen<int16_t>(from, count, scale, to);
+    case ElementType::kInt8:
+      return Widen<int8_t>(from, count, scale, to);
     case ElementType::kFixed32:
       return Widen<int32_t>(from, count, scale, to);
   }
@@ -88,6 +92,8 @@ void FromFloats(const float* from, size_t count, NumberFormat format,
       return Narrow<fp16>(from, count, scale, to);
     case ElementType::kFixed16:
       return Narrow<int16_t>(from, count, scale, to);
+    case ElementType::kInt8:
+      return Narrow<int8_t>(from, count, scale, to);
     case ElementType::kFixed32:
       return Narrow<int32_t>(from, count, scale, to);
   }

@@ -26,7 +26,7 @@ class ModelDraft;
 }  // namespace internal
 
 // How a model stores its matrices.
-enum class WeightType { kFloat32, kBfloat16, kFloat16, kFixed16 };
+enum class WeightType { kFloat32, kBfloat16, kFloat16, kFixed16, kInt8 };
 
 // The weights of y = matrix * x + bias.
 struct LinearWeights {

@@ -26,6 +26,7 @@ target_sources(sparse_matmul PRIVATE
   graph.cc
   graph_builder.cc
   graph_codec.cc
+  int8.cc
   handoffs.cc
   model.cc
   model_builder.cc

@@ -93,19 +93,23 @@ absl::Status CheckFixedPoint(const Matrix& matrix) {
   const BlockCsr& weights = matrix.weights;
   SM_RETURN_IF_ERROR(
       CheckFloats("the list of row scales", matrix.row_scales, weights.rows));
-  if (matrix.input_limit < 1 || matrix.input_limit > kMaxFixed16) {
+  const bool bytes = weights.type == ElementType::kInt8;
+  const int largest = bytes ? kMaxInt8 : kMaxFixed16;
+  if (matrix.input_limit < 1 || matrix.input_limit > largest) {
     return Invalid("the input limit is ", matrix.input_limit,
-                   ", but must be from 1 to ", kMaxFixed16);
+                   ", but must be from 1 to ", largest);
   }
   for (int row = 0; row < weights.rows; ++row) {
     int64_t norm = 0;
     int peak = 0;
     ForEachInRow(weights, row, [&](int /*col*/, const uint8_t* element) {
-      const int magnitude = std::abs(LoadLittleEndian<int16_t>(element));
+      const int magnitude =
+          std::abs(bytes ? static_cast<int8_t>(*element)
+                         : LoadLittleEndian<int16_t>(element));
       norm += magnitude;
       peak = std::max(peak, magnitude);
     });
-    if (peak > kMaxFixed16) return Invalid("row ", row, " holds -32768");
+    if (peak > largest) return Invalid("row ", row, " holds ", -peak);
     if (norm * matrix.input_limit > std::numeric_limits<int32_t>::max()) {
       return Invalid("the sum of row ", row, " could overflow");
     }
@@ -121,11 +125,12 @@ absl::Status CheckMatrix(const Matrix& matrix) {
     SM_RETURN_IF_ERROR(
         CheckFloats("the diagonal", matrix.diagonal, matrix.weights.rows));
   }
-  if (matrix.weights.type == ElementType::kFixed16) {
+  if (IsInteger(matrix.weights.type)) {
     return CheckFixedPoint(matrix);
   }
   if (!matrix.row_scales.empty() || matrix.input_limit != 0) {
-    return Invalid("only fixed16 weights have scales and an input limit");
+    return Invalid(
+        "only fixed16 and int8 weights have scales and an input limit");
   }
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/model/fixed16.h"
+#include "layers/model/int8.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -23,6 +24,7 @@ float ToFloat(ElementType type, const uint8_t* element) {
 
 absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type) {
   if (type == ElementType::kFixed16) return ToFixed16(weights);
+  if (type == ElementType::kInt8) return ToInt8(weights);
 
   const size_t count = weights.values.size() / sizeof(float);
   Matrix matrix;
@@ -53,8 +55,7 @@ absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type) {
 
 std::vector<double> DecodeRow(const Matrix& matrix, int row) {
   const BlockCsr& weights = matrix.weights;
-  const double scale =
-      weights.type == ElementType::kFixed16 ? matrix.row_scales[row] : 1;
+  const double scale = IsInteger(weights.type) ? matrix.row_scales[row] : 1;
   std::vector<double> values(weights.cols);
   ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
     values[col] = scale * ToFloat(weights.type, element);

@@ -45,7 +45,7 @@ uint32_t FormatNeededBy(const Operation& operation) {
 // Indexed by schema::WeightType.
 constexpr ElementType kWeightTypes[] = {
     ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
-    ElementType::kFixed16};
+    ElementType::kFixed16, ElementType::kInt8};
 
 // Each part is written by a statement of its own. As arguments of one call they
 // would be written in an order, and so to bytes, that depends on the compiler.

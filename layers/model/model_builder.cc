@@ -42,6 +42,8 @@ absl::StatusOr<ElementType> ToElementType(WeightType type) {
       return ElementType::kFloat16;
     case WeightType::kFixed16:
       return ElementType::kFixed16;
+    case WeightType::kInt8:
+      return ElementType::kInt8;
   }
   return Invalid("weight type ", static_cast<int>(type), " is unknown");
 }

@@ -19,17 +19,18 @@ namespace sparse_matmul::internal {
 
 // The largest magnitude of a fixed16 weight or input. -32768 is never used.
 inline constexpr int kMaxFixed16 = 32767;
+inline constexpr int kMaxInt8 = 127;  // Nor is -128.
 
-// Weights, with what it takes to read fixed16 ones as real numbers.
+// Weights, with what it takes to read integer ones as real numbers.
 struct Matrix {
   BlockCsr weights;
 
-  // The rest is for fixed16 only. A weight is its integer times its row's
-  // scale.
+  // The next two are for fixed16 and int8. A weight is its integer times its
+  // row's scale.
   std::vector<float> row_scales;
-  // Inputs are scaled to integers in [-input_limit, input_limit]. It is in
-  // [1, kMaxFixed16], and each row's sum of magnitudes times it fits in int32,
-  // so no sum can wrap.
+  // Inputs are scaled to integers in [-input_limit, input_limit]. It is from 1
+  // to the type's largest, and each row's sum of magnitudes times it fits in
+  // int32, so no sum can wrap.
   int input_limit = 0;
 
   // Empty, or a real weight for each row that is added to the one at column

@@ -113,10 +113,10 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   operands.input_stride = stride;
   if (!IsQuantized()) return;
 
-  auto* integers = reinterpret_cast<int16_t*>(scratch);
-  operands.input = integers;
+  const bool bytes = weights().type == ElementType::kInt8;
+  operands.input = scratch;
   operands.input_stride =
-      static_cast<ptrdiff_t>(scratch_stride_ / sizeof(int16_t));
+      static_cast<ptrdiff_t>(bytes ? scratch_stride_ : scratch_stride_ / 2);
   const auto quantize = unit_peak_ ? kernels_.quantize_unit : kernels_.quantize;
   const auto limit = static_cast<float>(linear_.matrix.input_limit);
   for (int c = 0; c < columns; ++c, input += stride) {
@@ -125,8 +125,14 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
         unit_peak_ ? 1
                    : std::max(kernels_.max_magnitude(input, weights().cols),
                               kSmallestPeak);
-    quantize(input + columns_.begin, columns_.size(), limit / peak,
-             integers + c * operands.input_stride + columns_.begin);
+    const ptrdiff_t first = c * operands.input_stride + columns_.begin;
+    if (bytes) {
+      kernels_.quantize_bytes(input + columns_.begin, columns_.size(),
+                              limit / peak, scratch + first);
+    } else {
+      quantize(input + columns_.begin, columns_.size(), limit / peak,
+               reinterpret_cast<int16_t*>(scratch) + first);
+    }
     operands.column_scales[c] = peak / limit;
   }
 }

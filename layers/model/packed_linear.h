@@ -34,7 +34,7 @@ class PackedLinear {
   };
 
   // Each band is some non-empty ranges of rows, whose results it writes end to
-  // end. With `unit_peak`, integer inputs are scaled as if the largest were
+  // end. With `unit_peak`, fixed16 inputs are scaled as if the largest were
   // one, and larger ones saturate. `linear` must outlive this.
   PackedLinear(const Linear& linear,
                const std::vector<std::vector<Range>>& bands,

@@ -29,7 +29,7 @@ inline constexpr int kMaxColumns = 8;
 // some strips and each column of a batch. Strides count elements between
 // columns. `output` overlaps neither of the others.
 struct ProductOperands {
-  // float, or int16_t for fixed16 weights.
+  // float; int16_t for fixed16 weights; bytes from `quantize_bytes` for int8.
   const void* input = nullptr;
   ptrdiff_t input_stride = 0;
   // float, or int32_t for fixed16 weights, whose sums wrap modulo 2^32. It is
@@ -46,6 +46,7 @@ struct ProductOperands {
   // For fixed16 weights, in place of the shift. If it is set, `initial` and the
   // output are float, and the product is multiplied by
   // (row_scales[slot] * column_scales[column]) before `initial` is added.
+  // int8 weights need it.
   const float* row_scales = nullptr;
   std::array<float, kMaxColumns> column_scales{};
 };
@@ -55,13 +56,21 @@ struct ProductOperands {
 using ProductKernel = void (*)(const Strips&, const ProductOperands&,
                                int first_column);
 
-// The kernels for one type of weight and one tile format.
+// Without dot-product instructions, x86 multiplies the weights in each even
+// column of a tile and the next by inputs of up to 255, and adds the two
+// products in 16 bits.
+inline constexpr int kMaxPairSum = 128;
+
+// The kernels for one type of weight and one tile format. All are null unless
+// `HasFormat`.
 struct ProductKernels {
-  int max_batch = 0;
+  int max_batch = 0;  // Zero in an ISA that has only `large` kernels.
   // With 16-bit indices, by batch size less one. Null past `max_batch`.
   std::array<ProductKernel, kMaxBatch> by_batch{};
   // With 32-bit indices, for one column.
   ProductKernel large = nullptr;
+  // If set, no pair of int8 weights may add up to more than `kMaxPairSum`.
+  bool pairs_saturate = false;
 };
 
 using ProductTable = std::array<ProductKernels, kTileFormats>;
@@ -145,7 +154,9 @@ struct KernelTable {
   const char* name;
 
   // By the ElementType of the weights.
-  std::array<ProductTable, 4> products;
+  std::array<ProductTable, 5> products;
+  // What `quantize_bytes` adds to each input, modulo 256.
+  int int8_offset;
 
   std::array<UnaryKernel, kUnaryFunctions> unary;
   std::array<BinaryKernel, kBinaryFunctions> binary;
@@ -179,6 +190,9 @@ struct KernelTable {
   // out = values * scale, rounded to nearest even. The results must fit. It
   // writes whole vectors, so `out` needs room for `count` rounded up to one.
   void (*quantize)(const float* values, int count, float scale, int16_t* out);
+  // The same for int8, whose results lie in [-127, 127] before their offset.
+  void (*quantize_bytes)(const float* values, int count, float scale,
+                         uint8_t* out);
 };
 
 // The table that sparse_matmul/isa.h describes as active.

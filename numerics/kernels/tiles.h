@@ -41,11 +41,18 @@ enum class TileFormat : uint8_t {
 inline constexpr int kTileFormats = 9;
 
 // Kernels work on vectors of this many 32-bit words. A word holds one sum, one
-// float input or two fixed16 inputs.
+// float input, two fixed16 inputs or four int8 inputs.
 inline constexpr int kWordsInVector = 8;
 
 constexpr int InputsInWord(ElementType weights) {
-  return weights == ElementType::kFixed16 ? 2 : 1;
+  return IsInteger(weights) ? static_cast<int>(4 / SizeOf(weights)) : 1;
+}
+
+// Gathering single bytes would cost more than the zeros that it skips, so int8
+// has no tiles of width one.
+constexpr bool HasFormat(ElementType weights, TileFormat format) {
+  return weights != ElementType::kInt8 ||
+         (format != TileFormat::k16x1 && format != TileFormat::k1x1);
 }
 
 struct TileLayout {
@@ -66,6 +73,7 @@ struct TileLayout {
 
 constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
   const int inputs_in_word = InputsInWord(weights);
+  const bool bytes = weights == ElementType::kInt8;
   switch (format) {
     case TileFormat::k64x4:
       return {64, 4, 1, 1, 1};
@@ -76,11 +84,12 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
     case TileFormat::k16x1:
       return {16, 1, 1, 2, 1};
     case TileFormat::k8x4:
-      return {8, 4, 1, 2, 2};
+      return bytes ? TileLayout{8, 4, 4, 1, 1} : TileLayout{8, 4, 1, 2, 2};
     case TileFormat::k4x4:
       return {4, 4, 2 * inputs_in_word, 1, 4 / inputs_in_word};
     case TileFormat::k1x16:
-      return {1, 16, 1, 1, 16 / inputs_in_word};
+      return bytes ? TileLayout{1, 16, 1, 2, 8}
+                   : TileLayout{1, 16, 1, 1, 16 / inputs_in_word};
     case TileFormat::k1x4:
       return {1, 4, 8, 1, 4 / inputs_in_word};
     case TileFormat::k1x1:
@@ -103,6 +112,8 @@ struct Strips {
   int first_slot = 0;
   const void* weights = nullptr;  // Aligned to 32 bytes.
   const void* indices = nullptr;  // uint16_t, or uint32_t in a large matrix.
+  // For int8, by slot: what cancels the offset of the inputs in each row's sum.
+  const int32_t* corrections = nullptr;
 };
 
 }  // namespace sparse_matmul::internal

@@ -14,20 +14,27 @@
 
 namespace sparse_matmul::internal {
 
-// Weights and inputs are any of these but kFixed32.
+// Weights and inputs are any of these but kFixed32. Only models have kInt8.
 enum class ElementType : uint8_t {
   kFloat32,
   kBfloat16,
   kFloat16,
   kFixed16,
+  kInt8,
   kFixed32,
 };
 
 constexpr size_t SizeOf(ElementType type) {
+  if (type == ElementType::kInt8) return 1;
   return type == ElementType::kFloat32 || type == ElementType::kFixed32 ? 4 : 2;
 }
 
-// "float32", "bfloat16", "float16", "fixed16" or "fixed32".
+constexpr bool IsInteger(ElementType type) {
+  return type == ElementType::kFixed16 || type == ElementType::kInt8 ||
+         type == ElementType::kFixed32;
+}
+
+// "float32", "bfloat16", "float16", "fixed16", "int8" or "fixed32".
 const char* NameOf(ElementType type);
 
 struct NumberFormat {

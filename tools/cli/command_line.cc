@@ -111,8 +111,8 @@ std::string CheckSparsity(const std::string& text) {
 
 const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   constexpr ElementType kTypes[] = {
-      ElementType::kFixed16, ElementType::kFloat32, ElementType::kBfloat16,
-      ElementType::kFloat16};
+      ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
+      ElementType::kBfloat16, ElementType::kFloat16};
   CLI::App& command =
       *app.add_subcommand("convert", "Turn trained weights into a model file");
   command

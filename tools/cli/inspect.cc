@@ -51,8 +51,7 @@ Json ToJson(const LayerSummary& layer) {
                {"density", weights.density()},
                {"type", NameOf(weights.type)},
                {"bytes", layer.bytes}};
-  if (weights.type == ElementType::kFixed16)
-    json["input_limit"] = layer.matrix->input_limit;
+  if (IsInteger(weights.type)) json["input_limit"] = layer.matrix->input_limit;
   if (!layer.matrix->diagonal.empty()) json["diagonal"] = true;
   return json;
 }

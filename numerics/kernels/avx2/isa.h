@@ -13,6 +13,8 @@ namespace sparse_matmul::internal {
 struct Avx2 {
   static constexpr char kName[] = "avx2";
   static constexpr int kMaxBatch = 5;
+  static constexpr int32_t kInt8Offset = 128;
+  static constexpr bool kInt8PairsSaturate = true;
 
   // Not __m256i, whose lanes are 64 bits wide: g++ would copy each accumulator
   // at every step to change its type.
@@ -107,6 +109,16 @@ struct Avx2 {
                                        0xAA));
   }
 
+  static SM_INLINE Ints BroadcastHalves(const void* low, const void* high) {
+    return Blend<0xF0>(Broadcast<Ints, 1>(low), Broadcast<Ints, 1>(high));
+  }
+
+  static SM_INLINE void StoreLowBytes(Ints v, uint8_t* to) {
+    const __m256i bytes =
+        _mm256_shuffle_epi8(As<__m256i>(v), _mm256_set1_epi32(0x0C080400));
+    Write(to, _mm_unpacklo_epi32(Low(bytes), High(bytes))[0]);
+  }
+
   template <typename Vector>
   static SM_INLINE Vector InRegister(Vector v) {
     asm volatile("" : "+x"(v));
@@ -187,6 +199,14 @@ struct Avx2 {
     return sum;
   }
 #endif
+
+  // Moving the inputs' signs to the weights would avoid the offset and the
+  // saturation, at the cost of two more instructions.
+  static SM_INLINE Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
+    const __m256i pairs =
+        _mm256_maddubs_epi16(As<__m256i>(inputs), As<__m256i>(weights));
+    return MultiplyAdd(As<Ints>(pairs), Splat(0x00010001), sum);
+  }
 
   template <typename Vector, int kRun>
   static SM_INLINE Vector AddRuns(const Vector (&v)[kRun]) {

@@ -10,10 +10,11 @@ namespace sparse_matmul::internal {
 // What becomes of a sum. Rows are often so short that a branch on this for each
 // would show, so the loop over strips is compiled once for each.
 enum class Ending {
-  kAsItIs,   // Float sums have no other.
-  kFixed16,  // Shifted and saturated.
-  kOther,    // Shifted into a fixed32, or by a float multiplication.
-  kScaled,   // By `ProductOperands::row_scales`.
+  kAsItIs,     // Float sums have no other.
+  kFixed16,    // Shifted and saturated.
+  kOther,      // Shifted into a fixed32, or by a float multiplication.
+  kScaled,     // By `ProductOperands::row_scales`.
+  kCorrected,  // The same, after adding `Strips::corrections`.
 };
 
 // `Sum` is float or int32_t. It copies what it needs of the operands, which the
@@ -25,12 +26,14 @@ class Epilogue {
   using Floats = typename Isa::Floats;
   using Sums = std::conditional_t<std::is_integral_v<Sum>, Ints, Floats>;
 
-  SM_INLINE Epilogue(const ProductOperands& operands, int first_column)
+  SM_INLINE Epilogue(const Strips& strips, const ProductOperands& operands,
+                     int first_column)
       : floor_(Isa::Splat(operands.relu ? Total{0} : kLowest)),
         shift_(Isa::Splat(operands.shift)),
         half_shift_(Isa::Splat(std::max(operands.shift - 1, 0))),
         half_mask_(Isa::Splat(operands.shift > 0 ? 1 : 0)),
         initial_(static_cast<const Total*>(operands.initial)),
+        corrections_(strips.corrections),
         row_scales_(operands.row_scales),
         column_scales_(operands.column_scales.data() + first_column),
         output_(static_cast<Output*>(operands.output) +
@@ -78,8 +81,11 @@ class Epilogue {
   }
 
  private:
+  static constexpr bool kScales =
+      kEnding == Ending::kScaled || kEnding == Ending::kCorrected;
+
   // The type to which the initial value is added.
-  using Total = std::conditional_t<kEnding == Ending::kScaled, float, Sum>;
+  using Total = std::conditional_t<kScales, float, Sum>;
   using Totals = std::conditional_t<std::is_integral_v<Total>, Ints, Floats>;
   // Stands for any type of the same size.
   using Output =
@@ -102,7 +108,11 @@ class Epilogue {
   // `sums` starts at word `first` of the batch.
   template <int kBatch, int kRows>
   SM_INLINE Totals Scale(Sums sums, size_t slot, int first) const {
-    if constexpr (kEnding == Ending::kScaled) {
+    if constexpr (kEnding == Ending::kCorrected) {
+      sums = Isa::Add(
+          sums, LoadRows<Ints, kRows>(corrections_ + slot + first % kRows));
+    }
+    if constexpr (kScales) {
       static_assert(kRows == 1 || kRows >= kWordsInVector);
       const Floats by_column =
           kRows < kWordsInVector && kBatch > 1
@@ -120,7 +130,7 @@ class Epilogue {
   template <int kPieces>
   SM_INLINE void Store(Totals total, void* const (&to)[kPieces],
                        int count) const {
-    if constexpr (kEnding == Ending::kAsItIs || kEnding == Ending::kScaled) {
+    if constexpr (kEnding == Ending::kAsItIs || kScales) {
       Isa::Scatter(total, to, count);
     } else if constexpr (kEnding == Ending::kFixed16) {
       Isa::ScatterNarrowed(Rescale(total), to, count);
@@ -143,6 +153,7 @@ class Epilogue {
   const Ints half_shift_;
   const Ints half_mask_;
   const Total* const initial_;
+  const int32_t* const corrections_;
   const float* const row_scales_;
   const float* const column_scales_;
   Output* const output_;

@@ -7,25 +7,10 @@
 #include "numerics/kernels/generic/fused_cell.h"
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
-#include "numerics/kernels/generic/product.h"
+#include "numerics/kernels/generic/product_table.h"
 #include "numerics/kernels/generic/scaling.h"
 
 namespace sparse_matmul::internal {
-
-template <typename Isa, typename Weight, TileFormat kFormat, int... kBatches>
-constexpr ProductKernels MakeProductKernels(
-    std::integer_sequence<int, kBatches...> /*batches*/) {
-  return {sizeof...(kBatches),
-          {&Product<Isa, Weight, uint16_t, kFormat, kBatches + 1>::Run...},
-          &Product<Isa, Weight, uint32_t, kFormat, 1>::Run};
-}
-
-template <typename Isa, typename Weight, int... kFormats>
-constexpr ProductTable MakeProductTable(
-    std::integer_sequence<int, kFormats...> /*formats*/) {
-  return {MakeProductKernels<Isa, Weight, static_cast<TileFormat>(kFormats)>(
-      std::make_integer_sequence<int, Isa::kMaxBatch>())...};
-}
 
 template <typename Isa, int... kUnary>
 constexpr std::array<UnaryKernel, kUnaryFunctions> MakeUnaryTable(
@@ -60,7 +45,9 @@ constexpr KernelTable MakeKernelTable() {
       {MakeProductTable<Isa, float>(kFormats),
        MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
        MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
-       MakeProductTable<Isa, int16_t>(kFormats)},
+       MakeProductTable<Isa, int16_t>(kFormats),
+       MakeProductTable<Isa, int8_t>(kFormats)},
+      Isa::kInt8Offset,
       MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>()),
       MakeBinaryTable<Isa>(std::make_integer_sequence<int, kBinaryFunctions>()),
       {&Elementwise<Isa>::template Reduce<Reduction::kSum>,
@@ -78,7 +65,8 @@ constexpr KernelTable MakeKernelTable() {
       &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
       &Scaling<Isa>::QuantizeUnit,
-      &Scaling<Isa>::Quantize};
+      &Scaling<Isa>::Quantize,
+      &Scaling<Isa>::QuantizeBytes};
 }
 
 }  // namespace sparse_matmul::internal

@@ -8,63 +8,84 @@
 
 namespace sparse_matmul::internal {
 
-// `Weight` is float, bfloat16, fp16 or int16_t. See tiles.h for the layout.
+template <typename Weight>
+constexpr ElementType TypeOfWeight() {
+  if constexpr (std::is_integral_v<Weight>) {
+    return sizeof(Weight) == 1 ? ElementType::kInt8 : ElementType::kFixed16;
+  } else {
+    return FormatOf<Weight>().type;
+  }
+}
+
+// `Weight` is float, bfloat16, fp16, int16_t or int8_t. See tiles.h for the
+// layout.
+//
+// `Loop` has the primitives of the inner loop. Its registers may each hold two
+// of `Isa`'s vectors, in which case it also has `Join` and `Split`.
 template <typename Isa, typename Weight, typename Index, TileFormat kFormat,
-          int kBatch>
+          int kBatch, typename Loop = Isa>
 class Product {
  public:
   static void Run(const Strips& strips, const ProductOperands& operands,
                   int first_column) {
-    if constexpr (kFixed) {
-      if (operands.row_scales != nullptr) {
-        return RunTo<Ending::kScaled>(strips, operands, first_column);
-      }
-      if (operands.output_type == ElementType::kFixed16) {
-        return RunTo<Ending::kFixed16>(strips, operands, first_column);
-      }
-      if (operands.output_type != ElementType::kFixed32 || operands.shift > 0) {
-        return RunTo<Ending::kOther>(strips, operands, first_column);
-      }
+    if constexpr (kType == ElementType::kInt8) {
+      RunTo<Loop::kInt8Offset == 0 ? Ending::kScaled : Ending::kCorrected>(
+          strips, operands, first_column);
+    } else if constexpr (kType != ElementType::kFixed16) {
+      RunTo<Ending::kAsItIs>(strips, operands, first_column);
+    } else if (operands.row_scales != nullptr) {
+      RunTo<Ending::kScaled>(strips, operands, first_column);
+    } else if (operands.output_type == ElementType::kFixed16) {
+      RunTo<Ending::kFixed16>(strips, operands, first_column);
+    } else if (operands.output_type != ElementType::kFixed32 ||
+               operands.shift > 0) {
+      RunTo<Ending::kOther>(strips, operands, first_column);
+    } else {
+      RunTo<Ending::kAsItIs>(strips, operands, first_column);
     }
-    RunTo<Ending::kAsItIs>(strips, operands, first_column);
   }
 
  private:
-  static constexpr bool kFixed = std::is_same_v<Weight, int16_t>;
-  using Input = std::conditional_t<kFixed, int16_t, float>;
-  using Sum = std::conditional_t<kFixed, int32_t, float>;
+  static constexpr ElementType kType = TypeOfWeight<Weight>();
+  static constexpr bool kInteger = std::is_integral_v<Weight>;
+  using Input = std::conditional_t<kInteger, Weight, float>;
+  using Sum = std::conditional_t<kInteger, int32_t, float>;
   using Vector =
-      std::conditional_t<kFixed, typename Isa::Ints, typename Isa::Floats>;
+      std::conditional_t<kInteger, typename Isa::Ints, typename Isa::Floats>;
+  using Register =
+      std::conditional_t<kInteger, typename Loop::Ints, typename Loop::Floats>;
+  static constexpr int kSpan = std::is_same_v<Loop, Isa> ? 1 : 2;
 
-  static constexpr ElementType kType =
-      kFixed ? ElementType::kFixed16 : ElementType::kFloat32;
   static constexpr TileLayout kLayout = LayoutOf(kFormat, kType);
   static constexpr int kInputsInVector = kWordsInVector * InputsInWord(kType);
+  static constexpr int kVectorRows = kWordsInVector / kLayout.row_words;
   static constexpr int kGroupCols = kLayout.row_words * InputsInWord(kType);
+  static constexpr int kGroupWeights = kGroupCols * kLayout.step_rows();
   static constexpr int kGroups = kLayout.step_cols() / kGroupCols;
 
   // A pass over a strip computes the rows whose sums fit in registers: all of
-  // them for one column, and two vectors' worth for a batch.
-  static constexpr int kPassRows = kBatch == 1 || kLayout.height == 1
+  // them for one column or in wide registers, and otherwise two vectors' worth.
+  static constexpr int kPassRows = kBatch == 1 || kSpan > 1 ||
+                                           kLayout.height == 1
                                        ? kLayout.step_rows()
-                                       : 2 * kWordsInVector / kLayout.row_words;
+                                       : 2 * kVectorRows;
   static constexpr int kPassLanes = std::max(kPassRows / kLayout.height, 1);
   static constexpr int kPassIndices = kPassLanes * kLayout.depth;
   static constexpr int kVectors =
       kPassRows * kLayout.row_words / kWordsInVector;
+  static constexpr int kRegisters = kVectors / kSpan;  // For each column.
+  static constexpr int kSums = kBatch * kRegisters;
 
-  static constexpr int kSums = kBatch * kVectors;
-
-  // A float addition takes several cycles, so a format with few sums deals each
-  // step's groups among several chains of them, which are added at the end.
-  // That decides the rounding, so it cannot depend on the batch. But a batch
-  // has sums enough, and runs its chains one after another.
-  static constexpr int kStepVectors =
-      kLayout.step_rows() * kLayout.row_words / kWordsInVector;
-  static constexpr int kChains = kFixed || kStepVectors > 2
-                                     ? 1
-                                     : std::min(kGroups, 2);
-  static constexpr int kChainsAtOnce = kBatch == 1 ? kChains : 1;
+  // A multiply-add takes several cycles, so a format with few sums deals each
+  // step's groups among several chains of them, which are added at the end. In
+  // float that decides the rounding, so it cannot depend on the batch. A batch
+  // with no room for all its chains runs them one after another.
+  static constexpr int kChains =
+      kInteger && (kSpan == 1 || kBatch > 1)
+          ? 1
+          : std::clamp(4 * kSpan * kInputsInVector / kGroupWeights, 1, kGroups);
+  static constexpr int kChainsAtOnce =
+      kChains * kSums <= 12 * kSpan ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
 
   // Not inlined, so that each version has the registers to itself.
@@ -72,7 +93,7 @@ class Product {
   __attribute__((noinline)) static void RunTo(const Strips& strips,
                                               const ProductOperands& operands,
                                               int first_column) {
-    const Epilogue<Isa, Sum, kEnding> epilogue(operands, first_column);
+    const Epilogue<Isa, Sum, kEnding> epilogue(strips, operands, first_column);
     const Input* inputs[kBatch];
     SM_UNROLL
     for (int b = 0; b < kBatch; ++b) {
@@ -88,7 +109,7 @@ class Product {
       const size_t longest = steps[0];
       for (size_t row = 0; row < kLayout.step_rows(); row += kPassRows) {
         const size_t lane = row / kLayout.height;
-        Vector sums[kSums];
+        Vector sums[kBatch * kVectors];
         Pass(steps[lane], weights + row * kGroupCols,
              indices + lane * kLayout.depth, inputs, sums);
         epilogue.template Finish<kBatch, kPassRows, kPassRows / kPassLanes>(
@@ -104,42 +125,52 @@ class Product {
   // and `indices` start at its first row.
   static SM_INLINE void Pass(size_t steps, const Weight* weights,
                              const Index* indices, const Input* const* inputs,
-                             Vector (&sums)[kSums]) {
+                             Vector (&sums)[kBatch * kVectors]) {
+    Register totals[kSums];
     SM_UNROLL
     for (int first = 0; first < kChains; first += kChainsAtOnce) {
-      Vector chains[kChainsAtOnce][kSums] = {};
+      Register chains[kChainsAtOnce][kSums] = {};
       RunChains(steps, weights, indices, inputs, first, chains);
       SM_UNROLL
       for (int c = 0; c < kChainsAtOnce; ++c) {
         SM_UNROLL
         for (int i = 0; i < kSums; ++i) {
-          sums[i] =
-              first + c == 0 ? chains[c][i] : Isa::Add(sums[i], chains[c][i]);
+          totals[i] = first + c == 0 ? chains[c][i]
+                                     : Loop::Add(totals[i], chains[c][i]);
         }
       }
     }
-    AddWithinRows<kSums, kLayout.row_words>(sums);
+    SM_UNROLL
+    for (int i = 0; i < kSums; ++i) {
+      if constexpr (kSpan == 1) {
+        sums[i] = totals[i];
+      } else {
+        Loop::Split(totals[i], sums[2 * i], sums[2 * i + 1]);
+      }
+    }
+    AddWithinRows<kBatch * kVectors, kLayout.row_words>(sums);
   }
 
   static SM_INLINE void RunChains(size_t steps, const Weight* weights,
                                   const Index* indices,
                                   const Input* const* inputs, int first_chain,
-                                  Vector (&chains)[kChainsAtOnce][kSums]) {
+                                  Register (&chains)[kChainsAtOnce][kSums]) {
     const auto step = [&]() SM_INLINED {
       size_t cols[kPassIndices];
       LoadIndices(indices, cols);
       SM_UNROLL
       for (int i = 0; i < kChainsAtOnce * kChainGroups; ++i) {
         const int group = first_chain * kChainGroups + i;
-        AddGroup(weights + group * kGroupCols * kLayout.step_rows(), inputs,
-                 cols, group, chains[i / kChainGroups]);
+        AddGroup(weights + ptrdiff_t{group} * kGroupWeights, inputs, cols,
+                 group, chains[i / kChainGroups]);
       }
       weights += kLayout.step_weights();
       indices += kLayout.step_indices();
     };
     const Weight* const end = weights + steps * kLayout.step_weights();
     // Short steps go two at a time.
-    constexpr bool kTwice = kBatch == 1 && kFormat == TileFormat::k4x4;
+    constexpr bool kTwice = kBatch == 1 && kFormat == TileFormat::k4x4 &&
+                            sizeof(Index) == 2 && kType != ElementType::kInt8;
     if (kTwice && steps % 2 != 0) step();
     while (weights != end) {
       step();
@@ -166,40 +197,59 @@ class Product {
 
   static SM_INLINE void AddGroup(const Weight* weights,
                                  const Input* const* inputs, const size_t* cols,
-                                 int group, Vector* sums) {
+                                 int group, Register* sums) {
     // A pass that skips other passes' weights defeats the CPU's prefetcher.
     if constexpr (kPassRows < kLayout.step_rows()) {
-      __builtin_prefetch(weights + 8 * kGroupCols * kLayout.step_rows());
+      __builtin_prefetch(weights + 8 * kGroupWeights);
     }
-    Vector w[kVectors];
+    Register w[kRegisters];
     SM_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      w[v] = LoadWeights(weights + v * kInputsInVector);
-      if constexpr (kBatch > 1) w[v] = Isa::InRegister(w[v]);
+    for (int r = 0; r < kRegisters; ++r) {
+      w[r] = LoadWeights(weights + r * kSpan * kInputsInVector);
+      if constexpr (kBatch > 1) w[r] = Loop::InRegister(w[r]);
     }
     SM_UNROLL
     for (int b = 0; b < kBatch; ++b) {
       SM_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        Vector& sum = sums[b * kVectors + v];
-        sum =
-            Isa::MultiplyAdd(LoadInputs(inputs[b], cols, group, v), w[v], sum);
+      for (int r = 0; r < kRegisters; ++r) {
+        const Register x = LoadRegister(inputs[b], cols, group, r * kSpan);
+        Register& sum = sums[b * kRegisters + r];
+        if constexpr (kType == ElementType::kInt8) {
+          sum = Loop::MultiplyAddBytes(x, w[r], sum);
+        } else {
+          sum = Loop::MultiplyAdd(x, w[r], sum);
+        }
       }
     }
   }
 
-  static SM_INLINE Vector LoadWeights(const Weight* weights) {
+  static SM_INLINE Register LoadWeights(const Weight* weights) {
     if constexpr (std::is_arithmetic_v<Weight>) {
-      return Isa::template Gather<Vector, 1>({weights});
+      return Loop::template Gather<Register, 1>({weights});
     } else {
-      return Isa::Widen(weights);
+      return Loop::Widen(weights);
     }
   }
 
-  // The inputs that meet vector `v` of a group of weights.
-  static SM_INLINE Vector LoadInputs(const Input* input, const size_t* cols,
+  // The inputs that meet a group's register of weights from vector `v` on.
+  static SM_INLINE Register LoadRegister(const Input* input, const size_t* cols,
+                                         int group, int v) {
+    if constexpr (kSpan == 1) {
+      return LoadVector(input, cols, group, v);
+    } else if constexpr (kLayout.height >= kSpan * kVectorRows) {
+      return Loop::template Broadcast<Register, kLayout.row_words>(
+          InputsOfRow(input, cols, group, v * kVectorRows));
+    } else {
+      return Loop::template Join<Register, kLayout.row_words>(
+          InputsOfRow(input, cols, group, v * kVectorRows),
+          InputsOfRow(input, cols, group, (v + 1) * kVectorRows));
+    }
+  }
+
+  static SM_INLINE Vector LoadVector(const Input* input, const size_t* cols,
                                      int group, int v) {
-    if constexpr (kFormat == TileFormat::k1x16) {
+    const int row = v * kVectorRows;
+    if constexpr (kLayout.width >= kInputsInVector) {
       return Isa::template Gather<Vector, 1>(
           {input + cols[0] + v * kInputsInVector});
     } else if constexpr (kLayout.height == 1) {
@@ -212,16 +262,26 @@ class Product {
         tiles[i] = input + cols[lane * kLayout.depth + group + i % kTilesInRow];
       }
       return Isa::template Gather<Vector>(tiles);
-    } else if constexpr (kLayout.width == 1 && kFixed) {
+    } else if constexpr (kLayout.width == 1 && kInteger) {
       return Isa::BroadcastPair(input + cols[0], input + cols[1]);
+    } else if constexpr (kLayout.height < kVectorRows) {
+      return Isa::BroadcastHalves(
+          InputsOfRow(input, cols, group, row),
+          InputsOfRow(input, cols, group, row + kLayout.height));
     } else {
-      const int lane =
-          v * kWordsInVector / (kLayout.row_words * kLayout.height);
-      const int col = group * kGroupCols;
       return Isa::template Broadcast<Vector, kLayout.row_words>(
-          input + cols[lane * kLayout.depth + col / kLayout.width] +
-          col % kLayout.width);
+          InputsOfRow(input, cols, group, row));
     }
+  }
+
+  // The inputs that one row of the pass needs for a group.
+  static SM_INLINE const Input* InputsOfRow(const Input* input,
+                                            const size_t* cols, int group,
+                                            int row) {
+    const int lane = row / kLayout.height;
+    const int col = group * kGroupCols;
+    return input + cols[lane * kLayout.depth + col / kLayout.width] +
+           col % kLayout.width;
   }
 
   // Sums each run of `kRowWords` words, in place and in order. Any spare words

@@ -1,4 +1,4 @@
-// The kernels that carry floats into a fixed16 product.
+// The kernels that carry floats into an integer product.
 
 #ifndef NUMERICS_KERNELS_GENERIC_SCALING_H_
 #define NUMERICS_KERNELS_GENERIC_SCALING_H_
@@ -49,6 +49,15 @@ struct Scaling {
     V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
       const auto scaled = V::Multiply(V::Load(values + i, n), V::Splat(scale));
       V::Store(V::ToInts(scaled), out + i, kWordsInVector);
+    });
+  }
+
+  static void QuantizeBytes(const float* values, int count, float scale,
+                            uint8_t* out) {
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      const auto scaled = V::Multiply(V::Load(values + i, n), V::Splat(scale));
+      V::StoreLowBytes(V::Add(V::ToInts(scaled), V::Splat(Isa::kInt8Offset)),
+                       out + i);
     });
   }
 };

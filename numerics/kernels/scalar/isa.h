@@ -16,7 +16,12 @@ namespace sparse_matmul::internal {
 
 struct Scalar {
   static constexpr char kName[] = "scalar";
-  static constexpr int kMaxBatch = 1;
+  // Zero leaves only the kernels for large matrices, which can run any.
+  static constexpr int kMaxBatch = 0;
+
+  // See `MultiplyAddBytes`. The offset is 0, or 128 for unsigned inputs.
+  static constexpr int32_t kInt8Offset = 0;
+  static constexpr bool kInt8PairsSaturate = false;
 
   using Floats = std::array<float, kWordsInVector>;
   using Ints = std::array<int32_t, kWordsInVector>;
@@ -74,6 +79,17 @@ struct Scalar {
     std::memcpy(&pair[0], low, sizeof(int16_t));
     std::memcpy(&pair[1], high, sizeof(int16_t));
     return Broadcast<Ints, 1>(pair);
+  }
+
+  // Fills each half of a vector with one word.
+  static Ints BroadcastHalves(const void* low, const void* high) {
+    return Gather<Ints, kWordsInVector>(
+        {low, low, low, low, high, high, high, high});
+  }
+
+  // Stores eight bytes: the lowest of each word.
+  static void StoreLowBytes(Ints v, uint8_t* to) {
+    for (int i = 0; i < kWordsInVector; ++i) to[i] = static_cast<uint8_t>(v[i]);
   }
 
   // A hint to load `v` once, and not again for each use.
@@ -154,6 +170,20 @@ struct Scalar {
     return Map<Ints>([&](size_t i) {
       return Wrap(sum[i] + int64_t{x[2 * i]} * y[2 * i] +
                   int64_t{x[2 * i + 1]} * y[2 * i + 1]);
+    });
+  }
+
+  // Each word of `inputs` and `weights` is four numbers in [-127, 127], the
+  // inputs plus `kInt8Offset`. Adds all four products. An ISA that sets
+  // `kInt8PairsSaturate` is given no pair of weights past `kMaxPairSum`.
+  static Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
+    using Bytes = std::array<int8_t, sizeof(Ints)>;
+    const auto x = absl::bit_cast<Bytes>(inputs);
+    const auto w = absl::bit_cast<Bytes>(weights);
+    return Map<Ints>([&](size_t i) {
+      int32_t dot = 0;
+      for (size_t j = 4 * i; j < 4 * i + 4; ++j) dot += x[j] * w[j];
+      return Wrap(int64_t{sum[i]} + dot);
     });
   }
 

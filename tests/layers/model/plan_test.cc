@@ -43,17 +43,20 @@ TEST(PlanTest, RandomGraphsMatchFloat64InEveryType) {
     });
     for (const auto& [type, least] : {std::pair{ElementType::kFixed16, 70},
                                       {ElementType::kFloat16, 60},
-                                      {ElementType::kBfloat16, 42}}) {
+                                      {ElementType::kBfloat16, 42},
+                                      {ElementType::kInt8, 28}}) {
       EXPECT_GT(SnrDb(expected, RunModel(LoadAs(graph, type), inputs)), least)
           << NameOf(type);
     }
   }
 }
 
-TEST(PlanTest, Fixed16IsBitIdenticalForEveryIsaAndThreadCount) {
+TEST(PlanTest, IntegersAreBitIdenticalForEveryIsaAndThreadCount) {
   for (unsigned seed = kSeeds; seed < 2 * kSeeds; ++seed) {
     SCOPED_TRACE(seed);
-    const Model model = LoadAs(RandomGraph(seed), ElementType::kFixed16);
+    const Model model =
+        LoadAs(RandomGraph(seed),
+               seed % 2 == 0 ? ElementType::kFixed16 : ElementType::kInt8);
     const auto inputs = RandomFloats(kSteps * model.input_size(), seed);
     const std::vector<float> expected = RunModel(model, inputs);
     ForEachIsa([&] {

@@ -53,7 +53,7 @@ def test_no_command_prints_help_as_an_error():
         (["convert", "w.npy"], "--output"),
         (["inspect"], "MODEL"),
         (["inspect", "m.smm", "--yaml"], "--yaml"),
-        ([*CONVERT, "--dtype", "int8"], "fixed16"),
+        ([*CONVERT, "--dtype", "int4"], "fixed16"),
         ([*CONVERT, "--block", "3x3"], "16x1"),
         *[([*CONVERT, "--state", value], "INPUT=OUTPUT") for value in ("a", "=b", "=")],
         *[

@@ -89,7 +89,7 @@ def test_a_whole_model_is_pruned_but_narrow_matrices_less():
     assert spared == ["lstm.ih", "a", "b"]
 
 
-@pytest.mark.parametrize("dtype", ["fixed16", "bfloat16", "float16"])
+@pytest.mark.parametrize("dtype", ["fixed16", "int8", "bfloat16", "float16"])
 def test_the_reported_error_is_the_real_one(dtype):
     weights = uniform(32, 32)
     convert(weights, "--sparsity", 0.5, "--dtype", "float32")

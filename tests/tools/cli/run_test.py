@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from driver import FORMAT_1_MODEL, convert, fail, run, snr_db, uniform
 
-MIN_SNR_DB = {"float32": 100, "fixed16": 60, "float16": 60, "bfloat16": 45}
+MIN_SNR_DB = {"float32": 100, "fixed16": 60, "float16": 60, "bfloat16": 45, "int8": 30}
 
 
 def refusal(inputs):
@@ -27,10 +27,11 @@ def test_matches_a_float64_product(dtype, rows, cols):
     assert snr_db(expected, outputs) > MIN_SNR_DB[dtype]
 
 
-@pytest.mark.parametrize("cols", [2, 3, 1024, 70000])
-def test_fixed16_does_not_wrap_in_the_worst_case(cols):
+@pytest.mark.parametrize("dtype", ["fixed16", "int8"])
+@pytest.mark.parametrize("cols", [2, 3, 1024, 70000, 300000])
+def test_integers_do_not_wrap_in_the_worst_case(dtype, cols):
     signs = np.sign(uniform(1, cols))
-    convert(signs)
+    convert(signs, "--dtype", dtype)
     outputs = run(np.vstack([signs, -signs]))
     np.testing.assert_allclose(outputs, [[cols], [-cols]], rtol=1e-5)
 

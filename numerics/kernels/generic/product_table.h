@@ -1,0 +1,64 @@
+// Chooses which product kernels are worth their size, and instantiates them.
+
+#ifndef NUMERICS_KERNELS_GENERIC_PRODUCT_TABLE_H_
+#define NUMERICS_KERNELS_GENERIC_PRODUCT_TABLE_H_
+
+#include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/product.h"
+
+namespace sparse_matmul::internal {
+
+// Kernels for batches are most of the library. Full ones go to the formats that
+// hold nearly all the weights of trained models.
+template <typename Isa>
+constexpr int MaxBatch(ElementType weights, TileFormat format) {
+  const bool common = format == TileFormat::k64x4 ||
+                      format == TileFormat::k8x4 || format == TileFormat::k4x4;
+  const bool half =
+      weights == ElementType::kBfloat16 || weights == ElementType::kFloat16;
+  // Scattered rows spend their time on inputs, which columns do not share.
+  const bool scattered =
+      format == TileFormat::k1x4 || format == TileFormat::k1x1;
+  const int batch = scattered ? 2 : common && !half ? kMaxBatch : 3;
+  return batch < Isa::kMaxBatch ? batch : Isa::kMaxBatch;
+}
+
+template <typename Isa, typename Weight, TileFormat kFormat, typename Loop,
+          int... kBatches>
+constexpr std::array<ProductKernel, kMaxBatch> MakeBatchKernels(
+    std::integer_sequence<int, kBatches...> /*batches*/) {
+  return {&Product<Isa, Weight, uint16_t, kFormat, kBatches + 1, Loop>::Run...};
+}
+
+// All but the kernel for large matrices.
+template <typename Isa, typename Weight, TileFormat kFormat,
+          typename Loop = Isa>
+constexpr ProductKernels MakeSmallKernels() {
+  constexpr int kBatches = MaxBatch<Isa>(TypeOfWeight<Weight>(), kFormat);
+  return {kBatches,
+          MakeBatchKernels<Isa, Weight, kFormat, Loop>(
+              std::make_integer_sequence<int, kBatches>()),
+          nullptr, std::is_same_v<Weight, int8_t> && Loop::kInt8PairsSaturate};
+}
+
+template <typename Isa, typename Weight, TileFormat kFormat>
+constexpr ProductKernels MakeProductKernels() {
+  if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat)) {
+    ProductKernels kernels = MakeSmallKernels<Isa, Weight, kFormat>();
+    kernels.large = &Product<Isa, Weight, uint32_t, kFormat, 1>::Run;
+    return kernels;
+  } else {
+    return {};
+  }
+}
+
+template <typename Isa, typename Weight, int... kFormats>
+constexpr ProductTable MakeProductTable(
+    std::integer_sequence<int, kFormats...> /*formats*/) {
+  return {
+      MakeProductKernels<Isa, Weight, static_cast<TileFormat>(kFormats)>()...};
+}
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_GENERIC_PRODUCT_TABLE_H_
