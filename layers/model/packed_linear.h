@@ -44,6 +44,8 @@ class PackedLinear {
   const Linear& linear() const { return linear_; }
   int bands() const { return static_cast<int>(bands_.size()); }
 
+  int rows(int band) const { return bands_[band].rows; }
+
   // It reads no inputs but these.
   Range columns() const { return columns_; }
 

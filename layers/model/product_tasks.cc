@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "threading/prefetch.h"
+
 namespace sparse_matmul::internal {
 namespace {
 
@@ -19,6 +21,8 @@ void MultiplyAll(const PackedLinear& weights, const float* input,
 void LinearTask::operator()(const Frame& frame) const {
   const Linear& linear = weights->linear();
   if (linear.positions == 1) {
+    if (output.space == Space::kShared)
+      PrefetchToWrite(frame[output], weights->rows(0) * sizeof(float));
     return MultiplyAll(*weights, frame[input], frame.stride(input),
                        frame.columns, frame[output], frame.stride(output),
                        frame);
@@ -66,6 +70,8 @@ void CellTask::operator()(const Frame& frame) const {
     const CellOperands operands{units,         terms(x),    terms(h),
                                 terms(addend), find(state), find(hidden),
                                 find(new_cell)};
+    if (hidden.space == Space::kShared)
+      PrefetchToWrite(operands.hidden, units * sizeof(float));
     if (fused == nullptr) {
       kernel(operands);
     } else {

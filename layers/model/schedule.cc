@@ -114,15 +114,19 @@ class Scheduler {
     const Placed next = store_[staged_.graph.states[state].next];
     const Location home = schedule_.states[state].at;
     if (next.at == home) return;
-    const std::vector<bool>& keepers = model_.sharings.states[state].workers;
+    const Sharing& sharing = model_.sharings.states[state];
+    const auto keeps = [&](int worker) {
+      return sharing.PartOf(worker, next.size).size() > 0;
+    };
     Reads reads(model_.workers);
     for (int worker = 0; worker < model_.workers; ++worker) {
-      if (keepers[worker]) reads[worker] = {next};
+      if (keeps(worker)) reads[worker] = {next};
     }
     Await(std::move(reads), {});
     for (int worker = 0; worker < model_.workers; ++worker) {
-      if (keepers[worker]) Add(worker, CopyTask(next, home), false);
+      if (keeps(worker)) Add(worker, CopyTask(next, home), false);
     }
+    if (sharing.shared()) handoffs_.Write({home, next.size}, sharing);
   }
 
   // The caller's output buffer may also be its input buffer, so nothing is left

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <utility>
 
 #include "layers/limits.h"
 #include "layers/partition.h"
@@ -65,7 +67,21 @@ std::vector<int> SplitGroup(const StagedGraph& staged, const Group& group,
   return points;
 }
 
-// Gives `worker` whatever its parts of the shared stages depend on.
+// The stage that makes the next value of `state`, if it is not shared and the
+// state is so small that fetching it from worker 0 beats running that stage.
+int WriterToSpare(const StagedGraph& staged, const Sharings& sharings,
+                  int state) {
+  constexpr size_t kMostFloats = 32;
+  const State& kept = staged.graph.states[state];
+  const int writer = staged.writers[kept.next];
+  return writer != kNone && !sharings.stages[writer].shared() &&
+                 kept.initial.size() <= kMostFloats
+             ? writer
+             : kNone;
+}
+
+// Gives `worker` whatever its parts of the shared stages depend on, short of
+// the writers that it can be spared.
 void AssignAncestors(const StagedGraph& staged, int worker,
                      Sharings& sharings) {
   std::vector<int> values;
@@ -88,7 +104,8 @@ void AssignAncestors(const StagedGraph& staged, int worker,
     const int state = staged.states[values.back()];
     values.pop_back();
     if (stage != kNone && assign(sharings.stages[stage])) need_inputs(stage);
-    if (state != kNone && assign(sharings.states[state]))
+    if (state != kNone && assign(sharings.states[state]) &&
+        WriterToSpare(staged, sharings, state) == kNone)
       values.push_back(staged.graph.states[state].next);
   }
 }
@@ -132,6 +149,20 @@ Sharings ShareStages(const StagedGraph& staged, int workers,
   }
   for (int worker = 1; worker < workers; ++worker)
     AssignAncestors(staged, worker, sharings);
+  for (int state = 0; state < static_cast<int>(sharings.states.size());
+       ++state) {
+    const int writer = WriterToSpare(staged, sharings, state);
+    if (writer == kNone) continue;
+    Sharing& keepers = sharings.states[state];
+    const std::vector<bool>& makers = sharings.stages[writer].workers;
+    if (std::equal(makers.begin(), makers.end(), keepers.workers.begin(),
+                   std::greater_equal<>()))
+      continue;
+    keepers.points.assign(
+        workers + 1,
+        static_cast<int>(staged.graph.states[state].initial.size()));
+    keepers.points[0] = 0;
+  }
   return sharings;
 }
 

@@ -27,7 +27,8 @@ struct Sharing {
 
 struct Sharings {
   std::vector<Sharing> stages;
-  std::vector<Sharing> states;  // A shared one is the output of a shared stage.
+  // A shared one is the output of a shared stage, or is all worker 0's.
+  std::vector<Sharing> states;
 };
 
 // The most workers that would each have enough to do.

@@ -57,6 +57,11 @@ class FusedCell {
   // many cache lines arrive.
   static constexpr int kLinesDuringGates = 12;
 
+  // Fixed16 weights are prefetched a group ahead, in either direction, unless
+  // two groups would crowd level 1.
+  static constexpr int kMostColsAhead = 128;
+  static constexpr ptrdiff_t kBytesAhead = 2048;
+
   // Loads a vector, and moves past it.
   template <typename T>
   static SM_INLINE auto Take(const T*& from) {
@@ -79,7 +84,9 @@ class FusedCell {
                    int left)
         : weights_(reinterpret_cast<const Weight*>(op.weights + group->offset)),
           input_(static_cast<const Input*>(op.input) + group->first_col),
-          to_next_(left > 1 ? group[op.direction].offset - group->offset : 0) {}
+          ahead_(group->cols > kMostColsAhead ? kBytesAhead
+                 : left > 1 ? group[op.direction].offset - group->offset
+                            : 0) {}
 
     SM_INLINE void PrefetchLines(ptrdiff_t bytes_ahead, int lines) const {
       const uintptr_t first =
@@ -93,7 +100,7 @@ class FusedCell {
     SM_INLINE void Add(int cols) {
       for (const Input* end = input_ + cols; input_ != end;
            input_ += kFusedCellCols) {
-        if constexpr (kFixed) PrefetchLines(to_next_, kGates);
+        if constexpr (kFixed) PrefetchLines(ahead_, kGates);
         SM_UNROLL
         for (int word = 0; word < kFusedCellCols / kInputsInWord; ++word) {
           const auto inputs =
@@ -111,7 +118,7 @@ class FusedCell {
     SM_INLINE const float* Finish(float input_scale,
                                   Floats (&h)[kGates]) const {
       // The next group has up to six more vectors for each gate.
-      if constexpr (kFixed) PrefetchLines(to_next_, 3 * kGates);
+      if constexpr (kFixed) PrefetchLines(ahead_, 3 * kGates);
       const auto* rest = reinterpret_cast<const float*>(weights_);
       SM_UNROLL
       for (int g = 0; g < kGates; ++g) {
@@ -131,7 +138,7 @@ class FusedCell {
    private:
     const Weight* weights_;
     const Input* input_;
-    ptrdiff_t to_next_;  // The bytes from this group to the next.
+    ptrdiff_t ahead_;  // From the weights in use to those to prefetch.
     Vector sums_[kChains][kGates] = {};
   };
 
