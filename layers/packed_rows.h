@@ -11,6 +11,7 @@
 #include "numerics/kernels/kernel_table.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/internal/block_csr.h"
+#include "threading/prefetch.h"
 
 namespace sparse_matmul::internal {
 
@@ -66,6 +67,13 @@ class PackedRows {
         MultiplyInBatches(chunk, strips, operands, columns);
       }
     }
+  }
+
+  // Starts fetching the first few weights, and what leads to them.
+  void Prefetch() const {
+    __builtin_prefetch(chunks_.data());
+    PrefetchToRead(indices_.data(), indices_.size());
+    PrefetchToRead(weights_.data(), weights_.size());
   }
 
  private:

@@ -47,7 +47,7 @@ Range ColumnsOf(const BlockCsr& matrix, int units, Range group) {
 
 bool CanFuse(const Matrix& recurrent, int units) {
   const BlockCsr& matrix = recurrent.weights;
-  if (SizeOf(matrix.type) == 1 || !recurrent.diagonal.empty() ||
+  if (matrix.type == ElementType::kInt8 || !recurrent.diagonal.empty() ||
       matrix.cols <= kThinCols)
     return false;
   size_t covered = 0;
@@ -63,15 +63,13 @@ bool CanFuse(const Matrix& recurrent, int units) {
 
 PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
                        Range part, bool unit_peak, const KernelTable& kernels)
-    : recurrent_(recurrent),
-      kernels_(kernels),
-      units_(units),
-      unit_peak_(unit_peak) {
+    : recurrent_(recurrent), units_(units) {
   const FusedCellKernels& choice =
       kernels.fused_cells[static_cast<int>(weights().type)];
   kernel_ = weights().rows == 3 * units ? choice.gru : choice.lstm;
   const std::vector<float>& scales = recurrent.matrix.row_scales;
-  if (!scales.empty() && !unit_peak) columns_ = {0, weights().cols};
+  if (!scales.empty())
+    columns_ = scaler_.emplace(recurrent.matrix, unit_peak, kernels).columns();
   AlignedVector<float> thin_columns;
   if (thin != nullptr) {
     thin_columns = FloatColumns(thin->matrix.weights, thin->matrix.row_scales);
@@ -129,10 +127,6 @@ void PackedCell::AppendFloats(Range units, Function value) {
   }
 }
 
-size_t PackedCell::scratch_bytes() const {
-  return (weights().cols + 2 * kWordsInVector) * sizeof(int16_t);
-}
-
 void PackedCell::Run(const CellOperands& cell, const float* input,
                      const float* thin_input, uint8_t* scratch,
                      Sweep sweep) const {
@@ -148,18 +142,9 @@ void PackedCell::Run(const CellOperands& cell, const float* input,
                              1,
                              thin_inputs + (thin_bias_ ? 0 : 1),
                              thin_cols_ + (thin_bias_ ? 1 : 0)};
-  if (!recurrent_.matrix.row_scales.empty()) {
-    auto* integers = reinterpret_cast<int16_t*>(scratch);
-    const auto limit = static_cast<float>(recurrent_.matrix.input_limit);
-    const float peak =
-        unit_peak_
-            ? 1
-            : std::max(kernels_.max_magnitude(input, weights().cols), 1e-30F);
-    (unit_peak_ ? kernels_.quantize_unit : kernels_.quantize)(
-        input + columns_.begin, columns_.size(), limit / peak,
-        integers + columns_.begin);
-    operands.input = integers;
-    operands.input_scale = peak / limit;
+  if (scaler_.has_value()) {
+    operands.input = scratch;
+    operands.input_scale = scaler_->Scale(input, columns_, scratch);
   }
   kernel_(operands);
 }

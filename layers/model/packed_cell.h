@@ -5,8 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "layers/model/input_scaler.h"
 #include "layers/model/operations.h"
 #include "layers/packed_rows.h"
 #include "numerics/kernels/kernel_table.h"
@@ -21,14 +23,16 @@ bool CanFuse(const Matrix& recurrent, int units);
 class PackedCell {
  public:
   // `recurrent` gives the h terms, and `thin`, if not null, the x terms. Both
-  // must outlive this. `unit_peak` is as in PackedLinear.
+  // must outlive this. `unit_peak` is as in InputScaler.
   PackedCell(const Linear& recurrent, const Linear* thin, int units, Range part,
              bool unit_peak, const KernelTable& kernels);
 
   // It reads no other inputs of `recurrent`.
   Range columns() const { return columns_; }
 
-  size_t scratch_bytes() const;
+  size_t scratch_bytes() const {
+    return scaler_.has_value() ? scaler_->size_in_bytes() : 0;
+  }
 
   // `cell` starts at the first unit of the part. It has no h terms, and no x
   // terms if there is a thin product.
@@ -44,9 +48,9 @@ class PackedCell {
   void AppendFloats(Range units, Function value);
 
   const Linear& recurrent_;
-  const KernelTable& kernels_;
+
   const int units_;
-  const bool unit_peak_;
+  std::optional<InputScaler> scaler_;  // For fixed16.
   FusedCellKernel kernel_;
   Range columns_;
   int thin_cols_ = 0;

@@ -8,10 +8,6 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// Smaller inputs are scaled as if they reached this, or the scale would
-// overflow.
-constexpr float kSmallestPeak = 1e-30F;
-
 // The values of `ranges` end to end, or none if there are none.
 std::vector<float> Stack(const std::vector<float>& by_row,
                          const std::vector<Range>& ranges) {
@@ -44,19 +40,17 @@ PackedLinear::PackedLinear(const Linear& linear,
                            const KernelTable& kernels)
     : linear_(linear),
       kernels_(kernels),
-      unit_peak_(unit_peak),
+
       activation_(activation) {
   const bool kernels_suffice = !IsThin() && linear.matrix.diagonal.empty();
   relu_ = kernels_suffice && activation.has_value() &&
           activation->function == UnaryFunction::kRelu;
   if (relu_) activation_.reset();
   needs_finish_ = !kernels_suffice || activation_.has_value();
-  // Every worker scales by the peak of the whole input, so that the result does
-  // not depend on how the rows are shared.
-  if (IsThin() || (IsQuantized() && !unit_peak)) Read({0, weights().cols});
-  if (IsQuantized()) {
-    const size_t bytes = (weights().cols + kWordsInVector) * sizeof(int16_t);
-    scratch_stride_ = (bytes / kCacheLine + 1) * kCacheLine;
+  if (IsThin()) {
+    columns_ = {0, weights().cols};
+  } else if (!linear.matrix.row_scales.empty()) {
+    columns_ = scaler_.emplace(linear.matrix, unit_peak, kernels).columns();
   }
   bands_.reserve(bands.size());
   for (const std::vector<Range>& ranges : bands)
@@ -85,7 +79,7 @@ PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
     band.packed =
         PackedRows(matrix, {0, matrix.rows}, std::move(lanes), kernels_);
     band.bias = band.packed.BySlot(bias);
-    if (IsQuantized()) band.row_scales = band.packed.BySlot(row_scales);
+    if (scaler_.has_value()) band.row_scales = band.packed.BySlot(row_scales);
   }
 
   int place = 0;
@@ -111,29 +105,12 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   operands.relu = relu_;
   operands.input = input;
   operands.input_stride = stride;
-  if (!IsQuantized()) return;
-
-  const bool bytes = weights().type == ElementType::kInt8;
+  if (!scaler_.has_value()) return;
   operands.input = scratch;
-  operands.input_stride =
-      static_cast<ptrdiff_t>(bytes ? scratch_stride_ : scratch_stride_ / 2);
-  const auto quantize = unit_peak_ ? kernels_.quantize_unit : kernels_.quantize;
-  const auto limit = static_cast<float>(linear_.matrix.input_limit);
-  for (int c = 0; c < columns; ++c, input += stride) {
-    // A peak that is not finite makes every output so.
-    const float peak =
-        unit_peak_ ? 1
-                   : std::max(kernels_.max_magnitude(input, weights().cols),
-                              kSmallestPeak);
-    const ptrdiff_t first = c * operands.input_stride + columns_.begin;
-    if (bytes) {
-      kernels_.quantize_bytes(input + columns_.begin, columns_.size(),
-                              limit / peak, scratch + first);
-    } else {
-      quantize(input + columns_.begin, columns_.size(), limit / peak,
-               reinterpret_cast<int16_t*>(scratch) + first);
-    }
-    operands.column_scales[c] = peak / limit;
+  operands.input_stride = scaler_->size();
+  for (int c = 0; c < columns; ++c) {
+    operands.column_scales[c] = scaler_->Scale(
+        input + c * stride, columns_, scratch + c * scaler_->size_in_bytes());
   }
 }
 

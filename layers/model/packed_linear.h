@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "layers/model/input_scaler.h"
 #include "layers/model/operations.h"
 #include "layers/packed_rows.h"
 #include "numerics/kernels/kernel_table.h"
@@ -34,8 +35,7 @@ class PackedLinear {
   };
 
   // Each band is some non-empty ranges of rows, whose results it writes end to
-  // end. With `unit_peak`, fixed16 inputs are scaled as if the largest were
-  // one, and larger ones saturate. `linear` must outlive this.
+  // end. `unit_peak` is as in InputScaler. `linear` must outlive this.
   PackedLinear(const Linear& linear,
                const std::vector<std::vector<Range>>& bands,
                std::optional<Unary> activation, bool unit_peak,
@@ -49,8 +49,9 @@ class PackedLinear {
   // It reads no inputs but these.
   Range columns() const { return columns_; }
 
-  // A whole number of cache lines.
-  size_t scratch_bytes() const { return kMaxColumns * scratch_stride_; }
+  size_t scratch_bytes() const {
+    return scaler_.has_value() ? kMaxColumns * scaler_->size_in_bytes() : 0;
+  }
 
   // For at most kMaxColumns columns. `call` then points into `scratch`.
   void SetInput(const float* input, ptrdiff_t stride, int columns,
@@ -58,6 +59,13 @@ class PackedLinear {
 
   void Multiply(int band, Call& call, float* output, ptrdiff_t stride,
                 Sweep sweep) const;
+
+  // Starts fetching a short band that will soon be multiplied.
+  void Prefetch(int band) const {
+    bands_[band].packed.Prefetch();
+    __builtin_prefetch(bands_[band].bias.data());
+    __builtin_prefetch(bands_[band].row_scales.data());
+  }
 
  private:
   // Adjacent weights of the kept diagonal.
@@ -79,9 +87,6 @@ class PackedLinear {
   const BlockCsr& weights() const { return linear_.matrix.weights; }
 
   bool IsThin() const { return weights().cols <= kThinCols; }
-  bool IsQuantized() const {
-    return !IsThin() && !linear_.matrix.row_scales.empty();
-  }
 
   Band MakeBand(const std::vector<Range>& ranges);
   void Read(Range cols) { columns_ = Hull(columns_, cols); }
@@ -90,12 +95,12 @@ class PackedLinear {
 
   const Linear& linear_;
   const KernelTable& kernels_;
-  const bool unit_peak_;
+  std::optional<InputScaler> scaler_;  // If the inputs become integers.
   std::optional<Unary> activation_;
   bool relu_ = false;  // In which case the product does it.
   bool needs_finish_ = false;
   Range columns_;
-  size_t scratch_stride_ = 0;
+
   std::vector<Band> bands_;
 };
 

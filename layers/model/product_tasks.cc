@@ -43,16 +43,22 @@ void SelectTask::operator()(const Frame& frame) const {
   for (int column = 0; column < frame.columns; ++column) {
     const float* from = frame.InColumn(input, column);
     float* to = frame.InColumn(output.at, column);
-    PackedLinear::Call call;
-    if (weights != nullptr) weights->SetInput(from, 0, 1, frame.scratch, call);
-    for (int i = 0; i < output.size; ++i) {
+    const auto row_for = [&](int i) {
       const double index = frame.InColumn(indices, column)[i];
-      if (!(index >= 0 && index < run)) {
+      return index >= 0 && index < run ? i * run + static_cast<int>(index) : -1;
+    };
+    PackedLinear::Call call;
+    if (weights != nullptr) {
+      // Rows that are seldom picked are seldom in the cache.
+      for (int i = 0; i < output.size; ++i)
+        weights->Prefetch(std::max(row_for(i), 0));
+      weights->SetInput(from, 0, 1, frame.scratch, call);
+    }
+    for (int i = 0; i < output.size; ++i) {
+      const int row = row_for(i);
+      if (row < 0) {
         to[i] = std::numeric_limits<float>::quiet_NaN();
-        continue;
-      }
-      const int row = i * run + static_cast<int>(index);
-      if (weights == nullptr) {
+      } else if (weights == nullptr) {
         to[i] = from[row];
       } else {
         weights->Multiply(row, call, to + i, 0, frame.sweep);

@@ -178,10 +178,22 @@ class Product {
     }
   }
 
-  // Loads are what limits a scattered product, so 16-bit indices come in twos.
+  // Loads are what limits a scattered product, so 16-bit indices come in twos
+  // or fours.
   static SM_INLINE void LoadIndices(const Index* from,
                                     size_t (&cols)[kPassIndices]) {
-    if constexpr (sizeof(Index) == 2 && kPassIndices % 2 == 0 && kBatch == 1) {
+    if constexpr (sizeof(Index) == 2 && kPassIndices % 4 == 0 && kBatch == 1) {
+      SM_UNROLL
+      for (int i = 0; i < kPassIndices; i += 4) {
+        uint64_t four = 0;
+        std::memcpy(&four, from + i, sizeof(four));
+        cols[i] = four & 0xFFFF;
+        cols[i + 1] = static_cast<uint32_t>(four) >> 16;
+        cols[i + 2] = four >> 32 & 0xFFFF;
+        cols[i + 3] = four >> 48;
+      }
+    } else if constexpr (sizeof(Index) == 2 && kPassIndices % 2 == 0 &&
+                         kBatch == 1) {
       SM_UNROLL
       for (int i = 0; i < kPassIndices; i += 2) {
         uint32_t pair = 0;
