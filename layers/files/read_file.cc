@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <string>
 #include <system_error>
@@ -16,6 +17,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "layers/files/little_endian.h"
+#include "layers/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -27,16 +30,61 @@ absl::Status TooLarge(const std::string& path, size_t max_bytes) {
       absl::StrCat(path, ": too large: the limit is ", max_bytes, " bytes"));
 }
 
-// Appends what `read(buffer, size)` gives until it returns zero, or `bytes` is
-// longer than `max_bytes`.
+// Calls `read(buffer, size)` until it returns zero or has given more than
+// `max_bytes`, and returns how much it gave. Appends that to `bytes`, if any.
 template <typename Reader>
-void ReadChunks(Reader read, size_t max_bytes, std::vector<uint8_t>& bytes) {
+size_t ReadChunks(Reader read, size_t max_bytes, std::vector<uint8_t>* bytes) {
   std::vector<uint8_t> chunk(kChunkBytes);
-  while (bytes.size() <= max_bytes) {
+  size_t total = 0;
+  while (total <= max_bytes) {
     const size_t count = read(chunk.data(), chunk.size());
-    if (count == 0) return;
-    bytes.insert(bytes.end(), chunk.data(), chunk.data() + count);
+    if (count == 0) break;
+    total += count;
+    if (bytes != nullptr) {
+      bytes->insert(bytes->end(), chunk.data(), chunk.data() + count);
+    }
   }
+  return total;
+}
+
+absl::Status InflateInto(const std::string& path, size_t max_bytes,
+                         std::vector<uint8_t>* bytes) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
+      gzopen(path.c_str(), "rbe"), &gzclose);
+  if (file == nullptr) return absl::ErrnoToStatus(errno, path);
+
+  const size_t size = ReadChunks(
+      [&](uint8_t* to, size_t count) {
+        return gzfread(to, 1, count, file.get());
+      },
+      max_bytes, bytes);
+  int error = Z_OK;
+  // zlib's messages start with the path.
+  const absl::string_view message = gzerror(file.get(), &error);
+  if (error == Z_ERRNO) return absl::FailedPreconditionError(message);
+  if (error != Z_OK) {
+    return absl::DataLossError(
+        absl::StrCat(path, error == Z_BUF_ERROR ? ": truncated" : ": corrupt",
+                     " gzip data", absl::StripPrefix(message, path)));
+  }
+  return size > max_bytes ? TooLarge(path, max_bytes) : absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<uint8_t>> Inflate(const std::string& path,
+                                             size_t max_bytes) {
+  std::vector<uint8_t> bytes;
+  SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, &bytes));
+  return bytes;
+}
+
+// The inflated size that a gzip file's last four bytes state, or zero for other
+// data. It is that of the last member, modulo 2^32, so the whole may be larger.
+size_t StatedSize(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (file.get() != 0x1f || file.get() != 0x8b) return 0;
+  uint8_t size[4] = {};
+  file.seekg(-4, std::ios::end).read(reinterpret_cast<char*>(size), 4);
+  return LoadLittleEndian<uint32_t>(size);
 }
 
 }  // namespace
@@ -56,7 +104,7 @@ absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
   }
   ReadChunks([&](uint8_t* to,
                  size_t count) { return std::fread(to, 1, count, file.get()); },
-             max_bytes, bytes);
+             max_bytes, &bytes);
   if (std::ferror(file.get()) != 0) return absl::ErrnoToStatus(errno, path);
   if (bytes.size() > max_bytes) return TooLarge(path, max_bytes);
   return bytes;
@@ -64,25 +112,21 @@ absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
 
 absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
                                                   size_t max_bytes) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
-      gzopen(path.c_str(), "rbe"), &gzclose);
-  if (file == nullptr) return absl::ErrnoToStatus(errno, path);
-
-  std::vector<uint8_t> bytes;
-  ReadChunks([&](uint8_t* to,
-                 size_t count) { return gzfread(to, 1, count, file.get()); },
-             max_bytes, bytes);
-  int error = Z_OK;
-  // zlib's messages start with the path.
-  const absl::string_view message = gzerror(file.get(), &error);
-  if (error == Z_ERRNO) return absl::FailedPreconditionError(message);
-  if (error != Z_OK) {
-    return absl::DataLossError(
-        absl::StrCat(path, error == Z_BUF_ERROR ? ": truncated" : ": corrupt",
-                     " gzip data", absl::StripPrefix(message, path)));
+  // A megabyte can inflate to a gigabyte, so what proves large is measured
+  // before it is kept. That takes a file that can be read again.
+  constexpr size_t kUnmeasuredBytes = size_t{1} << 25;
+  std::error_code counts_as_a_pipe;
+  if (max_bytes > kUnmeasuredBytes &&
+      std::filesystem::is_regular_file(path, counts_as_a_pipe)) {
+    auto bytes = Inflate(path, kUnmeasuredBytes);
+    if (!absl::IsOutOfRange(bytes.status())) return bytes;
+    if (StatedSize(path) > max_bytes) {
+      return absl::OutOfRangeError(absl::StrCat(
+          TooLarge(path, max_bytes).message(), ". Or else it is truncated"));
+    }
+    SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, nullptr));
   }
-  if (bytes.size() > max_bytes) return TooLarge(path, max_bytes);
-  return bytes;
+  return Inflate(path, max_bytes);
 }
 
 }  // namespace sparse_matmul::internal

@@ -13,4 +13,8 @@ foreach(topic bench checkpoint_files checkpoint_layers command_line convert
     onnx_trained run suggest trained_checkpoints)
   sparse_matmul_pytest(cli.${topic} cli/${topic}_test.py)
 endforeach()
+# A sanitizer cannot start under a cap on memory.
+if(NOT SPARSE_MATMUL_SANITIZERS)
+  sparse_matmul_pytest(cli.limits cli/limits_test.py)
+endif()
 sparse_matmul_pytest(import.frameworks import/frameworks/frameworks_test.py)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -18,6 +19,7 @@
 #include "tools/import/checkpoint/import_checkpoint.h"
 #include "tools/import/file_format.h"
 #include "tools/import/lyra_layer.h"
+#include "tools/import/npy.h"
 #include "tools/import/npy_layer.h"
 #include "tools/import/npz.h"
 #include "tools/import/safetensors.h"
@@ -100,8 +102,30 @@ absl::StatusOr<ImportedModel> ImportGraph(const ImportOptions& options,
                        std::move(model.notes)};
 }
 
+// Some formats have limits below that of a file, and these are checked from the
+// start of a large one, before it fills the memory.
+absl::Status CheckLargeFile(const std::string& path) {
+  constexpr uintmax_t kLargeBytes = 1 << 24;
+  std::error_code size_is_unknown;  // As it is for a pipe.
+  const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
+  if (size_is_unknown || size < kLargeBytes) return absl::OkStatus();
+  std::vector<uint8_t> start(4096);
+  std::ifstream(path, std::ios::binary)
+      .read(reinterpret_cast<char*>(start.data()),
+            static_cast<std::streamsize>(start.size()));
+  if (const auto shape = ParseNpyShape(start); shape.ok()) {
+    return CheckMatrixShape(*shape);
+  }
+  const auto format = DetectFormat(path, start);
+  if (format.ok() && *format == FileFormat::kOnnx && size > kMaxModelBytes) {
+    return Invalid("too large: the limit is ", kMaxModelBytes, " bytes");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
   const std::string& path = options.weights;
+  SM_RETURN_IF_ERROR(InContext(path, CheckLargeFile(path)));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(path, kMaxArrayBytes));
   SM_ASSIGN_OR_RETURN(const FileFormat format,

@@ -97,6 +97,13 @@ absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file) {
                  "np.save(path, array.astype(np.float32))");
 }
 
+absl::StatusOr<std::vector<int64_t>> ParseNpyShape(
+    absl::Span<const uint8_t> start) {
+  SM_ASSIGN_OR_RETURN(const Sections sections, Split(start));
+  SM_ASSIGN_OR_RETURN(NpyHeader header, ParseNpyHeader(sections.header));
+  return std::move(header.shape);
+}
+
 absl::StatusOr<Array> ReadNpy(const std::string& path) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(path, kMaxArrayBytes));

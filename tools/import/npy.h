@@ -22,6 +22,10 @@ absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file);
 // The same, but other dtypes are not errors.
 absl::StatusOr<StoredArray> ParseAnyNpy(absl::Span<const uint8_t> file);
 
+// The shape that a file declares. `start` need not reach past its header.
+absl::StatusOr<std::vector<int64_t>> ParseNpyShape(
+    absl::Span<const uint8_t> start);
+
 // Reads and parses a file. An error starts with `path`.
 absl::StatusOr<Array> ReadNpy(const std::string& path);
 

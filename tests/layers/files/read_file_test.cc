@@ -79,6 +79,21 @@ TEST(ReadGzipFileTest, LimitsTheInflatedSize) {
   EXPECT_THAT(ReadGzipFile(path, zeros.size() - 1), FailsWith("too large"));
 }
 
+TEST(ReadGzipFileTest, MeasuresALargeFileWhoseTrailerUnderstatesIt) {
+  const TempFolder folder;
+  const std::vector<uint8_t> member =
+      ReadFile(WriteGzip(folder.Path("a.gz"), std::vector<uint8_t>(kPlenty)),
+               kPlenty)
+          .value();
+  std::vector<uint8_t> members;
+  for (int i = 0; i < 33; ++i) {
+    members.insert(members.end(), member.begin(), member.end());
+  }
+  const std::string path = folder.Write("many.gz", members);
+  EXPECT_EQ(ReadGzipFile(path, 33 * kPlenty).value().size(), 33 * kPlenty);
+  EXPECT_THAT(ReadGzipFile(path, 33 * kPlenty - 1), FailsWith("too large"));
+}
+
 TEST(ReadGzipFileTest, RefusesEveryTruncation) {
   const TempFolder folder;
   std::vector<uint8_t> bytes =

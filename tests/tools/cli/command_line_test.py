@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,21 @@ def test_a_write_that_fails_midway_leaves_the_old_output(command):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
     assert "out: cannot write" in fail(*command, preexec_fn=limit_file_size)
+
+
+def test_a_kill_as_writing_starts_leaves_a_whole_output():
+    def folder():
+        return sorted(os.listdir()), Path("out").stat().st_mtime_ns
+
+    convert(uniform(1024, 1024))
+    before = folder()
+    command = [os.environ["SPARSE_MATMUL_CLI"], *CONVERT]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while folder() == before:
+            assert process.poll() in (None, 0)
+        process.kill()
+    # The kill may come too late. write_file_test.cc has one that cannot.
+    assert Path("out").read_bytes() in (b"precious", Path("m.smm").read_bytes())
 
 
 @pytest.mark.parametrize(

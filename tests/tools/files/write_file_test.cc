@@ -1,9 +1,11 @@
 #include "tools/files/write_file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -47,6 +49,18 @@ TEST_F(WriteFileTest, ReplacesAFileWithoutWritingIntoIt) {
   EXPECT_EQ(Contents("a"), new_);
   EXPECT_EQ(Contents("before"), old_);
   EXPECT_THAT(Names(), UnorderedElementsAre("a", "before"));
+}
+
+TEST_F(WriteFileTest, AKillHalfWayThroughLeavesTheOldFile) {
+  const std::string path = folder_.Write("a", old_);
+  const auto write_until_killed = [&] {
+    constexpr rlimit kTwoBytes = {2, 2};
+    setrlimit(RLIMIT_FSIZE, &kTwoBytes);
+    std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
+    WriteFile(path, new_).IgnoreError();
+  };
+  EXPECT_EXIT(write_until_killed(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(Contents("a"), old_);
 }
 
 TEST_F(WriteFileTest, TheUmaskAppliesOnlyToNewFiles) {

@@ -164,6 +164,11 @@ absl::StatusOr<Inputs> SettleInputs(const FileGraph& graph,
     SM_RETURN_IF_ERROR(InContext(Describe("input", input.name),
                                  Settle(input, options, inputs)));
   }
+  int64_t values = 0;
+  for (const StepInput& input : inputs.variables) values += Count(input.shape);
+  if (values > kMaxModelValues) {
+    return Invalid("its inputs hold more than ", kMaxModelValues, " values");
+  }
   return inputs;
 }
 

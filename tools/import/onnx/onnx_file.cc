@@ -160,6 +160,10 @@ absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
   if (file.opset < 1) {
     return Invalid("it names no ONNX opset, so it may be truncated");
   }
+  // Sparse tensors, and those that share a side file, take far more memory than
+  // they do bytes. So all are counted before any is read.
+  TensorReader shapes = TensorReader::ShapesOnly();
+  SM_RETURN_IF_ERROR(ReadGraph(model.graph(), shapes).status());
   TensorReader tensors(path);
   SM_ASSIGN_OR_RETURN(file.graph, ReadGraph(model.graph(), tensors));
   file.elements = tensors.elements();

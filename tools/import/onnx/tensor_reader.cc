@@ -143,6 +143,7 @@ absl::StatusOr<Tensor> TensorReader::Read(const TensorProto& proto) {
   }
   const Shape shape(proto.dims().begin(), proto.dims().end());
   SM_RETURN_IF_ERROR(Admit(shape));
+  if (shapes_only_) return Tensor();
   const size_t count = Count(shape);
   Elements elements;
   if (proto.data_location() == TensorProto::EXTERNAL) {
@@ -167,6 +168,7 @@ absl::StatusOr<Tensor> TensorReader::Read(
     const onnx::SparseTensorProto& proto) {
   const Shape shape(proto.dims().begin(), proto.dims().end());
   SM_RETURN_IF_ERROR(Admit(shape));
+  if (shapes_only_) return Tensor();
   SM_ASSIGN_OR_RETURN(const Tensor values, Read(proto.values()));
   SM_ASSIGN_OR_RETURN(const Tensor indices, Read(proto.indices()));
   // A value has one index an axis, or one into the flattened tensor.

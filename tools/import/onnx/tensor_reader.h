@@ -25,6 +25,13 @@ class TensorReader {
   explicit TensorReader(std::string model_path)
       : model_path_(std::move(model_path)) {}
 
+  // One that only checks shapes against the limits, and gives empty tensors.
+  static TensorReader ShapesOnly() {
+    TensorReader reader("");
+    reader.shapes_only_ = true;
+    return reader;
+  }
+
   absl::StatusOr<Tensor> Read(const onnx::TensorProto& proto);
   absl::StatusOr<Tensor> Read(const onnx::SparseTensorProto& proto);
 
@@ -41,6 +48,7 @@ class TensorReader {
   std::string model_path_;
   std::map<std::string, std::vector<uint8_t>> side_files_;
   int64_t elements_ = 0;
+  bool shapes_only_ = false;
 };
 
 }  // namespace sparse_matmul::internal::onnx_import
