@@ -21,9 +21,6 @@ target_compile_definitions(runtime_test PRIVATE
 sparse_matmul_test(model_builder_test
   SOURCES model_builder_test.cc sampling_operations_test.cc structure_test.cc
   LIBRARIES test_models)
-sparse_matmul_test(step_allocation_test
-  SOURCES step_allocation_test.cc
-  LIBRARIES test_models allocation_counter)
 
 sparse_matmul_test(pooled_stream_test
   SOURCES pooled_stream_test.cc

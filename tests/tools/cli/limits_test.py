@@ -197,7 +197,6 @@ ONNX_PARTS = {
     "all tensors": (2**28, lambda: [onnx.sparse_zeros(n, [2**27]) for n in "abc"]),
     "computed tensor": (2**24, lambda: expansions([2**24 + 1])),
     "axes": ("the limit is 16", lambda: expansions([1] * 17)),
-    "computed values": ("too large once", lambda: expansions(*[[2**10, 2**10]] * 65)),
     "inputs": (512, lambda: [onnx.graph_input(str(i), [1]) for i in range(512)]),
     "vector": (2**22, lambda: [onnx.graph_input("long", [2**22 + 1])]),
     "all vectors": (
@@ -219,3 +218,9 @@ ONNX_PARTS = {
 def test_an_onnx_graph(name):
     limit, make_parts = ONNX_PARTS[name]
     assert_not_converted(limit, write("m.onnx", onnx.model(*make_parts())))
+
+
+def test_the_values_that_an_onnx_graph_computes():
+    """This limit is on work, which has to be done to be counted."""
+    write("m.onnx", onnx.model(*expansions(*[[2**10, 2**10]] * 65)))
+    assert_not_converted("too large once", "m.onnx", seconds=15)

@@ -1,0 +1,12 @@
+sparse_matmul_test(soak_test
+  SOURCES disturbance.cc soak_test.cc
+  LIBRARIES test_models)
+
+# A sanitizer has an allocator of its own, and makes system calls when it likes.
+if(NOT SPARSE_MATMUL_SANITIZERS)
+  sparse_matmul_test(real_time_test
+    SOURCES heap_calls.cc leak_test.cc real_time_test.cc
+    LIBRARIES test_models)
+  target_compile_definitions(real_time_test PRIVATE
+    TESTDATA_DIR="${PROJECT_SOURCE_DIR}/tests/layers/model/testdata")
+endif()
