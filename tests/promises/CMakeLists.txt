@@ -5,8 +5,12 @@ sparse_matmul_test(soak_test
 # A sanitizer has an allocator of its own, and makes system calls when it likes.
 if(NOT SPARSE_MATMUL_SANITIZERS)
   sparse_matmul_test(real_time_test
-    SOURCES heap_calls.cc leak_test.cc real_time_test.cc
+    SOURCES heap_calls.cc real_time_test.cc
     LIBRARIES test_models)
   target_compile_definitions(real_time_test PRIVATE
     TESTDATA_DIR="${PROJECT_SOURCE_DIR}/tests/layers/model/testdata")
+  # An emulator's own memory and threads would be counted.
+  if(NOT CMAKE_CROSSCOMPILING)
+    target_sources(real_time_test PRIVATE leak_test.cc)
+  endif()
 endif()

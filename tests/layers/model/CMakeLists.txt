@@ -13,7 +13,7 @@ sparse_matmul_set_options(test_models)
 target_link_libraries(test_models PUBLIC sparse_matmul_static GTest::gtest)
 
 sparse_matmul_test(runtime_test
-  SOURCES format_1_operations_test.cc functions_test.cc fused_cell_test.cc plan_test.cc
+  SOURCES functions_test.cc kept_operations_test.cc fused_cell_test.cc plan_test.cc
     schedule_test.cc stream_batch_test.cc stream_test.cc
   LIBRARIES test_models)
 target_compile_definitions(runtime_test PRIVATE
