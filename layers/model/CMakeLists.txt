@@ -1,8 +1,13 @@
 find_package(FlatBuffers REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  find_program(FLATC flatc REQUIRED)  # The package's own is for the target.
+else()
+  set(FLATC flatbuffers::flatc)
+endif()
 
 set(generated_dir "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_custom_command(OUTPUT "${generated_dir}/model_generated.h"
-  COMMAND flatbuffers::flatc --cpp --scoped-enums -o "${generated_dir}"
+  COMMAND ${FLATC} --cpp --scoped-enums -o "${generated_dir}"
     "${CMAKE_CURRENT_SOURCE_DIR}/model.fbs"
   DEPENDS model.fbs
   VERBATIM)

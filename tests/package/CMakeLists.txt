@@ -23,6 +23,9 @@ function(installed_test name folder)
   if(NOT SPARSE_MATMUL_INSTALL)
     skipped_test(${name} "SPARSE_MATMUL_INSTALL is off")
     return()
+  elseif(CMAKE_CROSSCOMPILING)
+    skipped_test(${name} "it builds its app for this machine")
+    return()
   endif()
   add_test(NAME ${name} COMMAND "${CMAKE_CTEST_COMMAND}"
     --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/${folder}"
