@@ -64,24 +64,23 @@ void RepeatSaturatingTiles(const BlockCsr& matrix, Lane& lane) {
 // Copies a lane's weights into the zeroed strip, as lane number `position`. Of
 // a tile that is listed twice, the second copy takes the odd columns.
 void FillLane(const BlockCsr& matrix, const Lane& lane, int position,
-              uint8_t* strip) {
+              int group_cols, uint8_t* strip) {
   const TileLayout layout = LayoutOf(lane.format, matrix.type);
   const size_t size = SizeOf(matrix.type);
   const std::vector<int>& tiles = lane.tiles;
   for (int r = 0; r < layout.height; ++r) {
-    ForEachInTiles(matrix, lane, lane.first_row + r,
-                   [&](size_t t, int col, const uint8_t* from) {
-                     if (t + 1 < tiles.size() && tiles[t + 1] == tiles[t])
-                       t += col % 2;
-                     const int step_col =
-                         static_cast<int>(t % layout.depth) * layout.width +
-                         col;
-                     const size_t slot =
-                         t / layout.depth * layout.step_weights() +
-                         WeightSlot(layout, matrix.type,
-                                    position * layout.height + r, step_col);
-                     std::memcpy(strip + slot * size, from, size);
-                   });
+    ForEachInTiles(
+        matrix, lane, lane.first_row + r,
+        [&](size_t t, int col, const uint8_t* from) {
+          if (t + 1 < tiles.size() && tiles[t + 1] == tiles[t]) t += col % 2;
+          const int step_col =
+              static_cast<int>(t % layout.depth) * layout.width + col;
+          const size_t slot =
+              t / layout.depth * layout.step_weights() +
+              WeightSlot(layout, matrix.type, position * layout.height + r,
+                         step_col, group_cols);
+          std::memcpy(strip + slot * size, from, size);
+        });
   }
 }
 
@@ -156,18 +155,19 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     ++chunks_.back().strips;
     const size_t offset = weights_.size();
     AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first),
-                places);
+                places, choice.group_cols);
     if (matrix.type == ElementType::kInt8 && kernels.int8_offset != 0) {
       AppendCorrections(format, offset, kernels.int8_offset);
     }
   }
+  for (int i = 0; i < kSpareIndices; ++i) AppendIndex(0);
   weights_.shrink_to_fit();
   indices_.shrink_to_fit();
 }
 
 void PackedRows::AppendStrip(const BlockCsr& matrix,
                              absl::Span<const Lane> lanes,
-                             const std::vector<int>& places) {
+                             const std::vector<int>& places, int group_cols) {
   const Lane& longest = lanes.front();
   const TileLayout layout = LayoutOf(longest.format, matrix.type);
   const auto lane_at = [&](size_t position) -> const Lane& {
@@ -181,7 +181,8 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
   const size_t offset = weights_.size();
   weights_.resize(offset + steps * layout.step_weights() * SizeOf(matrix.type));
   for (int position = 0; position < layout.lanes; ++position) {
-    FillLane(matrix, lane_at(position), position, weights_.data() + offset);
+    FillLane(matrix, lane_at(position), position, group_cols,
+             weights_.data() + offset);
     AppendIndex(steps_of(lane_at(position)));
   }
   for (int position = 0; position < layout.lanes; ++position) {

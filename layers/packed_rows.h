@@ -94,7 +94,7 @@ class PackedRows {
   void Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
             const std::vector<int>& places, const KernelTable& kernels);
   void AppendStrip(const BlockCsr& matrix, absl::Span<const Lane> lanes,
-                   const std::vector<int>& places);
+                   const std::vector<int>& places, int group_cols);
   // For the strip whose weights run from `offset` to the end.
   void AppendCorrections(TileFormat format, size_t offset, int input_offset);
   void AppendIndex(size_t index);

@@ -3,6 +3,7 @@ target_sources(sparse_matmul PRIVATE
   float16_types.cc
   kernels/avx2/kernels.cc
   kernels/dispatch.cc
+  kernels/neon/kernels.cc
   kernels/scalar/kernels.cc
   number_format.cc
   random.cc

@@ -33,6 +33,34 @@ ScopedFloatMode::~ScopedFloatMode() {
   _mm_setcsr(static_cast<unsigned>(callers_mode_));
 }
 
+#elif defined(__aarch64__)
+
+namespace {
+
+// The control register with flush-to-zero set, and all else at its default.
+constexpr uint64_t kOurMode = uint64_t{1} << 24;
+
+uint64_t FloatMode() {
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+
+void SetFloatMode(uint64_t mode) {
+  asm volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+
+}  // namespace
+
+// Writing the register drains the pipeline, and audio hosts have often set it.
+ScopedFloatMode::ScopedFloatMode() : callers_mode_(FloatMode()) {
+  if (callers_mode_ != kOurMode) SetFloatMode(kOurMode);
+}
+
+ScopedFloatMode::~ScopedFloatMode() {
+  if (callers_mode_ != kOurMode) SetFloatMode(callers_mode_);
+}
+
 #else
 
 bool CpuHasAvx2() { return false; }

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -63,6 +64,10 @@ std::optional<int> CpuQuota(const char* folder) {
   if (quota < 1 || period < 1) return std::nullopt;
   return static_cast<int>(std::clamp<int64_t>(quota / period, 1, INT_MAX));
 }
+
+#ifdef __aarch64__
+bool CpuHasDotProducts() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+#endif
 
 absl::Status PinThread(std::thread& thread, int cpu) {
   cpu_set_t cpus{};  // The kernel refuses it if it stays empty.

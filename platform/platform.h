@@ -24,6 +24,11 @@ int AvailableCpus();
 // use, if it has a quota. Spinning on a part of one would get all throttled.
 std::optional<int> CpuQuota(const char* folder = "/sys/fs/cgroup");
 
+#ifdef __aarch64__
+// Whether every CPU has the dot-product extension.
+bool CpuHasDotProducts();
+#endif
+
 absl::Status PinThread(std::thread& thread, int cpu);
 absl::Status SetRealTimePriority(std::thread& thread, int priority);
 

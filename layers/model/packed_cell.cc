@@ -82,7 +82,7 @@ PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
     columns_ = Hull(columns_, cols);
     groups_.push_back({group.begin - part.begin, group.size(), cols.begin,
                        cols.size(), static_cast<ptrdiff_t>(bytes_.size())});
-    AppendWeights(group, cols);
+    AppendWeights(group, cols, kernels.cells_by_column);
     if (!scales.empty())
       AppendFloats(group, [&](int row) { return scales[row]; });
     AppendFloats(group, [&](int row) { return recurrent.bias[row]; });
@@ -96,10 +96,10 @@ PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
   bytes_.shrink_to_fit();
 }
 
-void PackedCell::AppendWeights(Range units, Range cols) {
+void PackedCell::AppendWeights(Range units, Range cols, bool by_column) {
   const size_t size = SizeOf(weights().type);
   const size_t gates = weights().rows / units_;
-  const int in_word = InputsInWord(weights().type);
+  const int in_word = by_column ? 1 : InputsInWord(weights().type);
   const size_t first = bytes_.size();
   bytes_.resize(first + cols.size() * gates * kWordsInVector * size);
   for (size_t gate = 0; gate < gates; ++gate) {

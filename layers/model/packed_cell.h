@@ -42,7 +42,7 @@ class PackedCell {
  private:
   const BlockCsr& weights() const { return recurrent_.matrix.weights; }
 
-  void AppendWeights(Range units, Range cols);
+  void AppendWeights(Range units, Range cols, bool by_column);
   // Appends a vector for each gate, with `value(row)` for each of `units`.
   template <typename Function>
   void AppendFloats(Range units, Function value);

@@ -10,6 +10,7 @@
 #include "glog/logging.h"
 #include "numerics/cpu_features.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/platform.h"
 #include "sparse_matmul/isa.h"
 
 namespace sparse_matmul {
@@ -26,6 +27,11 @@ std::vector<const KernelTable*> UsableTables() {
   std::vector<const KernelTable*> tables;
 #if defined(__x86_64__)
   if (internal::CpuHasAvx2()) tables.push_back(&internal::Avx2Kernels());
+#elif defined(__aarch64__)
+  if (internal::CpuHasDotProducts()) {
+    tables.push_back(&internal::NeonDotKernels());
+  }
+  tables.push_back(&internal::NeonKernels());
 #endif
   tables.push_back(&internal::ScalarKernels());
   return tables;

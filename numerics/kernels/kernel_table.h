@@ -71,9 +71,13 @@ struct ProductKernels {
   ProductKernel large = nullptr;
   // If set, no pair of int8 weights may add up to more than `kMaxPairSum`.
   bool pairs_saturate = false;
+  // For `WeightSlot`, if these kernels want another order than the layout's.
+  int group_cols = 0;
 };
 
 using ProductTable = std::array<ProductKernels, kTileFormats>;
+// By the ElementType of the weights.
+using ProductTables = std::array<ProductTable, 5>;
 
 // `out` may be `in`.
 using UnaryKernel = void (*)(const float* in, int count, float alpha,
@@ -153,10 +157,11 @@ struct FusedCellKernels {
 struct KernelTable {
   const char* name;
 
-  // By the ElementType of the weights.
-  std::array<ProductTable, 5> products;
+  ProductTables products;
   // What `quantize_bytes` adds to each input, modulo 256.
   int int8_offset;
+  // Whether fused cells take fixed16 weights by columns, and not by words.
+  bool cells_by_column;
 
   std::array<UnaryKernel, kUnaryFunctions> unary;
   std::array<BinaryKernel, kBinaryFunctions> binary;
@@ -204,6 +209,8 @@ const KernelTable& ActiveKernelsOrDie();
 // Each ISA's folder defines one. Call it only if the CPU has that ISA.
 const KernelTable& ScalarKernels();
 const KernelTable& Avx2Kernels();
+const KernelTable& NeonKernels();
+const KernelTable& NeonDotKernels();
 
 }  // namespace sparse_matmul::internal
 

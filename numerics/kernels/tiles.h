@@ -99,12 +99,15 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
 }
 
 // Where a step keeps the weight in its `row` and `col`: groups of columns in
-// turn, each row-major.
-constexpr int WeightSlot(TileLayout layout, ElementType weights, int row,
-                         int col) {
-  const int group = layout.row_words * InputsInWord(weights);
+// turn, each row-major. A `group_cols` of 0 means `row_words` words.
+constexpr int WeightSlot(TileLayout layout, ElementType weights, int row, int col, int group_cols = 0) {
+  const int group =
+      group_cols > 0 ? group_cols : layout.row_words * InputsInWord(weights);
   return (col / group * layout.step_rows() + row) * group + col % group;
 }
+
+// Kernels may load a step's indices early, and so this far past the last strip.
+inline constexpr int kSpareIndices = 32;
 
 // Consecutive strips of one format.
 struct Strips {

@@ -9,6 +9,10 @@
 
 namespace sparse_matmul::internal {
 
+// An ISA with an inner loop of its own specialises this, and gives it an `Add`.
+template <typename Isa>
+struct OwnCellLoop : std::false_type {};
+
 // `Weight` is float, bfloat16, fp16 or int16_t. CellGroup has the layout. With
 // int16_t it gives the bits of the separate kernels.
 template <typename Isa, typename Weight, int kGates>
@@ -98,6 +102,14 @@ class FusedCell {
     }
 
     SM_INLINE void Add(int cols) {
+      if constexpr (OwnCellLoop<Isa>::value) {
+        OwnCellLoop<Isa>::Add(cols, weights_, input_, sums_[0]);
+      } else {
+        AddByPrimitives(cols);
+      }
+    }
+
+    SM_INLINE void AddByPrimitives(int cols) {
       for (const Input* end = input_ + cols; input_ != end;
            input_ += kFusedCellCols) {
         if constexpr (kFixed) PrefetchLines(ahead_, kGates);

@@ -38,16 +38,23 @@ constexpr FusedCellKernels MakeFusedCellKernels() {
 }
 
 template <typename Isa>
-constexpr KernelTable MakeKernelTable() {
+constexpr ProductTables MakeProductTables() {
   constexpr auto kFormats = std::make_integer_sequence<int, kTileFormats>();
+  return {MakeProductTable<Isa, float>(kFormats),
+          MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
+          MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
+          MakeProductTable<Isa, int16_t>(kFormats),
+          MakeProductTable<Isa, int8_t>(kFormats)};
+}
+
+template <typename Isa>
+constexpr KernelTable MakeKernelTable(
+    const ProductTables& products = MakeProductTables<Isa>()) {
   return {
       Isa::kName,
-      {MakeProductTable<Isa, float>(kFormats),
-       MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
-       MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
-       MakeProductTable<Isa, int16_t>(kFormats),
-       MakeProductTable<Isa, int8_t>(kFormats)},
+      products,
       Isa::kInt8Offset,
+      OwnCellLoop<Isa>::value,
       MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>()),
       MakeBinaryTable<Isa>(std::make_integer_sequence<int, kBinaryFunctions>()),
       {&Elementwise<Isa>::template Reduce<Reduction::kSum>,

@@ -1,0 +1,50 @@
+// Chooses which product kernels are worth their size, and instantiates them.
+
+#ifndef NUMERICS_KERNELS_NEON_PRODUCT_TABLE_H_
+#define NUMERICS_KERNELS_NEON_PRODUCT_TABLE_H_
+
+#include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/neon/product.h"
+#include "numerics/kernels/neon/program.h"
+
+namespace sparse_matmul::internal::neon {
+
+// The sums of five columns would leave no registers for a panel's operands.
+// Columns gain little from company where they spend their time on inputs, as in
+// single rows, or on multiplying, as int8 does without dot products.
+constexpr int MaxBatch(Arithmetic arithmetic, TileFormat format) {
+  const bool single_rows = ShapeOf(arithmetic, format, 1).layout.height == 1;
+  return single_rows || arithmetic == Arithmetic::kInt8 ? 2 : 4;
+}
+
+template <Arithmetic kArithmetic, TileFormat kFormat, int... kBatches>
+constexpr ProductKernels MakeProductKernels(
+    std::integer_sequence<int, kBatches...> /*batches*/) {
+  ProductKernels kernels;
+  if constexpr (HasFormat(TypeOf(kArithmetic), kFormat)) {
+    kernels.max_batch = sizeof...(kBatches);
+    kernels.by_batch = {
+        &Product<kArithmetic, uint16_t, kFormat, kBatches + 1>::Run...};
+    kernels.large = &Product<kArithmetic, uint32_t, kFormat, 1>::Run;
+    kernels.group_cols = ShapeOf(kArithmetic, kFormat, 1).group_cols();
+  }
+  return kernels;
+}
+
+template <Arithmetic kArithmetic, int... kFormats>
+constexpr ProductTable MakeProductTable(
+    std::integer_sequence<int, kFormats...> /*formats*/) {
+  return {MakeProductKernels<kArithmetic, static_cast<TileFormat>(kFormats)>(
+      std::make_integer_sequence<
+          int, MaxBatch(kArithmetic, static_cast<TileFormat>(kFormats))>())...};
+}
+
+template <Arithmetic kArithmetic>
+constexpr ProductTable MakeProductTable() {
+  return MakeProductTable<kArithmetic>(
+      std::make_integer_sequence<int, kTileFormats>());
+}
+
+}  // namespace sparse_matmul::internal::neon
+
+#endif  // NUMERICS_KERNELS_NEON_PRODUCT_TABLE_H_
