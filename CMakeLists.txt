@@ -25,7 +25,7 @@ add_subdirectory(platform)
 add_subdirectory(numerics)
 add_subdirectory(threading)
 add_subdirectory(layers)
-include(cmake/LoadTimeSources.cmake)
+include(cmake/CodeSize.cmake)
 
 if(SPARSE_MATMUL_BUILD_TOOLS)
   add_subdirectory(tools)

@@ -33,7 +33,7 @@ if(BUILD_SHARED_LIBS)
     LINK_DEPENDS "${version_script}")
   target_link_options(sparse_matmul PRIVATE
     "LINKER:--version-script=${version_script}"
-    LINKER:--gc-sections LINKER:--as-needed)
+    LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic-functions)
 
   add_library(sparse_matmul_static STATIC $<TARGET_OBJECTS:sparse_matmul>)
   set_target_properties(sparse_matmul_static PROPERTIES

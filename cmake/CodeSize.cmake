@@ -1,0 +1,59 @@
+# Flags for single files, which keep a Release build of the shared library under
+# its megabyte.
+
+function(sparse_matmul_shrink flag)
+  if(NOT SPARSE_MATMUL_SANITIZERS)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY
+      COMPILE_OPTIONS "$<$<CONFIG:Release>:${flag}>")
+  endif()
+endfunction()
+
+# These check, decode and plan a model. None may hold code that a step runs.
+sparse_matmul_shrink(-Os
+  layers/files/raw_layer.cc
+  layers/files/read_file.cc
+  layers/load.cc
+  layers/model/check_operation.cc
+  layers/model/graph.cc
+  layers/model/graph_builder.cc
+  layers/model/graph_codec.cc
+  layers/model/handoffs.cc
+  layers/model/model.cc
+  layers/model/model_builder.cc
+  layers/model/model_draft.cc
+  layers/model/model_file.cc
+  layers/model/packed_model.cc
+  layers/model/phases.cc
+  layers/model/plan.cc
+  layers/model/sharing.cc
+  layers/model/stages.cc
+  layers/model/value_store.cc
+  layers/partition.cc
+  threading/worker_pool.cc)
+
+# These pack weights or call kernels, and gain only size from -O3.
+sparse_matmul_shrink(-O2
+  layers/block_csr.cc
+  layers/linear_engine.cc
+  layers/linear_share.cc
+  layers/model/c_api.cc
+  layers/model/encode.cc
+  layers/model/executor.cc
+  layers/model/fixed16.cc
+  layers/model/int8.cc
+  layers/model/packed_cell.cc
+  layers/model/packed_linear.cc
+  layers/model/schedule.cc
+  layers/model/stream.cc
+  layers/model/structure.cc
+  layers/packed_rows.cc
+  layers/tiling.cc
+  numerics/kernels/dispatch.cc)
+
+# Kernels never throw, and their unwind tables would be a twentieth of the
+# library. With -g, a debugger still finds their callers.
+get_target_property(kernel_sources sparse_matmul SOURCES)
+list(FILTER kernel_sources INCLUDE REGEX "numerics/kernels/[^/]+/[^/]+$")
+foreach(flag -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables)
+  sparse_matmul_shrink(${flag} ${kernel_sources})
+endforeach()
