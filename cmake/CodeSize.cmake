@@ -35,7 +35,6 @@ sparse_matmul_shrink(-Os
 sparse_matmul_shrink(-O2
   layers/block_csr.cc
   layers/linear_engine.cc
-  layers/linear_share.cc
   layers/model/c_api.cc
   layers/model/encode.cc
   layers/model/executor.cc
@@ -49,6 +48,9 @@ sparse_matmul_shrink(-O2
   layers/packed_rows.cc
   layers/tiling.cc
   numerics/kernels/dispatch.cc)
+
+# A fallback, which -O3 would make half as large again.
+sparse_matmul_shrink(-O2 numerics/kernels/scalar/kernels.cc)
 
 # Kernels never throw, and their unwind tables would be a twentieth of the
 # library. With -g, a debugger still finds their callers.

@@ -30,6 +30,27 @@ const char* InputAt(const LinearCall& call, NumberFormat format,
          offset * static_cast<ptrdiff_t>(SizeOf(format.type));
 }
 
+// Divides fixed32 sums by 2^shift, giving float or, for a positive shift,
+// fixed32. Kernels that did this too would be a third larger.
+void RescaleInPlace(char* words, ptrdiff_t count, int shift, ElementType to) {
+  const auto replace_each = [&](auto convert) {
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      int32_t sum = 0;
+      std::memcpy(&sum, words + i * sizeof(sum), sizeof(sum));
+      const auto result = convert(sum);
+      std::memcpy(words + i * sizeof(sum), &result, sizeof(sum));
+    }
+  };
+  if (to == ElementType::kFloat32) {
+    const float scale = 1 / static_cast<float>(int64_t{1} << shift);
+    replace_each([=](int32_t sum) { return static_cast<float>(sum) * scale; });
+  } else {
+    // As `Rescale` rounds, in a form that vectorises on any CPU.
+    replace_each(
+        [=](int32_t sum) { return (sum >> shift) + (sum >> (shift - 1) & 1); });
+  }
+}
+
 // Threads that share a worker's number may race here, to no harm.
 Sweep NextSweep(std::atomic<Sweep>& last) {
   const Sweep sweep = Reversed(last.load(std::memory_order_relaxed));
@@ -148,9 +169,17 @@ void LinearShare::Finish(const LinearCall& call, Batch batch,
   if (scratch.outputs.empty() || format.type == ElementType::kFloat32) {
     operands.output = OutputAt(call, batch.first * call.output_stride);
     operands.output_stride = call.output_stride;
-    operands.output_type = format.type;
-    operands.shift = weights_.sum.fraction_bits - format.fraction_bits;
-    return packed.Multiply(operands, batch.size, sweep);
+    const int shift = weights_.sum.fraction_bits - format.fraction_bits;
+    const bool narrow = format.type == ElementType::kFixed16;
+    operands.output_type = narrow ? format.type : weights_.sum.type;
+    operands.shift = narrow ? shift : 0;
+    packed.Multiply(operands, batch.size, sweep);
+    if (narrow || (format.type == weights_.sum.type && shift == 0)) return;
+    for (ptrdiff_t b = 0; b < batch.size; ++b) {
+      RescaleInPlace(OutputAt(call, (batch.first + b) * call.output_stride),
+                     rows_.size(), shift, format.type);
+    }
+    return;
   }
   operands.output = scratch.outputs.data();
   operands.output_stride = rows_.size();

@@ -21,6 +21,18 @@ bool CpuHasAvx2() {
   return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
 }
 
+// The compiler's runtime reports these only if XCR0 shows that the operating
+// system saves the mask registers and all of the wide ones.
+bool CpuHasAvx512() {
+  return CpuHasAvx2() && __builtin_cpu_supports("avx512f") &&
+         __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512vl");
+}
+
+bool CpuHasAvx512Vnni() {
+  return CpuHasAvx512() && __builtin_cpu_supports("avx512vnni");
+}
+
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(_mm_getcsr()) {
   constexpr unsigned kDenormalsAreZero = 0x0040;
   // The caller's sticky flags stay set: clearing and raising them again at each
@@ -64,6 +76,8 @@ ScopedFloatMode::~ScopedFloatMode() {
 #else
 
 bool CpuHasAvx2() { return false; }
+bool CpuHasAvx512() { return false; }
+bool CpuHasAvx512Vnni() { return false; }
 
 // Other CPUs run in the caller's mode.
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(0) {}

@@ -10,6 +10,10 @@ namespace sparse_matmul::internal {
 // AVX2 with FMA and F16C, and an operating system that saves its registers.
 bool CpuHasAvx2();
 
+// The same, with AVX-512 F, BW and VL; and with VNNI as well.
+bool CpuHasAvx512();
+bool CpuHasAvx512Vnni();
+
 // While it lives, this thread rounds to nearest, traps on nothing and treats
 // denormals as zero. A decaying state passes through denormals, which some CPUs
 // handle a hundred times more slowly.

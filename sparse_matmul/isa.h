@@ -1,6 +1,6 @@
 // Which instruction set the kernels use.
 //
-// By default it is the fastest that the CPU has. The environment variable
+// By default it is the fastest known for the CPU. The environment variable
 // SPARSE_MATMUL_ISA, read once, forces one by name.
 
 #ifndef SPARSE_MATMUL_ISA_H_
@@ -15,7 +15,7 @@
 
 namespace sparse_matmul {
 
-// The names that work on this CPU, fastest first. "scalar" is always last.
+// The names that work on this CPU: the default first, and "scalar" last.
 SPARSE_MATMUL_EXPORT std::vector<std::string> UsableIsas();
 
 // The one in use, or an error that lists the usable ones if SPARSE_MATMUL_ISA

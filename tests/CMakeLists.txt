@@ -5,6 +5,7 @@ set(SPARSE_MATMUL_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
   "Trained models and reference tests. Tests that need them skip without them.")
 
 add_library(test_support STATIC
+  support/emulated_avx512.cc
   support/formats.cc
   support/generators.cc
   support/guarded_array.cc
@@ -18,6 +19,21 @@ target_compile_definitions(test_support PRIVATE
   SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
 target_link_libraries(test_support PUBLIC
   sparse_matmul_static absl::strings absl::str_format GTest::gmock)
+
+# SIMDe lets the AVX-512 kernels run on AVX2. Releases before 0.8 lack this
+# header. Kernels share nothing, so ThreadSanitizer is spared the time.
+find_path(SPARSE_MATMUL_SIMDE_DIR simde/x86/avx512/dpwssd.h
+  HINTS ENV SIMDE_ROOT PATH_SUFFIXES include DOC "The folder that holds simde/")
+if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
+    AND NOT SPARSE_MATMUL_SANITIZERS MATCHES thread)
+  target_include_directories(test_support SYSTEM PRIVATE
+    "${SPARSE_MATMUL_SIMDE_DIR}")
+  set_property(SOURCE support/emulated_avx512.cc support/isas.cc
+    PROPERTY COMPILE_DEFINITIONS SPARSE_MATMUL_HAS_SIMDE)
+  # 64-byte vectors are passed in memory there, which the compiler points out.
+  set_property(SOURCE support/emulated_avx512.cc
+    PROPERTY COMPILE_OPTIONS -O1 -Wno-psabi)
+endif()
 
 add_library(allocation_counter OBJECT support/allocation_counter.cc)
 sparse_matmul_set_options(allocation_counter)

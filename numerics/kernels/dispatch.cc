@@ -22,11 +22,17 @@ constexpr char kVariable[] = "SPARSE_MATMUL_ISA";
 
 std::atomic<const KernelTable*> forced_table{nullptr};
 
-// Fastest first.
+// The default first. AVX-512 has not been measured to be faster than AVX2, and
+// lowers the clock of some CPUs, so it has to be asked for.
 std::vector<const KernelTable*> UsableTables() {
   std::vector<const KernelTable*> tables;
 #if defined(__x86_64__)
   if (internal::CpuHasAvx2()) tables.push_back(&internal::Avx2Kernels());
+  if (internal::CpuHasAvx512()) {
+    tables.push_back(internal::CpuHasAvx512Vnni()
+                         ? &internal::Avx512VnniKernels()
+                         : &internal::Avx512Kernels());
+  }
 #elif defined(__aarch64__)
   if (internal::CpuHasDotProducts()) {
     tables.push_back(&internal::NeonDotKernels());
@@ -64,6 +70,10 @@ absl::StatusOr<const KernelTable*> internal::ActiveKernels() {
   return *kDefault;
 }
 
+void internal::ForceKernels(const KernelTable& table) {
+  forced_table.store(&table);
+}
+
 const KernelTable& internal::ActiveKernelsOrDie() {
   const absl::StatusOr<const KernelTable*> table = ActiveKernels();
   LOG_IF(FATAL, !table.ok()) << table.status().message();
@@ -86,7 +96,7 @@ absl::StatusOr<std::string> ActiveIsa() {
 
 absl::Status ForceIsa(const std::string& name) {
   const absl::StatusOr<const KernelTable*> table = FindTable(name, "ForceIsa");
-  if (table.ok()) forced_table.store(*table);
+  if (table.ok()) internal::ForceKernels(**table);
   return table.status();
 }
 

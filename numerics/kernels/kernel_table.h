@@ -38,8 +38,8 @@ struct ProductOperands {
 
   void* output = nullptr;
   ptrdiff_t output_stride = 0;
-  // Float weights give only kFloat32. Fixed16 ones give that, kFixed16 or
-  // kFixed32, by dividing the sum by 2^shift as `Rescale` does.
+  // Float weights give only kFloat32. Fixed16 ones give their sums as kFixed32,
+  // or kFixed16 by dividing them by 2^shift as `Rescale` does.
   ElementType output_type = ElementType::kFloat32;
   int shift = 0;
   bool relu = false;
@@ -203,12 +203,17 @@ struct KernelTable {
 // The table that sparse_matmul/isa.h describes as active.
 absl::StatusOr<const KernelTable*> ActiveKernels();
 
+// As `ForceIsa`, for a table that need not be listed. It must not be destroyed.
+void ForceKernels(const KernelTable& table);
+
 // For interfaces that cannot report an error: aborts with the message.
 const KernelTable& ActiveKernelsOrDie();
 
 // Each ISA's folder defines one. Call it only if the CPU has that ISA.
 const KernelTable& ScalarKernels();
 const KernelTable& Avx2Kernels();
+const KernelTable& Avx512Kernels();
+const KernelTable& Avx512VnniKernels();
 const KernelTable& NeonKernels();
 const KernelTable& NeonDotKernels();
 

@@ -1,4 +1,5 @@
 sparse_matmul_test(numerics_test SOURCES
+  avx512_test.cc
   buffers_test.cc
   fixed_types_test.cc
   float16_types_test.cc

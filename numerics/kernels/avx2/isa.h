@@ -1,5 +1,5 @@
-// The primitives of scalar/isa.h, in AVX2 with FMA and F16C. Include this only
-// where that is the compiler's target.
+// The primitives of scalar/isa.h, and a few more for generic/product.h, in AVX2
+// with FMA and F16C. Include this only where that is the compiler's target.
 
 #ifndef NUMERICS_KERNELS_AVX2_ISA_H_
 #define NUMERICS_KERNELS_AVX2_ISA_H_
@@ -10,7 +10,10 @@
 
 namespace sparse_matmul::internal {
 
-struct Avx2 {
+// A file that includes this for a wider target names a type of its own as
+// `Build`, so that the linker never hands its copies to a CPU with only AVX2.
+template <typename Build>
+struct Avx2Primitives {
   static constexpr char kName[] = "avx2";
   static constexpr int kMaxBatch = 5;
   static constexpr int32_t kInt8Offset = 128;
@@ -103,12 +106,14 @@ struct Avx2 {
     }
   }
 
+  // Repeats the word made of two fixed16 numbers.
   static SM_INLINE Ints BroadcastPair(const void* low, const void* high) {
     return As<Ints>(_mm256_blend_epi16(_mm256_set1_epi16(Read<int16_t>(low)),
                                        _mm256_set1_epi16(Read<int16_t>(high)),
                                        0xAA));
   }
 
+  // Fills each half of a vector with one word.
   static SM_INLINE Ints BroadcastHalves(const void* low, const void* high) {
     return Blend<0xF0>(Broadcast<Ints, 1>(low), Broadcast<Ints, 1>(high));
   }
@@ -178,28 +183,34 @@ struct Avx2 {
   static SM_INLINE Ints ShiftLeft(Ints a, Ints bits) { return a << bits; }
   static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
 
+  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
 #ifdef __clang__
-  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
     return _mm256_fmadd_ps(a, b, sum);
-  }
-  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
-    return InRegister(
-        sum + As<Ints>(_mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b))));
-  }
 #else
-  // Given intrinsics, g++ regroups a run of these and moves the sums between
-  // registers until it has to spill them.
-  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
+    // Given intrinsics, g++ regroups a run of these and moves the sums between
+    // registers until it has to spill them.
     asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "xm"(b));
     return sum;
-  }
-  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
-    const __m256i pairs = _mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b));
-    asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(pairs));
-    return sum;
-  }
 #endif
+  }
 
+  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
+    return Accumulate(MultiplyPairs(a, b), sum);
+  }
+
+  // Two of the above, for a batch. Zen 3 deals additions to the pipes that also
+  // multiply, and does so less when the multiplications come together.
+  static SM_INLINE void MultiplyAddTwo(const Ints (&a)[2], const Ints (&b)[2],
+                                       Ints* sums) {
+    const Ints first = InRegister(MultiplyPairs(a[0], b[0]));
+    const Ints second = InRegister(MultiplyPairs(a[1], b[1]));
+    sums[0] = Accumulate(first, sums[0]);
+    sums[1] = Accumulate(second, sums[1]);
+  }
+
+  // Each word of `inputs` and `weights` is four numbers, the inputs offset.
+  // Adds all four products, if no pair of weights passes `kMaxPairSum`.
+  //
   // Moving the inputs' signs to the weights would avoid the offset and the
   // saturation, at the cost of two more instructions.
   static SM_INLINE Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
@@ -208,6 +219,7 @@ struct Avx2 {
     return MultiplyAdd(As<Ints>(pairs), Splat(0x00010001), sum);
   }
 
+  // The sums of each two or four adjacent words in as many vectors.
   template <typename Vector, int kRun>
   static SM_INLINE Vector AddRuns(const Vector (&v)[kRun]) {
     if constexpr (kRun == 2) {
@@ -272,6 +284,20 @@ struct Avx2 {
     std::memcpy(to, &value, sizeof(value));
   }
 
+  static SM_INLINE Ints MultiplyPairs(Ints a, Ints b) {
+    return As<Ints>(_mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b)));
+  }
+
+  // An addition that stays in place, for the reason given in `MultiplyAdd`.
+  static SM_INLINE Ints Accumulate(Ints term, Ints sum) {
+#ifdef __clang__
+    return InRegister(sum + term);
+#else
+    asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(term));
+    return sum;
+#endif
+  }
+
   static SM_INLINE __m256i FirstWords(int count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(count),
                               _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
@@ -310,6 +336,8 @@ struct Avx2 {
     return _mm256_extracti128_si256(As<__m256i>(v), 1);
   }
 };
+
+using Avx2 = Avx2Primitives<void>;
 
 }  // namespace sparse_matmul::internal
 

@@ -14,11 +14,13 @@
 
 #include "numerics/kernels/avx2/isa.h"
 #include "numerics/kernels/generic/make_table.h"
+#include "numerics/kernels/generic/product_table.h"
 
 namespace sparse_matmul::internal {
 
 const KernelTable& Avx2Kernels() {
-  static constexpr KernelTable kTable = MakeKernelTable<Avx2>();
+  static constexpr KernelTable kTable =
+      MakeKernelTable<Avx2>(MakeProductTables<Avx2>());
   return kTable;
 }
 

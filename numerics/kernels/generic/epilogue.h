@@ -12,7 +12,6 @@ namespace sparse_matmul::internal {
 enum class Ending {
   kAsItIs,     // Float sums have no other.
   kFixed16,    // Shifted and saturated.
-  kOther,      // Shifted into a fixed32, or by a float multiplication.
   kScaled,     // By `ProductOperands::row_scales`.
   kCorrected,  // The same, after adding `Strips::corrections`.
 };
@@ -38,9 +37,7 @@ class Epilogue {
         column_scales_(operands.column_scales.data() + first_column),
         output_(static_cast<Output*>(operands.output) +
                 first_column * operands.output_stride),
-        stride_(operands.output_stride),
-        scale_(absl::bit_cast<float>((127 - operands.shift) << 23)),
-        to_float_(operands.output_type == ElementType::kFloat32) {}
+        stride_(operands.output_stride) {}
 
   // `sums` has `kRows` words for each column of the batch in turn, from `slot`
   // on. They come in lanes of `kLaneRows`, which belong `skip` rows after each
@@ -130,15 +127,10 @@ class Epilogue {
   template <int kPieces>
   SM_INLINE void Store(Totals total, void* const (&to)[kPieces],
                        int count) const {
-    if constexpr (kEnding == Ending::kAsItIs || kScales) {
-      Isa::Scatter(total, to, count);
-    } else if constexpr (kEnding == Ending::kFixed16) {
+    if constexpr (kEnding == Ending::kFixed16) {
       Isa::ScatterNarrowed(Rescale(total), to, count);
-    } else if (to_float_) {
-      Isa::Scatter(Isa::Multiply(Isa::ToFloats(total), Isa::Splat(scale_)), to,
-                   count);
     } else {
-      Isa::Scatter(Rescale(total), to, count);
+      Isa::Scatter(total, to, count);
     }
   }
 
@@ -158,8 +150,6 @@ class Epilogue {
   const float* const column_scales_;
   Output* const output_;
   const ptrdiff_t stride_;
-  const float scale_;
-  const bool to_float_;
 };
 
 }  // namespace sparse_matmul::internal

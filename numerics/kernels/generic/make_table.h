@@ -1,4 +1,4 @@
-// Instantiates every generic kernel for one ISA.
+// Instantiates the generic kernels for one ISA, around its products.
 
 #ifndef NUMERICS_KERNELS_GENERIC_MAKE_TABLE_H_
 #define NUMERICS_KERNELS_GENERIC_MAKE_TABLE_H_
@@ -7,7 +7,6 @@
 #include "numerics/kernels/generic/fused_cell.h"
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
-#include "numerics/kernels/generic/product_table.h"
 #include "numerics/kernels/generic/scaling.h"
 
 namespace sparse_matmul::internal {
@@ -38,18 +37,7 @@ constexpr FusedCellKernels MakeFusedCellKernels() {
 }
 
 template <typename Isa>
-constexpr ProductTables MakeProductTables() {
-  constexpr auto kFormats = std::make_integer_sequence<int, kTileFormats>();
-  return {MakeProductTable<Isa, float>(kFormats),
-          MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
-          MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
-          MakeProductTable<Isa, int16_t>(kFormats),
-          MakeProductTable<Isa, int8_t>(kFormats)};
-}
-
-template <typename Isa>
-constexpr KernelTable MakeKernelTable(
-    const ProductTables& products = MakeProductTables<Isa>()) {
+constexpr KernelTable MakeKernelTable(const ProductTables& products) {
   return {
       Isa::kName,
       products,

@@ -42,6 +42,15 @@
 
 namespace sparse_matmul::internal {
 
+template <typename Weight>
+constexpr ElementType TypeOfWeight() {
+  if constexpr (std::is_integral_v<Weight>) {
+    return sizeof(Weight) == 1 ? ElementType::kInt8 : ElementType::kFixed16;
+  } else {
+    return FormatOf<Weight>().type;
+  }
+}
+
 // Hides where a pointer came from. The compiler then keeps it in a register,
 // where it would otherwise compute it afresh for every load.
 template <typename T>

@@ -1,4 +1,6 @@
-// The product kernel, for every ISA, weight type, tile format and batch size.
+// The product kernel over vectors, for every weight type, tile format and batch
+// size. Besides those of scalar/isa.h, it needs the primitives that avx2/isa.h
+// describes.
 
 #ifndef NUMERICS_KERNELS_GENERIC_PRODUCT_H_
 #define NUMERICS_KERNELS_GENERIC_PRODUCT_H_
@@ -7,15 +9,6 @@
 #include "numerics/kernels/generic/prelude.h"
 
 namespace sparse_matmul::internal {
-
-template <typename Weight>
-constexpr ElementType TypeOfWeight() {
-  if constexpr (std::is_integral_v<Weight>) {
-    return sizeof(Weight) == 1 ? ElementType::kInt8 : ElementType::kFixed16;
-  } else {
-    return FormatOf<Weight>().type;
-  }
-}
 
 // `Weight` is float, bfloat16, fp16, int16_t or int8_t. See tiles.h for the
 // layout.
@@ -37,9 +30,6 @@ class Product {
       RunTo<Ending::kScaled>(strips, operands, first_column);
     } else if (operands.output_type == ElementType::kFixed16) {
       RunTo<Ending::kFixed16>(strips, operands, first_column);
-    } else if (operands.output_type != ElementType::kFixed32 ||
-               operands.shift > 0) {
-      RunTo<Ending::kOther>(strips, operands, first_column);
     } else {
       RunTo<Ending::kAsItIs>(strips, operands, first_column);
     }
@@ -76,14 +66,13 @@ class Product {
   static constexpr int kRegisters = kVectors / kSpan;  // For each column.
   static constexpr int kSums = kBatch * kRegisters;
 
-  // A multiply-add takes several cycles, so a format with few sums deals each
-  // step's groups among several chains of them, which are added at the end. In
-  // float that decides the rounding, so it cannot depend on the batch. A batch
-  // with no room for all its chains runs them one after another.
-  static constexpr int kChains =
-      kInteger && (kSpan == 1 || kBatch > 1)
-          ? 1
-          : std::clamp(4 * kSpan * kInputsInVector / kGroupWeights, 1, kGroups);
+  // A float addition takes several cycles, so a format with few sums deals each
+  // step's groups among several chains of them, which are added at the end.
+  // That decides the rounding, so it cannot depend on the batch. A batch with
+  // no room for all its chains runs them one after another.
+  static constexpr int kChains = kInteger || kGroupWeights > 4 * kInputsInVector
+                                     ? 1
+                                     : std::min(kGroups, 2 * kSpan);
   static constexpr int kChainsAtOnce =
       kChains * kSums <= 12 * kSpan ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
@@ -212,7 +201,7 @@ class Product {
                                  int group, Register* sums) {
     // A pass that skips other passes' weights defeats the CPU's prefetcher.
     if constexpr (kPassRows < kLayout.step_rows()) {
-      __builtin_prefetch(weights + 8 * kGroupWeights);
+      __builtin_prefetch(weights + 16 * kGroupWeights);
     }
     Register w[kRegisters];
     SM_UNROLL
@@ -222,16 +211,27 @@ class Product {
     }
     SM_UNROLL
     for (int b = 0; b < kBatch; ++b) {
-      SM_UNROLL
-      for (int r = 0; r < kRegisters; ++r) {
-        const Register x = LoadRegister(inputs[b], cols, group, r * kSpan);
-        Register& sum = sums[b * kRegisters + r];
-        if constexpr (kType == ElementType::kInt8) {
-          sum = Loop::MultiplyAddBytes(x, w[r], sum);
-        } else {
-          sum = Loop::MultiplyAdd(x, w[r], sum);
+      const auto x = [&](int r) SM_INLINED {
+        return LoadRegister(inputs[b], cols, group, r * kSpan);
+      };
+      Register* const column = sums + b * kRegisters;
+      if constexpr (kType == ElementType::kFixed16 && kBatch > 1 &&
+                    kSpan == 1 && kRegisters == 2) {
+        Isa::MultiplyAddTwo({x(0), x(1)}, w, column);
+      } else {
+        SM_UNROLL
+        for (int r = 0; r < kRegisters; ++r) {
+          column[r] = MultiplyAdd(x(r), w[r], column[r]);
         }
       }
+    }
+  }
+
+  static SM_INLINE Register MultiplyAdd(Register x, Register w, Register sum) {
+    if constexpr (kType == ElementType::kInt8) {
+      return Loop::MultiplyAddBytes(x, w, sum);
+    } else {
+      return Loop::MultiplyAdd(x, w, sum);
     }
   }
 

@@ -10,7 +10,7 @@ namespace sparse_matmul::internal {
 
 // Kernels for batches are most of the library. Full ones go to the formats that
 // hold nearly all the weights of trained models.
-template <typename Isa>
+template <typename Loop>
 constexpr int MaxBatch(ElementType weights, TileFormat format) {
   const bool common = format == TileFormat::k64x4 ||
                       format == TileFormat::k8x4 || format == TileFormat::k4x4;
@@ -20,7 +20,7 @@ constexpr int MaxBatch(ElementType weights, TileFormat format) {
   const bool scattered =
       format == TileFormat::k1x4 || format == TileFormat::k1x1;
   const int batch = scattered ? 2 : common && !half ? kMaxBatch : 3;
-  return batch < Isa::kMaxBatch ? batch : Isa::kMaxBatch;
+  return std::min(batch, Loop::kMaxBatch);
 }
 
 template <typename Isa, typename Weight, TileFormat kFormat, typename Loop,
@@ -34,7 +34,7 @@ constexpr std::array<ProductKernel, kMaxBatch> MakeBatchKernels(
 template <typename Isa, typename Weight, TileFormat kFormat,
           typename Loop = Isa>
 constexpr ProductKernels MakeSmallKernels() {
-  constexpr int kBatches = MaxBatch<Isa>(TypeOfWeight<Weight>(), kFormat);
+  constexpr int kBatches = MaxBatch<Loop>(TypeOfWeight<Weight>(), kFormat);
   return {kBatches,
           MakeBatchKernels<Isa, Weight, kFormat, Loop>(
               std::make_integer_sequence<int, kBatches>()),
@@ -57,6 +57,16 @@ constexpr ProductTable MakeProductTable(
     std::integer_sequence<int, kFormats...> /*formats*/) {
   return {
       MakeProductKernels<Isa, Weight, static_cast<TileFormat>(kFormats)>()...};
+}
+
+template <typename Isa>
+constexpr ProductTables MakeProductTables() {
+  constexpr auto kFormats = std::make_integer_sequence<int, kTileFormats>();
+  return {MakeProductTable<Isa, float>(kFormats),
+          MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
+          MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
+          MakeProductTable<Isa, int16_t>(kFormats),
+          MakeProductTable<Isa, int8_t>(kFormats)};
 }
 
 }  // namespace sparse_matmul::internal

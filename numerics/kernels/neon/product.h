@@ -126,7 +126,7 @@ class Product {
     } else if (call.operands.output_type == ElementType::kFixed16) {
       FinishAs<Ending::kFixed16>(call, arguments...);
     } else {
-      FinishAs<Ending::kOther>(call, arguments...);
+      FinishAs<Ending::kAsItIs>(call, arguments...);
     }
   }
 

@@ -1,7 +1,6 @@
 // The primitives that the generic kernels are written over, in portable C++.
 // This is also their specification: another ISA gives the same bits, except
-// that it may fuse the two float multiply-adds, and its float `AddRuns` may add
-// in another order.
+// that it may fuse the two float multiply-adds.
 
 #ifndef NUMERICS_KERNELS_SCALAR_ISA_H_
 #define NUMERICS_KERNELS_SCALAR_ISA_H_
@@ -16,12 +15,8 @@ namespace sparse_matmul::internal {
 
 struct Scalar {
   static constexpr char kName[] = "scalar";
-  // Zero leaves only the kernels for large matrices, which can run any.
-  static constexpr int kMaxBatch = 0;
-
-  // See `MultiplyAddBytes`. The offset is 0, or 128 for unsigned inputs.
+  // What is added to int8 inputs: 0, or 128 to make them unsigned.
   static constexpr int32_t kInt8Offset = 0;
-  static constexpr bool kInt8PairsSaturate = false;
 
   using Floats = std::array<float, kWordsInVector>;
   using Ints = std::array<int32_t, kWordsInVector>;
@@ -71,20 +66,6 @@ struct Scalar {
     Vector v;
     for (int i = 0; i < kWordsInVector; ++i) v[i] = piece[i % kWords];
     return v;
-  }
-
-  // Repeats the word made of two fixed16 numbers.
-  static Ints BroadcastPair(const void* low, const void* high) {
-    int16_t pair[2];
-    std::memcpy(&pair[0], low, sizeof(int16_t));
-    std::memcpy(&pair[1], high, sizeof(int16_t));
-    return Broadcast<Ints, 1>(pair);
-  }
-
-  // Fills each half of a vector with one word.
-  static Ints BroadcastHalves(const void* low, const void* high) {
-    return Gather<Ints, kWordsInVector>(
-        {low, low, low, low, high, high, high, high});
   }
 
   // Stores eight bytes: the lowest of each word.
@@ -171,35 +152,6 @@ struct Scalar {
       return Wrap(sum[i] + int64_t{x[2 * i]} * y[2 * i] +
                   int64_t{x[2 * i + 1]} * y[2 * i + 1]);
     });
-  }
-
-  // Each word of `inputs` and `weights` is four numbers in [-127, 127], the
-  // inputs plus `kInt8Offset`. Adds all four products. An ISA that sets
-  // `kInt8PairsSaturate` is given no pair of weights past `kMaxPairSum`.
-  static Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
-    using Bytes = std::array<int8_t, sizeof(Ints)>;
-    const auto x = absl::bit_cast<Bytes>(inputs);
-    const auto w = absl::bit_cast<Bytes>(weights);
-    return Map<Ints>([&](size_t i) {
-      int32_t dot = 0;
-      for (size_t j = 4 * i; j < 4 * i + 4; ++j) dot += x[j] * w[j];
-      return Wrap(int64_t{sum[i]} + dot);
-    });
-  }
-
-  // The sums of each two or four adjacent words in as many vectors.
-  template <typename Vector, int kRun>
-  static Vector AddRuns(const Vector (&v)[kRun]) {
-    if constexpr (kRun == 4) {
-      return AddRuns<Vector, 2>(
-          {AddRuns<Vector, 2>({v[0], v[1]}), AddRuns<Vector, 2>({v[2], v[3]})});
-    } else {
-      const auto word = [&](int i) {
-        return v[i / kWordsInVector][i % kWordsInVector];
-      };
-      return Add(Map<Vector>([&](int i) { return word(2 * i); }),
-                 Map<Vector>([&](int i) { return word(2 * i + 1); }));
-    }
   }
 
   // A NaN in `v` passes through both.

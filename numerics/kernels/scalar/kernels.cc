@@ -2,11 +2,13 @@
 
 #include "numerics/kernels/generic/make_table.h"
 #include "numerics/kernels/scalar/isa.h"
+#include "numerics/kernels/scalar/product.h"
 
 namespace sparse_matmul::internal {
 
 const KernelTable& ScalarKernels() {
-  static constexpr KernelTable kTable = MakeKernelTable<Scalar>();
+  static constexpr KernelTable kTable =
+      MakeKernelTable<Scalar>(scalar::MakeProductTables());
   return kTable;
 }
 

@@ -29,6 +29,6 @@ sparse_matmul_test(pooled_stream_test
 # These measure their errors with the converter's code.
 if(SPARSE_MATMUL_BUILD_TOOLS)
   sparse_matmul_test(encode_test
-    SOURCES encode_test.cc fixed16_test.cc
+    SOURCES encode_test.cc fixed16_test.cc int8_test.cc
     LIBRARIES sparse_matmul_tools)
 endif()

@@ -178,6 +178,23 @@ TEST(ValidateTest, RefusesBadFixedPoint) {
   });
 }
 
+TEST(ValidateTest, HoldsInt8ToItsOwnRange) {
+  const auto as_int8 = [](Graph& g, int limit, uint8_t weight) {
+    Matrix& matrix = Fixed(g);
+    matrix.weights.type = ElementType::kInt8;
+    matrix.weights.values.assign(matrix.weights.values.size() / 2, 0);
+    matrix.weights.values[0] = weight;
+    matrix.input_limit = limit;
+  };
+  Graph graph = Format1Graph();
+  as_int8(graph, 127, 0x81);
+  EXPECT_THAT(Validate(graph), IsOk());
+  as_int8(graph = Format1Graph(), 128, 0x81);
+  EXPECT_THAT(Validate(graph), FailsWith("limit is 128"));
+  as_int8(graph = Format1Graph(), 127, 0x80);
+  EXPECT_THAT(Validate(graph), FailsWith("row 0 holds -128"));
+}
+
 TEST(ValidateTest, DrawsTheOverflowLineExactly) {
   Graph graph = Format1Graph();
   Fixed(graph).input_limit = 32767;

@@ -28,6 +28,18 @@ def test_the_whole_sequence(name, dtype, min_snr_db):
             np.testing.assert_array_equal(output, outputs[0])
 
 
+@pytest.mark.parametrize(("name", "min_snr_db"), [("dtln_1", 18), ("nsnet2", 27)])
+def test_the_whole_sequence_in_int8(name, min_snr_db):
+    folder = DATA / "models" / name
+    succeed("convert", folder / "model.onnx", "-o", "m.smm", "--dtype", "int8")
+    inputs = np.load(folder / "input.npy")
+    output = run(inputs)
+    assert snr_db(np.load(folder / "expected.npy"), output) >= min_snr_db
+    np.testing.assert_array_equal(
+        run(inputs, "--threads", 2, "--exact-threads"), output
+    )
+
+
 def read_tensor(path):
     """The name and the flattened values of a serialized TensorProto."""
     stream = iter(path.read_bytes())

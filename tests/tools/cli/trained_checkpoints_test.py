@@ -28,3 +28,12 @@ def test_the_whole_sequence(name, dtype, min_snr_db):
         assert snr_db(expected, output) >= min_snr_db
         if dtype == "fixed16":
             np.testing.assert_array_equal(output, outputs[0])
+
+
+@pytest.mark.skipif(not MODELS.is_dir(), reason=f"no trained models in {MODELS}")
+def test_the_audio_effect_in_int8():
+    name = "effect_lstm/model.npz"
+    path = MODELS / name
+    succeed("convert", path, "-o", "m.smm", "--layers", LAYERS[name], "--dtype", "int8")
+    output = run(np.load(path.with_name("input.npy")))
+    assert snr_db(np.load(path.with_name("expected.npy")), output) >= 33

@@ -1,0 +1,51 @@
+// Turns the AVX2 table into the AVX-512 one. Only the products whose vectors
+// pair up are replaced; the packed layout is the same.
+
+#ifndef NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_
+#define NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_
+
+#include "numerics/kernels/avx2/isa.h"
+#include "numerics/kernels/avx512/isa.h"
+#include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/product_table.h"
+
+namespace sparse_matmul::internal {
+
+template <typename Build, typename Weight, TileFormat kFormat>
+void UseWideProduct(ProductTable& products) {
+  using Isa = Avx2Primitives<Build>;
+  using Loop = Avx512Loop<Build>;
+  ProductKernels& kernels = products[static_cast<int>(kFormat)];
+  ProductKernel large = kernels.large;
+  // AVX2's would saturate on weights that were packed for VNNI.
+  if constexpr (std::is_same_v<Weight, int8_t> && Build::kVnni) {
+    large = &Product<Isa, Weight, uint32_t, kFormat, 1, Loop>::Run;
+  }
+  kernels = MakeSmallKernels<Isa, Weight, kFormat, Loop>();
+  kernels.large = large;
+}
+
+template <typename Build, typename Weight, TileFormat... kFormats>
+void UseWideProducts(KernelTable& table) {
+  constexpr auto kType = static_cast<int>(TypeOfWeight<Weight>());
+  (UseWideProduct<Build, Weight, kFormats>(table.products[kType]), ...);
+}
+
+template <typename Build>
+KernelTable WithWideFloats(KernelTable table) {
+  table.name = "avx512";
+  UseWideProducts<Build, float, TileFormat::k64x4, TileFormat::k32x4,
+                  TileFormat::k8x4, TileFormat::k4x4>(table);
+  return table;
+}
+
+template <typename Build>
+KernelTable WithWideIntegers(KernelTable table) {
+  UseWideProducts<Build, int16_t, TileFormat::k64x4, TileFormat::k4x4>(table);
+  UseWideProducts<Build, int8_t, TileFormat::k64x4, TileFormat::k8x4>(table);
+  return table;
+}
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_

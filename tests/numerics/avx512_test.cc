@@ -1,0 +1,53 @@
+// The tests that run on each ISA check the results of these kernels. This file
+// checks that they reach them.
+
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "numerics/cpu_features.h"
+#include "numerics/kernels/kernel_table.h"
+#include "numerics/kernels/tiles.h"
+#include "sparse_matmul/isa.h"
+#include "tests/support/isas.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Avx512Test, IsUsableWhereTheCpuHasItButIsNotTheDefault) {
+  if (!CpuHasAvx512()) {
+    EXPECT_THAT(UsableIsas(), testing::Not(testing::Contains("avx512")));
+    GTEST_SKIP()
+        << "This CPU lacks AVX-512, so those kernels are at most emulated";
+  }
+  EXPECT_THAT(UsableIsas(), ElementsAre("avx2", "avx512", "scalar"));
+}
+
+#ifdef __x86_64__
+TEST(Avx512Test, TestsRunItsOwnProductsWithAndWithoutVnni) {
+  if (csrblocksparse::test::UnlistedIsas().empty()) {
+    GTEST_SKIP() << "Emulating AVX-512 needs AVX2 and a build with SIMDe 0.8";
+  }
+  const auto panels = [](const KernelTable& table, ElementType type) {
+    return table
+        .products[static_cast<int>(type)][static_cast<int>(TileFormat::k64x4)];
+  };
+  std::vector<bool> saturate;
+  csrblocksparse::test::ForEachIsa([&] {
+    const KernelTable& table = ActiveKernelsOrDie();
+    if (ActiveIsa().value() != "avx512") return;
+    for (const ElementType type :
+         {ElementType::kFloat32, ElementType::kFixed16, ElementType::kInt8}) {
+      EXPECT_NE(panels(table, type).by_batch[0],
+                panels(Avx2Kernels(), type).by_batch[0]);
+    }
+    saturate.push_back(panels(table, ElementType::kInt8).pairs_saturate);
+  });
+  EXPECT_THAT(saturate, testing::UnorderedElementsAre(true, false));
+}
+#endif
+
+}  // namespace
+}  // namespace sparse_matmul::internal
