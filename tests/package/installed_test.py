@@ -77,7 +77,9 @@ def test_c_app_with_the_archive_through_pkg_config(tmp_path):
 
 def test_wholly_static_c_app_through_pkg_config(tmp_path):
     flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
-    flags = ["-static", *flags, "-llzma", "-lstdc++", "-lm"]  # As documented.
+    # As docs/embedding.md has it.
+    before = ["-static", "-u", "_Unwind_Resume", "-lgcc_eh"]
+    flags = [*before, *flags, "-llzma", "-lstdc++", "-lm"]
     program = build_and_check_c_app(tmp_path, PREFIX, flags)
     assert "NEEDED" not in run("readelf", "--dynamic", program)
 
