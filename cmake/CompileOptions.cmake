@@ -7,6 +7,12 @@ if(SPARSE_MATMUL_SANITIZERS)
   add_compile_definitions(SPARSE_MATMUL_COMPACT_KERNELS)
 endif()
 
+option(SPARSE_MATMUL_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+if(SPARSE_MATMUL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link
+    "-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt")
+endif()
+
 function(sparse_matmul_set_options target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)

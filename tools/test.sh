@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Configures, builds and tests one preset of CMakePresets.json.
 #
-#   tools/test.sh [release|runtime|tsan|asan] [CMAKE_OPTION...]
+#   tools/test.sh [release|runtime|tsan|asan|fuzz] [CMAKE_OPTION...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

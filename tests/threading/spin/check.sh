@@ -11,6 +11,6 @@ cd "$scratch"
 spin "$@" -a "$model"
 # A fault is found in less time than optimising takes.
 [[ $* == *FAULT* ]] && level=0 || level=1
-cc -O$level -w -DSAFETY -DNOFAIR -o pan pan.c
+cc -O"$level" -w -DSAFETY -DNOFAIR -o pan pan.c
 # -b makes it an error to reach the limit on depth.
 ./pan -b -n -m2000000 -w22

@@ -1,6 +1,7 @@
 """Input past each limit of docs/limits.md is refused cheaply, and by name."""
 
 import io
+import itertools
 import json
 import os
 import resource
@@ -189,7 +190,7 @@ def expansions(*shapes):
 
 def chain(length):
     names = ["x", *map(str, range(length))]
-    return [onnx.node("Tanh", [a], b) for a, b in zip(names, names[1:], strict=False)]
+    return [onnx.node("Tanh", [a], b) for a, b in itertools.pairwise(names)]
 
 
 ONNX_PARTS = {

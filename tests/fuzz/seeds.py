@@ -1,0 +1,119 @@
+"""The first inputs of each fuzzer, in the forms that its source describes."""
+
+import gzip
+import io
+import itertools
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from driver import succeed
+
+TESTS = Path(__file__).resolve().parents[1]
+FRAMEWORKS = TESTS / "tools/import/frameworks/testdata"
+
+
+def join(*parts):
+    encoded = (p.encode() if isinstance(p, str) else p for p in parts)
+    return b"\n--part--\n".join(encoded)
+
+
+def saved(save, *arrays, **named):
+    file = io.BytesIO()
+    save(file, *arrays, **named)
+    return file.getvalue()
+
+
+def ramp(*shape, dtype="<f4"):
+    return np.linspace(-1, 2, np.prod(shape)).reshape(shape).astype(dtype)
+
+
+def onnx():
+    operators = sorted((TESTS / "tools/import/onnx/testdata").glob("*.onnx"))
+    for path in operators + sorted(FRAMEWORKS.glob("*/*.onnx")):
+        side = path.with_name("dynamo.onnx.data")
+        yield join(path.read_bytes(), side.read_bytes() if side.exists() else "", "")
+    for path in operators:
+        for flags in ("--shape x=1x4x1\n--state h=y", "--set x=1,2\n--state h="):
+            yield join(path.read_bytes(), "", flags)
+
+
+CHAINS = {
+    "linear:a,batch_norm:b,relu,layer_norm=1e-3:n,elu=2,log_softmax": (
+        "a.weight_orig 4 3\na.weight_mask 4 3\na.bias 4\nb.running_mean 4\n"
+        "b.running_var 4\nb.weight 4\nb.bias 4\nn.weight 4\nn.bias 4"
+    ),
+    "linear:d,gelu,batch_norm:b,layer_norm:n,leaky_relu=0.1,softmax": (
+        "d/kernel:0 3 2\nd/bias:0 2\nb/moving_mean 2\nb/moving_variance 2\n"
+        "b/gamma 2\nb/beta 2\nn/gamma 2\nn/beta 2"
+    ),
+    "lstm:m,relu6,silu": (
+        "m.weight_ih_l0 8 3\nm.weight_hh_l0 8 1\nm.weight_hr_l0 1 2\nm.bias_ih_l0 8"
+    ),
+    "rnn_tanh:r,sigmoid,rnn_relu:s,softplus": (
+        "r.weight_ih 2 3\nr.weight_hh 2 2\ns/kernel 2 1\ns/recurrent_kernel 1 1"
+    ),
+    "gru_reset_before:g,tanh,layer_norm=1": (
+        "g/cell/kernel 1 6\ng/cell/recurrent_kernel 2 6\ng/cell/bias 6"
+    ),
+}
+
+
+def checkpoint():
+    chains = dict(CHAINS)
+    for path in sorted(FRAMEWORKS.glob("*/layers.txt")):
+        layers = path.read_text().strip()
+        file = path.with_name("weights.safetensors").read_bytes()
+        end = 8 + int.from_bytes(file[:8], "little")
+        yield join("file", layers, file)
+        yield join("safetensors", layers, file[8:end], file[end:])
+        chains[layers] = "\n".join(
+            " ".join([name, *map(str, array.shape)])
+            for name, array in np.load(path.with_name("weights.npz")).items()
+        )
+    for layers, shapes in chains.items():
+        yield join("shapes", layers, shapes)
+        yield join("shapes", "", shapes)
+    for dtype, size in {"F16": 2, "BF16": 2, "F64": 8, "BOOL": 1, "I64": 8}.items():
+        tensor = {"dtype": dtype, "shape": [2, 2], "data_offsets": [0, 4 * size]}
+        header = json.dumps({"__metadata__": {"a": "b"}, "weight": tensor})
+        yield join("safetensors", "linear:", header, b"1" * 4 * size)
+    arrays = {"weight_orig": ramp(2, 3), "weight_mask": ramp(2, 3, dtype=bool)}
+    for save in np.savez, np.savez_compressed:
+        yield join("file", "linear:", saved(save, **arrays))
+    archive = zipfile.ZipFile(io.BytesIO(saved(np.savez, **arrays)))
+    members = [part for n in archive.namelist() for part in (n, archive.read(n))]
+    yield join("zip", "linear:", *members)
+    yield join("zip", "", "model/data.pkl", "", "model/constants.pkl", "")
+
+
+def array():
+    for dtype in "<f2", ">f4", "<f8", "|b1", "<i4":
+        for weights in ramp(4, 3, dtype=dtype), ramp(3, 4, dtype=dtype).T:
+            file = saved(np.save, weights)
+            end = file.index(b"\n") + 1
+            yield join("npy", file, saved(np.save, ramp(4)))
+            yield join("header", file[10:end], file[end:])
+    yield join("sequence", saved(np.save, ramp(2, 1, 3)))
+    yield join("sequence", saved(np.savez, a=ramp(2), b=ramp(2, 2)))
+    for rows, cols in (1, 1), (4, 8), (5, 3):
+        mask = (ramp(rows, cols) > 0).astype("<f4")
+        for dtype in "<f4", "<i2":
+            arrays = ramp(rows, cols, dtype=dtype), mask, ramp(rows)
+            files = [values.tobytes() for values in arrays]
+            yield join("raw", *files)
+            yield join("deflate", *files)
+            yield join("gz", *(gzip.compress(file, mtime=0) for file in files))
+
+
+def model():
+    for path in sorted((TESTS / "layers/model/testdata").glob("*.smm")):
+        yield path.read_bytes()
+    types = itertools.cycle(["float32", "fixed16", "int8", "bfloat16", "float16"])
+    for path in sorted(FRAMEWORKS.glob("*/dynamo.onnx")):
+        succeed("convert", path, "-o", "seed.smm", "--dtype", next(types))
+        yield Path("seed.smm").read_bytes()
+
+
+SEEDS = {"array": array, "checkpoint": checkpoint, "model": model, "onnx": onnx}
