@@ -5,7 +5,12 @@ project(vocoder LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(sparse_matmul 0.1 REQUIRED)
+  set(library sparse_matmul::sparse_matmul)
   set(required REQUIRED)
+else()
+  # Tests and benchmarks link this one, and must not hold a second copy.
+  set(library sparse_matmul::static)
+  set(required "")
 endif()
 
 function(vocoder_set_options target)
@@ -20,9 +25,7 @@ endfunction()
 # The two models, which need no audio library.
 add_library(vocoder_models STATIC conditioning.cc sampler.cc weights.cc)
 vocoder_set_options(vocoder_models)
-target_link_libraries(vocoder_models
-  PUBLIC sparse_matmul::sparse_matmul
-  PRIVATE absl::strings)
+target_link_libraries(vocoder_models PUBLIC ${library} PRIVATE absl::strings)
 
 find_package(CLI11 REQUIRED)
 find_package(PkgConfig ${required})

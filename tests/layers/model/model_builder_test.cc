@@ -147,6 +147,7 @@ TEST(ModelBuilderTest, CellsMatchTheOracleInEveryType) {
     double min_snr;
   } cases[] = {{WeightType::kFloat32, ElementType::kFloat32, 110},
                {WeightType::kFixed16, ElementType::kFixed16, 70},
+               {WeightType::kInt8, ElementType::kInt8, 30},
                {WeightType::kFloat16, ElementType::kFloat16, 55},
                {WeightType::kBfloat16, ElementType::kBfloat16, 35}};
   for (const auto& [type, stored, min_snr] : cases) {
