@@ -10,3 +10,11 @@ target_sources(sparse_matmul PRIVATE
   number_format.cc
   random.cc
   require.cc)
+
+# Where a vector of floats and one of integers share a stack slot, g++ 12 for ARM
+# can move a load ahead of its store.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES aarch64)
+  set_property(SOURCE kernels/neon/kernels.cc kernels/scalar/kernels.cc
+    TARGET_DIRECTORY sparse_matmul
+    APPEND PROPERTY COMPILE_OPTIONS -fstack-reuse=none)
+endif()

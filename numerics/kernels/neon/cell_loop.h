@@ -5,7 +5,6 @@
 
 #include "numerics/kernels/generic/fused_cell.h"
 #include "numerics/kernels/generic/prelude.h"
-#include "numerics/kernels/generic/product.h"
 #include "numerics/kernels/neon/isa.h"
 #include "numerics/kernels/neon/pass.h"
 

@@ -154,15 +154,16 @@ struct Scalar {
     });
   }
 
-  // A NaN in `v` passes through both.
-  template <typename Vector>
-  static Vector Max(Vector bound, Vector v) {
-    return Map<Vector>(
-        [&](int i) { return bound[i] > v[i] ? bound[i] : v[i]; });
+  // A NaN in `v` passes through both. A denormal does not, in a mode that takes
+  // it for zero.
+  static Ints Max(Ints bound, Ints v) {
+    return Map<Ints>([&](int i) { return std::max(v[i], bound[i]); });
+  }
+  static Floats Max(Floats bound, Floats v) {
+    return Map<Floats>([&](int i) { return Flush(std::max(v[i], bound[i])); });
   }
   static Floats Min(Floats bound, Floats v) {
-    return Map<Floats>(
-        [&](int i) { return bound[i] < v[i] ? bound[i] : v[i]; });
+    return Map<Floats>([&](int i) { return Flush(std::min(v[i], bound[i])); });
   }
 
   static int32_t LargestWord(Ints v) {
@@ -197,6 +198,8 @@ struct Scalar {
     for (int i = 0; i < kWordsInVector; ++i) v[i] = word_at(i);
     return v;
   }
+
+  static float Flush(float x) { return x == 0 ? std::copysign(0.0F, x) : x; }
 
   static int32_t Wrap(int64_t value) { return static_cast<int32_t>(value); }
 };
