@@ -49,7 +49,7 @@ function(sparse_matmul_test name)
   target_link_libraries(${name} PRIVATE
     test_support GTest::gmock_main ${arg_LIBRARIES})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    NO_PRETTY_VALUES)
+    NO_PRETTY_VALUES PROPERTIES LABELS ${name})
 endfunction()
 
 set(SPARSE_MATMUL_PYTEST pytest-3 CACHE STRING "A pytest that can import NumPy")
@@ -79,6 +79,7 @@ add_subdirectory(threading)
 add_subdirectory(layers)
 add_subdirectory(examples)
 add_subdirectory(promises)
+add_subdirectory(portability)
 add_subdirectory(package)
 if(SPARSE_MATMUL_BUILD_TOOLS)
   add_subdirectory(tools)

@@ -4,4 +4,5 @@ sparse_matmul_test(numerics_test SOURCES
   fixed_types_test.cc
   float16_types_test.cc
   isa_test.cc
+  kernel_table_test.cc
   sampling_test.cc)
