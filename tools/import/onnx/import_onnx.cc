@@ -72,11 +72,12 @@ absl::StatusOr<std::vector<StatePair>> PairStates(const Translation& model,
     state_inputs.insert(pair.input);
     state_outputs.insert(pair.output);
   }
-  for (const StatePair& pair : FindStatePairs(
-           model.graph, Candidates(model.inputs, state_inputs, data_inputs),
-           Candidates(model.outputs, state_outputs, {}))) {
-    pairs.push_back(pair);
-  }
+  SM_ASSIGN_OR_RETURN(
+      const auto found,
+      FindStatePairs(model.graph,
+                     Candidates(model.inputs, state_inputs, data_inputs),
+                     Candidates(model.outputs, state_outputs, {})));
+  pairs.insert(pairs.end(), found.begin(), found.end());
   std::sort(pairs.begin(), pairs.end(),
             [](StatePair a, StatePair b) { return a.input < b.input; });
   return pairs;
@@ -119,7 +120,14 @@ absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
         "state: ", Describe("input", model.graph.inputs[pair.input].name),
         " is fed by ",
         Describe("output", model.graph.outputs[pair.output].name), " (",
-        ShapeName(model.inputs[pair.input].shape), ")"));
+        ShapeName(model.inputs[pair.input].shape), ")",
+        pair.guessed ? ", a guess" : ""));
+  }
+  if (std::any_of(pairs.begin(), pairs.end(),
+                  [](StatePair pair) { return pair.guessed; })) {
+    model.notes.emplace_back(
+        "to correct a guess, --state IN=OUT sets a pair and --state IN= keeps "
+        "an input as data");
   }
   MakeStates(pairs, model.graph);
   SM_RETURN_IF_ERROR(CheckCarried(model));
