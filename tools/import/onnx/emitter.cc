@@ -203,6 +203,18 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
               {distinct.places});
 }
 
+Elements Emitter::Choose(const Elements& condition, const Elements& yes,
+                         const Elements& no) {
+  if (yes == no) return yes;
+  Elements choices;
+  for (size_t i = 0; i < yes.size(); ++i) {
+    choices.insert(choices.end(), {no[i], yes[i]});
+  }
+  const int values[] = {Materialize(choices),
+                        Materialize(Elements(yes.size(), condition.front()))};
+  return Added(builder_.AddSelect(name_, values[0], values[1]));
+}
+
 Elements Emitter::Reduce(Reduction function, const Elements& x, int64_t runs) {
   const size_t run = x.size() / runs;
   if (run == 1) return x;

@@ -48,6 +48,11 @@ class Emitter {
     return Apply(function, a, Elements{Element::Number(b)});
   }
 
+  // `yes` at steps where the one computed `condition` is 1, and `no` where it
+  // is 0. They have the same size, and a NaN in the other one does no harm.
+  Elements Choose(const Elements& condition, const Elements& yes,
+                  const Elements& no);
+
   // Cuts `x` into `runs` equal runs, none empty, and reduces each.
   Elements Reduce(Reduction function, const Elements& x, int64_t runs);
 
@@ -59,6 +64,8 @@ class Emitter {
   Elements Gru(const Elements& x, const Elements& h, const Elements& state);
   std::pair<Elements, Elements> Lstm(const Elements& x, const Elements& h,
                                      const Elements& cell);
+
+  bool has_state() const { return !state_names_.empty(); }
 
   // Fails once the graph has outgrown what a model may hold.
   absl::Status CheckLimits() const;

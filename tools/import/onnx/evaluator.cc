@@ -66,10 +66,17 @@ absl::Status CheckLengths(const Operator& op, const Call& call) {
 }
 
 // Padding that passes through a node becomes whatever the node makes of it,
-// which is found by running the node again on the padding alone.
+// which is found by running the node again on the padding alone. Copies of the
+// first frame remain so.
 void FindLeads(const Operator& op, Call& call) {
-  const auto lacks_lead = [](const Tensor& y) {
-    return y.time && y.time->before > 0 && !y.lead;
+  std::optional<int64_t> given;
+  for (const Tensor* x : call.inputs) {
+    if (x != nullptr && x->time) given = x->time->before;
+  }
+  // A node that adds padding of its own has said what is known of it.
+  const auto lacks_lead = [&](const Tensor& y) {
+    return y.time && y.time->before > 0 && !y.lead &&
+           y.time->before <= given.value_or(y.time->before);
   };
   if (std::none_of(call.outputs.begin(), call.outputs.end(), lacks_lead))
     return;
@@ -77,17 +84,24 @@ void FindLeads(const Operator& op, Call& call) {
   Call again{call.node, call.opset,     call.inputs, call.emitter,
              ignored,   call.run_graph, {}};
   std::vector<Tensor> leads(call.inputs.size());
+  bool repeats = true;
   for (size_t i = 0; i < leads.size(); ++i) {
-    if (!call.has(i) || call.input(i).is_constant()) continue;
+    if (!call.has(i)) continue;
+    if (call.input(i).is_constant() && !call.input(i).lead) continue;
     if (!call.input(i).lead) return;
     leads[i] = call.input(i);
+    repeats = repeats && *leads[i].lead == leads[i].elements();
     leads[i].data = leads[i].lead;
     again.inputs[i] = &leads[i];
   }
-  if (!op.run(again).ok()) return;
+  if (!repeats && !op.run(again).ok()) return;
   for (size_t i = 0; i < call.outputs.size(); ++i) {
-    if (lacks_lead(call.outputs[i]) && again.outputs[i].is_constant()) {
-      call.outputs[i].lead = again.outputs[i].data;
+    Tensor& y = call.outputs[i];
+    if (!lacks_lead(y)) continue;
+    if (repeats) {
+      y.lead = y.data;
+    } else if (again.outputs[i].is_constant()) {
+      y.lead = again.outputs[i].data;
     }
   }
 }
@@ -111,7 +125,7 @@ absl::Status Propagate(const Operator& op, Call& call) {
   return absl::OkStatus();
 }
 
-// Protobuf's parser bounds the depth to which graphs nest.
+// `ParseOnnxFile` bounds the depth to which graphs nest.
 // NOLINTBEGIN(misc-no-recursion)
 class Evaluator {
  public:

@@ -106,7 +106,8 @@ struct Tensor {
   bool integral = false;                 // Integers or booleans, not floats.
 
   std::optional<TimeAxis> time;
-  // What every frame ahead of the first step's holds, where that is known.
+  // What every frame ahead of the first step's holds, where that is known. It
+  // is only read at the first step, so it may be that step's own frame.
   std::shared_ptr<const Elements> lead;
   // It comes from the end of the sequence, which for a stream is the latest
   // step. Earlier frames cannot depend on it.

@@ -80,16 +80,28 @@ void RequireCarried(const Call& call, const Elements& initial) {
   }
 }
 
-absl::StatusOr<Tensor> PadTime(const Tensor& x, int64_t before, int64_t after,
-                               const Elements& lead) {
+Elements HasRunFor(Call& call, int64_t steps) {
+  Emitter& e = call.emitter;
+  call.findings.follows_time = true;
+  const Elements count =
+      e.AddState(".steps", {Element::Number(static_cast<double>(1 - steps))});
+  e.SetNext(count, e.Apply(BinaryFunction::kMin,
+                           e.Apply(BinaryFunction::kAdd, count, 1), 1));
+  return e.Apply({UnaryFunction::kRelu}, count);
+}
+
+absl::StatusOr<Tensor> PadTime(Call& call, const Tensor& x, int64_t before,
+                               int64_t after, const Elements& lead) {
   SM_RETURN_IF_ERROR(RequireSingleFrame(x));
   Tensor padded = x;
   TimeAxis time = x.time.value_or(TimeAxis{});
   if (before > 0) {
     if (time.before < 0) {
-      return MixesSteps("it pads a time axis whose first frames were dropped");
+      // The padding takes the steps that had no frame.
+      padded.data = std::make_shared<const Elements>(call.emitter.Choose(
+          HasRunFor(call, -time.before), x.elements(), lead));
     }
-    const bool uniform = time.before == 0 || (x.lead && *x.lead == lead);
+    const bool uniform = time.before <= 0 || (x.lead && *x.lead == lead);
     padded.lead = uniform ? std::make_shared<const Elements>(lead) : nullptr;
   }
   time.before += before;
@@ -98,6 +110,13 @@ absl::StatusOr<Tensor> PadTime(const Tensor& x, int64_t before, int64_t after,
   SM_RETURN_IF_ERROR(CheckHistory(time.after));
   padded.time = time;
   return padded;
+}
+
+absl::StatusOr<Elements> FirstFrame(const Tensor& x) {
+  const int64_t before = x.time.value_or(TimeAxis{}).before;
+  if (before == 0) return x.elements();
+  if (before > 0 && x.lead) return *x.lead;
+  return MixesSteps("it repeats a frame that the first step does not have");
 }
 
 absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, int64_t begin,
@@ -142,12 +161,16 @@ absl::StatusOr<Elements> RecentFrames(Call& call, const Tensor& x,
   }
   const Elements lead = padded ? *x.lead : Elements(x.size());
   const Elements initial = Pick(lead, {Steps(past, 0), Steps(x.size(), 1)});
-  const bool steady = lead == x.elements();
-  const Elements state =
-      steady ? initial : call.emitter.AddState(".history", initial);
-  Elements frames = state;
+  Elements frames = initial;
+  Elements state;
+  if (!AllConstant(lead)) {
+    state = call.emitter.AddState(".history", Elements(initial.size()));
+    frames = call.emitter.Choose(HasRunFor(call, 1), state, initial);
+  } else if (lead != x.elements()) {
+    frames = state = call.emitter.AddState(".history", initial);
+  }
   frames.insert(frames.end(), x.elements().begin(), x.elements().end());
-  if (!steady) {
+  if (!state.empty()) {
     call.emitter.SetNext(state, {frames.begin() + x.size(), frames.end()});
     call.Note(absl::StrCat("keeps ", past, past == 1 ? " frame" : " frames",
                            " of the time axis as state"));

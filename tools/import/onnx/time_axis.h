@@ -41,11 +41,17 @@ absl::StatusOr<FrameShape> SplitOffTime(const Elements& full_shape);
 // Records that a recurrence along the time axis starts from `initial`.
 void RequireCarried(const Call& call, const Elements& initial);
 
+// A computed 0 for the first `steps` steps, and 1 from then on.
+Elements HasRunFor(Call& call, int64_t steps);
+
 // The rest require a time axis.
 
 // Adds `before` frames equal to `lead`, and `after` that are never read.
-absl::StatusOr<Tensor> PadTime(const Tensor& x, int64_t before, int64_t after,
-                               const Elements& lead);
+absl::StatusOr<Tensor> PadTime(Call& call, const Tensor& x, int64_t before,
+                               int64_t after, const Elements& lead);
+
+// The `lead` that repeats the first frame.
+absl::StatusOr<Elements> FirstFrame(const Tensor& x);
 
 // Keeps the frames from `begin` to `end` of the whole sequence.
 absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, int64_t begin,

@@ -50,6 +50,11 @@ class Attempt {
   // The same, but the graph may still run on one frame at a time.
   bool LostTime() const { return !Succeeded() && IsLikelyTime(); }
 
+  // Whether the stream keeps something that the model does not carry itself.
+  bool KeepsHistory() const { return emitter_.has_state(); }
+
+  bool Succeeded() const { return status_.ok() && findings_.refusals.empty(); }
+
   // For a graph that runs on one frame at a time, though it has a time axis.
   void RefuseForgetfulNodes() {
     for (const std::string& node : findings_.forgetful) {
@@ -81,8 +86,6 @@ class Attempt {
   bool IsLikelyTime() const {
     return !time_->given && (time_->axis > 0 || IsNamedLikeTime(*time_));
   }
-
-  bool Succeeded() const { return status_.ok() && findings_.refusals.empty(); }
 
   std::string Advice() const {
     if (time_ == nullptr || !findings_.mixes_steps) return "";
@@ -192,6 +195,14 @@ absl::StatusOr<Translation> Translate(const OnnxFile& file,
     if (attempt.MixesTime() && !refusal) refusal = std::move(attempt).Finish();
   }
   if (refusal) return *std::move(refusal);
+  // Whatever its name, an axis is no batch if earlier frames of it are needed.
+  for (const OpenAxis& axis : first.open_axes) {
+    if (!IsNamedLikeBatch(axis) || axis.given) continue;
+    Attempt attempt(file, inputs, first, &axis);
+    if (!attempt.KeepsHistory()) continue;
+    if (attempt.Succeeded()) return std::move(attempt).Finish();
+    lost_time = true;
+  }
   Attempt timeless(file, inputs, first, nullptr);
   if (lost_time) timeless.RefuseForgetfulNodes();
   return std::move(timeless).Finish();

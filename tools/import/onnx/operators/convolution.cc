@@ -128,8 +128,9 @@ absl::Status YieldChannelsFirst(Call& call, const Windows& windows,
 absl::StatusOr<Tensor> UnrollTime(Call& call, const Tensor& x, Element fill,
                                   Slide& slide, Windows& windows) {
   const TimeAxis given = x.time.value_or(TimeAxis{});
-  SM_ASSIGN_OR_RETURN(const Tensor padded, PadTime(x, slide.before, slide.after,
-                                                   Elements(x.size(), fill)));
+  SM_ASSIGN_OR_RETURN(
+      const Tensor padded,
+      PadTime(call, x, slide.before, slide.after, Elements(x.size(), fill)));
   SM_ASSIGN_OR_RETURN(const Elements frames,
                       RecentFrames(call, padded, slide.reach()));
   TimeAxis time = padded.time.value_or(given);

@@ -209,7 +209,7 @@ absl::Status ConcatAlongTime(Call& call, int axis) {
   Tensor y = **sequence;
   for (auto part = sequence + 1; part != call.inputs.end(); ++part) {
     if ((*part)->time) return MixesSteps("it joins sequences end to end");
-    SM_ASSIGN_OR_RETURN(y, PadTime(y, 0, (*part)->shape[axis], {}));
+    SM_ASSIGN_OR_RETURN(y, PadTime(call, y, 0, (*part)->shape[axis], {}));
   }
   for (auto part = sequence; part != call.inputs.begin();) {
     const Tensor& padding = **--part;
@@ -224,7 +224,7 @@ absl::Status ConcatAlongTime(Call& call, int axis) {
       return MixesSteps("it pads the time axis with frames that differ");
     }
     SM_ASSIGN_OR_RETURN(
-        y, PadTime(y, frames, 0, Select(padding, axis, {0}).elements()));
+        y, PadTime(call, y, frames, 0, Select(padding, axis, {0}).elements()));
   }
   return call.Yield(std::move(y));
 }
@@ -275,12 +275,14 @@ absl::StatusOr<Tensor> PadAxis(Call& call, const Tensor& x, int axis,
   const std::string mode = call.node.String("mode", "constant");
   const auto positive = [](int64_t n) { return std::max<int64_t>(n, 0); };
   if (x.has_time_on(axis)) {
-    if (before > 0 && mode != "constant") {
-      return MixesSteps("only a constant can pad the start of the time axis");
+    Elements lead(x.size(), fill);
+    if (before > 0 && mode == "edge") {
+      SM_ASSIGN_OR_RETURN(lead, FirstFrame(x));
+    } else if (before > 0 && mode != "constant") {
+      return NeedsFuture();
     }
-    SM_ASSIGN_OR_RETURN(const Tensor y,
-                        PadTime(x, positive(before), positive(after),
-                                Elements(x.size(), fill)));
+    SM_ASSIGN_OR_RETURN(const Tensor y, PadTime(call, x, positive(before),
+                                                positive(after), lead));
     return SliceTime(call, y, positive(-before),
                      y.FullShape()[axis] - positive(-after));
   }

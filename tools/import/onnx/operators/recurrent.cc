@@ -40,10 +40,8 @@ absl::Status CheckSequence(const Call& call, const Tensor& x) {
   if (x.time && x.time->axis == 0) {
     call.findings.follows_time = true;
     SM_RETURN_IF_ERROR(RequireSingleFrame(x));
-    if (x.time->before != 0) {
-      return MixesSteps(
-          "frames were added to or cut from the start of its "
-          "time axis");
+    if (x.time->before > 0) {
+      return MixesSteps("frames were added to the start of its time axis");
     }
   }
   SM_ASSIGN_OR_RETURN(const Elements lengths, call.List("", kSequenceLengths));
@@ -96,10 +94,17 @@ absl::StatusOr<Elements> Unroll(Call& call, const Cell& cell, const Tensor& x,
   }
   SM_ASSIGN_OR_RETURN(const Elements projected, cell.Project(x.elements()));
   const int64_t stride = static_cast<int64_t>(projected.size()) / x.shape[0];
+  const Cell::Memory previous = memory;
   Elements all;
   for (auto at = projected.begin(); at != projected.end(); at += stride) {
     SM_ASSIGN_OR_RETURN(memory, cell.Step({at, at + stride}, memory));
     all.insert(all.end(), memory.hidden.begin(), memory.hidden.end());
+  }
+  if (x.time && x.time->axis == 0 && x.time->before < 0) {
+    // The state waits for the first frame.
+    const Elements begun = HasRunFor(call, -x.time->before);
+    memory.hidden = call.emitter.Choose(begun, memory.hidden, previous.hidden);
+    memory.cell = call.emitter.Choose(begun, memory.cell, previous.cell);
   }
   if (!hidden_state.empty()) call.emitter.SetNext(hidden_state, memory.hidden);
   if (!cell_state.empty()) call.emitter.SetNext(cell_state, memory.cell);
