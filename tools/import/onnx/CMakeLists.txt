@@ -9,6 +9,7 @@ target_sources(sparse_matmul_tools PRIVATE
   emitter.cc
   evaluator.cc
   fold.cc
+  functions.cc
   fuse_cells.cc
   import_onnx.cc
   inputs.cc
@@ -24,6 +25,7 @@ target_sources(sparse_matmul_tools PRIVATE
   operators/recurrent.cc
   operators/reduction.cc
   operators/reshaping.cc
+  operators/resize.cc
   operators/transposed_convolution.cc
   simplify.cc
   state_pairs.cc

@@ -8,6 +8,7 @@
 #include "layers/limits.h"
 #include "layers/status_macros.h"
 #include "onnx/onnx_pb.h"
+#include "tools/import/onnx/functions.h"
 #include "tools/import/onnx/tensor_reader.h"
 
 namespace sparse_matmul::internal::onnx_import {
@@ -31,7 +32,7 @@ FileInput ReadInput(const onnx::ValueInfoProto& proto) {
   return input;
 }
 
-// Protobuf's parser bounds the depth to which graphs nest.
+// Protobuf's parser and `InlineFunctions` bound the depth to which graphs nest.
 // NOLINTBEGIN(misc-no-recursion)
 absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
                                     TensorReader& tensors);
@@ -160,6 +161,7 @@ absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
   if (file.opset < 1) {
     return Invalid("it names no ONNX opset, so it may be truncated");
   }
+  SM_RETURN_IF_ERROR(InlineFunctions(model));
   // Sparse tensors, and those that share a side file, take far more memory than
   // they do bytes. So all are counted before any is read.
   TensorReader shapes = TensorReader::ShapesOnly();

@@ -19,7 +19,8 @@ const std::map<std::string, Operator>& AllOperators() {
          {ConstantOperators, ControlFlowOperators, ConvolutionOperators,
           ElementwiseOperators, IndexingOperators, LogicOperators,
           ProductOperators, RecurrentOperators, ReductionOperators,
-          ReshapingOperators, TransposedConvolutionOperators}) {
+          ReshapingOperators, ResizeOperators,
+          TransposedConvolutionOperators}) {
       for (const Operator& entry : family()) (*operators)[entry.type] = entry;
     }
     return operators;
@@ -40,9 +41,11 @@ bool HasItsType(const std::string& name, const Attribute& attribute) {
     return attribute.graph != nullptr;
   }
   if (IsAmong(name, "value sparse_value") && attribute.tensor) return true;
-  const bool is_text = IsAmong(
-      name,
-      "activations approximate auto_pad direction equation mode reduction");
+  const bool is_text =
+      IsAmong(name,
+              "activations approximate auto_pad coordinate_transformation_mode "
+              "direction equation keep_aspect_ratio_policy mode nearest_mode "
+              "reduction");
   return !attribute.graph && !attribute.tensor &&
          (is_text ? attribute.numbers.empty() : attribute.strings.empty());
 }

@@ -27,6 +27,7 @@ std::vector<Operator> ProductOperators();
 std::vector<Operator> RecurrentOperators();
 std::vector<Operator> ReductionOperators();
 std::vector<Operator> ReshapingOperators();
+std::vector<Operator> ResizeOperators();
 std::vector<Operator> TransposedConvolutionOperators();
 
 }  // namespace sparse_matmul::internal::onnx_import

@@ -1,4 +1,4 @@
-// Reductions, and the softmax and normalizations that are made of them.
+// Reductions, running sums, and the softmax and normalizations made of them.
 
 #include <algorithm>
 #include <cstddef>
@@ -161,6 +161,47 @@ absl::Status RunGlobalPool(Call& call) {
                       true);
 }
 
+// Along the time axis, the sum so far is state.
+absl::Status YieldSumOverTime(Call& call, const Tensor& x, bool exclusive) {
+  SM_RETURN_IF_ERROR(RequireSingleFrame(x));
+  if (x.time && x.time->before != 0) {
+    return MixesSteps("the start of its time axis was padded or cut");
+  }
+  call.findings.follows_time = true;
+  const Elements earlier = call.emitter.AddState(".sum", Elements(x.size()));
+  const Elements sum = call.emitter.Apply(kAdd, earlier, x.elements());
+  call.emitter.SetNext(earlier, sum);
+  call.Note("keeps its sum from step to step");
+  return call.Yield(ShapedLike(x, exclusive ? earlier : sum));
+}
+
+absl::Status RunCumSum(Call& call) {
+  const Tensor& x = call.input(0);
+  SM_ASSIGN_OR_RETURN(const double given, call.Number("axis", 1, 0));
+  SM_ASSIGN_OR_RETURN(const int axis, ResolveAxis(ToInteger(given), x.rank()));
+  const bool exclusive = call.node.Integer("exclusive", 0) != 0;
+  const bool reverse = call.node.Integer("reverse", 0) != 0;
+  if (x.size() == 0) return Invalid("its input is empty");
+  if (x.has_time_on(axis)) {
+    return reverse ? NeedsFuture() : YieldSumOverTime(call, x, exclusive);
+  }
+  const auto shifted = [&](const Elements& elements, int64_t distance) {
+    Offsets offsets = OffsetsOf(x.shape);
+    std::vector<int64_t>& along = offsets[axis];
+    along.insert(reverse ? along.end() : along.begin(), distance, kOutside);
+    const auto surplus = reverse ? along.begin() : along.end() - distance;
+    along.erase(surplus, surplus + distance);
+    return Pick(elements, offsets);
+  };
+  // Each pass doubles the number of terms in every sum.
+  Elements y = shifted(x.elements(), exclusive ? 1 : 0);
+  for (int64_t terms = 1; terms < x.shape[axis]; terms *= 2) {
+    SM_RETURN_IF_ERROR(call.emitter.CheckLimits());
+    y = call.emitter.Apply(kAdd, y, shifted(y, terms));
+  }
+  return call.Yield(ShapedLike(x, std::move(y)));
+}
+
 absl::Status RunSoftmax(Call& call) {
   Emitter& e = call.emitter;
   const Tensor& x = call.input(0);
@@ -244,6 +285,30 @@ absl::Status RunInstanceNormalization(Call& call) {
                          call.input(2).elements());
 }
 
+absl::Status RunGroupNormalization(Call& call) {
+  const Tensor& x = call.input(0);
+  const int64_t groups = call.node.Integer("num_groups", 0);
+  if (x.rank() < 2 || groups < 1 || x.shape[1] % groups != 0) {
+    return Invalid("its channels do not make ", groups, " equal groups");
+  }
+  // Before opset 21, a group's channels share their scale and bias.
+  const int64_t count = call.opset < 21 ? groups : x.shape[1];
+  if (call.input(1).size() != count || call.input(2).size() != count) {
+    return Invalid("its scale and bias must have ", count, " numbers each");
+  }
+  if (x.time && x.time->axis > 0) {
+    return MixesSteps("it reduces over the time axis");
+  }
+  if (x.size() == 0) return Invalid("its input is empty");
+  Tensor grouped = x;
+  grouped.shape = {x.shape[0], groups, x.size() / x.shape[0] / groups};
+  SM_ASSIGN_OR_RETURN(Tensor y, Standardize(call, grouped, {2}, true));
+  y.shape = x.shape;
+  const Offsets channels = {Steps(count, 1), Steps(x.shape[1] / count, 0)};
+  return YieldPerChannel(call, y, Pick(call.input(1).elements(), channels),
+                         Pick(call.input(2).elements(), channels));
+}
+
 absl::Status CheckBatchNormalization(const FileNode& node,
                                      const KnownInputs& /*inputs*/) {
   if (node.Integer("training_mode", 0) != 0 || node.outputs.size() > 1) {
@@ -282,11 +347,14 @@ std::vector<Operator> ReductionOperators() {
       {"ReduceProd", RunReduceProd, 1, 2, kReduce},
       {"GlobalAveragePool", RunGlobalPool<Reduction::kMean>},
       {"GlobalMaxPool", RunGlobalPool<Reduction::kMax>},
+      {"CumSum", RunCumSum, 2, 2, "exclusive reverse"},
       {"Softmax", RunSoftmax, 1, 1, "axis"},
       {"LogSoftmax", RunSoftmax, 1, 1, "axis"},
       {"LayerNormalization", RunLayerNormalization, 2, 3, kNormalize},
       {"RMSNormalization", RunLayerNormalization, 2, 2, kNormalize},
       {"InstanceNormalization", RunInstanceNormalization, 3, 3, "epsilon"},
+      {"GroupNormalization", RunGroupNormalization, 3, 3,
+       "epsilon num_groups stash_type"},
       {"BatchNormalization", RunBatchNormalization, 5, 5,
        "epsilon momentum spatial training_mode", Operator::kNone,
        CheckBatchNormalization},
