@@ -37,6 +37,23 @@ from onnx_fixtures import (
         "time_and_frequency",
         "two_sequences",
         "example_length",
+        "transposed_biquad",
+        "transposed_fir",
+        "direct_biquad",
+        "side_input",
+        "half_named",
+        "fed_back",
+        "stereo_cells",
+        "shifts",
+        "edge_padding",
+        "misnamed_time",
+        "running_sums",
+        "group_norm_18",
+        "group_norm_21",
+        "resizing",
+        "upsample_9",
+        "resize_10",
+        "functions",
     ],
 )
 def test_a_model_needs_no_flags(model):
@@ -71,6 +88,30 @@ def test_decisions_are_reported():
 def test_an_unpadded_convolution_warms_up():
     assert "after 4 steps of warming up" in convert("unpadded")
     assert_matches_onnx_runtime("unpadded", warm_up=4)
+
+
+def test_recurrent_layers_wait_for_an_unpadded_convolution():
+    assert "after 2 steps of warming up" in convert("unpadded_recurrence")
+    assert_matches_onnx_runtime("unpadded_recurrence", warm_up=2)
+
+
+def test_a_guessed_pair_is_marked():
+    report = convert("fed_back")
+    assert 'input "a" is fed by output "p" (1x3), a guess\n' in report
+    assert 'input "b" is fed by output "q" (1x3)\n' in report
+    assert "--state IN=" in report
+    assert "guess" not in convert("shuffled_states")
+
+
+def test_a_filter_that_could_be_paired_either_way():
+    assert "--state IN=OUT" in refuse(TESTDATA / "lattice.onnx")
+    convert("lattice", "--state", "a=p")
+    assert_matches_onnx_runtime("lattice")
+
+
+@pytest.mark.parametrize("model", ["misnamed_time", "misnamed_and_fixed"])
+def test_shape_makes_an_axis_named_batch_a_batch(model):
+    assert "keeps no history" in convert(model, "--shape", "x=1x3x1")
 
 
 def test_state_overrides_the_pairing():
@@ -129,7 +170,13 @@ def test_an_endless_loop():
     assert "more than 65536 layers" in refuse(TESTDATA / "endless.onnx")
 
 
+def test_endless_functions():
+    assert "nest more than 64 deep" in refuse(TESTDATA / "recursive.onnx")
+    assert "too large once its functions" in refuse(TESTDATA / "doubling.onnx")
+
+
 REFUSALS = {
+    "misnamed_and_fixed": {"conv": "use --shape"},
     "half_cached": {"conv": "needs earlier frames", "gru": "needs earlier frames"},
     "not_carried": {"initial": "an input that an output feeds"},
     "unsupported": {
@@ -140,6 +187,7 @@ REFUSALS = {
         "attribute": '"slope" is unknown',
         "type": '"axis" has the wrong type',
         "domain": "not supported",
+        "cubic": '"cubic" is not supported',
         "inner": "not supported",
         "operator": "not supported",
     },
@@ -169,7 +217,12 @@ REFUSALS = {
         "softmax": "reduces over the time axis",
         "reverse": "future frames",
         "first": "particular steps",
-        "reflect": "only a constant",
+        "reflect": "future frames",
+        "edge": "the first step does not have",
+        "mixed": "padded in more than one way",
+        "suffix": "future frames",
+        "resize": "resizes the time axis",
+        "groups": "reduces over the time axis",
         "flatten": "breaks up the time axis",
         "sum": "sums over the time axis",
         "last": "future frames",

@@ -19,12 +19,14 @@ END = 2**63 - 1
 
 
 class Net:
-    """A graph under construction. It is run whole along an axis called "time"."""
+    """A graph under construction. It is run whole along the axis `time`."""
 
     def __init__(self, opset: int = 20, prefix: str = "") -> None:
         self.opset = opset
         self.graph = onnx.GraphProto(name="net")
         self.bound: dict[str, Array] = {}  # Inputs that are to be --set.
+        self.functions: list[onnx.FunctionProto] = []  # In the domain "local".
+        self.time = "time"
         self._prefix = prefix
         self._random = np.random.default_rng(0)
         self._shapes: dict[str, Sequence[int | str]] = {}
@@ -87,7 +89,11 @@ class Net:
 
     def model(self) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(self.graph, opset_imports=opsets, ir_version=10)
+        if self.functions:
+            opsets.append(helper.make_opsetid("local", 1))
+        return helper.make_model(
+            self.graph, opset_imports=opsets, ir_version=10, functions=self.functions
+        )
 
     def save_arrays(self, path: Path) -> None:
         """Saves "input.NAME" and "output.NAME", with one row a step."""
@@ -104,10 +110,12 @@ class Net:
             results = session.run(names, inputs | states | self.bound)
             return dict(zip(names, results, strict=True))
 
-        if any("time" in shape for shape in self._shapes.values()):
+        if any(self.time in shape for shape in self._shapes.values()):
             whole = run(
                 {
-                    name: np.concatenate(list(rows), self._shapes[name].index("time"))
+                    name: np.concatenate(
+                        list(rows), self._shapes[name].index(self.time)
+                    )
                     for name, rows in data.items()
                 }
             )

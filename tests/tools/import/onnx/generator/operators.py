@@ -1,6 +1,7 @@
 """Models that run within a step, one for each family of operators."""
 
 import numpy as np
+import onnx
 from net import END, Net
 from onnx import TensorProto, helper, numpy_helper
 
@@ -261,7 +262,120 @@ def branches() -> Net:
     return n
 
 
+def running_sums() -> Net:
+    n = Net()
+    x = n.input("x", 2, 5, 1)
+    n.outputs(
+        plain=n.op("CumSum", x, np.array(1)),
+        exclusive=n.op("CumSum", x, np.array(-2), exclusive=1),
+        reverse=n.op("CumSum", x, np.array(0), reverse=1),
+        both=n.op("CumSum", x, np.array(1), exclusive=1, reverse=1),
+        single=n.op("CumSum", x, np.array(2), exclusive=1),
+    )
+    return n
+
+
+def group_norm(opset: int, scales: int) -> Net:
+    n = Net(opset)
+    x = n.input("x", "time", 6, 2)
+    n.outputs(y=n.op("GroupNormalization", x, *n.random(2, scales), num_groups=2))
+    return n
+
+
+def group_norm_18() -> Net:
+    return group_norm(18, scales=2)
+
+
+def group_norm_21() -> Net:
+    return group_norm(21, scales=6)
+
+
+def resizing() -> Net:
+    n = Net()
+    x = n.input("x", "time", 4)
+
+    def resize(scale: float, **attributes: str) -> str:
+        return n.op("Resize", x, "", np.array([1, scale], np.float32), **attributes)
+
+    for mode in ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"):
+        for scale in (0.3, 1.7):
+            y = resize(scale, mode="linear", coordinate_transformation_mode=mode)
+            n.output(f"{mode}_{scale}", y)
+    for mode in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"):
+        y = resize(2, nearest_mode=mode, coordinate_transformation_mode="asymmetric")
+        n.output(mode, y)
+    sizes = n.op("Concat", n.op("Shape", x, end=1), [7], axis=0)
+    n.outputs(
+        sizes=n.op("Resize", x, "", "", sizes, mode="linear"),
+        axes=n.op("Resize", x, "", "", [3], axes=[1]),
+    )
+    return n
+
+
+def older_resizing(op: str, opset: int, scale: float) -> Net:
+    n = Net(opset)
+    x, scales = n.input("x", 2, 5), np.array([2, scale], np.float32)
+    n.outputs(
+        **{mode: n.op(op, x, scales, mode=mode) for mode in ("nearest", "linear")}
+    )
+    return n
+
+
+def upsample_9() -> Net:
+    return older_resizing("Upsample", 9, 1.5)
+
+
+def resize_10() -> Net:
+    return older_resizing("Resize", 10, 0.7)
+
+
+def function(text: str, overload: str = "") -> onnx.FunctionProto:
+    header = '<domain: "local", opset_import: ["": 20, "local": 1]>'
+    proto = onnx.parser.parse_function(header + text)
+    proto.overload = overload
+    return proto
+
+
+def functions() -> Net:
+    """Their tensors share names with one another and with the graph."""
+    n = Net()
+    n.functions = [
+        function(
+            "Leak <a: float = 0.3> (x) => (y) {y = LeakyRelu<alpha: float = @a>(x)}"
+        ),
+        function("Leak (x) => (y) {y = Tanh(x)}", overload="smooth"),
+        function("Bound (x, low, high) => (y) {y = Clip(x, low, high)}"),
+        function(
+            """Block <slope> (y, flag) => (x, t) {
+                t = local.Leak<a: float = @slope>(y)
+                x = If(flag) <
+                    then_branch = yes () => (float[3] u) {u = local.Leak(t)},
+                    else_branch = no () => (float[3] v) {v = Mul(t, y)}
+                >
+            }"""
+        ),
+    ]
+    x = n.input("x", 3)
+    y, inner = n.node("Block", 2, x, np.array(True), slope=0.5, domain="local")
+    n.outputs(
+        y=n.node("Block", 2, y, np.array(False), slope=2.0, domain="local")[0],
+        inner=inner,
+        bounded=n.op("Bound", x, -0.5, domain="local"),
+    )
+    smooth = n.op("Leak", x, domain="local")
+    n.graph.node[-1].overload = "smooth"
+    n.outputs(smooth=smooth)
+    return n
+
+
 MODELS = [
+    running_sums,
+    group_norm_18,
+    group_norm_21,
+    resizing,
+    upsample_9,
+    resize_10,
+    functions,
     activations,
     arithmetic,
     reductions,

@@ -165,7 +165,114 @@ def stereo() -> Net:
     return n
 
 
+def transposed_filter(stages: int, feedback: bool) -> Net:
+    """Each state is nearest to the output of the stage before it."""
+    n = Net()
+    x = n.input("x", 1)
+    states = [n.input(f"s{i}", 1) for i in range(stages)]
+    y = n.op("Add", n.op("Mul", x, n.random(1)), states[0])
+    n.output("y", y)
+    for i, state in enumerate(states):
+        value = n.op("Mul", x, n.random(1))
+        if feedback:
+            value = n.op("Sub", value, n.op("Mul", y, n.random(1) / 2))
+        if i + 1 < stages:
+            value = n.op("Add", value, states[i + 1])
+        n.output(f"o{i}", value, feeds=state)
+    return n
+
+
+def transposed_biquad() -> Net:
+    return transposed_filter(2, feedback=True)
+
+
+def transposed_fir() -> Net:
+    return transposed_filter(3, feedback=False)
+
+
+def direct_biquad() -> Net:
+    """Two delay lines, and no help from names."""
+    n = Net()
+    x, *states = (n.input(name, 1) for name in "xabcd")
+    y = n.op("MatMul", n.op("Concat", x, *states, axis=0), n.random(5, 1) / 2)
+    n.output("y", y)
+    for i, value in enumerate((x, "a", y, "c")):
+        n.output(f"o{i}", value, feeds=states[i])
+    return n
+
+
+def lattice() -> Net:
+    """Either pairing makes a working filter."""
+    n = Net()
+    x, a, b = (n.input(name, 1) for name in "xab")
+    outer = n.op("Sub", x, n.op("Mul", b, 0.3))
+    inner = n.op("Sub", outer, n.op("Mul", a, 0.6))
+    n.output("y", n.op("Add", n.op("Mul", outer, 0.3), b))
+    n.output("p", inner, feeds=a)
+    n.output("q", n.op("Add", n.op("Mul", inner, 0.6), a), feeds=b)
+    return n
+
+
+def simple_cell(n: Net, x: str, h: str) -> str:
+    terms = (n.op("MatMul", each, n.random(SIZE, SIZE)) for each in (x, h))
+    return n.op("Tanh", n.op("Add", *terms))
+
+
+def side_input() -> Net:
+    """A second input and a second result have the shape of the state."""
+    n = Net()
+    x, far, h = (n.input(name, 1, SIZE) for name in ("x", "far", "h"))
+    after = simple_cell(n, n.op("Mul", x, far), h)
+    n.outputs(y=n.op("Neg", after), echo=n.op("Sigmoid", after))
+    n.output("h_out", after, feeds=h)
+    return n
+
+
+def half_named() -> Net:
+    """Over several frames, the hidden state reaches the cell as a side input would."""
+    n = Net()
+    x, h, c = (
+        n.input("x", 3, 1, SIZE),
+        n.input("h", 1, 1, SIZE),
+        n.input("c", 1, 1, SIZE),
+    )
+    y = n.node("LSTM", 3, x, *weights(n, "LSTM"), "", h, c, hidden_size=SIZE)
+    n.output("y", y[0])
+    n.output("p", y[1], feeds=h)
+    n.output("c_out", y[2], feeds=c)
+    return n
+
+
+def fed_back() -> Net:
+    """The graph of `side_input`, but the second result is state."""
+    n = Net()
+    x, a, b = (n.input(name, 1, SIZE) for name in "xab")
+    after = simple_cell(n, n.op("Mul", x, a), b)
+    n.output("y", n.op("Neg", after))
+    n.output("p", n.op("Sigmoid", after), feeds=a)
+    n.output("q", after, feeds=b)
+    return n
+
+
+def stereo_cells() -> Net:
+    n = Net()
+    left, right, a, b = (n.input(name, 1, SIZE) for name in "lrab")
+    p, q = simple_cell(n, left, a), simple_cell(n, right, b)
+    n.outputs(l_out=n.op("Neg", p), r_out=n.op("Neg", q))
+    n.output("p", p, feeds=a)
+    n.output("q", q, feeds=b)
+    return n
+
+
 MODELS = [
+    transposed_biquad,
+    transposed_fir,
+    direct_biquad,
+    lattice,
+    side_input,
+    half_named,
+    fed_back,
+    stereo_cells,
     shift_register,
     stereo,
     unrolled,

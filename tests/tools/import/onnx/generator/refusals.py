@@ -3,6 +3,7 @@
 import numpy as np
 from net import END, Net
 from onnx import TensorProto
+from operators import function
 from recurrent import SIZE, weights
 from sequences import conv
 
@@ -19,6 +20,7 @@ def unsupported() -> Net:
     y = n.op("Relu", n.op("Tanh", y), slope=2, name="bad_attribute")
     y = n.op("Softmax", y, axis="last", name="bad_type")
     y = n.op("Relu", y, domain="com.example", name="bad_domain")
+    y = n.op("Resize", y, "", "", [2], mode="cubic", name="bad_cubic")
     branch = Net(prefix="branch")
     branch.output("inner", branch.op("Det", y, name="bad_inner"))
     plain = Net(prefix="plain")
@@ -64,6 +66,12 @@ def not_causal() -> Net:
     n.op("Slice", x, [-1], [-END], [2], [-1], name="bad_reverse")
     n.op("Gather", x, [0], axis=2, name="bad_first")
     n.op("Pad", x, [0, 0, 2, 0, 0, 0], mode="reflect", name="bad_reflect")
+    n.op("Pad", conv(n, x), [0, 0, 2, 0, 0, 0], mode="edge", name="bad_edge")
+    mixed = n.op("Pad", n.op("Pad", x, [0, 0, 1, 0, 0, 0], 0.5), [0, 0, 1, 0, 0, 0])
+    conv(n, mixed, name="bad_mixed")
+    n.op("CumSum", x, np.array(2), reverse=1, name="bad_suffix")
+    n.op("Resize", x, "", np.array([1, 1, 2], np.float32), name="bad_resize")
+    n.op("GroupNormalization", x, *n.random(2, 1), num_groups=1, name="bad_groups")
     n.op("Reshape", x, [-1], name="bad_flatten")
     n.op("MatMul", x, n.op("Transpose", x, perm=[0, 2, 1]), name="bad_sum")
     n.op("Sub", x, n.op("Gather", x, [-1], axis=2), name="bad_last")
@@ -102,4 +110,39 @@ def not_carried() -> Net:
     return n
 
 
-MODELS = [half_cached, not_carried, endless, unsupported, malformed, not_causal]
+def misnamed_and_fixed() -> Net:
+    """It needs the history of its "batch", but only works on one frame."""
+    n = Net()
+    y = conv(n, n.input("x", 1, SIZE, "batch"), pads=[2, 0], name="bad_conv")
+    n.outputs(y=n.op("Reshape", y, [SIZE]))
+    return n
+
+
+def recursive() -> Net:
+    n = Net()
+    n.functions = [function("F0 (x) => (y) {y = local.F0(x)}")]
+    n.outputs(y=n.op("F0", n.input("x", 1), domain="local"))
+    return n
+
+
+def doubling() -> Net:
+    """Each function calls the next twice."""
+    n = recursive()
+    n.functions = [
+        function(f"F{i} (x) => (y) {{t = local.F{i + 1}(x) y = local.F{i + 1}(t)}}")
+        for i in range(30)
+    ]
+    return n
+
+
+MODELS = [
+    misnamed_and_fixed,
+    recursive,
+    doubling,
+    half_cached,
+    not_carried,
+    endless,
+    unsupported,
+    malformed,
+    not_causal,
+]

@@ -89,7 +89,78 @@ def pointwise() -> Net:
     return n
 
 
+def shifts() -> Net:
+    """Frames are dropped first, and then padded."""
+    n = Net()
+    x = n.input("x", 1, SIZE, "time")
+
+    def shift(y: str, frames: int) -> str:
+        early = n.op("Slice", y, [0], [-frames], [2])
+        return n.op("Pad", early, [0, 0, frames, 0, 0, 0], 0.5)
+
+    early = n.op("Slice", x, [0], [-1], [2])
+    # This is infinite in the steps that the padding replaces.
+    inverse = n.op("Reciprocal", early)
+    spellings = {
+        "token": n.op("Sub", x, shift(x, 1)),
+        "twice": shift(shift(x, 3), 2),
+        "joined": n.op("Concat", n.random(1, SIZE, 1), inverse, axis=2),
+        "convolved": conv(n, n.op("Pad", early, [0, 0, 3, 0, 0, 0], 0.5)),
+        "refilled": conv(n, conv(n, x), pads=[4, 0]),
+        "summed": n.op("CumSum", x, np.array(2)),
+        "summed_before": n.op("CumSum", x, np.array(-1), exclusive=1),
+    }
+    for name, y in spellings.items():
+        n.output(name, y, time_axis=2)
+    return n
+
+
+def edge_padding() -> Net:
+    n = Net()
+    x = n.input("x", 1, SIZE, "time")
+
+    def pad(y: str, frames: int) -> str:
+        return n.op("Pad", y, [0, 0, frames, 0, 0, 0], mode="edge")
+
+    spellings = {
+        "stacked": conv(n, pad(conv(n, pad(x, 2)), 4), dilations=[2]),
+        "once_for_two": conv(n, n.op("Tanh", conv(n, pad(x, 3))), 2),
+        "in_two_parts": conv(n, pad(pad(x, 1), 1)),
+        "delayed": n.op("Slice", pad(x, 2), [0], [-2], [2]),
+        "pooled": n.op("AveragePool", pad(x, 2), kernel_shape=[3]),
+    }
+    for name, y in spellings.items():
+        n.output(name, y, time_axis=2)
+    return n
+
+
+def unpadded_recurrence() -> Net:
+    """The layers must not start until the convolution has its first frame."""
+    n = Net()
+    x = n.op("Transpose", conv(n, n.input("x", 1, SIZE, "time")), perm=[2, 0, 1])
+    h = n.input("h", 1, 1, SIZE)
+    y, last = n.node("GRU", 2, x, *weights(n, "GRU"), "", h, hidden_size=SIZE)
+    y = n.op("Squeeze", y, [1])
+    initial = n.random(2, 1, 1, SIZE)
+    n.output("y", n.op("LSTM", y, *weights(n, "LSTM"), "", *initial, hidden_size=SIZE))
+    n.output("last", last, feeds=h)
+    return n
+
+
+def misnamed_time() -> Net:
+    n = Net()
+    n.time = "batch_size"
+    y = conv(n, n.input("x", 1, SIZE, n.time), pads=[2, 0])
+    y = n.op("Transpose", y, perm=[2, 0, 1])
+    n.output("y", n.op("GRU", y, *weights(n, "GRU"), hidden_size=SIZE))
+    return n
+
+
 MODELS = [
+    shifts,
+    edge_padding,
+    unpadded_recurrence,
+    misnamed_time,
     pointwise,
     causal_padding,
     unpadded,
