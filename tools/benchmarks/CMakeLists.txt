@@ -1,21 +1,18 @@
 find_package(benchmark REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
-add_executable(layer_benchmark
+# A library, so that it comes after each program's own files: the linker keeps
+# the first copy of an inline function, and Eigen's copies may need AVX2.
+add_library(benchmark_trials STATIC
   baselines.cc
-  layer_benchmark.cc
   pinned_workers.cc
   products.cc
   read_bytes.cc
-  subjects.cc
-  # Last, because the linker keeps the first copy of an inline function, and
-  # this file's copies may need AVX2.
   eigen_products.cc)
-sparse_matmul_set_options(layer_benchmark)
-target_link_libraries(layer_benchmark PRIVATE sparse_matmul_static absl::strings
-  absl::str_format benchmark::benchmark Eigen3::Eigen)
-set_source_files_properties(subjects.cc PROPERTIES COMPILE_DEFINITIONS
-  SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
+sparse_matmul_set_options(benchmark_trials)
+target_link_libraries(benchmark_trials
+  PUBLIC sparse_matmul_static absl::strings absl::str_format
+  PRIVATE Eigen3::Eigen)
 
 # Eigen chooses its instructions at compile time. It gets those of our kernels.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
@@ -23,10 +20,23 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     COMPILE_OPTIONS "-mavx2;-mfma;-ffp-contract=fast")
 endif()
 
-add_executable(model_benchmark model_benchmark.cc pinned_workers.cc)
-sparse_matmul_set_options(model_benchmark)
-target_link_libraries(model_benchmark PRIVATE sparse_matmul_static absl::strings
+add_executable(layer_benchmark layer_benchmark.cc subjects.cc)
+sparse_matmul_set_options(layer_benchmark)
+target_link_libraries(layer_benchmark PRIVATE benchmark_trials
   benchmark::benchmark)
+set_source_files_properties(subjects.cc PROPERTIES COMPILE_DEFINITIONS
+  SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
+
+add_executable(model_benchmark model_benchmark.cc)
+sparse_matmul_set_options(model_benchmark)
+target_link_libraries(model_benchmark PRIVATE benchmark_trials
+  benchmark::benchmark)
+
+add_executable(compare_benchmark
+  compare_benchmark.cc contestant.cc peer_trial.cc streams.cc)
+sparse_matmul_set_options(compare_benchmark)
+target_link_libraries(compare_benchmark PRIVATE benchmark_trials vocoder_models
+  ${CMAKE_DL_LIBS})
 
 # One step of every kind of benchmark, on the smallest layers.
 add_test(NAME benchmarks.smoke COMMAND sh -ec [[
@@ -36,3 +46,11 @@ add_test(NAME benchmarks.smoke COMMAND sh -ec [[
   "${PROJECT_SOURCE_DIR}/tests/layers/model/testdata/format_1.smm")
 set_tests_properties(benchmarks.smoke PROPERTIES
   FAIL_REGULAR_EXPRESSION "ERROR OCCURRED;Failed to match")
+
+set(tests "${PROJECT_SOURCE_DIR}/tests/tools/benchmarks")
+add_library(fake_peer MODULE "${tests}/fake_peer.cc")
+sparse_matmul_set_options(fake_peer)
+target_include_directories(fake_peer PRIVATE "${PROJECT_SOURCE_DIR}")
+sparse_matmul_pytest(benchmarks.report "${tests}/report_test.py"
+  "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}"
+  "SPARSE_MATMUL_FAKE_PEER=$<TARGET_FILE:fake_peer>")

@@ -1,8 +1,8 @@
 #include "tools/benchmarks/baselines.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "sparse_matmul/internal/aligned_vector.h"
@@ -19,17 +19,16 @@ using csrblocksparse::FatCacheAlignedVector;
 using csrblocksparse::SpinBarrier;
 
 template <typename Product>
-void TimeEigen(benchmark::State& state, const MaskedMatrix& matrix, int columns,
-               const Product& product) {
-  CacheAlignedVector<float> bias(matrix.rows());
-  FatCacheAlignedVector<float> input(matrix.cols(), columns);
-  FatCacheAlignedVector<float> output(matrix.rows(), columns);
-  bias.FillRandom(-1, 1);
-  input.FillRandom(-1, 1);
-  const EigenOperands operands = {matrix.rows(), matrix.cols(), columns,
-                                  bias.data(),   input.data(),  output.data()};
-  TimeOnWorkers(state, 1, [&](SpinBarrier* /*barrier*/, int /*tid*/) {
-    product(operands);
+Trial EigenTrial(const MaskedMatrix& matrix, int columns, Product product) {
+  using Buffer = FatCacheAlignedVector<float>;
+  const auto bias = std::make_shared<Buffer>(matrix.rows(), 1);
+  const auto input = std::make_shared<Buffer>(matrix.cols(), columns);
+  const auto output = std::make_shared<Buffer>(matrix.rows(), columns);
+  bias->FillRandom(-1, 1);
+  input->FillRandom(-1, 1);
+  return TrialOnWorkers(1, [=](SpinBarrier* /*barrier*/, int /*tid*/) {
+    product({output->rows(), input->rows(), columns, bias->data(),
+             input->data(), output->data()});
   });
 }
 
@@ -38,8 +37,8 @@ void TimeEigen(benchmark::State& state, const MaskedMatrix& matrix, int columns,
 absl::StatusOr<std::string> EigenIsa() {
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
-    return absl::FailedPreconditionError(
-        "it was compiled for AVX2 and FMA, which this CPU lacks");
+    return absl::UnimplementedError(
+        "Eigen was compiled for AVX2 and FMA, which this CPU lacks");
   }
   return "avx2, fma";
 #else
@@ -47,8 +46,7 @@ absl::StatusOr<std::string> EigenIsa() {
 #endif
 }
 
-void TimeEigenSparse(benchmark::State& state, const MaskedMatrix& matrix,
-                     const Work& work) {
+Trial EigenSparseTrial(const MaskedMatrix& matrix, const Work& work) {
   std::vector<int> row_starts = {0};
   std::vector<int> indices;
   std::vector<float> weights;
@@ -61,32 +59,26 @@ void TimeEigenSparse(benchmark::State& state, const MaskedMatrix& matrix,
     }
     row_starts.push_back(static_cast<int>(indices.size()));
   }
-  TimeEigen(state, matrix, work.columns, [&](const EigenOperands& operands) {
+  return EigenTrial(matrix, work.columns, [=](const EigenOperands& operands) {
     EigenSparseProduct(row_starts.data(), indices.data(), weights.data(),
                        operands);
   });
 }
 
-void TimeEigenDense(benchmark::State& state, const MaskedMatrix& matrix,
-                    const Work& work) {
+Trial EigenDenseTrial(const MaskedMatrix& matrix, const Work& work) {
   const CacheAlignedVector<float> weights(matrix.values());
-  TimeEigen(state, matrix, work.columns, [&](const EigenOperands& operands) {
+  return EigenTrial(matrix, work.columns, [=](const EigenOperands& operands) {
     EigenDenseProduct(weights.data(), operands);
   });
 }
 
-void TimeRead(benchmark::State& state, const MaskedMatrix& matrix,
-              const Work& work) {
-  const size_t kept = std::count(matrix.mask().begin(), matrix.mask().end(), 1);
-  const size_t lines = kept * SizeOf(work.weights) / kCacheLine;
-  const size_t share = lines / work.threads * kCacheLine;
+Trial ReadTrial(size_t bytes, int threads) {
+  const size_t share = bytes / kCacheLine / threads * kCacheLine;
   // Not zeros, whose pages the kernel may map to a single one.
-  const AlignedVector<uint8_t> bytes(share * work.threads, 1);
-  TimeOnWorkers(state, work.threads, [&](SpinBarrier* /*barrier*/, int tid) {
-    ReadBytes(bytes.data() + share * tid, share);
+  const AlignedVector<uint8_t> data(share * threads, 1);
+  return TrialOnWorkers(threads, [=](SpinBarrier* /*barrier*/, int tid) {
+    ReadBytes(data.data() + share * tid, share);
   });
-  state.SetBytesProcessed(state.iterations() *
-                          static_cast<int64_t>(bytes.size()));
 }
 
 }  // namespace sparse_matmul::internal

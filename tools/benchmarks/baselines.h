@@ -3,12 +3,13 @@
 #ifndef TOOLS_BENCHMARKS_BASELINES_H_
 #define TOOLS_BENCHMARKS_BASELINES_H_
 
+#include <cstddef>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "benchmark/benchmark.h"
 #include "tools/benchmarks/products.h"
 #include "tools/benchmarks/subjects.h"
+#include "tools/benchmarks/trial.h"
 
 namespace sparse_matmul::internal {
 
@@ -17,16 +18,12 @@ namespace sparse_matmul::internal {
 absl::StatusOr<std::string> EigenIsa();
 
 // The same product in float, on one thread. Both need `EigenIsa().ok()`.
-void TimeEigenSparse(benchmark::State& state, const MaskedMatrix& matrix,
-                     const Work& work);
-void TimeEigenDense(benchmark::State& state, const MaskedMatrix& matrix,
-                    const Work& work);
+Trial EigenSparseTrial(const MaskedMatrix& matrix, const Work& work);
+Trial EigenDenseTrial(const MaskedMatrix& matrix, const Work& work);
 
-// Only loads as many bytes as the kept weights take, an equal share on each
-// thread. It always reads forwards, so a product can beat it where the weights
-// just overflow a cache.
-void TimeRead(benchmark::State& state, const MaskedMatrix& matrix,
-              const Work& work);
+// Only loads `bytes`, an equal share on each thread. It always reads forwards,
+// so a product can beat it where the weights just overflow a cache.
+Trial ReadTrial(size_t bytes, int threads);
 
 }  // namespace sparse_matmul::internal
 

@@ -14,6 +14,9 @@
 //
 //   layer_benchmark --benchmark_filter='^gru_layer/(plain|read)/fixed16'
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -33,6 +36,27 @@ namespace {
 using Timer = void (*)(benchmark::State&, const MaskedMatrix&, const Work&);
 
 constexpr int kManyColumns = 10;
+
+// One step an iteration.
+void Time(benchmark::State& state, const Trial& trial) {
+  const int steps = static_cast<int>(state.max_iterations);
+  trial(/*warm_up=*/2, 0);
+  while (state.KeepRunningBatch(steps)) trial(0, steps);
+}
+
+template <Trial (*kMake)(const MaskedMatrix&, const Work&)>
+void Time(benchmark::State& state, const MaskedMatrix& matrix,
+          const Work& work) {
+  Time(state, kMake(matrix, work));
+}
+
+void TimeRead(benchmark::State& state, const MaskedMatrix& matrix,
+              const Work& work) {
+  const size_t kept = std::count(matrix.mask().begin(), matrix.mask().end(), 1);
+  const size_t bytes = kept * SizeOf(work.weights);
+  Time(state, ReadTrial(bytes, work.threads));
+  state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(bytes));
+}
 
 // Keeps the latest matrix, because a subject's benchmarks run in a row.
 const absl::StatusOr<MaskedMatrix>& MatrixOf(const Subject& subject) {
@@ -64,21 +88,22 @@ void RegisterProducts(const Subject& subject) {
   for (const ElementType type :
        {ElementType::kFixed16, ElementType::kFloat32, ElementType::kBfloat16,
         ElementType::kFloat16}) {
-    Register(subject, "plain", TimeProduct, {type, 1});
-    Register(subject, "plain", TimeProduct, {type, kManyColumns});
+    Register(subject, "plain", Time<ProductTrial>, {type, 1});
+    Register(subject, "plain", Time<ProductTrial>, {type, kManyColumns});
   }
   for (const ElementType type :
        {ElementType::kFixed16, ElementType::kFloat32}) {
     for (const int threads : ThreadCounts()) {
       Register(subject, "read", TimeRead, {type, 1, threads});
       const Work barriers = {type, 1, threads, Sync::kBarrier};
-      Register(subject, "chain_barrier", TimeChain, barriers);
+      Register(subject, "chain_barrier", Time<ChainTrial>, barriers);
       if (threads == 1) continue;
-      Register(subject, "chain_sliced", TimeChain,
+      Register(subject, "chain_sliced", Time<ChainTrial>,
                {type, 1, threads, Sync::kSliced});
-      Register(subject, "plain", TimeProduct, {type, 1, threads});
-      Register(subject, "plain", TimeProduct, {type, kManyColumns, threads});
-      Register(subject, "with_barrier", TimeProduct, barriers);
+      Register(subject, "plain", Time<ProductTrial>, {type, 1, threads});
+      Register(subject, "plain", Time<ProductTrial>,
+               {type, kManyColumns, threads});
+      Register(subject, "with_barrier", Time<ProductTrial>, barriers);
     }
   }
 }
@@ -86,16 +111,13 @@ void RegisterProducts(const Subject& subject) {
 void RegisterEigen(const Subject& subject) {
   for (const int columns : {1, kManyColumns}) {
     const Work work = {ElementType::kFloat32, columns};
-    Register(subject, "eigen_sparse", TimeEigenSparse, work);
-    Register(subject, "eigen_dense", TimeEigenDense, work);
+    Register(subject, "eigen_sparse", Time<EigenSparseTrial>, work);
+    Register(subject, "eigen_dense", Time<EigenDenseTrial>, work);
   }
 }
 
 void TimeBarrier(benchmark::State& state) {
-  TimeOnWorkers(state, static_cast<int>(state.range(0)),
-                [](csrblocksparse::SpinBarrier* barrier, int /*tid*/) {
-                  barrier->barrier();
-                });
+  Time(state, BarrierTrial(static_cast<int>(state.range(0))));
 }
 
 // Ends with two threads on each CPU, which must sleep rather than spin.
@@ -120,7 +142,7 @@ void RegisterAll() {
   if (eigen_isa.ok()) {
     benchmark::AddCustomContext("eigen_isa", *eigen_isa);
   } else {
-    std::cerr << "Skipping Eigen: " << eigen_isa.status().message() << "\n";
+    std::cerr << "Skipping: " << eigen_isa.status().message() << "\n";
   }
   for (const Subject& subject : subjects) {
     RegisterProducts(subject);

@@ -1,43 +1,52 @@
 #include "tools/benchmarks/pinned_workers.h"
 
+#include <sched.h>
+
 #include "sparse_matmul/internal/require.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-cpu_set_t AllowedCpus() {
-  cpu_set_t cpus;
-  Require(sched_getaffinity(0, sizeof(cpus), &cpus) == 0,
+// Highest first, because CPU 0 tends to take the interrupts.
+std::vector<int> CpusOfCaller() {
+  cpu_set_t allowed;
+  Require(sched_getaffinity(0, sizeof(allowed), &allowed) == 0,
           "Cannot read this thread's CPUs");
+  std::vector<int> cpus;
+  for (int cpu = CPU_SETSIZE - 1; cpu >= 0; --cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
   return cpus;
 }
 
-void RunOn(const cpu_set_t& cpus) {
-  Require(sched_setaffinity(0, sizeof(cpus), &cpus) == 0,
-          "Cannot set this thread's CPUs");
+// Read before the first thread is pinned.
+const std::vector<int>& Cpus() {
+  static const std::vector<int> kCpus = CpusOfCaller();
+  return kCpus;
 }
 
 }  // namespace
 
 std::vector<int> ThreadCounts() {
-  const cpu_set_t allowed = AllowedCpus();
-  const int cpus = CPU_COUNT(&allowed);
+  const int cpus = static_cast<int>(Cpus().size());
   std::vector<int> counts;
   for (int count = 1; count < cpus; count *= 2) counts.push_back(count);
   counts.push_back(cpus);
   return counts;
 }
 
-ScopedPin::ScopedPin(int worker) : allowed_(AllowedCpus()) {
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed_)) cpus.push_back(cpu);
-  }
+int CpuOf(int worker) { return Cpus()[worker % Cpus().size()]; }
+
+void PinAs(int worker) {
   cpu_set_t one = {};
-  CPU_SET(cpus[worker % cpus.size()], &one);
-  RunOn(one);
+  CPU_SET(CpuOf(worker), &one);
+  Require(sched_setaffinity(0, sizeof(one), &one) == 0,
+          "Cannot set this thread's CPUs");
 }
 
-ScopedPin::~ScopedPin() { RunOn(allowed_); }
+Trial BarrierTrial(int threads) {
+  return TrialOnWorkers(threads, [](csrblocksparse::SpinBarrier* barrier,
+                                    int /*tid*/) { barrier->barrier(); });
+}
 
 }  // namespace sparse_matmul::internal

@@ -4,53 +4,45 @@
 #ifndef TOOLS_BENCHMARKS_PINNED_WORKERS_H_
 #define TOOLS_BENCHMARKS_PINNED_WORKERS_H_
 
-#include <sched.h>
-
 #include <vector>
 
-#include "benchmark/benchmark.h"
 #include "sparse_matmul/threading/spin_barrier.h"
+#include "tools/benchmarks/trial.h"
 
 namespace sparse_matmul::internal {
 
-// Powers of two, and then the number of CPUs that the calling thread may use.
+// Powers of two, and then the number of CPUs that the process started with.
 std::vector<int> ThreadCounts();
 
-// Confines the calling thread to one of its CPUs: a different one for each
-// `worker`, until they run out.
-class ScopedPin {
- public:
-  explicit ScopedPin(int worker);
-  ScopedPin(const ScopedPin&) = delete;
-  ScopedPin& operator=(const ScopedPin&) = delete;
-  ~ScopedPin();
+// A different one of those CPUs for each `worker`, until they run out.
+int CpuOf(int worker);
 
- private:
-  cpu_set_t allowed_;
-};
+// Confines the calling thread to `CpuOf(worker)`.
+void PinAs(int worker);
 
-// Calls `step(barrier, tid)` on each of `threads` workers, once an iteration.
-// The clock runs from when all are pinned and warm until the last has finished.
-// Nothing but `step` itself keeps them together in between.
+// Calls `step(barrier, tid)` on each of `threads` workers, of which the caller
+// is the first. The clock runs from when all are pinned and warm until the last
+// has finished. Nothing but `step` itself keeps them together in between.
 template <typename Step>
-void TimeOnWorkers(benchmark::State& state, int threads, const Step& step) {
-  const benchmark::IterationCount steps = state.max_iterations;
-  csrblocksparse::LaunchOnThreadsWithBarrier(
-      threads, [&](csrblocksparse::SpinBarrier* barrier, int tid) {
-        const auto run = [&](benchmark::IterationCount count) {
+Trial TrialOnWorkers(int threads, Step step) {
+  return [threads, step](int warm_up, int steps) {
+    double seconds = 0;
+    csrblocksparse::LaunchOnThreadsWithBarrier(
+        threads, [&](csrblocksparse::SpinBarrier* barrier, int tid) {
+          PinAs(tid);
           barrier->barrier();
-          for (; count > 0; --count) step(barrier, tid);
-          barrier->barrier();
-        };
-        const ScopedPin pin(tid);
-        run(2);
-        if (tid == 0) {
-          while (state.KeepRunningBatch(steps)) run(steps);
-        } else {
-          run(steps);
-        }
-      });
+          const double taken = TimeAfterWarmUp(warm_up, steps, [&](int count) {
+            for (; count > 0; --count) step(barrier, tid);
+            barrier->barrier();
+          });
+          if (tid == 0) seconds = taken;
+        });
+    return seconds;
+  };
 }
+
+// A step is a barrier alone.
+Trial BarrierTrial(int threads);
 
 }  // namespace sparse_matmul::internal
 

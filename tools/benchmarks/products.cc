@@ -1,6 +1,7 @@
 #include "tools/benchmarks/products.h"
 
 #include <cstddef>
+#include <memory>
 #include <numeric>
 #include <type_traits>
 #include <vector>
@@ -23,34 +24,31 @@ using Layer = csrblocksparse::SparseLinearLayer<Weight, Value<Weight>>;
 
 // Calls `function` with a value of the C++ type for `weights`.
 template <typename Function>
-void WithWeightType(ElementType weights, const Function& function) {
-  if (weights == ElementType::kFixed16) {
-    function(Fixed());
-  } else if (weights == ElementType::kBfloat16) {
-    function(csrblocksparse::bfloat16());
-  } else if (weights == ElementType::kFloat16) {
-    function(csrblocksparse::fp16());
-  } else {
-    function(0.0F);
+Trial WithWeightType(ElementType weights, const Function& function) {
+  if (weights == ElementType::kFixed16) return function(Fixed());
+  if (weights == ElementType::kBfloat16) {
+    return function(csrblocksparse::bfloat16());
   }
+  if (weights == ElementType::kFloat16) return function(csrblocksparse::fp16());
+  return function(0.0F);
 }
 
 template <typename Weight>
-Layer<Weight> MakeLayer(const MaskedMatrix& matrix, int threads) {
+auto MakeLayer(const MaskedMatrix& matrix, int threads) {
   csrblocksparse::CacheAlignedVector<typename Layer<Weight>::BiasType> bias(
       matrix.rows());
   bias.FillRandom(-1, 1);
-  Layer<Weight> layer(
+  auto layer = std::make_shared<Layer<Weight>>(
       csrblocksparse::CsrBlockSparseMatrix<Weight, Value<Weight>>(matrix),
       bias);
-  layer.PrepareForThreads(threads);
+  layer->PrepareForThreads(threads);
   return layer;
 }
 
-template <typename Weight>
-FatCacheAlignedVector<Value<Weight>> MakeBuffer(int rows, int columns) {
-  FatCacheAlignedVector<Value<Weight>> buffer(rows, columns);
-  buffer.FillRandom(-1, 1);
+template <typename T>
+auto MakeBuffer(int rows, int columns) {
+  auto buffer = std::make_shared<FatCacheAlignedVector<T>>(rows, columns);
+  buffer->FillRandom(-1, 1);
   return buffer;
 }
 
@@ -81,41 +79,40 @@ SpinBarrier* BarrierFor(const Work& work, SpinBarrier* barrier) {
 
 }  // namespace
 
-void TimeProduct(benchmark::State& state, const MaskedMatrix& matrix,
-                 const Work& work) {
-  WithWeightType(work.weights, [&](auto weight) {
+Trial ProductTrial(const MaskedMatrix& matrix, const Work& work) {
+  return WithWeightType(work.weights, [&](auto weight) {
     using Weight = decltype(weight);
+    using Sum = typename Layer<Weight>::BiasType;
     const auto layer = MakeLayer<Weight>(matrix, work.threads);
-    const auto input = MakeBuffer<Weight>(matrix.cols(), work.columns);
-    auto output = MakeBuffer<Weight>(matrix.rows(), work.columns);
-    TimeOnWorkers(state, work.threads, [&](SpinBarrier* barrier, int tid) {
-      layer.SpMM_bias(input, &output, /*relu=*/false, tid,
-                      BarrierFor(work, barrier));
+    const auto input = MakeBuffer<Value<Weight>>(matrix.cols(), work.columns);
+    const auto output = MakeBuffer<Sum>(matrix.rows(), work.columns);
+    return TrialOnWorkers(work.threads, [=](SpinBarrier* barrier, int tid) {
+      layer->SpMM_bias(*input, output.get(), /*relu=*/true, tid,
+                       BarrierFor(work, barrier));
     });
   });
 }
 
-void TimeChain(benchmark::State& state, const MaskedMatrix& matrix,
-               const Work& work) {
+Trial ChainTrial(const MaskedMatrix& matrix, const Work& work) {
   // Floats must be kept from overflowing. Fixed point saturates instead, and
   // smaller weights would round to zero and not be multiplied.
   const MaskedMatrix transpose = Transpose(
       matrix, work.weights == ElementType::kFixed16 ? 1 : SumOfSquares(matrix));
-  WithWeightType(work.weights, [&](auto weight) {
+  return WithWeightType(work.weights, [&](auto weight) {
     using Weight = decltype(weight);
-    auto first = MakeLayer<Weight>(matrix, work.threads);
-    auto second = MakeLayer<Weight>(transpose, work.threads);
+    const auto first = MakeLayer<Weight>(matrix, work.threads);
+    const auto second = MakeLayer<Weight>(transpose, work.threads);
     if (work.sync == Sync::kSliced) {
-      first.SliceForThreads(second.split_points());
-      second.SliceForThreads(first.split_points());
+      first->SliceForThreads(second->split_points());
+      second->SliceForThreads(first->split_points());
     }
-    auto outer = MakeBuffer<Weight>(matrix.cols(), work.columns);
-    auto inner = MakeBuffer<Weight>(matrix.rows(), work.columns);
-    TimeOnWorkers(state, work.threads, [&](SpinBarrier* barrier, int tid) {
-      first.SpMM_bias(outer, &inner, /*relu=*/true, tid,
-                      BarrierFor(work, barrier));
-      second.SpMM_bias(inner, &outer, /*relu=*/false, tid,
+    const auto outer = MakeBuffer<Value<Weight>>(matrix.cols(), work.columns);
+    const auto inner = MakeBuffer<Value<Weight>>(matrix.rows(), work.columns);
+    return TrialOnWorkers(work.threads, [=](SpinBarrier* barrier, int tid) {
+      first->SpMM_bias(*outer, inner.get(), /*relu=*/true, tid,
                        BarrierFor(work, barrier));
+      second->SpMM_bias(*inner, outer.get(), /*relu=*/false, tid,
+                        BarrierFor(work, barrier));
     });
   });
 }

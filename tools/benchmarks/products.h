@@ -1,11 +1,11 @@
-// Benchmarks of SparseLinearLayer.
+// Trials of SparseLinearLayer.
 
 #ifndef TOOLS_BENCHMARKS_PRODUCTS_H_
 #define TOOLS_BENCHMARKS_PRODUCTS_H_
 
-#include "benchmark/benchmark.h"
 #include "sparse_matmul/internal/number_format.h"
 #include "tools/benchmarks/subjects.h"
+#include "tools/benchmarks/trial.h"
 
 namespace sparse_matmul::internal {
 
@@ -13,21 +13,20 @@ namespace sparse_matmul::internal {
 enum class Sync { kNone, kBarrier, kSliced };
 
 struct Work {
-  // Inputs and outputs are fixed16 if the weights are, and otherwise float.
+  // Inputs are fixed16 if the weights are, and otherwise float.
   ElementType weights = ElementType::kFloat32;
   int columns = 1;
   int threads = 1;
   Sync sync = Sync::kNone;
 };
 
-// One product an iteration. `work.sync` is kNone or kBarrier.
-void TimeProduct(benchmark::State& state, const MaskedMatrix& matrix,
-                 const Work& work);
+// One product a step, with ReLU and outputs of the sum's type. `work.sync` is
+// kNone or kBarrier.
+Trial ProductTrial(const MaskedMatrix& matrix, const Work& work);
 
-// Two products an iteration: the matrix and its transpose, each of which reads
-// what the other wrote. `work.sync` is kBarrier or kSliced.
-void TimeChain(benchmark::State& state, const MaskedMatrix& matrix,
-               const Work& work);
+// Two products a step: the matrix and its transpose, each of which reads what
+// the other wrote. `work.sync` is kBarrier or kSliced.
+Trial ChainTrial(const MaskedMatrix& matrix, const Work& work);
 
 }  // namespace sparse_matmul::internal
 

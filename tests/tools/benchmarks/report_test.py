@@ -1,0 +1,109 @@
+"""The command that rewrites docs/performance.md. No time is judged here."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from report import page, subjects
+from report.figures import Ratio, geometric_mean, number, ratio
+from report.lab import Lab
+
+ROOT = Path(__file__).parents[3]
+PROGRAMS = Path(os.environ["SPARSE_MATMUL_CLI"]).parent
+
+PAGE = """Before, in µs.
+<!-- begin a -->
+old a
+<!-- end a -->
+Between.
+<!-- begin b -->
+old b, on another CPU
+<!-- end b -->
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "page.md"
+    path.write_text(PAGE)
+    return path
+
+
+@pytest.fixture
+def lab(tmp_path):
+    shutil.copy(os.environ["SPARSE_MATMUL_FAKE_PEER"], tmp_path / "opus.so")
+    return Lab(PROGRAMS, tmp_path, tmp_path, tmp_path, tmp_path, effort=0)
+
+
+def test_a_section_that_cannot_be_measured_is_kept(file, lab, capsys):
+    page.update(file, {"b": lambda: lab.peer("lyra"), "a": lambda: r"new \1"})
+    assert file.read_text() == PAGE.replace("old a", "\nnew \\1\n")
+    assert "b: left as it is, because there is no" in capsys.readouterr().out
+
+
+def test_a_failure_keeps_what_was_measured_before_it(file, lab):
+    with pytest.raises(page.ReportError, match="no task 'nap'"):
+        page.update(
+            file, {"a": lambda: "new", "b": lambda: lab.race(0, {0: {"task": "nap"}})}
+        )
+    assert file.read_text() == PAGE.replace("old a", "\nnew\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PAGE.replace("<!-- end b -->", ""),
+        PAGE + "<!-- begin b -->",
+        "<!-- end b -->" + PAGE.replace("<!-- end b -->", ""),
+    ],
+)
+def test_bad_markers_are_refused_before_any_measuring(file, text):
+    file.write_text(text)
+    with pytest.raises(page.ReportError, match="begin b"):
+        page.update(file, {"a": lambda: "new", "b": lambda: "new"})
+    assert file.read_text() == text
+
+
+def test_figures():
+    assert ratio(np.array([6, 8, 30]), np.array([3, 1, 6])) == Ratio(6, 5)
+    assert geometric_mean([Ratio(1, 2), Ratio(4, 8)]) == "**2.00 (4.00)**"
+    assert [*map(number, (0.04567, 21.04, 4100.4))] == ["0.0457", "21.0", "4,100"]
+
+
+def test_a_peer_gets_the_work_and_takes_turns_with_us(lab):
+    ours = subjects.product(lab, np.tril(np.ones((8, 16), np.float32), 4))
+    times = lab.race(0, {"ours": ours, "peer": {**ours, "peer": lab.peer("opus")}})
+    assert times["peer"] == pytest.approx([5] * len(times["ours"]))
+    assert times["ours"].min() > 0
+
+
+def test_a_peer_may_decline(lab):
+    with pytest.raises(page.UnavailableError, match="declines the task 'barrier'"):
+        lab.race(0, {0: {"task": "barrier", "peer": lab.peer("opus")}})
+
+
+@pytest.mark.parametrize("task", ["step", "batch", "run", "load"])
+def test_each_way_of_running_a_model(lab, task):
+    step = subjects.matrix_step(lab, subjects.uniform(8, 8), "fixed16")
+    work = {**step, "task": task, "count": 2, "threads": 2, "isa": "scalar"}
+    assert lab.race(0, {0: work}, "steps")[0].min() > 0
+
+
+def test_the_command_changes_only_what_it_measures(lab, tmp_path):
+    pytest.importorskip("matplotlib")
+    copy = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
+    before = copy.read_text()
+    command = [sys.executable, ROOT / "tools/benchmarks/update_page.py", "--effort=0"]
+    command += ["--programs", PROGRAMS, "--page", copy]
+    command += ["--peers", tmp_path, "--shared", tmp_path]
+    subprocess.run([*command, "vocoder", "int8", "onnxruntime"], check=True)
+    after = copy.read_text()
+    section = re.compile("begin int8.*end int8", re.DOTALL)
+    assert section.sub("", after) == section.sub("", before)
+    assert section.search(after)[0] != section.search(before)[0]
+    assert lab.label in section.search(after)[0]

@@ -1,0 +1,89 @@
+#!/usr/bin/python3
+"""Measures this machine, and rewrites the tables and charts of the performance page.
+
+A section that lacks a peer or its trained models is left as it is.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from report import beside_peers, page, quality, scaling
+from report.lab import Lab
+
+ROOT = Path(__file__).resolve().parents[2]
+
+SECTIONS: dict[str, Callable[[Lab], str]] = {
+    section.__name__: section
+    for section in (
+        beside_peers.vocoder,
+        beside_peers.drop_in,
+        beside_peers.layers,
+        beside_peers.columns,
+        beside_peers.int8,
+        beside_peers.onnxruntime,
+        beside_peers.rtneural,
+        scaling.batches,
+        scaling.sparsity,
+        scaling.pruned,
+        scaling.size,
+        scaling.threads,
+        beside_peers.barrier,
+        quality.latency,
+        scaling.isas,
+        scaling.loading,
+        quality.accuracy,
+    )
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
+    add("--peers", type=Path, help="a folder of libraries that implement peer.h")
+    for flag, default, meaning in (
+        ("--programs", ROOT / "build/release/bin", "the folder of built programs"),
+        ("--shared", ROOT.parent / "shared", "the folder that holds data/"),
+        ("--page", ROOT / "docs/performance.md", "charts go in charts/ beside it"),
+    ):
+        add(flag, type=Path, default=default, help=f"{meaning} (default: %(default)s)")
+    add("--effort", type=float, default=1, help="scales the time given to each race")
+    args = parser.parse_args()
+    for name in args.sections:
+        if name not in SECTIONS:
+            parser.error(f"no section '{name}'; there are {', '.join(SECTIONS)}")
+    if args.peers is not None and not args.peers.is_dir():
+        parser.error(f"--peers: {args.peers} is not a folder")
+    return args
+
+
+def measure(args: argparse.Namespace, name: str) -> str:
+    charts = args.page.parent / "charts"
+    with tempfile.TemporaryDirectory() as scratch:
+        return SECTIONS[name](
+            Lab(
+                args.programs,
+                args.peers,
+                args.shared,
+                Path(scratch),
+                charts,
+                args.effort,
+            )
+        )
+
+
+def main() -> None:
+    args = parse_arguments()
+    names = args.sections or SECTIONS
+    try:
+        page.update(args.page, {name: partial(measure, args, name) for name in names})
+    except (OSError, page.ReportError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
