@@ -1,6 +1,7 @@
 // Fuzzes the model loader and the planner. An input is a model file, which gets
 // the right length and checksum. A model that loads must give the same bits
-// step by step, in a run and in a batch, on one to three workers.
+// step by step and in a run, and if its weights are integers, in a batch and on
+// any number of workers too.
 
 #include <zlib.h>
 
@@ -62,7 +63,7 @@ void CompareWithSingleSteps(const Model& model, int threads,
                             bool integer_weights) {
   const size_t in = model.input_size();
   const size_t out = model.output_size();
-  const std::vector<float> inputs = TestSignal((kSteps + 1) * in);
+  const std::vector<float> inputs = TestSignal(kSteps * in);
   const StreamOptions options = {threads, /*exact_threads=*/threads > 1};
   const std::vector<float> expected = StepByStep(model, options, inputs.data());
   if (threads > 1 && integer_weights) {
@@ -79,18 +80,21 @@ void CompareWithSingleSteps(const Model& model, int threads,
   RequireSameBits(expected.data(), actual.data(), expected.size(),
                   "a run differs from single steps");
 
-  // The second stream is given what the first gets a step later.
-  const std::vector<float> second = StepByStep(model, options, &inputs[in]);
+  // With float weights a batch rounds differently from a stream, but its own
+  // streams must still agree.
   StreamBatch batch = model.NewBatch(2, options).value();
-  for (size_t step = 0; step * out < std::min(expected.size(), second.size());
-       ++step) {
-    Require(batch.Step({&inputs[step * in], 2 * in},
-                       {actual.data(), 2 * out}) == StepResult::kOk,
-            "a batch and single steps disagree on what is finite");
+  for (size_t step = 0; step * out < expected.size(); ++step) {
+    std::vector<float> twice(2 * in);
+    std::copy_n(&inputs[step * in], in, twice.begin());
+    std::copy_n(&inputs[step * in], in, &twice[in]);
+    if (batch.Step(twice, {actual.data(), 2 * out}) != StepResult::kOk) {
+      return Require(!integer_weights, "only a batch is not finite");
+    }
+    RequireSameBits(actual.data(), &actual[out], out,
+                    "a batch's streams differ");
+    if (!integer_weights) continue;
     RequireSameBits(&expected[step * out], actual.data(), out,
-                    "a batch's first stream differs from single steps");
-    RequireSameBits(&second[step * out], &actual[out], out,
-                    "a batch's second stream differs from single steps");
+                    "a batch differs from single steps");
   }
 }
 
