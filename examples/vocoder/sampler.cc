@@ -19,6 +19,15 @@ constexpr float kSampleUnit = 256;
 // The probability that is cut from each tail of a logistic distribution.
 constexpr double kTail = 1e-5;
 
+// One layer with the outputs of both, which reads their input once.
+Weights::Layer Stack(Weights::Layer top, const Weights::Layer& bottom) {
+  top.rows += bottom.rows;
+  top.matrix.insert(top.matrix.end(), bottom.matrix.begin(),
+                    bottom.matrix.end());
+  top.bias.insert(top.bias.end(), bottom.bias.begin(), bottom.bias.end());
+  return top;
+}
+
 // log((1 - p) / p), for p = kTail + (1 - 2 * kTail) * uniform. Dividing both
 // sides of the ratio by that factor saves a layer.
 Value AddLogisticNoise(Value uniforms, ModelBuilder& builder) {
@@ -35,10 +44,13 @@ Value AddLogisticNoise(Value uniforms, ModelBuilder& builder) {
 
 Value AddDraw(const Heads& heads, Value uniforms, Value noise,
               ModelBuilder& builder) {
-  // The runtime computes only the rows of `means` and `scales` that are chosen.
+  // The runtime computes only the rows of the means and scales that are chosen.
   const Value choice = builder.AddSample("choice", heads.logits, uniforms);
-  const Value mean = builder.AddSelect("mean", heads.means, choice);
-  const Value scale = builder.AddSelect("scale", heads.scales, choice);
+  const Value chosen =
+      builder.AddSelect("chosen", heads.means_and_scales,
+                        builder.AddConcat("choices", {choice, choice}));
+  const Value mean = builder.AddSlice("mean", chosen, 0, kBands);
+  const Value scale = builder.AddSlice("scale", chosen, kBands, kBands);
 
   Value x = builder.AddUnary("softplus", UnaryOp::kSoftplus, scale);
   x = builder.AddBinary("deviation", BinaryOp::kMultiply, x, noise);
@@ -69,8 +81,8 @@ Heads AddHeads(const Weights& weights, Value conditioning, Value previous,
   const Value hidden = builder.AddUnary(
       "relu", UnaryOp::kRelu, builder.AddLinear("proj", weights.proj, next));
   return {builder.AddLinear("mix", weights.mix, hidden),
-          builder.AddLinear("means", weights.means, hidden),
-          builder.AddLinear("scales", weights.scales, hidden)};
+          builder.AddLinear("means_and_scales",
+                            Stack(weights.means, weights.scales), hidden)};
 }
 
 absl::StatusOr<sparse_matmul::Model> BuildSampler(

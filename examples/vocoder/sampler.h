@@ -25,8 +25,8 @@ absl::StatusOr<sparse_matmul::Model> BuildSampler(
 // A mixture of logistic distributions for each band, one band after another.
 struct Heads {
   sparse_matmul::Value logits;
-  sparse_matmul::Value means;
-  sparse_matmul::Value scales;  // Before softplus.
+  // All the means, and then all the scales before softplus.
+  sparse_matmul::Value means_and_scales;
 };
 
 // The part of a step that comes before the draw: the GRU, with its state, and

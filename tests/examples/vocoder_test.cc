@@ -83,8 +83,7 @@ Model TeacherForcedSampler(const Weights& weights, WeightType type) {
   const Value previous = builder.AddInput("previous", kBands);
   const Heads heads = AddHeads(weights, conditioning, previous, builder);
   builder.AddOutput("logits", heads.logits);
-  builder.AddOutput("means", heads.means);
-  builder.AddOutput("scales", heads.scales);
+  builder.AddOutput("means_and_scales", heads.means_and_scales);
   return builder.Build(type).value();
 }
 
