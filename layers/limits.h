@@ -13,7 +13,8 @@ inline constexpr int kMaxDimension = 1 << 22;
 // Rows times columns of a matrix that is read in dense form.
 inline constexpr int64_t kMaxDenseWeights = int64_t{1} << 28;
 
-// Floats in all of a model's vectors together, which each stream allocates.
+// Floats in all of a model's vectors together, and in those of all the workers
+// and streams of a batch. A stream allocates them up to twice for each worker.
 inline constexpr int64_t kMaxModelValues = int64_t{1} << 26;
 
 // Nodes in a model. Its inputs, outputs and states each have the same limit.

@@ -72,7 +72,7 @@ class SPARSE_MATMUL_EXPORT Stream {
 
   // Runs as many steps as the buffers hold, one after another, with exactly the
   // results of calling `Step` for each. All run even if one is not finite. It
-  // is faster, because layers that are not recurrent take several steps at
+  // is often faster, as layers that are not recurrent take several steps at
   // once.
   StepResult Run(absl::Span<const float> inputs,
                  absl::Span<float> outputs) noexcept;

@@ -27,7 +27,8 @@ size_t StrideFor(size_t floats) { return floats | kCacheLine / sizeof(float); }
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::shared_ptr<const Plan> plan, int streams, const WorkerPool* pool,
     std::unique_ptr<Executor> understudy) {
-  const size_t floats = plan->step.shared_floats + plan->step.private_floats;
+  const size_t floats = plan->step.shared_floats +
+                        plan->step.private_floats * plan->model.workers;
   if (streams > 1 && floats * streams > size_t{kMaxModelValues}) {
     return Invalid("a batch of ", streams, " streams would hold over ",
                    kMaxModelValues, " values in a step");

@@ -8,8 +8,7 @@ namespace {
 // Fewer elements are moved faster one by one.
 constexpr size_t kShortestRun = 6;
 
-}  // namespace
-
+// How many of `sources`, from the first on, lie `stride` floats apart.
 size_t RunLength(absl::Span<const Location> sources, size_t stride) {
   size_t length = 1;
   while (length < sources.size() &&
@@ -17,6 +16,8 @@ size_t RunLength(absl::Span<const Location> sources, size_t stride) {
     ++length;
   return length;
 }
+
+}  // namespace
 
 GatherTask::GatherTask(absl::Span<const Location> sources, Location output)
     : output_(output) {

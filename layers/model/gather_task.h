@@ -37,9 +37,6 @@ class GatherTask {
   std::array<std::vector<Element>, kSpaces> elements_;
 };
 
-// How many of `sources`, from the first on, lie `stride` floats apart.
-size_t RunLength(absl::Span<const Location> sources, size_t stride);
-
 }  // namespace sparse_matmul::internal
 
 #endif  // LAYERS_MODEL_GATHER_TASK_H_

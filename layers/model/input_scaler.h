@@ -17,18 +17,11 @@ namespace sparse_matmul::internal {
 // depend on how the rows are shared.
 class InputScaler {
  public:
-  // With `unit_peak`, which is for fixed16 only, the peak is taken to be one
-  // and larger inputs saturate. A worker then needs only the inputs that it
-  // uses.
-  InputScaler(const Matrix& matrix, bool unit_peak, const KernelTable& kernels)
+  InputScaler(const Matrix& matrix, const KernelTable& kernels)
       : kernels_(kernels),
         cols_(matrix.weights.cols),
         limit_(static_cast<float>(matrix.input_limit)),
-        bytes_(matrix.weights.type == ElementType::kInt8),
-        unit_peak_(unit_peak) {}
-
-  // The inputs that it reads to find the peak.
-  Range columns() const { return {0, unit_peak_ ? 0 : cols_}; }
+        bytes_(matrix.weights.type == ElementType::kInt8) {}
 
   // The room that one input needs, in whole cache lines and in integers.
   size_t size_in_bytes() const {
@@ -39,23 +32,18 @@ class InputScaler {
     return static_cast<ptrdiff_t>(size_in_bytes()) / (bytes_ ? 1 : 2);
   }
 
-  // Converts `cols` of `input`, and returns the value of one integer step. That
+  // Returns the value of one integer step. That
   // is not finite, and so neither is any output, if the peak is not.
-  float Scale(const float* input, Range cols, uint8_t* to) const {
+  float Scale(const float* input, uint8_t* to) const {
     // A smaller peak would make the scale overflow.
     constexpr float kSmallestPeak = 1e-30F;
     const float peak =
-        unit_peak_
-            ? 1
-            : std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
+        std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
     if (bytes_) {
-      kernels_.quantize_bytes(input + cols.begin, cols.size(), limit_ / peak,
-                              to + cols.begin);
+      kernels_.quantize_bytes(input, cols_, limit_ / peak, to);
     } else {
-      const auto quantize =
-          unit_peak_ ? kernels_.quantize_unit : kernels_.quantize;
-      quantize(input + cols.begin, cols.size(), limit_ / peak,
-               reinterpret_cast<int16_t*>(to) + cols.begin);
+      kernels_.quantize(input, cols_, limit_ / peak,
+                        reinterpret_cast<int16_t*>(to));
     }
     return peak / limit_;
   }
@@ -65,7 +53,6 @@ class InputScaler {
   const int cols_;
   const float limit_;
   const bool bytes_;
-  const bool unit_peak_;
 };
 
 }  // namespace sparse_matmul::internal

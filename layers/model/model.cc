@@ -38,7 +38,7 @@ class LoadedModel {
                                       const KernelTable& kernels) const {
     const std::lock_guard<std::mutex> lock(mutex_);
     std::weak_ptr<const Plan>& known =
-        plans_[{options.workers, options.share_everything, options.fuse_cells,
+        plans_[{options.workers, options.share_everything, options.lone_stream,
                 &kernels}];
     std::shared_ptr<const Plan> plan = known.lock();
     if (plan == nullptr) {
@@ -99,7 +99,7 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
   }
   return internal::Executor::Create(
       model.PlanFor(
-          {workers, options.exact_threads, /*fuse_cells=*/streams == 1},
+          {workers, options.exact_threads, /*lone_stream=*/streams == 1},
           *kernels),
       streams, pool, std::move(understudy));
 }

@@ -62,14 +62,16 @@ bool CanFuse(const Matrix& recurrent, int units) {
 }
 
 PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
-                       Range part, bool unit_peak, const KernelTable& kernels)
+                       Range part, const KernelTable& kernels)
     : recurrent_(recurrent), units_(units) {
   const FusedCellKernels& choice =
       kernels.fused_cells[static_cast<int>(weights().type)];
   kernel_ = weights().rows == 3 * units ? choice.gru : choice.lstm;
   const std::vector<float>& scales = recurrent.matrix.row_scales;
-  if (!scales.empty())
-    columns_ = scaler_.emplace(recurrent.matrix, unit_peak, kernels).columns();
+  if (!scales.empty()) {
+    scaler_.emplace(recurrent.matrix, kernels);
+    columns_ = {0, weights().cols};
+  }
   AlignedVector<float> thin_columns;
   if (thin != nullptr) {
     thin_columns = FloatColumns(thin->matrix.weights, thin->matrix.row_scales);
@@ -144,7 +146,7 @@ void PackedCell::Run(const CellOperands& cell, const float* input,
                              thin_cols_ + (thin_bias_ ? 1 : 0)};
   if (scaler_.has_value()) {
     operands.input = scratch;
-    operands.input_scale = scaler_->Scale(input, columns_, scratch);
+    operands.input_scale = scaler_->Scale(input, scratch);
   }
   kernel_(operands);
 }

@@ -23,9 +23,9 @@ bool CanFuse(const Matrix& recurrent, int units);
 class PackedCell {
  public:
   // `recurrent` gives the h terms, and `thin`, if not null, the x terms. Both
-  // must outlive this. `unit_peak` is as in InputScaler.
+  // must outlive this.
   PackedCell(const Linear& recurrent, const Linear* thin, int units, Range part,
-             bool unit_peak, const KernelTable& kernels);
+             const KernelTable& kernels);
 
   // It reads no other inputs of `recurrent`.
   Range columns() const { return columns_; }

@@ -36,7 +36,7 @@ AlignedVector<float> FloatColumns(const BlockCsr& weights,
 
 PackedLinear::PackedLinear(const Linear& linear,
                            const std::vector<std::vector<Range>>& bands,
-                           std::optional<Unary> activation, bool unit_peak,
+                           std::optional<Unary> activation,
                            const KernelTable& kernels)
     : linear_(linear),
       kernels_(kernels),
@@ -47,11 +47,9 @@ PackedLinear::PackedLinear(const Linear& linear,
           activation->function == UnaryFunction::kRelu;
   if (relu_) activation_.reset();
   needs_finish_ = !kernels_suffice || activation_.has_value();
-  if (IsThin()) {
-    columns_ = {0, weights().cols};
-  } else if (!linear.matrix.row_scales.empty()) {
-    columns_ = scaler_.emplace(linear.matrix, unit_peak, kernels).columns();
-  }
+  if (!IsThin() && !linear.matrix.row_scales.empty())
+    scaler_.emplace(linear.matrix, kernels);
+  if (IsThin() || scaler_.has_value()) columns_ = {0, weights().cols};
   bands_.reserve(bands.size());
   for (const std::vector<Range>& ranges : bands)
     bands_.push_back(MakeBand(ranges));
@@ -59,7 +57,11 @@ PackedLinear::PackedLinear(const Linear& linear,
 
 PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
   const Matrix& whole = linear_.matrix;
-  const BlockCsr matrix = StackRows(whole.weights, ranges);
+  int count = 0;
+  for (const Range rows : ranges) count += rows.size();
+  const bool all = count == whole.weights.rows;
+  const BlockCsr some = all ? BlockCsr() : StackRows(whole.weights, ranges);
+  const BlockCsr& matrix = all ? whole.weights : some;
   const std::vector<float> bias = Stack(linear_.bias, ranges);
   const std::vector<float> row_scales = Stack(whole.row_scales, ranges);
   Band band;
@@ -110,7 +112,7 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   operands.input_stride = scaler_->size();
   for (int c = 0; c < columns; ++c) {
     operands.column_scales[c] = scaler_->Scale(
-        input + c * stride, columns_, scratch + c * scaler_->size_in_bytes());
+        input + c * stride, scratch + c * scaler_->size_in_bytes());
   }
 }
 

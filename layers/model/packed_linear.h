@@ -34,12 +34,11 @@ class PackedLinear {
     ProductOperands operands;
   };
 
-  // Each band is some non-empty ranges of rows, whose results it writes end to
-  // end. `unit_peak` is as in InputScaler. `linear` must outlive this.
+  // Each band is some ascending, non-empty ranges of rows, whose results it
+  // writes end to end. `linear` must outlive this.
   PackedLinear(const Linear& linear,
                const std::vector<std::vector<Range>>& bands,
-               std::optional<Unary> activation, bool unit_peak,
-               const KernelTable& kernels);
+               std::optional<Unary> activation, const KernelTable& kernels);
 
   const Linear& linear() const { return linear_; }
   int bands() const { return static_cast<int>(bands_.size()); }

@@ -20,8 +20,8 @@ struct PlanOptions {
   int workers = 1;
   // Shares out even the products that are too small to gain.
   bool share_everything = false;
-  // Faster for one stream, but it reads a recurrent matrix once for each.
-  bool fuse_cells = true;
+  // Fuses cells and plans runs over time, neither of which serves a batch.
+  bool lone_stream = true;
 };
 
 class PackedModel {
@@ -61,7 +61,7 @@ class PackedModel {
     return {stage, sharings.stages[stage].shared() ? worker : 0};
   }
 
-  void Pack(int stage, int worker, bool unit_peak);
+  void Pack(int stage, int worker);
 
   std::map<Key, PackedLinear> products_;
   std::map<Key, PackedCell> cells_;

@@ -17,8 +17,9 @@ struct Phase {
   std::vector<int> states;  // Those whose next values it ends by storing.
 };
 
-// Every stage and state is in one phase, and as few stages as possible are in
-// recurrent ones. A phase reads no state that a later one stores.
+// Every stage and state is in one phase, and a recurrent one holds only stages
+// that lie between its states and their next values. A phase reads no state
+// that a later one stores.
 std::vector<Phase> PhasesOverTime(const StagedGraph& staged);
 
 // For a single step, which needs no more.

@@ -44,10 +44,15 @@ Plan::Plan(std::shared_ptr<const Graph> source, const PlanOptions& options,
       model(*graph, options, kernels),
       step(MakeSchedule(model, ScheduleKind::kStep)),
       alternate_sweeps(OneProductDominates(model.staged)) {
-  if (step.shared_floats + step.private_floats <= kMostFloatsToBatch &&
-      HasProductToBatch(model.staged)) {
-    over_time = MakeSchedule(model, ScheduleKind::kOverTime);
-  }
+  const auto fits = [](const Schedule& schedule) {
+    return schedule.shared_floats + schedule.private_floats <=
+           kMostFloatsToBatch;
+  };
+  if (!options.lone_stream || !fits(step) || !HasProductToBatch(model.staged))
+    return;
+  // It may need far more, since all that a loop reads is made before it.
+  Schedule batched = MakeSchedule(model, ScheduleKind::kOverTime);
+  if (fits(batched)) over_time = std::move(batched);
 }
 
 }  // namespace sparse_matmul::internal

@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
   // The plan borrows the graph.
   const auto plan = std::make_shared<Plan>(
       std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
-      PlanOptions{1, false, /*fuse_cells=*/false}, *kernels);
+      PlanOptions{1, false, /*lone_stream=*/false}, *kernels);
 
   std::vector<Schedule::Entry>& tasks = plan->step.tasks[0];
   tasks.push_back({[](const Frame& /*frame*/) {}});  // Times the clock itself.

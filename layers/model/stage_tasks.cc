@@ -21,6 +21,43 @@ bool IsAbsorbed(const Stage& cell, size_t i) {
   return (i == 0 && cell.thin != nullptr) || (i == 1 && cell.linear != nullptr);
 }
 
+// Which input each index of a Gather picks from, and where.
+class GatherSources {
+ public:
+  struct Source {
+    int value;
+    size_t offset;
+  };
+
+  GatherSources(const Stage& stage, const ValueStore& store) : stage_(stage) {
+    for (const int value : stage.inputs)
+      starts_.push_back(starts_.back() + store[value].size);
+  }
+
+  // `index` is not Gather::kZero.
+  Source Find(int32_t index) const {
+    const auto start =
+        std::upper_bound(starts_.begin(), starts_.end(), index) - 1;
+    return {stage_.inputs[start - starts_.begin()],
+            static_cast<size_t>(index - *start)};
+  }
+
+  // Whether the output is a slice of one input, which needs no copy.
+  bool IsSlice() const {
+    const std::vector<int32_t>& indices =
+        std::get<Gather>(*stage_.operation).indices;
+    const auto gap =
+        std::adjacent_find(indices.begin(), indices.end(),
+                           [](int64_t a, int64_t b) { return b != a + 1; });
+    return gap == indices.end() && indices.front() != Gather::kZero &&
+           Find(indices.back()).offset >= indices.size() - 1;
+  }
+
+ private:
+  const Stage& stage_;
+  std::vector<int64_t> starts_ = {0};
+};
+
 class TaskMaker {
  public:
   TaskMaker(const PackedModel& model, int stage, ValueStore& store)
@@ -94,28 +131,16 @@ class TaskMaker {
   }
 
   void Make(const Gather& gather) {
-    std::vector<int64_t> starts = {0};
-    for (const int value : stage_.inputs)
-      starts.push_back(starts.back() + store_[value].size);
-    const auto input_of = [&](int32_t index) {
-      return std::upper_bound(starts.begin(), starts.end(), index) -
-             starts.begin() - 1;
-    };
-    std::vector<Location> sources;
-    sources.reserve(gather.indices.size());
-    for (const int32_t index : gather.indices) {
-      const ptrdiff_t i = input_of(index);
-      sources.push_back(i < 0 ? ValueStore::kZero
-                              : Input(i).at + (index - starts[i]));
+    const GatherSources inputs(stage_, store_);
+    if (inputs.IsSlice()) {
+      const auto [value, offset] = inputs.Find(gather.indices.front());
+      return store_.Alias(stage_.outputs[0], value, offset);
     }
-    // A slice of one input needs no copy.
-    const auto [low, high] =
-        std::minmax_element(gather.indices.begin(), gather.indices.end());
-    if (const ptrdiff_t i = input_of(*low);
-        i >= 0 && i == input_of(*high) &&
-        RunLength(sources, 1) == sources.size()) {
-      return store_.Alias(stage_.outputs[0], stage_.inputs[i],
-                          *low - starts[i]);
+    std::vector<Location> sources(gather.indices.size(), ValueStore::kZero);
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (gather.indices[i] == Gather::kZero) continue;
+      const auto [value, offset] = inputs.Find(gather.indices[i]);
+      sources[i] = store_[value].at + offset;
     }
     GiveToAll(
         [task = std::make_shared<GatherTask>(sources, AllocateWhole().at)](
@@ -153,12 +178,12 @@ class TaskMaker {
   void Make(Sample /*sample*/) {
     const int count = OutputSize();
     const int run = Input(0).size / count;
-    const Location scratch = store_.Reserve(Space::kPrivate, Input(0).size);
-    GiveToAll([count, run, scratch, kernel = kernels_.sample,
-               logits = Input(0).at, uniforms = Input(1).at,
+    NeedScratch(Input(0).size * sizeof(float));
+    GiveToAll([count, run, kernel = kernels_.sample, logits = Input(0).at,
+               uniforms = Input(1).at,
                out = Allocate(stage_.outputs[0])](const Frame& frame) {
-      kernel(frame[logits], frame[uniforms], run, count, frame[scratch],
-             frame[out]);
+      kernel(frame[logits], frame[uniforms], run, count,
+             reinterpret_cast<float*>(frame.scratch), frame[out]);
     });
   }
 
@@ -227,6 +252,8 @@ std::vector<Placed> ReadsOf(const PackedModel& model, int stage, int worker,
   std::vector<Placed> reads;
   const Range part = model.PartOf(stage, worker);
   const Stage& reader = model.staged.stages[stage];
+  if (reader.Is<Gather>() && GatherSources(reader, store).IsSlice())
+    return reads;
   const bool cell = reader.Is<GruCell, LstmCell>();
   for (size_t i = 0; i < reader.inputs.size() && part.size() > 0; ++i) {
     const Placed input = store[reader.inputs[i]];

@@ -13,6 +13,14 @@ namespace {
 // A row alone takes about this many times as long as a row of a whole product.
 constexpr int kShortestRunToSelect = 4;
 
+// Whether rows are long and full enough to be worth packing one by one.
+bool HasLongRows(const BlockCsr& matrix) {
+  constexpr size_t kLeastWeights = 32;
+  const size_t per_row =
+      matrix.block_cols.size() * matrix.block.area() / matrix.rows;
+  return per_row >= std::max<size_t>(kLeastWeights, matrix.cols / 16);
+}
+
 // Merges stages, of which there is at first one for each node.
 class Merger {
  public:
@@ -69,7 +77,9 @@ class Merger {
   void MergeSelection(Stage& select) {
     Stage* source = ProductBehind(select.inputs[0]);
     const int run = sizes_[select.inputs[0]] / sizes_[select.outputs[0]];
-    if (source == nullptr || run < kShortestRunToSelect) return;
+    if (source == nullptr || run < kShortestRunToSelect ||
+        !HasLongRows(source->linear->matrix.weights))
+      return;
     select.linear = Absorb(*source, select.inputs[0]);
   }
 

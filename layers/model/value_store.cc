@@ -21,9 +21,9 @@ ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
   for (size_t i = 0; i < values_.size(); ++i)
     values_[i].placed.size = graph.value_sizes[i];
   for (const Stage& stage : staged.stages) {
-    for (const int value : stage.inputs) ++values_[value].reads_left;
+    for (const int value : stage.inputs) ++values_[value].reads;
   }
-  for (const Port& port : graph.outputs) ++values_[port.value].reads_left;
+  for (const Port& port : graph.outputs) ++values_[port.value].reads;
 
   Reserve(kZero.space, 1);
   Location input = {Space::kInput, 0};
@@ -38,7 +38,7 @@ ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
     const Location home =
         Reserve(shared ? Space::kShared : Space::kPrivate, next.placed.size);
     states_.push_back({home, next.placed.size});
-    ++next.reads_left;
+    ++next.reads;
     next.home = next.home.value_or(home);
     values_[state.previous].placed.at = {
         shared ? Space::kSharedBefore : Space::kPrivateBefore, home.offset};
@@ -55,7 +55,7 @@ Location ValueStore::Allocate(int value, Space space) {
   if (entry.home.has_value() && entry.home->space == space)
     return entry.placed.at = *entry.home;
   entry.owner = space == Space::kPrivate ? value : kNone;
-  entry.holds = entry.reads_left;
+  entry.holds = entry.reads;
   const auto [first, last] = free_.equal_range(WholeLines(entry.placed.size));
   if (space != Space::kPrivate || first == last) {
     return entry.placed.at = Reserve(space, entry.placed.size);
@@ -70,11 +70,10 @@ void ValueStore::Alias(int value, int source, size_t offset) {
   Value& entry = values_[value];
   entry.placed.at = values_[source].placed.at + offset;
   entry.owner = values_[source].owner;
-  if (entry.owner != kNone) values_[entry.owner].holds += entry.reads_left;
+  if (entry.owner != kNone) values_[entry.owner].holds += entry.reads;
 }
 
 void ValueStore::DoneReading(int value) {
-  --values_[value].reads_left;
   if (values_[value].owner == kNone) return;
   Value& owner = values_[values_[value].owner];
   if (--owner.holds == 0)

@@ -51,7 +51,7 @@ class ValueStore {
   struct Value {
     Placed placed;
     std::optional<Location> home;  // In the first state that keeps it.
-    int reads_left = 0;            // An output or a next state always has one.
+    int reads = 0;                 // An output or a next state always has one.
     int owner = kNone;  // The value whose reusable buffer this is in.
     int holds = 0;  // For an owner, the reads left of all values in its buffer.
   };

@@ -188,10 +188,6 @@ struct KernelTable {
   // The largest magnitude, which is not finite if any value is not.
   float (*max_magnitude)(const float* values, int count);
 
-  // As `quantize`, after limiting the values to [-1, 1].
-  void (*quantize_unit)(const float* values, int count, float scale,
-                        int16_t* out);
-
   // out = values * scale, rounded to nearest even. The results must fit. It
   // writes whole vectors, so `out` needs room for `count` rounded up to one.
   void (*quantize)(const float* values, int count, float scale, int16_t* out);

@@ -59,7 +59,6 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       &Elementwise<Isa>::AddProducts,
       &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
-      &Scaling<Isa>::QuantizeUnit,
       &Scaling<Isa>::Quantize,
       &Scaling<Isa>::QuantizeBytes};
 }

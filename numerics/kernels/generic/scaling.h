@@ -35,15 +35,6 @@ struct Scaling {
     return absl::bit_cast<float>(V::LargestWord(largest));
   }
 
-  static void QuantizeUnit(const float* values, int count, float scale,
-                           int16_t* out) {
-    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
-      const auto bounded = V::Clamp(V::Load(values + i, n), -1, 1);
-      V::Store(V::ToInts(V::Multiply(bounded, V::Splat(scale))), out + i,
-               kWordsInVector);
-    });
-  }
-
   static void Quantize(const float* values, int count, float scale,
                        int16_t* out) {
     V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {

@@ -97,7 +97,7 @@ TEST(ScheduleTest, OnlyRecurrentProductsAndCellsGoAStepAtATime) {
   EXPECT_EQ(order, "x0 h0* gru0* x1 h1* gru1* ");
 }
 
-TEST(ScheduleTest, BlockDiagonalCellsAreFusedAndNeverWait) {
+TEST(ScheduleTest, BlockDiagonalCellsWaitOnlyForThePeakOfAnotherLayer) {
   for (const ElementType type :
        {ElementType::kFloat32, ElementType::kFixed16}) {
     const Plan plan(
@@ -106,9 +106,11 @@ TEST(ScheduleTest, BlockDiagonalCellsAreFusedAndNeverWait) {
     for (const std::vector<Schedule::Entry>& tasks : plan.step.tasks) {
       std::string names;
       for (const Schedule::Entry& entry : tasks)
-        names += entry.node == kNone ? "wait "
+        names += entry.node == kNone ? "lock "
                                      : plan.graph->nodes[entry.node].name + " ";
-      EXPECT_EQ(names, "x0 gru0 x1 gru1 ");
+      EXPECT_EQ(names, type == ElementType::kFloat32
+                           ? "x0 gru0 x1 gru1 "
+                           : "x0 gru0 lock lock x1 gru1 ");
     }
   }
 }
@@ -130,29 +132,37 @@ TEST(ScheduleTest, BlockDiagonalCellsAreRightHoweverTheyAreCut) {
   });
 }
 
-TEST(ScheduleTest, ARestoredStateThatNoGruReachesSaturatesItsProduct) {
-  // With the update gate shut, the state acts only through the h terms.
+TEST(ScheduleTest, ASliceOfAWorkersOwnRowsNeedsNoWait) {
   GraphBuilder builder;
-  const int x = builder.AddInput("x", 3 * kUnits);
-  const int state = builder.AddState("state", std::vector<float>(kUnits));
-  const int next = builder.AddGruCell(
-      "gru", x, builder.AddLinear("h", BlockDiagonal(0), state), state);
-  builder.SetNext(state, next);
-  builder.AddOutput("out", next);
-  const Model model =
-      LoadAs(std::move(builder).Finish().value(), ElementType::kFixed16);
-  std::vector<float> input(size_t{3} * kUnits);
-  std::fill_n(&input[kUnits], kUnits, -100);
-  const auto output_after = [&](float restored) {
-    Stream stream = model.NewStream().value();
-    std::vector<float> output(kUnits);
-    EXPECT_EQ(stream.RestoreState(std::vector<float>(kUnits, restored)),
-              StepResult::kOk);
-    EXPECT_EQ(stream.Step(input, absl::MakeSpan(output)), StepResult::kOk);
-    return output;
+  const int product = builder.AddLinear("product", BlockDiagonal(0),
+                                        builder.AddInput("in", kUnits));
+  const int slice = builder.AddSlice("slice", product, 1, kBlock);
+  builder.AddOutput("out",
+                    builder.AddReduce("mean", Reduction::kMean, slice, 1));
+  const Plan plan(std::make_shared<Graph>(std::move(builder).Finish().value()),
+                  {2, true}, ScalarKernels());
+  EXPECT_EQ(plan.step.tasks[0].size(), 2);
+}
+
+TEST(ScheduleTest, NothingIsBatchedOverTimeIfThatTakesTooMuchMemory) {
+  // Over time, every term would be made before the loop that sums them.
+  const auto plan_with = [](int terms) {
+    GraphBuilder builder;
+    const int in = builder.AddInput("in", kUnits);
+    const int state = builder.AddState("state", std::vector<float>(kUnits));
+    int sum = state;
+    for (int i = 0; i < terms; ++i)
+      sum = builder.AddBinary(
+          "sum", BinaryFunction::kAdd, sum,
+          builder.AddUnary("term", {UnaryFunction::kAbs}, in));
+    builder.SetNext(state, sum);
+    builder.AddOutput("out",
+                      builder.AddLinear("product", BlockDiagonal(0), in));
+    return Plan(std::make_shared<Graph>(std::move(builder).Finish().value()),
+                {}, ScalarKernels());
   };
-  EXPECT_EQ(output_after(50), output_after(1));
-  EXPECT_NE(output_after(0.5F), output_after(1));
+  EXPECT_TRUE(plan_with(10).over_time.has_value());
+  EXPECT_FALSE(plan_with(1000).over_time.has_value());
 }
 
 TEST(ScheduleTest, AWorkerWaitsOnceAndOnlyForThoseWhoseRowsItReads) {
