@@ -198,8 +198,9 @@ struct Avx2Primitives {
     return Accumulate(MultiplyPairs(a, b), sum);
   }
 
-  // Two of the above, for a batch. Zen 3 deals additions to the pipes that also
-  // multiply, and does so less when the multiplications come together.
+  // Two of the above, for a batch of tall tiles. Zen 3 deals additions to the
+  // pipes that also multiply, and does so less when the multiplications come
+  // together.
   static SM_INLINE void MultiplyAddTwo(const Ints (&a)[2], const Ints (&b)[2],
                                        Ints* sums) {
     const Ints first = InRegister(MultiplyPairs(a[0], b[0]));

@@ -19,7 +19,6 @@ template <typename Build>
 struct Avx512Loop {
   // Sixteen sums of a panel already fill both multipliers.
   static constexpr int kMaxBatch = 4;
-  static constexpr int32_t kInt8Offset = Avx2Primitives<Build>::kInt8Offset;
   static constexpr bool kInt8PairsSaturate = !Build::kVnni;
 
   using Floats = float __attribute__((vector_size(64)));

@@ -21,18 +21,16 @@ class Product {
  public:
   static void Run(const Strips& strips, const ProductOperands& operands,
                   int first_column) {
-    if constexpr (kType == ElementType::kInt8) {
-      RunTo<Loop::kInt8Offset == 0 ? Ending::kScaled : Ending::kCorrected>(
-          strips, operands, first_column);
-    } else if constexpr (kType != ElementType::kFixed16) {
-      RunTo<Ending::kAsItIs>(strips, operands, first_column);
-    } else if (operands.row_scales != nullptr) {
-      RunTo<Ending::kScaled>(strips, operands, first_column);
-    } else if (operands.output_type == ElementType::kFixed16) {
-      RunTo<Ending::kFixed16>(strips, operands, first_column);
-    } else {
-      RunTo<Ending::kAsItIs>(strips, operands, first_column);
+    if constexpr (kType == ElementType::kFixed16) {
+      if (operands.row_scales != nullptr) {
+        return RunTo<Ending::kScaled>(strips, operands, first_column);
+      }
+      if (operands.output_type == ElementType::kFixed16) {
+        return RunTo<Ending::kFixed16>(strips, operands, first_column);
+      }
     }
+    RunTo<kType == ElementType::kInt8 ? Ending::kCorrected : Ending::kAsItIs>(
+        strips, operands, first_column);
   }
 
  private:
@@ -216,7 +214,7 @@ class Product {
       };
       Register* const column = sums + b * kRegisters;
       if constexpr (kType == ElementType::kFixed16 && kBatch > 1 &&
-                    kSpan == 1 && kRegisters == 2) {
+                    kSpan == 1 && kLayout.height >= 2 * kVectorRows) {
         Isa::MultiplyAddTwo({x(0), x(1)}, w, column);
       } else {
         SM_UNROLL
