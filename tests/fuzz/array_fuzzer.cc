@@ -15,7 +15,10 @@
 #include <vector>
 
 #include "layers/files/little_endian.h"
+#include "layers/model/graph_builder.h"
+#include "layers/model/model_file.h"
 #include "sparse_matmul/internal/require.h"
+#include "sparse_matmul/model.h"
 #include "sparse_matmul/sparse_matmul.h"
 #include "tests/fuzz/convert_and_step.h"
 #include "tests/fuzz/harness.h"
@@ -38,9 +41,17 @@ Bytes NpyFile(const Bytes& header, const Bytes& data) {
   return file;
 }
 
+Model ModelOfTwoInputs() {
+  GraphBuilder builder;
+  builder.AddInput("a", 1);
+  builder.AddOutput("y", builder.AddInput("b", 2));
+  const Graph graph = std::move(builder).Finish().value();
+  return Model::LoadFromMemory(SerializeModel(graph).value()).value();
+}
+
 void ReadInputs(const Bytes& file) {
-  const auto sequence =
-      ReadSequence(WriteScratch("inputs", file), {{"a", 1, 0}, {"b", 2, 1}});
+  static const auto* const kModel = new Model(ModelOfTwoInputs());
+  const auto sequence = ReadSequence(WriteScratch("inputs", file), *kModel);
   if (!sequence.ok()) return;
   Require(
       sequence->values.size() == 3 * static_cast<size_t>(sequence->shape[0]),

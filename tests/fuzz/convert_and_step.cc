@@ -23,6 +23,7 @@ CompressOptions ChooseOptions(size_t choice) {
   CompressOptions options;
   options.type = kTypes[take(std::size(kTypes))];
   options.sparsity = take(2) == 0 ? 0 : 0.7;
+  options.keep_diagonal = take(2) == 0;
   const size_t block = take(std::size(kBlockShapes) + 1);
   if (block < std::size(kBlockShapes)) options.block = kBlockShapes[block];
   return options;
