@@ -194,8 +194,8 @@ double Cost(const Lane& lane, ElementType type) {
                                              2.2, 2.4,  0.85, 0.75};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
                                           2.8, 3.0,  1.3, 1.1};
-  constexpr double kInt8[kTileFormats] = {8,   4.1, 2.2, 0, 1.25,
-                                          0.9, 0.9, 0.8, 0};
+  constexpr double kInt8[kTileFormats] = {8,    4.3, 2.8, 0, 1.35,
+                                          1.35, 1.2, 0.8, 0};
   const double* table = type == ElementType::kFixed16   ? kFixed16
                         : type == ElementType::kInt8    ? kInt8
                         : type == ElementType::kFloat32 ? kFloat32

@@ -96,9 +96,11 @@ class FusedCell {
       const uintptr_t first =
           reinterpret_cast<uintptr_t>(weights_) + bytes_ahead;
       SM_UNROLL
-      for (uintptr_t i = 0; i < static_cast<uintptr_t>(lines); ++i)
-        __builtin_prefetch(reinterpret_cast<const void*>(
-            first + 64 * i));  // NOLINT(performance-no-int-to-ptr)
+      for (uintptr_t i = 0; i < static_cast<uintptr_t>(lines); ++i) {
+        // It may lie outside the weights, where a pointer could not go.
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(first + 64 * i));
+      }
     }
 
     SM_INLINE void Add(int cols) {
