@@ -100,7 +100,8 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
 
 // Where a step keeps the weight in its `row` and `col`: groups of columns in
 // turn, each row-major. A `group_cols` of 0 means `row_words` words.
-constexpr int WeightSlot(TileLayout layout, ElementType weights, int row, int col, int group_cols = 0) {
+constexpr int WeightSlot(TileLayout layout, ElementType weights, int row,
+                         int col, int group_cols = 0) {
   const int group =
       group_cols > 0 ? group_cols : layout.row_words * InputsInWord(weights);
   return (col / group * layout.step_rows() + row) * group + col % group;

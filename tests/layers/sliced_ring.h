@@ -49,7 +49,8 @@ class Ring {
       cols = rows;
     }
     for (size_t i = 0; i < layers_.size(); ++i) {
-      EXPECT_THAT(layers_[i].SliceForThreads(layers_[Before(i)]), sparse_matmul::internal::IsOk());
+      EXPECT_THAT(layers_[i].SliceForThreads(layers_[Before(i)]),
+                  sparse_matmul::internal::IsOk());
     }
   }
 

@@ -33,7 +33,8 @@ void Stall(int /*signal*/) {
 // A thread of an emulator's own would be listed too, but blocks all signals.
 std::vector<int> ThreadsOfThisProcess() {
   std::vector<int> threads;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+  for (const auto& task :
+       std::filesystem::directory_iterator("/proc/self/task")) {
     threads.push_back(std::stoi(task.path().filename()));
   }
   return threads;
