@@ -40,7 +40,7 @@ Matrix ValidFixed16(const BlockCsr& weights) {
 }
 
 double RoundingSnr(const BlockCsr& weights) {
-  return SnrDb({weights, {}, 0}, ValidFixed16(weights));
+  return SnrDb({weights, {}, 0, {}}, ValidFixed16(weights));
 }
 
 TEST(Fixed16Test, IsValidAndPreciseForEveryShape) {
