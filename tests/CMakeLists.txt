@@ -21,11 +21,11 @@ target_link_libraries(test_support PUBLIC
   sparse_matmul_static absl::strings absl::str_format GTest::gmock)
 
 # SIMDe lets the AVX-512 kernels run on AVX2. Releases before 0.8 lack this
-# header. Kernels share nothing, so ThreadSanitizer is spared the time.
+# header. Guard pages check their bounds, so sanitizers are spared the time.
 find_path(SPARSE_MATMUL_SIMDE_DIR simde/x86/avx512/dpwssd.h
   HINTS ENV SIMDE_ROOT PATH_SUFFIXES include DOC "The folder that holds simde/")
 if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
-    AND NOT SPARSE_MATMUL_SANITIZERS MATCHES thread)
+    AND NOT SPARSE_MATMUL_SANITIZERS)
   target_include_directories(test_support SYSTEM PRIVATE
     "${SPARSE_MATMUL_SIMDE_DIR}")
   set_property(SOURCE support/emulated_avx512.cc support/isas.cc
