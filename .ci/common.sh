@@ -14,3 +14,14 @@ export CMAKE_CXX_COMPILER_LAUNCHER=ccache
 step() {
   printf '\n=== [%(%T)T] %s\n' -1 "$*"
 }
+
+# Debian's SIMDe is too old to emulate the AVX-512 kernels.
+export SIMDE_ROOT=$SPARSE_MATMUL_CACHE/simde
+install_simde() {
+  [[ ! -d $SIMDE_ROOT/include/simde ]] || return 0
+  if command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$SIMDE_ROOT" --channel conda-forge simde=0.8.2
+  else
+    echo "WARNING: without micromamba, only a CPU with AVX-512 tests those kernels" >&2
+  fi
+}

@@ -1,6 +1,8 @@
 #include "wav.h"
 
 #include <array>
+#include <filesystem>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "sndfile.hh"
@@ -11,6 +13,17 @@ namespace {
 template <typename... Pieces>
 absl::Status Error(const std::string& path, const Pieces&... cause) {
   return absl::InvalidArgumentError(absl::StrCat(path, ": ", cause...));
+}
+
+// Returns the cause of a failure, or nothing.
+std::string WriteSamples(const std::string& path, int sample_rate,
+                         absl::Span<const float> samples) {
+  SndfileHandle file(path, SFM_WRITE, SF_FORMAT_WAV | SF_FORMAT_PCM_16,
+                     /*channels=*/1, sample_rate);
+  if (file.error() != 0) return file.strError();
+  file.command(SFC_SET_CLIPPING, nullptr, SF_TRUE);
+  const auto count = static_cast<sf_count_t>(samples.size());
+  return file.write(samples.data(), count) == count ? "" : file.strError();
 }
 
 }  // namespace
@@ -40,15 +53,20 @@ absl::StatusOr<std::vector<float>> ReadWav(const std::string& path,
 
 absl::Status WriteWav(const std::string& path, int sample_rate,
                       absl::Span<const float> samples) {
-  SndfileHandle file(path, SFM_WRITE, SF_FORMAT_WAV | SF_FORMAT_PCM_16,
-                     /*channels=*/1, sample_rate);
-  if (file.error() != 0) return Error(path, file.strError());
-  file.command(SFC_SET_CLIPPING, nullptr, SF_TRUE);
-  const auto count = static_cast<sf_count_t>(samples.size());
-  if (file.write(samples.data(), count) != count) {
-    return Error(path, file.strError());
+  namespace fs = std::filesystem;
+  // A file is replaced only once the new one is whole. A device cannot be.
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);
+  const bool replace = fs::is_regular_file(target, error);
+  const std::string written = replace ? target.string() + ".part" : path;
+  std::string cause = WriteSamples(written, sample_rate, samples);
+  if (replace && cause.empty()) {
+    fs::rename(written, target, error);
+    if (error) cause = error.message();
   }
-  return absl::OkStatus();
+  if (cause.empty()) return absl::OkStatus();
+  if (replace) fs::remove(written, error);
+  return Error(path, cause);
 }
 
 }  // namespace examples

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "layers/limits.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/threading/worker_pool.h"
 
@@ -221,6 +222,8 @@ smm_status smm_pool_create(int workers, smm_pool** pool, char* message,
 smm_status smm_pool_start(const smm_placement* placements, size_t count,
                           smm_pool** pool, char* message, size_t message_size) {
   const auto start = [&]() -> absl::StatusOr<WorkerPool> {
+    if (count >= sparse_matmul::internal::kMaxThreads)
+      return absl::InvalidArgumentError("too many workers for a pool");
     std::vector<sparse_matmul::WorkerPlacement> all(count);
     for (size_t i = 0; i < count; ++i) {
       all[i] = {placements[i].cpu, placements[i].priority};

@@ -4,6 +4,8 @@ import gzip
 import os
 import pty
 import re
+import resource
+import signal
 import subprocess
 from pathlib import Path
 
@@ -166,6 +168,16 @@ def test_refuses_an_output_that_it_cannot_or_must_not_write():
     assert refusal(output="absent/out.wav").startswith("absent/out.wav: ")
     assert refusal(output="weights").startswith("weights: ")
     assert refusal(output="./in.wav").endswith("would overwrite the input")
+
+
+def test_a_failed_write_leaves_the_old_output_whole():
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    vocoded()
+    assert refusal(preexec_fn=limit_file_size).startswith("out.wav: ")
+    assert not np.array_equal(read_wav() * 32768, vocoded("--seed", "1"))
 
 
 @pytest.mark.parametrize("flag", ["--dtype=int4", "--threads=0", "--seed=-1"])
