@@ -196,7 +196,7 @@ void Executor::Work(int worker) {
 }
 
 void Executor::RunTasks(const std::vector<Schedule::Entry>& tasks,
-                        Frame& frame) const {
+                        const Frame& frame) {
   for (auto first = tasks.begin(); first != tasks.end();) {
     if (first->loop == kNone) {
       first++->task(frame);

@@ -72,7 +72,8 @@ class Executor {
   // Runs `steps` of the only stream, or one of each.
   StepResult Advance(const float* input, float* output, int steps);
   void Work(int worker);
-  void RunTasks(const std::vector<Schedule::Entry>& tasks, Frame& frame) const;
+  static void RunTasks(const std::vector<Schedule::Entry>& tasks,
+                       const Frame& frame);
   // Points `worker`'s frame at record `now`, with its states in `before`.
   void Aim(Worker& worker, int before, int now);
 

@@ -171,8 +171,8 @@ class Scheduler {
     if (publish) {
       handoffs_.Publish();
       AddToAll([](const Frame& frame) { frame.lock->Produce(frame.worker); });
-      const auto filler = std::find_if(fillers.begin(), fillers.end(),
-                                       [&](int s) { return CanFill(s); });
+      const int* const filler = std::find_if(fillers.begin(), fillers.end(),
+                                             [&](int s) { return CanFill(s); });
       if (filler != fillers.end()) {
         // A peer that is asleep must not stay so for that long.
         AddToAll(
