@@ -94,11 +94,12 @@ class Product {
       const Index* rows = steps + kLayout.lanes;
       const Index* indices = rows + kLayout.lanes;
       const size_t longest = steps[0];
+      const Weight* next = weights + longest * kLayout.step_weights();
       for (size_t row = 0; row < kLayout.step_rows(); row += kPassRows) {
         const size_t lane = row / kLayout.height;
         Vector sums[kBatch * kVectors];
         Pass(steps[lane], weights + row * kGroupCols,
-             indices + lane * kLayout.depth, inputs, sums);
+             indices + lane * kLayout.depth, inputs, next, sums);
         epilogue.template Finish<kBatch, kPassRows, kPassRows / kPassLanes>(
             sums, slot, rows + lane, row % kLayout.height);
         slot += kPassRows;
@@ -109,15 +110,17 @@ class Product {
   }
 
   // Leaves one word for each row and column of the pass in `sums`. `weights`
-  // and `indices` start at its first row.
+  // and `indices` start at its first row. `next` is as far into the next strip
+  // as the passes have got through this one.
   static SM_INLINE void Pass(size_t steps, const Weight* weights,
                              const Index* indices, const Input* const* inputs,
+                             const Weight*& next,
                              Vector (&sums)[kBatch * kVectors]) {
     Register totals[kSums];
     SM_UNROLL
     for (int first = 0; first < kChains; first += kChainsAtOnce) {
       Register chains[kChainsAtOnce][kSums] = {};
-      RunChains(steps, weights, indices, inputs, first, chains);
+      RunChains(steps, weights, indices, inputs, next, first, chains);
       SM_UNROLL
       for (int c = 0; c < kChainsAtOnce; ++c) {
         SM_UNROLL
@@ -140,11 +143,20 @@ class Product {
 
   static SM_INLINE void RunChains(size_t steps, const Weight* weights,
                                   const Index* indices,
-                                  const Input* const* inputs, int first_chain,
+                                  const Input* const* inputs,
+                                  const Weight*& next, int first_chain,
                                   Register (&chains)[kChainsAtOnce][kSums]) {
     const auto step = [&]() SM_INLINED {
       size_t cols[kPassIndices];
       LoadIndices(indices, cols);
+      // Passes hop through a tall panel, which is slow unless it is in level 2.
+      if constexpr (kFormat == TileFormat::k64x4 &&
+                    kPassRows < kLayout.height) {
+        SM_UNROLL
+        for (int group = 0; group < kGroups;
+             ++group, next += kPassRows * kGroupCols)
+          __builtin_prefetch(next, 0, /*locality=*/2);
+      }
       SM_UNROLL
       for (int i = 0; i < kChainsAtOnce * kChainGroups; ++i) {
         const int group = first_chain * kChainGroups + i;
