@@ -14,6 +14,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
+#ifdef __x86_64__
 using testing::ElementsAre;
 
 TEST(Avx512Test, IsUsableWhereTheCpuHasItButIsNotTheDefault) {
@@ -25,7 +26,6 @@ TEST(Avx512Test, IsUsableWhereTheCpuHasItButIsNotTheDefault) {
   EXPECT_THAT(UsableIsas(), ElementsAre("avx2", "avx512", "scalar"));
 }
 
-#ifdef __x86_64__
 TEST(Avx512Test, TestsRunItsOwnProductsWithAndWithoutVnni) {
   if (csrblocksparse::test::UnlistedIsas().empty()) {
     GTEST_SKIP() << "Emulating AVX-512 needs AVX2 and a build with SIMDe 0.8";
