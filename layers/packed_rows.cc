@@ -162,6 +162,8 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
   }
   for (int i = 0; i < kSpareIndices; ++i) AppendIndex(0);
   weights_.shrink_to_fit();
+  // A pass points at its first row even in a strip with no steps.
+  weights_.reserve(kTallestTile * sizeof(float));
   indices_.shrink_to_fit();
 }
 
