@@ -196,7 +196,7 @@ TEST(CPoolTest, ReportsBadArgumentsAndAcceptsNull) {
   EXPECT_EQ(smm_pool_start(&nowhere, 1, &pool, message, sizeof message),
             SMM_INVALID_ARGUMENT);
   EXPECT_THAT(message, testing::HasSubstr("CPU 1048576"));
-  EXPECT_EQ(smm_pool_start(&anywhere, SIZE_MAX, &pool, nullptr, 0),
+  EXPECT_EQ(smm_pool_start(&nowhere, SIZE_MAX, &pool, nullptr, 0),
             SMM_INVALID_ARGUMENT);
   EXPECT_EQ(smm_pool_start(nullptr, 1, &pool, nullptr, 0),
             SMM_INVALID_ARGUMENT);
