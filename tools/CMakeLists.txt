@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
 # Debian's CMake package for libzip fails unless its programs are installed too.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
@@ -10,12 +11,22 @@ add_library(sparse_matmul_tools STATIC
   cli/c_array.cc
   cli/command_line.cc
   cli/convert.cc
+  cli/html/layers_section.cc
+  cli/html/mask.cc
+  cli/html/masks_section.cc
+  cli/html/page.cc
+  cli/html/picture.cc
+  cli/html/row_split.cc
+  cli/html/survey.cc
+  cli/html/text.cc
+  cli/html/workers_section.cc
   cli/inspect.cc
   cli/onnx_flags.cc
   cli/report.cc
   cli/run.cc
   cli/sequence_files.cc
   cli/step_timer.cc
+  cli/stream_timing.cc
   compress/compress.cc
   compress/prune.cc
   compress/recurrent.cc
@@ -46,7 +57,7 @@ set_target_properties(sparse_matmul_tools PROPERTIES
 target_link_libraries(sparse_matmul_tools
   PUBLIC sparse_matmul_static absl::function_ref absl::strings
     nlohmann_json::nlohmann_json
-  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11
+  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG
     "${LIBZIP_LIBRARY}")
 target_include_directories(sparse_matmul_tools SYSTEM
   PRIVATE "${LIBZIP_INCLUDE_DIR}")

@@ -12,8 +12,8 @@ packages=(
   flatbuffers-compiler flatbuffers-compiler-dev libabsl-dev libflatbuffers-dev
   libgoogle-glog-dev zlib1g-dev
   # The sparse-matmul command.
-  libcli11-dev libonnx-dev libprotobuf-dev libzip-dev nlohmann-json3-dev
-  protobuf-compiler
+  libcli11-dev libonnx-dev libpng-dev libprotobuf-dev libzip-dev
+  nlohmann-json3-dev protobuf-compiler
   # The examples.
   libkissfft-dev libsndfile1-dev
   # Tests and benchmarks.

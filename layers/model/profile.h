@@ -3,6 +3,7 @@
 #ifndef LAYERS_MODEL_PROFILE_H_
 #define LAYERS_MODEL_PROFILE_H_
 
+#include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -11,12 +12,19 @@
 
 namespace sparse_matmul::internal {
 
+struct Plan;
+
 // Each node's share of a step on one thread, which add up to one, from `steps`
 // steps on the same `input`. A node that is fused into another, or that needs
 // no work, has none. `graph` must be valid.
 absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
                                                  absl::Span<const float> input,
                                                  int steps);
+
+// The microseconds for which each worker of `plan` computes in a step, measured
+// likewise while all of them run. Waiting for peers does not count.
+absl::StatusOr<std::vector<double>> ProfileWorkers(
+    std::unique_ptr<Plan> plan, absl::Span<const float> input, int steps);
 
 }  // namespace sparse_matmul::internal
 

@@ -1,12 +1,8 @@
 #include "tools/cli/bench.h"
 
-#include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <ostream>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -25,14 +21,10 @@
 #include "sparse_matmul/model.h"
 #include "tools/cli/report.h"
 #include "tools/cli/step_timer.h"
+#include "tools/cli/stream_timing.h"
 
 namespace sparse_matmul::internal {
 namespace {
-
-// The profile runs for about this long, within these bounds on its steps.
-constexpr double kProfileUs = 100'000;
-constexpr double kMinProfileSteps = 3;
-constexpr double kMaxProfileSteps = 1000;
 
 // The table has one row for all the nodes, matrices aside, below this share.
 constexpr double kSmallShare = 0.01;
@@ -49,44 +41,11 @@ struct Measurement {
   std::vector<LayerShare> layers;  // The nodes that take time, in order.
 };
 
-// Uniform in [-1, 1], or in [0, 1] for a model that cannot take that, such as
-// one that starts with the logarithm of a spectrum.
-std::vector<float> ChooseInput(const Model& model, Stream& stream) {
-  std::minstd_rand random;
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  std::vector<float> input(model.input_size());
-  for (float& value : input) value = uniform(random);
-  std::vector<float> output(model.output_size());
-  if (stream.Step(input, absl::MakeSpan(output)) != StepResult::kOk) {
-    for (float& value : input) value = std::abs(value);
-  }
-  stream.Reset();
-  return input;
-}
-
-absl::StatusOr<StepTimes> TimeStream(const Model& model,
-                                     absl::Span<const float> input,
-                                     Stream& stream) {
-  std::vector<float> output(model.output_size());
-  StepResult result = StepResult::kOk;
-  const StepTimes times = TimeSteps(
-      [&] { result = stream.Step(input, absl::MakeSpan(output)); },
-      [] { return std::chrono::steady_clock::now().time_since_epoch(); });
-  if (result != StepResult::kOk) {
-    return Invalid(
-        "the output overflows float32 or is NaN on inputs in [-1, 1]");
-  }
-  return times;
-}
-
 absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
-    absl::Span<const uint8_t> file, absl::Span<const float> input,
-    double step_us) {
+    absl::Span<const uint8_t> file, const StreamTiming& timing) {
   SM_ASSIGN_OR_RETURN(const Graph graph, ParseModel(file));
-  const auto steps = static_cast<int>(
-      std::clamp(kProfileUs / step_us, kMinProfileSteps, kMaxProfileSteps));
   SM_ASSIGN_OR_RETURN(const std::vector<double> shares,
-                      ProfileNodes(graph, input, steps));
+                      ProfileNodes(graph, timing.input, timing.profile_steps));
   std::vector<LayerShare> layers;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Node& node = graph.nodes[i];
@@ -99,13 +58,13 @@ absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
 absl::StatusOr<Measurement> Measure(absl::Span<const uint8_t> file,
                                     const StreamOptions& options) {
   SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
-  SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options));
-  const std::vector<float> input = ChooseInput(model, stream);
-  Measurement result;
-  result.threads = stream.threads();
-  SM_ASSIGN_OR_RETURN(result.times, TimeStream(model, input, stream));
-  SM_ASSIGN_OR_RETURN(result.layers,
-                      ProfileLayers(file, input, result.times.median_us));
+  SM_ASSIGN_OR_RETURN(const StreamTiming timing, TimeStream(model, options));
+  if (!timing.finite) {
+    return Invalid(
+        "the output overflows float32 or is NaN on inputs in [-1, 1]");
+  }
+  Measurement result{timing.threads, timing.times, {}};
+  SM_ASSIGN_OR_RETURN(result.layers, ProfileLayers(file, timing));
   return result;
 }
 

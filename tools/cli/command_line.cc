@@ -50,9 +50,9 @@ void AddModel(CLI::App& command, std::string& model) {
 
 void AddThreads(CLI::App& command, StreamOptions& options) {
   command
-      .add_option(
-          "--threads", options.threads,
-          "The most threads to use (default 1). A small model uses fewer")
+      .add_option("--threads", options.threads,
+                  absl::StrCat("The most threads to use (default ",
+                               options.threads, "). A small model uses fewer"))
       ->check(CLI::Range(1, kMaxThreads));
   command.add_flag("--exact-threads", options.exact_threads,
                    "Use all of --threads, even if that is slower");
@@ -182,9 +182,17 @@ const CLI::App& AddInspect(CLI::App& app, InspectOptions& options) {
       *app.add_subcommand("inspect", "Verify a model file and list its layers");
   AddModel(command, options.model);
   command.add_flag("--json", options.json, "Print one JSON object");
+  CLI::Option* html =
+      AddText(command, "--html", options.html,
+              "Also time the model, and write a page of its masks and costs")
+          ->type_name("FILE");
+  AddThreads(command, options.stream);
+  for (const char* flag : {"--threads", "--exact-threads"})
+    command.get_option(flag)->needs(html);
   command.footer(R"(Examples:
   sparse-matmul inspect layer.smm
-  sparse-matmul inspect layer.smm --json)");
+  sparse-matmul inspect layer.smm --json
+  sparse-matmul inspect model.smm --html report.html --threads 4)");
   return command;
 }
 
@@ -247,7 +255,9 @@ forces an instruction set, such as scalar or avx2.)");
     } else if (run.parsed()) {
       status = Run(run_options);
     } else if (inspect.parsed()) {
-      status = Inspect(inspect_options, out);
+      status = Inspect(
+          inspect_options,
+          IsStandardOutput(inspect_options.html.value_or("")) ? err : out);
     } else if (bench.parsed()) {
       status = Bench(bench_options, out);
     } else {

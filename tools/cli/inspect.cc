@@ -1,14 +1,22 @@
 #include "tools/cli/inspect.h"
 
+#include <cstdint>
 #include <ostream>
 #include <string>
 #include <vector>
 
+#include "layers/errors.h"
+#include "layers/files/read_file.h"
+#include "layers/limits.h"
 #include "layers/model/graph.h"
 #include "layers/model/model_file.h"
 #include "layers/status_macros.h"
 #include "nlohmann/json.hpp"
+#include "sparse_matmul/isa.h"
+#include "tools/cli/html/page.h"
+#include "tools/cli/html/survey.h"
 #include "tools/cli/report.h"
+#include "tools/files/write_file.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -72,10 +80,8 @@ Json ToJson(const std::string& path, const Graph& graph) {
   return json;
 }
 
-}  // namespace
-
-absl::Status Inspect(const InspectOptions& options, std::ostream& out) {
-  SM_ASSIGN_OR_RETURN(const Graph graph, ReadModelFile(options.model));
+void Print(const InspectOptions& options, const Graph& graph,
+           std::ostream& out) {
   if (options.json) {
     PrintJson(ToJson(options.model, graph), out);
   } else {
@@ -84,6 +90,33 @@ absl::Status Inspect(const InspectOptions& options, std::ostream& out) {
     out << '\n';
     PrintTable(PortTable(graph), out);
   }
+}
+
+absl::Status WritePageAndPrint(const InspectOptions& options,
+                               const std::string& path, std::ostream& out) {
+  SM_RETURN_IF_ERROR(ActiveIsa().status());
+  SM_RETURN_IF_ERROR(CheckNotAnInput(path, {options.model}));
+  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
+                      ReadFile(options.model, kMaxModelBytes));
+  SM_ASSIGN_OR_RETURN(
+      const Survey survey,
+      InContext(options.model, SurveyModel(file, options.stream)));
+  SM_ASSIGN_OR_RETURN(const std::string page, MakePage(options.model, survey));
+  SM_RETURN_IF_ERROR(WriteFile(
+      path, {reinterpret_cast<const uint8_t*>(page.data()), page.size()}));
+  Print(options, *survey.graph, out);
+  if (!options.json)
+    out << "\nWrote " << path << ", " << page.size() << " bytes.\n";
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Inspect(const InspectOptions& options, std::ostream& out) {
+  if (options.html.has_value())
+    return WritePageAndPrint(options, *options.html, out);
+  SM_ASSIGN_OR_RETURN(const Graph graph, ReadModelFile(options.model));
+  Print(options, graph, out);
   return absl::OkStatus();
 }
 

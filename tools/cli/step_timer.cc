@@ -13,9 +13,6 @@ using std::chrono::nanoseconds;
 using Step = absl::FunctionRef<void()>;
 using Clock = absl::FunctionRef<nanoseconds()>;
 
-constexpr std::chrono::milliseconds kWarmUpTime(100);
-constexpr std::chrono::milliseconds kMeasuringTime(800);
-
 // A sample lasts at least this many ticks, so the clock is at most 5% of it.
 constexpr int kMinTicksPerSample = 20;
 
@@ -40,9 +37,9 @@ nanoseconds TimeBatch(Step step, int64_t count, Clock now) {
 
 // Returns how many steps a sample needs. The count only rises, so it ends up
 // fitting the fastest steps, and one that is interrupted cannot mislead it.
-int64_t WarmUp(Step step, Clock now) {
+int64_t WarmUp(Step step, Clock now, nanoseconds duration) {
   const nanoseconds shortest = kMinTicksPerSample * MeasureTick(now);
-  const nanoseconds deadline = now() + kWarmUpTime;
+  const nanoseconds deadline = now() + duration;
   int64_t count = 1;
   do {
     while (TimeBatch(step, count, now) < shortest) count *= 2;
@@ -57,9 +54,9 @@ double Percentile(const std::vector<double>& sorted, size_t percent) {
 
 }  // namespace
 
-StepTimes TimeSteps(Step step, Clock now) {
-  const int64_t count = WarmUp(step, now);
-  const nanoseconds deadline = now() + kMeasuringTime;
+StepTimes TimeSteps(Step step, Clock now, nanoseconds duration) {
+  const int64_t count = WarmUp(step, now, duration / 8);
+  const nanoseconds deadline = now() + duration;
   std::vector<double> samples;
   do {
     const std::chrono::duration<double, std::micro> batch =

@@ -21,9 +21,13 @@ struct StepTimes {
   int64_t steps_per_sample = 0;
 };
 
-// Warms `step` up and times it, in about a second by the monotonic clock `now`.
+inline constexpr std::chrono::milliseconds kMeasuringTime(800);
+
+// Warms `step` up for an eighth of `duration`, then times it for `duration`, by
+// the monotonic clock `now`.
 StepTimes TimeSteps(absl::FunctionRef<void()> step,
-                    absl::FunctionRef<std::chrono::nanoseconds()> now);
+                    absl::FunctionRef<std::chrono::nanoseconds()> now,
+                    std::chrono::nanoseconds duration = kMeasuringTime);
 
 }  // namespace sparse_matmul::internal
 

@@ -1,0 +1,54 @@
+#include "tools/cli/stream_timing.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "layers/status_macros.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// A profile runs for about this long, within these bounds on its steps.
+constexpr double kProfileUs = 100'000;
+constexpr double kMinProfileSteps = 3;
+constexpr double kMaxProfileSteps = 1000;
+
+std::vector<float> ChooseInput(const Model& model, Stream& stream) {
+  std::minstd_rand random;
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  std::vector<float> input(model.input_size());
+  for (float& value : input) value = uniform(random);
+  std::vector<float> output(model.output_size());
+  if (stream.Step(input, absl::MakeSpan(output)) != StepResult::kOk) {
+    for (float& value : input) value = std::abs(value);
+  }
+  stream.Reset();
+  return input;
+}
+
+}  // namespace
+
+absl::StatusOr<StreamTiming> TimeStream(const Model& model,
+                                        const StreamOptions& options,
+                                        std::chrono::nanoseconds duration) {
+  SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options));
+  StreamTiming timing;
+  timing.threads = stream.threads();
+  timing.input = ChooseInput(model, stream);
+  std::vector<float> output(model.output_size());
+  StepResult result = StepResult::kOk;
+  timing.times = TimeSteps(
+      [&] { result = stream.Step(timing.input, absl::MakeSpan(output)); },
+      [] { return std::chrono::steady_clock::now().time_since_epoch(); },
+      duration);
+  timing.finite = result == StepResult::kOk;
+  timing.profile_steps = static_cast<int>(std::clamp(
+      kProfileUs / timing.times.median_us, kMinProfileSteps, kMaxProfileSteps));
+  return timing;
+}
+
+}  // namespace sparse_matmul::internal
