@@ -1,6 +1,10 @@
 #include "wav.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
+#include <cerrno>
 #include <filesystem>
 #include <system_error>
 
@@ -10,9 +14,24 @@
 namespace examples {
 namespace {
 
+namespace fs = std::filesystem;
+
 template <typename... Pieces>
 absl::Status Error(const std::string& path, const Pieces&... cause) {
   return absl::InvalidArgumentError(absl::StrCat(path, ": ", cause...));
+}
+
+struct Destination {
+  std::string written;
+  fs::path replaced;  // Empty, or the file that `written` is renamed over.
+};
+
+// A file is replaced only once the new one is whole. A device cannot be.
+Destination DestinationOf(const std::string& path) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);
+  if (!fs::is_regular_file(target, error)) return {path, {}};
+  return {target.string() + ".part", target};
 }
 
 // Returns the cause of a failure, or nothing.
@@ -51,17 +70,30 @@ absl::StatusOr<std::vector<float>> ReadWav(const std::string& path,
   return samples;
 }
 
+absl::Status CheckWritable(const std::string& path) {
+  const auto error = [&path](int code) {
+    return Error(path, std::generic_category().message(code));
+  };
+  std::error_code absent;
+  if (fs::is_directory(path, absent)) return error(EISDIR);
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) return error(errno);
+  // Only making a file shows whether its folder will take one.
+  const std::string written = DestinationOf(path).written;
+  const int probe = open(written.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (probe < 0) return errno == EEXIST ? absl::OkStatus() : error(errno);
+  close(probe);
+  unlink(written.c_str());
+  return absl::OkStatus();
+}
+
 absl::Status WriteWav(const std::string& path, int sample_rate,
                       absl::Span<const float> samples) {
-  namespace fs = std::filesystem;
-  // A file is replaced only once the new one is whole. A device cannot be.
+  const auto [written, replaced] = DestinationOf(path);
+  const bool replace = !replaced.empty();
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(path, error);
-  const bool replace = fs::is_regular_file(target, error);
-  const std::string written = replace ? target.string() + ".part" : path;
   std::string cause = WriteSamples(written, sample_rate, samples);
   if (replace && cause.empty()) {
-    fs::rename(written, target, error);
+    fs::rename(written, replaced, error);
     if (error) cause = error.message();
   }
   if (cause.empty()) return absl::OkStatus();

@@ -16,6 +16,10 @@ namespace examples {
 absl::StatusOr<std::vector<float>> ReadWav(const std::string& path,
                                            int sample_rate);
 
+// Whether `WriteWav` could write there, so that long work is not done in vain.
+// It leaves every file as it was.
+absl::Status CheckWritable(const std::string& path);
+
 // Writes 16-bit samples, clipping any that are too loud.
 absl::Status WriteWav(const std::string& path, int sample_rate,
                       absl::Span<const float> samples);

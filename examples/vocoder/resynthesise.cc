@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/types/span.h"
+#include "sparse_matmul/isa.h"
 
 namespace vocoder {
 namespace {
@@ -48,6 +49,16 @@ class Progress {
   const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   size_t shown_ = 0;
 };
+
+// Faults that would otherwise show late, or be taken for those of the weights.
+absl::Status CheckBeforeWork(const Files& files) {
+  const absl::StatusOr<std::string> isa = sparse_matmul::ActiveIsa();
+  if (!isa.ok()) return isa.status();
+  std::error_code missing;
+  if (std::filesystem::equivalent(files.input, files.output, missing))
+    return Error(files.output, "the output would overwrite the input");
+  return examples::CheckWritable(files.output);
+}
 
 absl::StatusOr<std::vector<float>> ReadWholeFrames(const std::string& path) {
   absl::StatusOr<std::vector<float>> samples =
@@ -97,9 +108,7 @@ void Report(double speech_seconds, double seconds, int threads) {
 }  // namespace
 
 absl::Status Resynthesise(const Files& files, const Options& options) {
-  std::error_code missing;
-  if (std::filesystem::equivalent(files.input, files.output, missing))
-    return Error(files.output, "the output would overwrite the input");
+  if (absl::Status early = CheckBeforeWork(files); !early.ok()) return early;
   absl::StatusOr<std::vector<float>> samples = ReadWholeFrames(files.input);
   if (!samples.ok()) return samples.status();
   absl::StatusOr<Vocoder> vocoder = Load(files.weights, options);

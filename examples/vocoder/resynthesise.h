@@ -17,7 +17,7 @@ struct Files {
 };
 
 // Prints progress to standard error, and then the real-time factor to standard
-// output. An error names the file.
+// output. An error names the file or the setting at fault.
 absl::Status Resynthesise(const Files& files, const Options& options);
 
 }  // namespace vocoder

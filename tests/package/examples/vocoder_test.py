@@ -164,10 +164,42 @@ def test_names_a_layer_that_does_not_fit(name, shape, cause):
     assert refusal() == f"weights: {cause}"
 
 
-def test_refuses_an_output_that_it_cannot_or_must_not_write():
-    assert refusal(output="absent/out.wav").startswith("absent/out.wav: ")
-    assert refusal(output="weights").startswith("weights: ")
-    assert refusal(output="./in.wav").endswith("would overwrite the input")
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("absent/out.wav", "No such file or directory"),
+        ("in.wav/out.wav", "Not a directory"),
+        ("weights", "Is a directory"),
+        pytest.param("x" * 300, "File name too long", id="long"),
+        ("./in.wav", "the output would overwrite the input"),
+    ],
+)
+def test_refuses_a_bad_output_before_it_synthesises_anything(output, cause):
+    assert refusal(output=output) == f"{output}: {cause}"
+    assert "Synthesised" not in vocode(output=output).stderr
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
+def test_refuses_a_read_only_output():
+    Path("out.wav").touch(0o444)
+    assert refusal() == "out.wav: Permission denied"
+
+
+def test_trying_the_output_changes_no_file():
+    Path("out.wav").write_text("An older recording.")
+    assert "absent/" in refusal(weights="absent")
+    Path("out.wav.part").write_text("Another program's.")
+    assert "absent/" in refusal(weights="absent")
+
+
+def test_writes_to_a_device():
+    assert vocode(output=os.devnull).returncode == 0
+
+
+def test_an_unknown_isa_is_not_blamed_on_the_weights():
+    message = refusal(env=os.environ | {"SPARSE_MATMUL_ISA": "mmx"})
+    assert message.startswith("SPARSE_MATMUL_ISA names 'mmx'")
+    assert "scalar" in message
 
 
 def test_a_failed_write_leaves_the_old_output_whole():
