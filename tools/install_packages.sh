@@ -18,7 +18,7 @@ packages=(
   libkissfft-dev libsndfile1-dev
   # Tests and benchmarks.
   libbenchmark-dev libeigen3-dev libgmock-dev libgtest-dev python3-numpy
-  python3-pytest qemu-user spin
+  python3-pil python3-pytest qemu-user spin
   "$@"
 )
 

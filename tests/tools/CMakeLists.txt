@@ -9,7 +9,7 @@ sparse_matmul_test(tools_test
 # These drive the real command, with NumPy writing its inputs and judging its
 # outputs.
 foreach(topic bench checkpoint_files checkpoint_layers command_line convert
-    diagonal emit_c inspect lyra named_arrays npy onnx_files onnx_flags onnx_operators
+    diagonal emit_c html html_browser inspect lyra named_arrays npy onnx_files onnx_flags onnx_operators
     onnx_trained run suggest trained_checkpoints)
   sparse_matmul_pytest(cli.${topic} cli/${topic}_test.py)
 endforeach()

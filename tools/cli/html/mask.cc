@@ -22,7 +22,8 @@ constexpr Colour kWorkerColours[] = {{0x14, 0xb8, 0xa6}, {0xa8, 0x55, 0xf7},
 constexpr int kWorkerColourCount = std::size(kWorkerColours);
 
 int IndexOf(double density) {
-  return static_cast<int>(std::ceil(kShades * std::sqrt(density)));
+  if (density == 1) return kShades;
+  return static_cast<int>(std::ceil((kShades - 1) * std::sqrt(density)));
 }
 
 Colour Shade(int index) {

@@ -13,9 +13,9 @@ namespace sparse_matmul::internal {
 
 inline constexpr Colour kDiagonalColour = {0xf9, 0x73, 0x16};
 
-// Of a pixel whose weights have this share stored. Its opacity follows the
-// square root, and only zero is clear, so that a very sparse matrix still
-// shows.
+// Of a pixel whose weights have this share stored. Only none is clear, and only
+// all is opaque. In between, opacity follows the square root, so that a very
+// sparse matrix still shows.
 Colour ShadeOf(double density);
 
 // After eight workers, the colours repeat.

@@ -26,7 +26,7 @@ constexpr double kMostPixels = 1 << 22;
 
 constexpr char kSection[] = R"(<section id="masks">
 <h2>Masks</h2>
-<p>The blocks that each matrix stores, with its outputs down and its inputs across. Where a pixel covers several, its shade is their density. A thin matrix is drawn wider than it is.</p>
+<p>The blocks that each matrix stores, with its outputs down and its inputs across. Where a pixel covers several blocks, its shade is their density. A thin matrix is drawn wider than it is.</p>
 <ul class="legend">%s</ul>
 <div class="cards">
 %s</div>
@@ -88,7 +88,7 @@ std::string DescribeSplit(const Survey::Layer& layer) {
                     [](Range part) { return part.size() > 0; });
   if (!split.shared) {
     return takers == 1 ? "worker 0 alone"
-                       : absl::StrCat(takers, " each do it all");
+                       : absl::StrCat("repeated by ", takers);
   }
   const auto share = [&](int64_t weights) {
     return FormatShare(static_cast<double>(weights) /
@@ -115,10 +115,11 @@ std::string Figures(const Survey::Layer& layer, BlockShape pixel) {
   add("Shape", FormatShape({weights.rows, weights.cols}));
   if (layer.positions > 1) add("Positions", FormatCount(layer.positions));
   add("Block", BlockOfLayer(layer));
+  add("Type", NameOf(weights.type));
   add("Density", FormatShare(weights.density()));
   if (layer.zeros * kStoredPerNotableZero > layer.stored) {
     add("Zeros", FormatShare(static_cast<double>(layer.zeros) / layer.stored) +
-                     " of those");
+                     " of stored");
   }
   add("Time", FormatShare(layer.time_share));
   add("Bytes", FormatShare(layer.byte_share));

@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
 #include "layers/model/graph.h"
@@ -75,12 +74,13 @@ std::string Summary(const Survey& survey) {
     weights += int64_t{layer.matrix->weights.rows} * layer.matrix->weights.cols;
     stored += layer.stored;
   }
+  const int state = StateSize(graph);
   std::string html = absl::StrFormat(
-      "<p>Each step takes %s and gives %s, with %s of state.</p>\n"
+      "<p>Each step takes %s and gives %s, with %s state.</p>\n"
       "<dl id=\"summary\">\n",
       FormatCount(TotalSize(graph, graph.inputs), "value", "values"),
       FormatCount(TotalSize(graph, graph.outputs)),
-      FormatCount(StateSize(graph), "value", "values"));
+      state == 0 ? "no" : FormatCount(state, "value of", "values of"));
   html += Tile("File", FormatBytes(survey.file_bytes),
                FormatCount(survey.layers.size(), "matrix", "matrices"));
   if (weights > 0) {

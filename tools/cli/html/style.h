@@ -60,13 +60,13 @@ th:first-child { padding-left: 16px; text-align: left; }
 td, thead th { white-space: nowrap; }
 thead th { color: var(--faint); font-size: 13px; }
 tbody tr { border-top: 1px solid var(--line); }
-#layers .bar { width: 16%; --figure: 4em; }
+#layers .bar { width: 18%; --figure: 4em; }
 #workers .bar { width: 43%; --figure: 7em; }
 td.bar {
   background: linear-gradient(90deg, var(--accent) var(--length), var(--track) 0)
     100% 50% / calc(100% - var(--figure)) 8px no-repeat content-box;
 }
-table .bar { padding-left: 12px; text-align: left; }
+table .bar { padding-left: 20px; text-align: left; }
 
 .legend {
   display: flex; flex-wrap: wrap; gap: 4px 18px; margin: 0 0 14px; padding: 0;
@@ -74,7 +74,7 @@ table .bar { padding-left: 12px; text-align: left; }
 }
 .cards {
   display: grid; gap: 12px;
-  grid-template-columns: repeat(auto-fill, minmax(min(368px, 100%), 1fr));
+  grid-template-columns: repeat(auto-fill, minmax(min(560px, 100%), 1fr));
 }
 figure {
   display: flex; flex-wrap: wrap; align-content: start; gap: 12px 16px;
@@ -83,7 +83,7 @@ figure {
 figure:target { outline: 2px solid var(--accent); }
 figcaption { width: 100%; font-weight: 600; }
 figure dl {
-  display: grid; flex: 1 1 170px; grid-template-columns: auto 1fr;
+  display: grid; flex: 1 1 180px; grid-template-columns: auto 1fr;
   align-content: start; gap: 2px 12px; font-size: 13px;
 }
 figure dt { color: var(--faint); }
@@ -92,6 +92,9 @@ figure dt { color: var(--faint); }
 .mask { min-width: 0; outline: 1px solid var(--line); }
 .owners { flex: none; width: 6px; }
 
+@media (min-width: 620px) {
+  .picture { justify-content: center; width: 330px; }
+}
 @media (max-width: 900px) {
   .extra { display: none; }
   #layers .bar { width: 28%; }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr char kSection[] = R"(<section id="workers">
 <h2>Workers</h2>
-<p>The stored weights in the rows that each worker takes, and how long it computes in a step. For the rest of the step it waits, or passes values on. Worker 0 is the calling thread.%s</p>
+<p>The stored weights in the rows that each worker takes, and its share of the time that they all spend computing, not waiting. Worker 0 is the calling thread.%s</p>
 %s<div class="panel"><table>
 <thead><tr><th>Worker</th><th class="bar">Weights</th><th class="bar">Computing</th></tr></thead>
 <tbody>
@@ -60,8 +60,6 @@ std::string WorkersSection(const Survey& survey) {
     longest_us = std::max(longest_us, worker.busy_us);
     total_us += worker.busy_us;
   }
-  // The two come from separate runs, so either can be the longer.
-  const double full_us = std::max(survey.step_us, longest_us);
 
   std::string rows;
   for (int i = 0; i < count; ++i) {
@@ -69,13 +67,16 @@ std::string WorkersSection(const Survey& survey) {
     absl::StrAppend(&rows, "<tr><th>", Swatch(ColourOfWorker(i)), i, "</th>",
                     BarCell(FormatCount(weights),
                             static_cast<double>(weights) / most_weights),
-                    BarCell(FormatTime(busy_us), busy_us / full_us), "</tr>\n");
+                    busy_us > 0 ? BarCell(FormatShare(busy_us / total_us),
+                                          busy_us / longest_us)
+                                : BarCell(FormatShare(0), 0),
+                    "</tr>\n");
   }
   std::string balance;
   if (count > 1 && total_us > 0) {
-    balance = absl::StrFormat(
-        " <strong>The busiest computes for %.2f× the mean.</strong>",
-        longest_us * count / total_us);
+    balance =
+        absl::StrFormat(" <strong>The busiest takes %.2f× the mean.</strong>",
+                        longest_us * count / total_us);
   }
   std::string note = Advice(survey);
   if (!note.empty()) note = absl::StrCat("<p class=\"note\">", note, "</p>\n");
