@@ -43,10 +43,10 @@ add_library(sparse_matmul_tools STATIC
   import/checkpoint/tensor_index.cc
   import/file_format.cc
   import/import.cc
+  import/lone_layer.cc
   import/lyra_layer.cc
   import/npy.cc
   import/npy_header.cc
-  import/npy_layer.cc
   import/npz.cc
   import/safetensors.cc
   import/shell_quote.cc

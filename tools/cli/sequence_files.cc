@@ -8,6 +8,7 @@
 #include <numeric>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -139,6 +140,12 @@ absl::StatusOr<Array> ReadSequence(const std::string& path,
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(path, kMaxArrayBytes));
   return InContext(path, ParseSequence(file, model));
+}
+
+absl::StatusOr<Array> ToSequence(Arrays arrays, const Model& model) {
+  if (auto* array = std::get_if<Array>(&arrays))
+    return ToSteps(std::move(*array), model.input_size());
+  return Interleave(std::get<NamedArrays>(std::move(arrays)), model);
 }
 
 absl::Status WriteSequence(const std::string& path, const Model& model,

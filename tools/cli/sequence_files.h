@@ -11,14 +11,18 @@
 #include "absl/status/statusor.h"
 #include "sparse_matmul/model.h"
 #include "tools/import/array.h"
+#include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
 
-// Both take and give [steps, values] arrays with the ports end to end.
+// All take and give [steps, values] arrays with the ports end to end.
 
 // Reads the model's inputs from either kind of file, and requires finite
 // values. An error starts with `path`.
 absl::StatusOr<Array> ReadSequence(const std::string& path, const Model& model);
+
+// The same, from what such a file would hold. An error has only the cause.
+absl::StatusOr<Array> ToSequence(Arrays arrays, const Model& model);
 
 // Writes its outputs to a .npz if `path` ends so, and otherwise to a .npy.
 absl::Status WriteSequence(const std::string& path, const Model& model,

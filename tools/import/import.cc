@@ -6,6 +6,7 @@
 #include <string>
 #include <system_error>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -18,9 +19,9 @@
 #include "layers/status_macros.h"
 #include "tools/import/checkpoint/import_checkpoint.h"
 #include "tools/import/file_format.h"
+#include "tools/import/lone_layer.h"
 #include "tools/import/lyra_layer.h"
 #include "tools/import/npy.h"
-#include "tools/import/npy_layer.h"
 #include "tools/import/npz.h"
 #include "tools/import/safetensors.h"
 
@@ -32,12 +33,14 @@ absl::Status CheckOptionsApply(const ImportOptions& options,
   const auto only_for = [&](const char* flag, const char* formats) {
     return Invalid(options.weights, ": ", flag, " is only for ", formats);
   };
+  const bool in_memory = options.weights_in_memory.has_value();
   if (options.bias.has_value() && format != FileFormat::kNpy) {
-    return only_for("--bias", ".npy files");
+    return only_for("--bias", in_memory ? "a matrix" : ".npy files");
   }
   if (options.layers.has_value() && format != FileFormat::kNpz &&
       format != FileFormat::kSafetensors) {
-    return only_for("--layers", ".safetensors and .npz files");
+    return only_for("--layers",
+                    in_memory ? "a state dict" : ".safetensors and .npz files");
   }
   if (format != FileFormat::kOnnx) {
     if (!options.onnx.states.empty()) return only_for("--state", ".onnx files");
@@ -48,14 +51,24 @@ absl::Status CheckOptionsApply(const ImportOptions& options,
   return absl::OkStatus();
 }
 
-absl::StatusOr<ImportedModel> OneLayerModel(Linear linear,
+// Those of `weights` and `bias` that are paths.
+std::vector<std::string> FilesOf(const ImportOptions& options) {
+  std::vector<std::string> files;
+  if (!options.weights_in_memory.has_value()) files.push_back(options.weights);
+  if (options.bias.has_value() && !options.bias_in_memory.has_value())
+    files.push_back(*options.bias);
+  return files;
+}
+
+absl::StatusOr<ImportedModel> OneLayerModel(const std::string& name,
+                                            Linear linear,
                                             std::vector<std::string> files) {
   GraphBuilder builder;
   const int input = builder.AddInput("input", linear.matrix.weights.cols);
   builder.AddOutput("output",
                     builder.AddLinear("linear", std::move(linear), input));
   SM_ASSIGN_OR_RETURN(Graph graph,
-                      InContext(files[0], std::move(builder).Finish()));
+                      InContext(name, std::move(builder).Finish()));
   return ImportedModel{std::move(graph), std::move(files), {}};
 }
 
@@ -69,29 +82,32 @@ absl::StatusOr<ImportedModel> ImportLyra(const ImportOptions& options) {
   // Otherwise it is one matrix, just as a .npy file is.
   SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
   SM_ASSIGN_OR_RETURN(Linear linear, ReadLyraLayer(files));
-  return OneLayerModel(std::move(linear),
+  return OneLayerModel(files.weights, std::move(linear),
                        {files.weights, files.mask, files.bias});
 }
 
-absl::StatusOr<ImportedModel> ImportNpy(const ImportOptions& options,
-                                        absl::Span<const uint8_t> file) {
-  SM_ASSIGN_OR_RETURN(Linear linear,
-                      ReadNpyLayer(options.weights, file, options.bias));
-  std::vector<std::string> files = {options.weights};
-  if (options.bias.has_value()) files.push_back(*options.bias);
-  return OneLayerModel(std::move(linear), std::move(files));
+absl::StatusOr<ImportedModel> ImportMatrix(const ImportOptions& options,
+                                           const Array& weights) {
+  SM_RETURN_IF_ERROR(InContext(options.weights, CheckWeights(weights)));
+  Array bias{{weights.shape[0]}, std::vector<float>(weights.shape[0])};
+  if (options.bias.has_value()) {
+    SM_ASSIGN_OR_RETURN(bias, options.bias_in_memory.has_value()
+                                  ? *options.bias_in_memory
+                                  : ReadNpy(*options.bias));
+    SM_RETURN_IF_ERROR(InContext(*options.bias, CheckBias(bias, weights)));
+  }
+  return OneLayerModel(options.weights,
+                       MakeLinear(weights.values, std::move(bias.values)),
+                       FilesOf(options));
 }
 
 absl::StatusOr<ImportedModel> ImportTensors(const ImportOptions& options,
-                                            FileFormat format,
-                                            absl::Span<const uint8_t> file) {
-  SM_ASSIGN_OR_RETURN(const NamedArrays arrays, format == FileFormat::kNpz
-                                                    ? ParseNpz(file)
-                                                    : ParseSafetensors(file));
-  SM_ASSIGN_OR_RETURN(ImportedCheckpoint model,
-                      ImportCheckpoint(arrays, options.layers));
-  return ImportedModel{
-      std::move(model.graph), {options.weights}, std::move(model.notes)};
+                                            const NamedArrays& arrays) {
+  SM_ASSIGN_OR_RETURN(
+      ImportedCheckpoint model,
+      InContext(options.weights, ImportCheckpoint(arrays, options.layers)));
+  return ImportedModel{std::move(model.graph), FilesOf(options),
+                       std::move(model.notes)};
 }
 
 absl::StatusOr<ImportedModel> ImportGraph(const ImportOptions& options,
@@ -131,9 +147,24 @@ absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
   SM_ASSIGN_OR_RETURN(const FileFormat format,
                       InContext(path, DetectFormat(path, file)));
   SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
-  if (format == FileFormat::kNpy) return ImportNpy(options, file);
   if (format == FileFormat::kOnnx) return ImportGraph(options, file);
-  return InContext(path, ImportTensors(options, format, file));
+  if (format == FileFormat::kNpy) {
+    SM_ASSIGN_OR_RETURN(const Array weights, InContext(path, ParseNpy(file)));
+    return ImportMatrix(options, weights);
+  }
+  const auto parse = format == FileFormat::kNpz ? ParseNpz : ParseSafetensors;
+  SM_ASSIGN_OR_RETURN(const NamedArrays arrays, InContext(path, parse(file)));
+  return ImportTensors(options, arrays);
+}
+
+absl::StatusOr<ImportedModel> ImportFromMemory(const ImportOptions& options) {
+  const Arrays& arrays = *options.weights_in_memory;
+  if (const auto* weights = std::get_if<Array>(&arrays)) {
+    SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
+    return ImportMatrix(options, *weights);
+  }
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpz));
+  return ImportTensors(options, std::get<NamedArrays>(arrays));
 }
 
 // Whether `path` is a file, or is meant to be one.
@@ -149,6 +180,7 @@ bool NamesAFile(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<ImportedModel> Import(const ImportOptions& options) {
+  if (options.weights_in_memory.has_value()) return ImportFromMemory(options);
   const std::string& path = options.weights;
   if (absl::EndsWith(path, ".raw") || absl::EndsWith(path, ".raw.gz")) {
     return Invalid(path,

@@ -9,7 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "layers/model/graph.h"
+#include "tools/import/array.h"
 #include "tools/import/onnx/import_onnx.h"
+#include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
 
@@ -20,6 +22,11 @@ struct ImportOptions {
   std::optional<std::string> bias;    // A .npy file, to go with .npy weights.
   std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
   OnnxOptions onnx;
+
+  // Each stands in for a file. `weights` or `bias` is then no path, but what
+  // messages call it.
+  std::optional<Arrays> weights_in_memory;
+  std::optional<Array> bias_in_memory;
 };
 
 struct ImportedModel {

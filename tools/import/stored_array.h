@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -43,6 +44,9 @@ struct StoredArray {
 
 // The contents of a .npz or a .safetensors file.
 using NamedArrays = std::map<std::string, StoredArray>;
+
+// The contents of any file of arrays, for a caller that has them in memory.
+using Arrays = std::variant<Array, NamedArrays>;
 
 // `data` must be just long enough, which is checked before allocating. NaN and
 // infinity pass, but a finite value too large for float32 is an error.
