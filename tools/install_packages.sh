@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that building and testing need, and any others
-# named as arguments. Does nothing if they are all present.
+# named as arguments, and then nanobind. Does nothing if they are all present.
 set -euo pipefail
 
 packages=(
@@ -14,11 +14,13 @@ packages=(
   # The sparse-matmul command.
   libcli11-dev libonnx-dev libpng-dev libprotobuf-dev libzip-dev
   nlohmann-json3-dev protobuf-compiler
+  # The Python package.
+  python3-dev python3-pip python3-venv
   # The examples.
   libkissfft-dev libsndfile1-dev
   # Tests and benchmarks.
   libbenchmark-dev libeigen3-dev libgmock-dev libgtest-dev python3-numpy
-  python3-pil python3-pytest qemu-user spin
+  python3-pil python3-pytest python3-scipy qemu-user spin
   "$@"
 )
 
@@ -28,10 +30,13 @@ for package in "${packages[@]}"; do
     2>/dev/null) || true
   grep -qx installed <<<"$status" || missing+=("$package")
 done
-((${#missing[@]} > 0)) || exit 0
 
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet)
-((EUID == 0)) || apt=(sudo "${apt[@]}")
-echo "Installing ${missing[*]}"
-"${apt[@]}" update
-"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+if ((${#missing[@]} > 0)); then
+  apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "Installing ${missing[*]}"
+  "${apt[@]}" update
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+fi
+
+"$(dirname "$0")/python/install_nanobind.sh"

@@ -11,6 +11,10 @@ if (($# > 0)) && [[ $1 != -* ]]; then
   shift
 fi
 
+if [[ $preset == release ]] && ! tools/python/install_nanobind.sh; then
+  echo "WARNING: without nanobind, the Python tests are skipped" >&2
+fi
+
 options=()
 if command -v ccache >/dev/null; then
   options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)

@@ -1,0 +1,14 @@
+if(NOT TARGET sparse_matmul_python)
+  add_test(NAME python COMMAND "${CMAKE_COMMAND}" -E echo
+    "Skipped: the Python package was not built. Run tools/install_packages.sh")
+  set_property(TEST python PROPERTY SKIP_REGULAR_EXPRESSION Skipped)
+  return()
+endif()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  *_test.py)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE "_test\\.py$" "" topic "${script}")
+  sparse_matmul_pytest(python.${topic} "${script}"
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endforeach()

@@ -1,0 +1,158 @@
+"""Streams among Python's threads, signals and forks."""
+
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from driver import uniform
+from numpy.testing import assert_array_equal
+from samples import LAYERS, STATE_DICT, finish, model_of, start_python
+
+import sparse_matmul as sm
+
+
+@pytest.fixture
+def model():
+    return model_of(STATE_DICT, layers=LAYERS)
+
+
+@pytest.fixture
+def _no_preemption():
+    """Threads then take turns only where one lets go of the lock."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    yield
+    sys.setswitchinterval(interval)
+
+
+def during(call, probe):
+    """Returns `probe()`, as run by another thread in the middle of `call()`."""
+    results, calling = [], threading.Event()
+
+    def watch():
+        calling.wait()
+        results.append(probe())
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    calling.set()
+    for _ in range(1_000_000):
+        call()
+        if results:
+            break
+    overlapped = bool(results)
+    thread.join()
+    assert overlapped
+    return results[0]
+
+
+@pytest.mark.usefixtures("_no_preemption")
+@pytest.mark.parametrize("method", ["step", "run", "batch"])
+def test_a_call_lets_other_threads_run_but_not_on_its_stream(model, method):
+    runner = model.batch(1) if method == "batch" else model.stream()
+    call, x = getattr(runner, "run" if method == "run" else "step"), uniform(1, 5)
+
+    def intrude():
+        try:
+            runner.reset()
+        except RuntimeError as error:
+            return str(error)
+
+    assert "in use by another thread" in during(lambda: call(x), intrude)
+    runner.reset()
+    assert_array_equal(call(x).ravel(), model.stream().step(x))
+
+
+@pytest.mark.usefixtures("_no_preemption")
+def test_converting_and_loading_let_other_threads_run(model):
+    np.save("w.npy", uniform(64, 64))
+    assert during(lambda: sm.convert("w.npy", "w.smm", quiet=True), lambda: True)
+    assert during(lambda: sm.load("m.smm"), lambda: True)
+    assert during(model.stream, lambda: True)
+
+
+def test_threads_share_a_model(model):
+    inputs = uniform(4, 500, 5)
+
+    def step_through(sequence):
+        stream = model.stream()
+        return [stream.step(x) for x in sequence]
+
+    with ThreadPoolExecutor(4) as pool:
+        outputs = list(pool.map(step_through, inputs))
+    assert_array_equal(outputs, [model.stream().run(x) for x in inputs])
+
+
+@pytest.mark.usefixtures("model")
+def test_python_exits_cleanly_while_daemon_threads_step():
+    code = """
+        import threading
+
+        def play(stream, started):
+            x = np.zeros(5, np.float32)
+            started.set()
+            while True:
+                stream.step(x)
+
+        for _ in range(3):
+            arguments = sm.load("m.smm").stream(), threading.Event()
+            threading.Thread(target=play, args=arguments, daemon=True).start()
+            arguments[1].wait()
+    """
+    assert finish(start_python(code)) == (0, "", "")
+
+
+@pytest.mark.usefixtures("model")
+def test_a_fork_keeps_models_and_streams_but_not_workers():
+    code = """
+        import os, sys, warnings
+
+        warnings.simplefilter("ignore", DeprecationWarning)  # About threads.
+        model, x = sm.load("m.smm"), np.ones(5)
+        lone, team = model.stream(), model.stream(2, exact_threads=True)
+        if os.fork() == 0:
+            try:
+                team.step(x)
+            except RuntimeError as error:
+                print(error)
+            del team
+            team = model.stream(2, exact_threads=True)
+        else:
+            print(os.wait()[1])
+        print((lone.step(x) == team.step(x)).all())
+    """
+    code, output, errors = finish(start_python(code))
+    assert (code, errors) == (0, "")
+    assert "did not survive a fork" in output
+    assert output.splitlines()[1:] == ["True", "0", "True"]
+
+
+def test_ctrl_c_stops_a_long_run():
+    wide = {"a.weight": uniform(1024, 1), "b.weight": uniform(1024, 1024)}
+    wide["c.weight"] = uniform(1, 1024)
+    model_of(wide, layers="linear:a,tanh,linear:b,tanh,linear:c")
+    code = """
+        import signal, threading
+
+        def announce():
+            while np.isnan(y[0]):
+                pass
+            print("running")
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stream = sm.load("m.smm").stream()
+        x = np.zeros(4_000_000, np.float32)
+        y = np.full((len(x), 1), np.nan, np.float32)
+        threading.Thread(target=announce).start()
+        try:
+            stream.run(x, out=y)
+        except KeyboardInterrupt:
+            print(np.isnan(y[-1, 0]), stream.step(0.0) == y[0])
+    """
+    process = start_python(code)
+    assert process.stdout.readline() == "running\n"
+    process.send_signal(signal.SIGINT)
+    assert finish(process) == (0, "True [ True]\n", "")

@@ -1,0 +1,150 @@
+// Conversion, for sparse_matmul/_convert.py.
+
+#include <cstdint>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_join.h"
+#include "layers/errors.h"
+#include "nanobind/nanobind.h"
+#include "nanobind/stl/string.h"
+#include "nanobind/stl/vector.h"
+#include "tools/cli/convert.h"
+#include "tools/cli/report.h"
+#include "tools/import/array.h"
+#include "tools/import/stored_array.h"
+#include "tools/python/bindings.h"
+#include "tools/python/gil.h"
+#include "tools/python/numpy_array.h"
+
+namespace nb = nanobind;
+
+namespace sparse_matmul::internal {
+namespace {
+
+// A copy, so that other threads may change the original during a conversion.
+Array ToArray(nb::handle object) {
+  const PlainArray array = RequirePlainArray(object);
+  return {{array.shape.begin(), array.shape.end()},
+          {array.values.begin(), array.values.end()}};
+}
+
+// From a Tensor of sparse_matmul/_tensors.py.
+StoredArray ToStoredArray(nb::handle tensor) {
+  StoredArray stored;
+  stored.dtype = nb::cast<std::string>(tensor.attr("dtype"));
+  const nb::object values = tensor.attr("values");
+  if (values.is_none()) {
+    stored.array.shape = nb::cast<std::vector<int64_t>>(tensor.attr("shape"));
+  } else {
+    const bool is_byte = stored.dtype == "bool" || stored.dtype == "uint8";
+    stored.type = is_byte ? StoredType::kByte : StoredType::kFloat32;
+    stored.array = ToArray(values);
+  }
+  return stored;
+}
+
+// Returns the path that `source` is. Or else it fills `in_memory`, and returns
+// `keyword` for messages to use.
+std::string ReadSource(nb::handle source, const char* keyword,
+                       std::optional<Arrays>& in_memory) {
+  if (nb::isinstance<nb::bytes>(source)) return FromBytes(source);
+  if (nb::isinstance<nb::dict>(source)) {
+    NamedArrays arrays;
+    for (const auto [name, tensor] : nb::borrow<nb::dict>(source))
+      arrays[FromBytes(name)] = ToStoredArray(tensor);
+    in_memory = std::move(arrays);
+  } else {
+    in_memory = ToArray(source);
+  }
+  return keyword;
+}
+
+template <typename Choice, size_t kCount>
+Choice Choose(const char* keyword, nb::handle name,
+              const Choice (&choices)[kCount]) {
+  const auto wanted = nb::cast<std::string>(name);
+  std::vector<std::string> names;
+  for (const Choice& choice : choices) {
+    if (names.emplace_back(NameOf(choice)) == wanted) return choice;
+  }
+  return ValueOrRaise<Choice>(Invalid(Describe(keyword, wanted),
+                                      " is not one of ",
+                                      absl::StrJoin(names, ", ")));
+}
+
+// Reads a dict from names to lists of numbers.
+template <typename Number>
+void ReadNumbers(
+    nb::handle dict,
+    std::vector<std::pair<std::string, std::vector<Number>>>& pairs) {
+  for (const auto [name, numbers] : nb::cast<nb::dict>(dict))
+    pairs.emplace_back(FromBytes(name), nb::cast<std::vector<Number>>(numbers));
+}
+
+ImportOptions ToImportOptions(nb::handle request) {
+  ImportOptions options;
+  options.weights =
+      ReadSource(request.attr("source"), "source", options.weights_in_memory);
+  if (const nb::object bias = request.attr("bias"); !bias.is_none()) {
+    const bool is_path = nb::isinstance<nb::bytes>(bias);
+    options.bias = is_path ? FromBytes(bias) : "bias";
+    if (!is_path) options.bias_in_memory = ToArray(bias);
+  }
+  if (const nb::object layers = request.attr("layers"); !layers.is_none())
+    options.layers = FromBytes(layers);
+  for (const auto [input, output] : nb::cast<nb::dict>(request.attr("states")))
+    options.onnx.states.emplace_back(FromBytes(input), FromBytes(output));
+  ReadNumbers(request.attr("shapes"), options.onnx.shapes);
+  ReadNumbers(request.attr("constants"), options.onnx.constants);
+  return options;
+}
+
+CompressOptions ToCompressOptions(nb::handle request) {
+  constexpr ElementType kTypes[] = {
+      ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
+      ElementType::kBfloat16, ElementType::kFloat16};
+  CompressOptions options;
+  if (const nb::object dtype = request.attr("dtype"); !dtype.is_none())
+    options.type = Choose("dtype", dtype, kTypes);
+  if (const nb::object block = request.attr("block"); !block.is_none())
+    options.block = Choose("block", block, kBlockShapes);
+  options.sparsity = nb::cast<double>(request.attr("sparsity"));
+  options.keep_diagonal = nb::cast<bool>(request.attr("keep_diagonal"));
+  return options;
+}
+
+// Takes a Request of sparse_matmul/_convert.py, and returns the report.
+nb::bytes ConvertRequest(nb::handle request) {
+  ConvertOptions options;
+  options.compression = ToCompressOptions(request);
+  options.source = ToImportOptions(request);
+  options.output = FromBytes(request.attr("output"));
+  options.emit_c = nb::cast<bool>(request.attr("emit_c"));
+
+  std::ostringstream report;
+  absl::Status status;
+  {
+    const WithoutGil released;
+    status = Convert(options, report);
+  }
+  RaiseIfError(status);
+  return ToBytes(report.str());
+}
+
+}  // namespace
+
+void BindConvert(nb::module_& module) {
+  module.def("convert", ConvertRequest);
+  module.def("check_matrix_shape", [](const std::vector<int64_t>& shape) {
+    RaiseIfError(InContext("source", CheckMatrixShape(shape)));
+  });
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,193 @@
+// Model, Stream and StreamBatch, for sparse_matmul/_model.py and _streams.py.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/types/span.h"
+#include "nanobind/nanobind.h"
+#include "nanobind/stl/optional.h"
+#include "nanobind/stl/unique_ptr.h"
+#include "sparse_matmul/model.h"
+#include "tools/python/bindings.h"
+#include "tools/python/exclusive.h"
+#include "tools/python/gil.h"
+#include "tools/python/numpy_array.h"
+
+namespace nb = nanobind;
+
+namespace sparse_matmul::internal {
+namespace {
+
+using PyStream = Exclusive<Stream>;
+using PyBatch = Exclusive<StreamBatch>;
+
+template <typename Function>
+auto CallWithoutGil(Function function) {
+  const WithoutGil released;
+  return function();
+}
+
+// Python has checked the sizes, and words the error for what is not finite.
+bool IsFinite(StepResult result) {
+  if (result == StepResult::kWrongSize)
+    throw nb::value_error("an array has the wrong size");
+  return result == StepResult::kOk;
+}
+
+bool Overlap(absl::Span<const float> a, absl::Span<const float> b) {
+  return std::less<>()(a.begin(), b.end()) && std::less<>()(b.begin(), a.end());
+}
+
+Model Load(const nb::bytes& path) {
+  const std::string name = FromBytes(path);
+  return ValueOrRaise(CallWithoutGil([&] { return Model::Load(name); }));
+}
+
+Model LoadFromMemory(const nb::bytes& file) {
+  const absl::Span<const uint8_t> bytes(
+      static_cast<const uint8_t*>(file.data()), file.size());
+  return ValueOrRaise(
+      CallWithoutGil([&] { return Model::LoadFromMemory(bytes); }));
+}
+
+nb::list ListPorts(absl::Span<const PortInfo> ports) {
+  nb::list list;
+  for (const PortInfo& port : ports)
+    list.append(nb::make_tuple(ToBytes(port.name), port.size, port.offset));
+  return list;
+}
+
+std::unique_ptr<PyStream> NewStream(const Model& model, int threads,
+                                    bool exact_threads) {
+  return std::make_unique<PyStream>(ValueOrRaise(CallWithoutGil([&] {
+    return model.NewStream({threads, exact_threads});
+  })));
+}
+
+std::unique_ptr<PyBatch> NewBatch(const Model& model, int streams, int threads,
+                                  bool exact_threads) {
+  return std::make_unique<PyBatch>(ValueOrRaise(CallWithoutGil([&] {
+    return model.NewBatch(streams, {threads, exact_threads});
+  })));
+}
+
+// The fast path, which Python tries before it has looked at either argument.
+// Returns whether the step was finite, or nothing if it did not run.
+std::optional<bool> TryStep(PyStream& self, nb::handle x, nb::handle y) {
+  const std::optional<PlainArray> input = AsPlainArray(x);
+  const std::optional<PlainArray> output = AsPlainArray(y);
+  if (!input.has_value() || !output.has_value() || !output->writable ||
+      output->shape.size() != 1 || Overlap(input->values, output->values)) {
+    return std::nullopt;
+  }
+  const StepResult result = self.Use([&](Stream& stream) {
+    const WithoutGil released;
+    return stream.Step(input->values, output->values);
+  });
+  if (result == StepResult::kWrongSize) return std::nullopt;
+  return result == StepResult::kOk;
+}
+
+// Goes a piece at a time, so that Ctrl-C can stop it.
+bool Run(PyStream& self, nb::handle x, nb::handle y, size_t input_size,
+         size_t output_size) {
+  using Clock = std::chrono::steady_clock;
+  constexpr size_t kStepsInAPiece = 64;
+  // Long beside the 5 ms that a busy interpreter takes to hand its lock over.
+  constexpr std::chrono::milliseconds kSignalPeriod(100);
+  absl::Span<const float> inputs = RequirePlainArray(x).values;
+  absl::Span<float> outputs = RequireWritable(y);
+  return self.Use([&](Stream& stream) {
+    WithoutGil released;
+    bool finite = true;
+    Clock::time_point checked = Clock::now();
+    while (!inputs.empty()) {
+      const auto from = inputs.subspan(0, kStepsInAPiece * input_size);
+      const auto to = outputs.subspan(0, kStepsInAPiece * output_size);
+      finite &= IsFinite(stream.Run(from, to));
+      inputs.remove_prefix(from.size());
+      outputs.remove_prefix(to.size());
+      if (Clock::now() - checked > kSignalPeriod) {
+        released.CheckSignals();
+        checked = Clock::now();
+      }
+    }
+    return finite;
+  });
+}
+
+// Returns the streams that were not finite.
+nb::list StepBatch(PyBatch& self, nb::handle x, nb::handle y) {
+  const absl::Span<const float> inputs = RequirePlainArray(x).values;
+  const absl::Span<float> outputs = RequireWritable(y);
+  return self.Use([&](StreamBatch& batch) {
+    nb::list failed;
+    if (IsFinite(CallWithoutGil([&] { return batch.Step(inputs, outputs); })))
+      return failed;
+    for (int i = 0; i < batch.streams(); ++i) {
+      if (!IsFinite(batch.LastResult(i))) failed.append(i);
+    }
+    return failed;
+  });
+}
+
+// `index` is a stream of a batch, and is absent for a lone stream.
+template <typename Runner, typename... Index>
+bool SaveState(Exclusive<Runner>& self, nb::handle state, Index... index) {
+  return self.Use([&](Runner& runner) {
+    return IsFinite(runner.SaveState(index..., RequireWritable(state)));
+  });
+}
+
+template <typename Runner, typename... Index>
+bool RestoreState(Exclusive<Runner>& self, nb::handle state, Index... index) {
+  return self.Use([&](Runner& runner) {
+    return IsFinite(
+        runner.RestoreState(index..., RequirePlainArray(state).values));
+  });
+}
+
+}  // namespace
+
+void BindModel(nb::module_& module) {
+  nb::class_<PyStream>(module, "Stream")
+      .def_prop_ro("threads", &PyStream::threads)
+      .def("try_step", TryStep, nb::arg().none(), nb::arg())
+      .def("run", Run)
+      .def("reset",
+           [](PyStream& self) {
+             self.Use([](Stream& stream) { stream.Reset(); });
+           })
+      .def("save_state", SaveState<Stream>)
+      .def("restore_state", RestoreState<Stream>);
+
+  nb::class_<PyBatch>(module, "StreamBatch")
+      .def_prop_ro("threads", &PyBatch::threads)
+      .def("step", StepBatch)
+      .def(
+          "reset",
+          [](PyBatch& self, int index) {
+            self.Use([&](StreamBatch& batch) { IsFinite(batch.Reset(index)); });
+          })
+      .def("save_state", SaveState<StreamBatch, int>)
+      .def("restore_state", RestoreState<StreamBatch, int>);
+
+  nb::class_<Model>(module, "Model")
+      .def_prop_ro("inputs",
+                   [](const Model& self) { return ListPorts(self.inputs()); })
+      .def_prop_ro("outputs",
+                   [](const Model& self) { return ListPorts(self.outputs()); })
+      .def_prop_ro("state_size", &Model::state_size)
+      .def("new_stream", NewStream)
+      .def("new_batch", NewBatch);
+
+  module.def("load", Load);
+  module.def("load_from_memory", LoadFromMemory);
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,37 @@
+// Reads NumPy arrays in place, in a few nanoseconds. The buffer protocol and
+// DLPack describe an array afresh at each call, which takes longer than a step
+// of a small model.
+
+#ifndef TOOLS_PYTHON_NUMPY_ARRAY_H_
+#define TOOLS_PYTHON_NUMPY_ARRAY_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/types/span.h"
+#include "nanobind/nanobind.h"
+
+namespace sparse_matmul::internal {
+
+// Must come before the rest.
+void ImportNumpy();
+
+// A numpy.ndarray, and no subclass, of native and aligned float32 in C order.
+struct PlainArray {
+  absl::Span<const intptr_t> shape;
+  absl::Span<float> values;
+  bool writable = false;
+};
+
+// Nothing for any other object. The result points into `object`.
+std::optional<PlainArray> AsPlainArray(nanobind::handle object);
+
+// The same, but any other object raises TypeError.
+PlainArray RequirePlainArray(nanobind::handle object);
+
+// The values of a plain array, which must be writable.
+absl::Span<float> RequireWritable(nanobind::handle object);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_PYTHON_NUMPY_ARRAY_H_

@@ -1,0 +1,27 @@
+"""Converts and runs sparse RNN and linear layers.
+
+Example:
+    import sparse_matmul as sm
+
+    sm.convert("model.onnx", "model.smm", sparsity=0.5, block="4x4")
+    stream = sm.load("model.smm").stream(threads=2)
+    y = stream.run(x)  # [steps, values]
+"""
+
+from ._convert import convert
+from ._core import VERSION as __version__
+from ._errors import NotFiniteError
+from ._model import Model, load
+from ._ports import Port
+from ._streams import Stream, StreamBatch
+
+__all__ = [
+    "Model",
+    "NotFiniteError",
+    "Port",
+    "Stream",
+    "StreamBatch",
+    "__version__",
+    "convert",
+    "load",
+]

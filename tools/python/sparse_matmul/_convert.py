@@ -1,0 +1,189 @@
+"""Trained weights to a model file."""
+
+import math
+import numbers
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core
+from ._arrays import Floats, is_named, is_real, to_floats_in_range, to_numpy
+from ._tensors import Tensor, read_state_dict
+from ._text import StrPath, decode_message, encode_name, encode_path
+
+_Value = TypeVar("_Value")
+_Source: TypeAlias = bytes | Floats | dict[bytes, Tensor]
+
+
+class SparseMatrix(Protocol):
+    """One of SciPy's sparse matrices or arrays."""
+
+    def toarray(self) -> Any: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments of `convert`, as the extension reads them. Bytes are text."""
+
+    source: _Source
+    output: bytes
+    dtype: str | None
+    sparsity: float
+    block: str | None
+    keep_diagonal: bool
+    layers: bytes | None
+    bias: bytes | Floats | None
+    states: dict[bytes, bytes]
+    shapes: dict[bytes, list[int]]
+    constants: dict[bytes, list[float]]
+    emit_c: bool
+
+
+def convert(
+    source: StrPath | ArrayLike | SparseMatrix | Mapping[str, Any],
+    output: StrPath,
+    *,
+    dtype: DTypeLike | None = None,
+    sparsity: float | None = None,
+    block: str | tuple[int, int] | None = None,
+    keep_diagonal: bool = False,
+    layers: str | Sequence[str] | None = None,
+    bias: StrPath | ArrayLike | None = None,
+    state: Mapping[str, str | None] | None = None,
+    shape: Mapping[str, str | Sequence[int]] | None = None,
+    set: Mapping[str, ArrayLike] | None = None,
+    emit_c: bool = False,
+    quiet: bool = False,
+) -> None:
+    """Writes the model file that `sparse-matmul convert` would, and its report.
+
+    Args:
+        source: The path of a .onnx, .safetensors, .npz or .npy file, or a Lyra
+            prefix. Or a dense or sparse matrix of shape [outputs, inputs]. Or a
+            state dict of NumPy arrays or PyTorch tensors.
+        output: The file to write. A failure leaves an existing one whole.
+        dtype: The type of the stored weights: "fixed16" by default, "int8",
+            "float32", "float16" or "bfloat16".
+        sparsity: The share of blocks to remove, at least 0 and below 1.
+        block: Rows by columns of a block, as "4x4" or (4, 4). By default it is
+            that of the zeros, or 4x4.
+        keep_diagonal: Never prunes the diagonal of a recurrent matrix's gates.
+        layers: For a state dict, .safetensors or .npz: the layers in order, as
+            "gru:rnn,linear:fc,sigmoid" or a list of such items. Without it, the
+            error suggests one.
+        bias: For a matrix: an array or a .npy file of shape [outputs].
+        state: For ONNX: the output that feeds each input at the next step, or
+            None for an input that is data.
+        shape: For ONNX: the shapes of inputs in one step.
+        set: For ONNX: inputs to make constant, each with one number or an array.
+        emit_c: Writes C source that holds the model as an array.
+        quiet: Prints nothing. Otherwise the report goes to sys.stdout.
+
+    Raises:
+        OSError: A file could not be read or written.
+        TypeError: An argument is of the wrong type.
+        ValueError: The weights or the options cannot be converted.
+    """
+    if keep_diagonal and sparsity is None:
+        raise ValueError("keep_diagonal= needs sparsity=")
+    request = Request(
+        output=encode_path(output, "output"),
+        dtype=None if dtype is None else _dtype_name(dtype),
+        sparsity=0.0 if sparsity is None else _check_sparsity(sparsity),
+        block=None if block is None else _block_name(block),
+        keep_diagonal=bool(keep_diagonal),
+        layers=None if layers is None else _join_layers(layers),
+        bias=None if bias is None else _path_or_array(bias, "bias"),
+        states={
+            name: b"" if fed_by is None else encode_name(fed_by, "state")
+            for name, fed_by in _by_input(state, "state")
+        },
+        shapes={name: _sizes(sizes) for name, sizes in _by_input(shape, "shape")},
+        constants={name: _elements(value) for name, value in _by_input(set, "set")},
+        emit_c=bool(emit_c),
+        source=_read_source(source),
+    )
+    report = _core.convert(request)
+    if not quiet:
+        print(decode_message(report), end="")
+
+
+def _read_source(source: Any) -> _Source:
+    if is_named(source):
+        return read_state_dict(source, "source")
+    if hasattr(source, "state_dict"):
+        raise TypeError("source is a module. Pass its state_dict(), with layers=")
+    # Before a sparse matrix is made dense.
+    if hasattr(source, "shape"):
+        _core.check_matrix_shape(tuple(source.shape))
+    return _path_or_array(source, "source")
+
+
+def _path_or_array(value: object, argument: str) -> bytes | Floats:
+    if isinstance(value, str | os.PathLike):
+        return encode_path(value, argument)
+    return to_floats_in_range(value, argument)
+
+
+def _dtype_name(dtype: DTypeLike) -> str:
+    if isinstance(dtype, type):
+        return np.dtype(dtype).name
+    return str(dtype).removeprefix("torch.")
+
+
+def _check_sparsity(sparsity: object) -> float:
+    if not isinstance(sparsity, numbers.Real):
+        raise TypeError(f"sparsity must be a number, not {sparsity!r}")
+    if not 0 <= float(sparsity) < 1:
+        raise ValueError(
+            f"sparsity={sparsity} is not at least 0 and below 1. For 90%, write 0.9"
+        )
+    return float(sparsity)
+
+
+def _block_name(block: object) -> str:
+    return "x".join(map(str, block)) if isinstance(block, tuple | list) else str(block)
+
+
+def _join_layers(layers: str | Sequence[str]) -> bytes:
+    items = [layers] if isinstance(layers, str) else layers
+    return b",".join(encode_name(item, "layers") for item in items)
+
+
+def _by_input(
+    values: Mapping[str, _Value] | None, argument: str
+) -> Iterable[tuple[bytes, _Value]]:
+    if values is None:
+        return []
+    if not isinstance(values, Mapping):
+        raise TypeError(f"{argument} must be a dict by input name, not {values!r}")
+    return [(encode_name(name, argument), value) for name, value in values.items()]
+
+
+def _sizes(shape: str | Sequence[int]) -> list[int]:
+    error = ValueError(f"shape: {shape!r} is not like (1, 576), with sizes from 1")
+    try:
+        if isinstance(shape, str):
+            sizes = [int(word) for word in shape.split("x")]
+        else:
+            sizes = [operator.index(size) for size in shape]
+    except (TypeError, ValueError):
+        raise error from None
+    if not sizes or not all(1 <= size < 2**63 for size in sizes):
+        raise error
+    return sizes
+
+
+def _elements(value: ArrayLike) -> list[float]:
+    array = to_numpy(value, "set")
+    if not is_real(array.dtype):
+        raise TypeError(f"set: {value!r} is not a number or an array of them")
+    elements = [float(element) for element in array.flat]
+    if not elements or not all(map(math.isfinite, elements)):
+        raise ValueError("set: a value is empty or not finite")
+    return elements

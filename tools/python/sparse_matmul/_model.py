@@ -1,0 +1,79 @@
+"""Loading a model."""
+
+from . import _core
+from ._ports import Port, total_size
+from ._streams import Stream, StreamBatch
+from ._text import StrPath, decode_name, encode_path
+
+
+class Model:
+    """Immutable weights, from `load`. Threads may share one."""
+
+    def __init__(self, core: _core.Model) -> None:
+        self._core = core
+        self._inputs = _to_ports(core.inputs)
+        self._outputs = _to_ports(core.outputs)
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """The inputs, in the order that a step has them."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """The outputs, in the order that a step has them."""
+        return self._outputs
+
+    @property
+    def input_size(self) -> int:
+        """The values that a step takes, over all the inputs."""
+        return total_size(self._inputs)
+
+    @property
+    def output_size(self) -> int:
+        """The values that a step gives, over all the outputs."""
+        return total_size(self._outputs)
+
+    @property
+    def state_size(self) -> int:
+        """The length of a saved state."""
+        return self._core.state_size
+
+    def stream(self, threads: int = 1, *, exact_threads: bool = False) -> Stream:
+        """Starts a run of the model, from its initial state.
+
+        Args:
+            threads: The most that a step may use, the caller's included. A model
+                too small to gain, or a process with fewer CPUs, uses fewer.
+            exact_threads: Uses all of them, even where that is slower.
+        """
+        core = self._core.new_stream(threads, bool(exact_threads))
+        return Stream(core, self._inputs, self._outputs, self.state_size)
+
+    def batch(
+        self, streams: int, threads: int = 1, *, exact_threads: bool = False
+    ) -> StreamBatch:
+        """Starts several runs that step together. The rest is as for `stream`."""
+        core = self._core.new_batch(streams, threads, bool(exact_threads))
+        return StreamBatch(core, streams, self._inputs, self._outputs, self.state_size)
+
+    def __repr__(self) -> str:
+        inputs = {port.name: port.size for port in self._inputs}
+        outputs = {port.name: port.size for port in self._outputs}
+        return f"<sparse_matmul.Model: {inputs} -> {outputs}>"
+
+
+def load(source: StrPath | bytes | bytearray | memoryview) -> Model:
+    """Reads and verifies a model, from its path or from the contents of its file.
+
+    Raises:
+        OSError: The file could not be read.
+        ValueError: It is not a whole model.
+    """
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Model(_core.load_from_memory(bytes(source)))
+    return Model(_core.load(encode_path(source, "source")))
+
+
+def _to_ports(ports: list[tuple[bytes, int, int]]) -> tuple[Port, ...]:
+    return tuple(Port(decode_name(name), size, offset) for name, size, offset in ports)
