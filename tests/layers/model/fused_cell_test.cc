@@ -39,20 +39,8 @@ class FusedCellTest
     if (addend)
       x = builder.AddBinary("add", BinaryFunction::kAdd, x,
                             builder.AddInput("addend", rows));
-    const int state = builder.AddState("state", RandomFloats(units, 2));
-    const int h =
-        builder.AddLinear("h", RandomLinear(rows, units, true), state);
-    int hidden = 0;
-    if (gates == 3) {
-      hidden = builder.AddGruCell("gru", x, h, state);
-    } else {
-      const int cell = builder.AddState("cell", RandomFloats(units, 3));
-      const auto next = builder.AddLstmCell("lstm", x, h, cell);
-      builder.SetNext(cell, next.cell);
-      hidden = next.hidden;
-    }
-    builder.SetNext(state, hidden);
-    builder.AddOutput("out", hidden);
+    builder.AddOutput("out",
+                      AddCell(builder, x, RandomLinear(rows, units, true)));
     return std::move(builder).Finish().value();
   }
 };

@@ -179,18 +179,7 @@ TEST(DiagonalTest, FeedsEachGateOfACell) {
 
     GraphBuilder builder;
     const int x = builder.AddInput("x", gates * kUnits);
-    const int state = builder.AddState("h", RandomFloats(kUnits, 4));
-    const int h = builder.AddLinear("recurrent", linear, state);
-    int next = 0;
-    if (gates == 3) {
-      next = builder.AddGruCell("gru", x, h, state);
-    } else {
-      const int cell = builder.AddState("c", RandomFloats(kUnits, 5));
-      const auto lstm = builder.AddLstmCell("lstm", x, h, cell);
-      builder.SetNext(cell, lstm.cell);
-      next = lstm.hidden;
-    }
-    builder.SetNext(state, next);
+    const int next = AddCell(builder, x, linear);
     CheckEverywhere(Finish(builder, next), RandomFloats(9 * gates * kUnits, 6));
   }
 }

@@ -8,7 +8,6 @@
 
 #include "gtest/gtest.h"
 #include "layers/model/encode.h"
-#include "layers/model/graph_builder.h"
 #include "layers/model/model_file.h"
 
 namespace sparse_matmul::internal {
@@ -129,6 +128,24 @@ std::vector<float> RandomFloats(size_t count, unsigned seed) {
   for (float& value : values)
     value = static_cast<float>(engine() >> 8) * 0x1p-23F - 1;
   return values;
+}
+
+int AddCell(GraphBuilder& builder, int x, Linear recurrent) {
+  const int units = recurrent.matrix.weights.cols;
+  const int gates = recurrent.matrix.weights.rows / units;
+  const int state = builder.AddState("state", RandomFloats(units, 2));
+  const int h = builder.AddLinear("h", std::move(recurrent), state);
+  int hidden = 0;
+  if (gates == 3) {
+    hidden = builder.AddGruCell("gru", x, h, state);
+  } else {
+    const int cell = builder.AddState("cell", RandomFloats(units, 3));
+    const auto next = builder.AddLstmCell("lstm", x, h, cell);
+    builder.SetNext(cell, next.cell);
+    hidden = next.hidden;
+  }
+  builder.SetNext(state, hidden);
+  return hidden;
 }
 
 Graph RandomGraph(unsigned seed) {

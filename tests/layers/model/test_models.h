@@ -7,12 +7,17 @@
 #include <vector>
 
 #include "layers/model/graph.h"
+#include "layers/model/graph_builder.h"
 #include "sparse_matmul/model.h"
 
 namespace sparse_matmul::internal {
 
 // Uniform in [-1, 1].
 std::vector<float> RandomFloats(size_t count, unsigned seed);
+
+// Adds a GRU if `recurrent` has three rows for each column, or an LSTM if four,
+// with random initial states. `x` holds its x terms. Returns the hidden state.
+int AddCell(GraphBuilder& builder, int x, Linear recurrent);
 
 // Every kind of node, wired at random, with values that stay near [-1, 1].
 // Several inputs, outputs and states, some of which feed each other directly.
