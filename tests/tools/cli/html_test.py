@@ -28,10 +28,6 @@ from html_page import (
 LYRA = Path(os.environ["SPARSE_MATMUL_SHARED_DIR"]) / "data/lyra/vocoder"
 TWO_THREADS = ("--threads", 2, "--exact-threads")
 
-needs_two_cpus = pytest.mark.skipif(
-    len(os.sched_getaffinity(0)) < 2, reason="a stream gets one thread on one CPU"
-)
-
 
 def sides(shape):
     return [int(side) for side in re.findall(r"\d+", shape)]
@@ -166,6 +162,16 @@ def test_a_model_without_matrices():
     assert [row["Computing"] for row in table(page, "workers")] == ["100%", "0%"]
 
 
+@pytest.mark.parametrize("name", ["format_1_operations.smm", "format_2.smm"])
+def test_every_kind_of_operation_is_accounted_for(name):
+    model = FORMAT_1_MODEL.with_name(name)
+    layers = json.loads(succeed("inspect", model, "--json"))["layers"]
+    page = write_page(*TWO_THREADS, model=model)
+    assert len(cards(page)) == len(layers)
+    shares = [number(row["Time"]) for row in table(page, "layers")]
+    assert sum(shares) == pytest.approx(100, abs=0.1 * len(shares))
+
+
 def test_shares_of_time_and_bytes():
     tensors = torch_layer("gru", 12, 32) | {"out.weight": uniform(2, 32)}
     convert_tensors(tensors, "gru,linear:out")
@@ -224,7 +230,6 @@ def test_more_workers_than_rows():
     assert figures(cards(page)[0])["Workers"] == "2, with up to 50.0%"
 
 
-@needs_two_cpus
 def test_two_workers_by_default_which_repeat_or_skip_small_layers():
     shapes = {"before": (512, 8), "large": (512, 512), "after": (4, 512)}
     convert_tensors(
@@ -232,6 +237,8 @@ def test_two_workers_by_default_which_repeat_or_skip_small_layers():
         "linear:before,linear:large,linear:after",
     )
     page = write_page()
+    if "only 1 CPU" in notes(page):
+        pytest.skip("a stream gets one thread on one CPU")
     assert [figures(card)["Workers"] for card in cards(page)] == [
         "repeated by 2",
         "50.0% · 50.0%",
@@ -240,8 +247,12 @@ def test_two_workers_by_default_which_repeat_or_skip_small_layers():
     each = 512 * 8 + 256 * 512
     weights = [number(row["Weights"]) for row in table(page, "workers")]
     assert weights == [each + 4 * 512, each]
-    assert "Step on 2 threads" in text(page.find("body/header"))
-    assert not notes(page)
+    assert "too small" not in notes(page)
+    # Whatever the speed was on this machine, a warning must agree with it.
+    label, _, remark = map(text, page.findall(".//dl[@id='summary']/div")[-1])
+    assert label == "Step on 2 threads"
+    speed = float(re.match(r"[\d.]+", remark)[0])
+    assert speed == 0.5 or ("much slower" in notes(page)) == (speed < 0.5)
 
 
 def test_says_why_there_are_fewer_workers():

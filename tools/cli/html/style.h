@@ -80,6 +80,9 @@ figure {
   display: flex; flex-wrap: wrap; align-content: start; gap: 12px 16px;
   padding: 14px 16px 16px; scroll-margin: 16px; break-inside: avoid;
 }
+figure:nth-child(n + 41) {
+  content-visibility: auto; contain-intrinsic-size: auto 352px;
+}
 figure:target { outline: 2px solid var(--accent); }
 figcaption { width: 100%; font-weight: 600; }
 figure dl {

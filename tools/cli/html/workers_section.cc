@@ -25,8 +25,8 @@ constexpr char kSection[] = R"(<section id="workers">
 </section>
 )";
 
-// Why the stream has fewer workers than were asked for, or would do better
-// with fewer. Empty if neither is so.
+// Why the stream has fewer workers than were asked for, or did worse than it
+// would have with fewer. Empty if neither is so.
 std::string Advice(const Survey& survey) {
   const int asked = survey.options.threads;
   const bool exact = survey.options.exact_threads;
@@ -44,6 +44,11 @@ std::string Advice(const Survey& survey) {
                     FormatCount(survey.cpus, "CPU", "CPUs"),
                     exact ? ", so the workers took turns."
                           : ", and a stream takes no more threads than that.");
+  } else if (survey.step_us > 2 * survey.one_thread_us &&
+             !(exact && asked > useful)) {
+    advice +=
+        "These threads were much slower than one. That happens when they take "
+        "turns on a CPU, so measure again while the machine is idle.";
   }
   return advice;
 }
@@ -64,12 +69,12 @@ std::string WorkersSection(const Survey& survey) {
   std::string rows;
   for (int i = 0; i < count; ++i) {
     const auto [weights, busy_us] = survey.workers[i];
+    const bool idle = busy_us == 0;  // As all are, if a step only copies.
     absl::StrAppend(&rows, "<tr><th>", Swatch(ColourOfWorker(i)), i, "</th>",
                     BarCell(FormatCount(weights),
                             static_cast<double>(weights) / most_weights),
-                    busy_us > 0 ? BarCell(FormatShare(busy_us / total_us),
-                                          busy_us / longest_us)
-                                : BarCell(FormatShare(0), 0),
+                    BarCell(FormatShare(idle ? 0 : busy_us / total_us),
+                            idle ? 0 : busy_us / longest_us),
                     "</tr>\n");
   }
   std::string balance;
