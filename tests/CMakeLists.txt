@@ -30,9 +30,11 @@ if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
     "${SPARSE_MATMUL_SIMDE_DIR}")
   set_property(SOURCE support/emulated_avx512.cc support/isas.cc
     PROPERTY COMPILE_DEFINITIONS SPARSE_MATMUL_HAS_SIMDE)
-  # 64-byte vectors are passed in memory there, which the compiler points out.
+  # 64-byte vectors are passed in memory there, and some loops in SIMDe stay
+  # scalar, both of which the compiler points out.
   set_property(SOURCE support/emulated_avx512.cc
-    PROPERTY COMPILE_OPTIONS -O1 -Wno-psabi)
+    PROPERTY COMPILE_OPTIONS -O1 -Wno-psabi
+      $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 
 add_library(allocation_counter OBJECT support/allocation_counter.cc)
