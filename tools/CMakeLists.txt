@@ -10,6 +10,8 @@ add_library(sparse_matmul_tools STATIC
   cli/bench.cc
   cli/c_array.cc
   cli/command_line.cc
+  cli/comparison.cc
+  cli/conversion_report.cc
   cli/convert.cc
   cli/html/layers_section.cc
   cli/html/mask.cc
@@ -27,10 +29,6 @@ add_library(sparse_matmul_tools STATIC
   cli/sequence_files.cc
   cli/step_timer.cc
   cli/stream_timing.cc
-  compress/compress.cc
-  compress/prune.cc
-  compress/recurrent.cc
-  compress/snr.cc
   files/write_file.cc
   import/array.cc
   import/checkpoint/build_graph.cc
@@ -55,7 +53,7 @@ sparse_matmul_set_options(sparse_matmul_tools)
 set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_tools
-  PUBLIC sparse_matmul_static absl::function_ref absl::strings
+  PUBLIC sparse_matmul_compress sparse_matmul_static absl::function_ref absl::strings
     nlohmann_json::nlohmann_json
   PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG
     "${LIBZIP_LIBRARY}")
@@ -64,6 +62,7 @@ target_include_directories(sparse_matmul_tools SYSTEM
 set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(compress)
 add_subdirectory(import/onnx)
 
 add_executable(sparse_matmul_cli cli/main.cc)

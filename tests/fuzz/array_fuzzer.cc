@@ -30,7 +30,7 @@ namespace {
 
 void Convert(const ImportOptions& options, size_t choice) {
   auto model = Import(options);
-  if (model.ok()) ConvertAndStep(std::move(model->graph), choice);
+  if (model.ok()) ConvertAndStep(model->graph, choice);
 }
 
 Bytes NpyFile(const Bytes& header, const Bytes& data) {

@@ -81,7 +81,7 @@ void Fuzz(const std::vector<Bytes>& parts, size_t choice) {
   if (form == "shapes") {
     auto model =
         ImportCheckpoint(ArraysOfShapes(TextOf(parts[2])), options.layers);
-    if (model.ok()) ConvertAndStep(std::move(model->graph), choice);
+    if (model.ok()) ConvertAndStep(model->graph, choice);
     return;
   }
   if (form == "safetensors") {
@@ -92,7 +92,7 @@ void Fuzz(const std::vector<Bytes>& parts, size_t choice) {
     options.weights = WriteScratch("weights", parts[2]);
   }
   auto model = Import(options);
-  if (model.ok()) ConvertAndStep(std::move(model->graph), choice);
+  if (model.ok()) ConvertAndStep(model->graph, choice);
 }
 
 }  // namespace

@@ -31,11 +31,11 @@ CompressOptions ChooseOptions(size_t choice) {
 
 }  // namespace
 
-void ConvertAndStep(Graph graph, size_t choice) {
+void ConvertAndStep(const Graph& graph, size_t choice) {
   RequireOk(Validate(graph));
   if (!IsQuickToRun(graph)) return;
   // Weights may be too large for the type. Nothing after that may fail.
-  const auto compressed = Compress(std::move(graph), ChooseOptions(choice));
+  const auto compressed = Compress(graph, ChooseOptions(choice));
   if (!compressed.ok()) return;
   const auto file = SerializeModel(compressed->graph);
   RequireOk(file.status());

@@ -11,7 +11,7 @@ namespace sparse_matmul::internal {
 
 // Does the rest of `convert` to an imported graph, then loads the file and runs
 // a step. The bits of `choice` pick the type, sparsity and block shape.
-void ConvertAndStep(Graph graph, size_t choice);
+void ConvertAndStep(const Graph& graph, size_t choice);
 
 }  // namespace sparse_matmul::internal
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_split.h"
@@ -37,7 +36,7 @@ void Fuzz(const std::vector<Bytes>& parts) {
   WriteScratch("dynamo.onnx.data", parts[1]);  // As the seeds name it.
   auto model = ImportOnnx(ScratchPath("model.onnx"), parts[0],
                           ParseFlags(TextOf(parts[2])));
-  if (model.ok()) ConvertAndStep(std::move(model->graph), parts[0].size());
+  if (model.ok()) ConvertAndStep(model->graph, parts[0].size());
 }
 
 size_t Mutate(uint8_t* data, size_t size, size_t max_size, unsigned int seed) {

@@ -1,5 +1,6 @@
 #include "tools/cli/command_line.h"
 
+#include <cmath>
 #include <map>
 #include <new>
 #include <optional>
@@ -16,6 +17,7 @@
 #include "tools/cli/convert.h"
 #include "tools/cli/inspect.h"
 #include "tools/cli/onnx_flags.h"
+#include "tools/cli/progress_printer.h"
 #include "tools/cli/report.h"
 #include "tools/cli/run.h"
 #include "tools/files/write_file.h"
@@ -109,10 +111,47 @@ std::string CheckSparsity(const std::string& text) {
                       " is not at least 0 and below 1. For 90%, write 0.9");
 }
 
-const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
+std::string CheckDecibels(const std::string& text) {
+  double db = 0;
+  if (absl::SimpleAtod(text, &db) && std::isfinite(db) && db > 0) return "";
+  return absl::StrCat(text, " is not a number of decibels above 0, such as 30");
+}
+
+void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
   constexpr ElementType kTypes[] = {
       ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
       ElementType::kBfloat16, ElementType::kFloat16};
+  CompressOptions& compression = options.compression;
+  AddChoice(command, "--dtype", compression.type, kTypes,
+            "The type of the stored weights (default fixed16)");
+  CLI::Option* sparsity =
+      command
+          .add_option("--sparsity", compression.sparsity,
+                      "Prune until this share of the blocks is zero")
+          ->check(CheckSparsity);
+  command
+      .add_flag("--keep-diagonal", compression.keep_diagonal,
+                "Never prune the diagonal of a recurrent matrix's gates")
+      ->needs(sparsity);
+  AddChoice(command, "--block", compression.block, kBlockShapes,
+            "Rows x columns of a block (default: that of the zeros, or 4x4)");
+  CLI::Option* calibrate =
+      AddText(command, "--calibrate", options.calibration,
+              "Real inputs, as for run, to fit pruning to and to measure on")
+          ->type_name("FILE");
+  command
+      .add_option_function<double>(
+          "--min-snr",
+          [&compression](double db) { compression.min_snr_db = db; },
+          "Find each layer's fastest sparsity, block and type that keep this "
+          "SNR")
+      ->type_name("DB")
+      ->check(CheckDecibels)
+      ->needs(calibrate)
+      ->excludes(sparsity);
+}
+
+const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   CLI::App& command =
       *app.add_subcommand("convert", "Turn trained weights into a model file");
   command
@@ -128,25 +167,14 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
       "--emit-c", options.emit_c,
       "Write the model as C source: an array named after the file");
   AddFormatOptions(command, options.source);
-  AddChoice(command, "--dtype", options.compression.type, kTypes,
-            "The type of the stored weights (default fixed16)");
-  CLI::Option* sparsity =
-      command
-          .add_option(
-              "--sparsity", options.compression.sparsity,
-              "Prune each matrix until this share of its blocks is zero")
-          ->check(CheckSparsity);
-  command
-      .add_flag("--keep-diagonal", options.compression.keep_diagonal,
-                "Never prune the diagonal of a recurrent matrix's gates")
-      ->needs(sparsity);
-  AddChoice(command, "--block", options.compression.block, kBlockShapes,
-            "Rows x columns of a block (default: that of the zeros, or 4x4)");
+  AddCompressionOptions(command, options);
   command.footer(R"(Examples:
   sparse-matmul convert model.onnx -o model.smm
   sparse-matmul convert vad.onnx -o vad.smm --shape input=1x576 --set sr=16000
   sparse-matmul convert policy.safetensors -o policy.smm \
       --layers lstm:memory,linear:actor.0,elu,linear:actor.2
+  sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --min-snr 30
+  sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --sparsity 0.5
   sparse-matmul convert model.onnx -o model.c --emit-c
   sparse-matmul convert w.npy --bias b.npy -o layer.smm
   sparse-matmul convert w.npy -o layer.smm --sparsity 0.9 --block 4x4
@@ -207,6 +235,17 @@ const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
   return command;
 }
 
+absl::Status ConvertShowingProgress(const ConvertOptions& options,
+                                    std::ostream& out, std::ostream& err) {
+  ProgressPrinter printer(err);
+  // The report must not end up inside a model that is being piped.
+  return Convert(options, IsStandardOutput(options.output) ? err : out,
+                 [&](absl::string_view task, int percent) {
+                   printer.Show(task, percent);
+                   return absl::OkStatus();
+                 });
+}
+
 int Finish(absl::Status status, std::ostream& out, std::ostream& err) {
   if (!out.flush())
     status.Update(absl::DataLossError("cannot write to standard output"));
@@ -249,9 +288,7 @@ forces an instruction set, such as scalar or avx2.)");
   try {
     app.parse(argc, argv);
     if (convert.parsed()) {
-      // The report must not end up inside a model that is being piped.
-      status = Convert(convert_options,
-                       IsStandardOutput(convert_options.output) ? err : out);
+      status = ConvertShowingProgress(convert_options, out, err);
     } else if (run.parsed()) {
       status = Run(run_options);
     } else if (inspect.parsed()) {

@@ -3,11 +3,13 @@
 #ifndef TOOLS_CLI_CONVERT_H_
 #define TOOLS_CLI_CONVERT_H_
 
+#include <optional>
 #include <ostream>
 #include <string>
 
 #include "absl/status/status.h"
-#include "tools/compress/compress.h"
+#include "tools/compress/options.h"
+#include "tools/compress/progress.h"
 #include "tools/import/import.h"
 
 namespace sparse_matmul::internal {
@@ -15,12 +17,17 @@ namespace sparse_matmul::internal {
 struct ConvertOptions {
   ImportOptions source;
   CompressOptions compression;
+  // The inputs of consecutive steps, as `run` reads them. A minimum SNR needs
+  // it.
+  std::optional<std::string> calibration;
   std::string output;
   bool emit_c = false;  // Whether `output` is C source.
 };
 
-// Writes the model, then reports each layer and its error to `out`.
-absl::Status Convert(const ConvertOptions& options, std::ostream& out);
+// Writes the model, then reports to `out` each layer and its error, and the
+// whole model's error and speed. Only calibration makes `progress`.
+absl::Status Convert(const ConvertOptions& options, std::ostream& out,
+                     const ProgressSink& progress = nullptr);
 
 }  // namespace sparse_matmul::internal
 

@@ -1,86 +1,111 @@
 #include "tools/compress/compress.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <variant>
-#include <vector>
 
-#include "absl/status/status.h"
-#include "layers/errors.h"
-#include "layers/model/encode.h"
-#include "layers/model/structure.h"
+#include "absl/functional/function_ref.h"
 #include "layers/status_macros.h"
-#include "tools/compress/prune.h"
-#include "tools/compress/recurrent.h"
+#include "tools/compress/by_magnitude.h"
+#include "tools/compress/by_saliency.h"
+#include "tools/compress/by_snr.h"
+#include "tools/compress/calibration.h"
+#include "tools/compress/choice.h"
 #include "tools/compress/snr.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// The same weights, in the blocks that pruning chooses among.
-Matrix ToBlocks(const BlockCsr& weights, const CompressOptions& options,
-                bool may_be_recurrent) {
-  Matrix matrix =
-      options.keep_diagonal && may_be_recurrent && HasDiagonal(weights)
-          ? SplitDiagonal(weights, options.block)
-          : FindStructure(weights, options.block);
-  if (options.sparsity > 0 && !options.block.has_value() &&
-      matrix.weights.block.area() == 1) {
-    matrix.weights =
-        Submatrix(matrix.weights, {0, weights.rows}, {0, weights.cols}, {4, 4});
+// The SNR between two versions of the matrix with this number.
+using Comparison =
+    absl::FunctionRef<double(size_t, const Linear&, const Linear&)>;
+
+std::vector<Distortion> Distortions(const Graph& original,
+                                    const std::vector<Choice>& choices,
+                                    const Graph& compressed, Comparison snr) {
+  std::vector<Distortion> distortions;
+  for (size_t node = 0; node < original.nodes.size(); ++node) {
+    const auto* exact = std::get_if<Linear>(&original.nodes[node].operation);
+    if (exact == nullptr) continue;
+    const size_t i = distortions.size();
+    const Linear& pruned = choices[i].layer;
+    const auto& stored = std::get<Linear>(compressed.nodes[node].operation);
+    distortions.push_back({snr(i, *exact, pruned), snr(i, pruned, stored),
+                           snr(i, *exact, stored), choices[i].spared});
   }
-  return matrix;
+  return distortions;
 }
 
-// The sparsity that leaves as many blocks as lie along the longer side.
-double SparsityLimit(const BlockCsr& weights) {
-  const int block_cols = DivideRoundingUp(weights.cols, weights.block.width);
-  return 1 - 1.0 / std::min(weights.block_rows(), block_cols);
+struct Candidate {
+  std::vector<Choice> choices;
+  Graph graph;
+  Verdict verdict;
+};
+
+absl::StatusOr<Candidate> Judge(const Graph& graph, std::vector<Choice> choices,
+                                const Calibration& calibration) {
+  SM_ASSIGN_OR_RETURN(Graph compressed, Apply(graph, choices));
+  SM_ASSIGN_OR_RETURN(const double noise, calibration.NoiseOf(compressed));
+  return Candidate{std::move(choices),
+                   std::move(compressed),
+                   {SnrDb(1, noise), calibration.held_out_steps()}};
 }
 
-absl::StatusOr<Distortion> CompressMatrix(const CompressOptions& options,
-                                          bool is_whole_model,
-                                          bool is_recurrent, Matrix& matrix) {
-  const Matrix original = std::exchange(matrix, {});
-  Matrix pruned =
-      ToBlocks(original.weights, options, is_whole_model || is_recurrent);
-  const BlockCsr blocks = std::move(pruned.weights);
-  const double sparsity =
-      is_whole_model ? options.sparsity
-                     : std::min(options.sparsity, SparsityLimit(blocks));
-  pruned.weights = Prune(blocks, sparsity);
-  const bool spared = sparsity < options.sparsity &&
-                      pruned.weights.block_cols.size() >
-                          Prune(blocks, options.sparsity).block_cols.size();
-  SM_ASSIGN_OR_RETURN(matrix, Encode(pruned.weights, options.type));
-  matrix.diagonal = pruned.diagonal;
-  return Distortion{SnrDb(original, pruned), SnrDb(pruned, matrix),
-                    SnrDb(original, matrix), spared};
+absl::StatusOr<Candidate> Choose(const Graph& graph,
+                                 const CompressOptions& options,
+                                 const Calibration& calibration,
+                                 Progress& progress) {
+  if (options.min_snr_db.has_value()) {
+    SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
+                        CompressToSnr(graph, options, calibration, progress));
+    return Judge(graph, std::move(choices), calibration);
+  }
+  SM_ASSIGN_OR_RETURN(
+      Candidate plain,
+      Judge(graph, PruneByMagnitude(graph, options), calibration));
+  if (options.sparsity == 0) return plain;
+  SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
+                      PruneBySaliency(graph, options, calibration, progress));
+  SM_ASSIGN_OR_RETURN(Candidate fitted,
+                      Judge(graph, std::move(choices), calibration));
+  if (fitted.verdict.snr_db >= plain.verdict.snr_db) return fitted;
+  plain.verdict.by_magnitude = true;
+  return plain;
 }
 
 }  // namespace
 
-absl::StatusOr<CompressedModel> Compress(Graph graph,
+absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options) {
-  CompressedModel model{std::move(graph), {}};
-  std::vector<Node>& nodes = model.graph.nodes;
-  const auto matrices =
-      std::count_if(nodes.begin(), nodes.end(), [](const Node& node) {
-        return std::holds_alternative<Linear>(node.operation);
+  const std::vector<Choice> choices = PruneByMagnitude(graph, options);
+  CompressedModel model;
+  SM_ASSIGN_OR_RETURN(model.graph, Apply(graph, choices));
+  model.distortions = Distortions(
+      graph, choices, model.graph,
+      [](size_t /*layer*/, const Linear& exact, const Linear& approximate) {
+        return SnrDb(exact.matrix, approximate.matrix);
       });
-  const std::vector<bool> recurrent = FindRecurrentMatrices(model.graph);
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    Node& node = nodes[i];
-    if (auto* linear = std::get_if<Linear>(&node.operation)) {
-      SM_ASSIGN_OR_RETURN(
-          model.distortions.emplace_back(),
-          InContext(Describe("layer", node.name),
-                    CompressMatrix(options, matrices == 1, recurrent[i],
-                                   linear->matrix)));
-    }
-  }
   return model;
+}
+
+absl::StatusOr<CompressedModel> Compress(const Graph& graph,
+                                         const CompressOptions& options,
+                                         absl::Span<const float> inputs,
+                                         const ProgressSink& sink) {
+  Progress progress(sink);
+  SM_ASSIGN_OR_RETURN(const Calibration calibration,
+                      Calibration::Collect(graph, inputs, progress));
+  SM_ASSIGN_OR_RETURN(Candidate chosen,
+                      Choose(graph, options, calibration, progress));
+  std::vector<Distortion> distortions = Distortions(
+      graph, chosen.choices, chosen.graph,
+      [&](size_t layer, const Linear& exact, const Linear& approximate) {
+        const Moments& seen = calibration.layers()[layer].held_out;
+        return SnrDb(OutputPower(exact, seen),
+                     ErrorPower(exact, approximate, seen));
+      });
+  return CompressedModel{std::move(chosen.graph), std::move(distortions),
+                         chosen.verdict};
 }
 
 }  // namespace sparse_matmul::internal

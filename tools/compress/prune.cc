@@ -54,13 +54,20 @@ std::vector<bool> MarkStrongest(const std::vector<double>& strengths,
 }  // namespace
 
 BlockCsr Prune(const BlockCsr& matrix, double sparsity) {
-  const int64_t all_blocks = int64_t{matrix.block_rows()} *
-                             DivideRoundingUp(matrix.cols, matrix.block.width);
+  const int64_t all_blocks = CountPlaces(matrix);
   const int64_t absent =
       std::llround(sparsity * static_cast<double>(all_blocks));
-  const std::vector<bool> kept = MarkStrongest(
-      BlockStrengths(matrix), std::max<int64_t>(all_blocks - absent, 1));
+  return KeepBlocks(matrix,
+                    MarkStrongest(BlockStrengths(matrix),
+                                  std::max<int64_t>(all_blocks - absent, 1)));
+}
 
+int64_t CountPlaces(const BlockCsr& matrix) {
+  return int64_t{matrix.block_rows()} *
+         DivideRoundingUp(matrix.cols, matrix.block.width);
+}
+
+BlockCsr KeepBlocks(const BlockCsr& matrix, const std::vector<bool>& kept) {
   BlockCsr pruned{matrix.type, matrix.rows, matrix.cols, matrix.block,
                   {0},         {},          {}};
   const size_t block_bytes = matrix.block.area() * sizeof(float);

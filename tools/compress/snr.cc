@@ -20,6 +20,10 @@ double SnrDb(const Matrix& exact, const Matrix& approximate) {
       noise += (a[col] - b[col]) * (a[col] - b[col]);
     }
   }
+  return SnrDb(signal, noise);
+}
+
+double SnrDb(double signal, double noise) {
   return noise == 0 ? std::numeric_limits<double>::infinity()
                     : 10 * std::log10(signal / noise);
 }

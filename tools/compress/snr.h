@@ -7,6 +7,9 @@
 
 namespace sparse_matmul::internal {
 
+// One energy over another, in dB, or infinity if there is no noise.
+double SnrDb(double signal, double noise);
+
 // The energy of `exact` over that of its difference from `approximate`, in dB,
 // or infinity if they are equal. For inputs that are uncorrelated and equally
 // loud, it is also the SNR of the product. The two have the same size.

@@ -1,0 +1,32 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(TBB REQUIRED)
+
+add_library(sparse_matmul_compress STATIC
+  by_magnitude.cc
+  by_saliency.cc
+  by_snr.cc
+  calibration.cc
+  choice.cc
+  compress.cc
+  cost_model.cc
+  frontier.cc
+  menu.cc
+  moments.cc
+  parallel.cc
+  progress.cc
+  prune.cc
+  ranking.cc
+  recurrent.cc
+  runner.cc
+  sensitivity.cc
+  snr.cc
+  surgeon.cc)
+sparse_matmul_set_options(sparse_matmul_compress)
+set_target_properties(sparse_matmul_compress PROPERTIES
+  POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(sparse_matmul_compress
+  PUBLIC sparse_matmul_static absl::function_ref absl::strings
+  PRIVATE absl::str_format Eigen3::Eigen TBB::tbb)
+# Eigen would cut its products to fit the caches of the CPU, and so round them
+# differently from one machine to the next.
+target_compile_definitions(sparse_matmul_compress PRIVATE EIGEN_NO_CPUID)

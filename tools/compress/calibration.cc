@@ -1,0 +1,165 @@
+#include "tools/compress/calibration.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <variant>
+
+#include "layers/errors.h"
+#include "layers/status_macros.h"
+#include "tools/compress/parallel.h"
+#include "tools/compress/runner.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// Ranking a row takes time in proportion to the square of a segment's width.
+constexpr int64_t kWidestSegment = 768;
+// A model with very many inputs gets narrower segments, to keep to this.
+constexpr int64_t kMostProducts = int64_t{1} << 24;
+
+// A chunk is run at once, and holds this much at most.
+constexpr int64_t kMostStepsInChunk = 512;
+constexpr int64_t kMostValuesInChunk = int64_t{1} << 22;
+
+// The model with its matrices' inputs as further outputs.
+Graph WithProbes(Graph graph) {
+  for (const Node& node : graph.nodes) {
+    if (std::holds_alternative<Linear>(node.operation))
+      graph.outputs.push_back({node.name, node.inputs[0]});
+  }
+  return graph;
+}
+
+std::vector<Calibration::Layer> EmptyLayers(const Graph& graph) {
+  int64_t cols = 1;
+  for (const Node& node : graph.nodes) {
+    if (const auto* linear = std::get_if<Linear>(&node.operation))
+      cols += linear->matrix.weights.cols;
+  }
+  const auto widest =
+      static_cast<int>(std::min(kWidestSegment, kMostProducts / cols));
+  std::vector<Calibration::Layer> layers;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (const auto* linear = std::get_if<Linear>(&graph.nodes[i].operation)) {
+      const Moments empty(linear->matrix.weights.cols, widest);
+      layers.push_back({static_cast<int>(i), empty, empty});
+    }
+  }
+  return layers;
+}
+
+bool IsFinite(float value) { return std::isfinite(value); }
+
+}  // namespace
+
+Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
+    : inputs_(inputs),
+      steps_(static_cast<int64_t>(inputs.size()) /
+             TotalSize(graph, graph.inputs)),
+      layers_(EmptyLayers(graph)) {
+  int64_t values = TotalSize(graph, graph.outputs);
+  for (const Layer& layer : layers_)
+    values += graph.value_sizes[graph.nodes[layer.node].inputs[0]];
+  const int64_t longest =
+      std::clamp<int64_t>(kMostValuesInChunk / values, 1, kMostStepsInChunk);
+  // Neighbouring steps are alike, so long stretches are held out: every fourth
+  // of these.
+  constexpr int kStretches = kMinCalibrationSteps;
+  for (int stretch = 0; stretch < kStretches; ++stretch) {
+    const int64_t end = steps_ * (stretch + 1) / kStretches;
+    for (int64_t first = steps_ * stretch / kStretches; first < end;
+         first += longest) {
+      chunks_.push_back({first,
+                         static_cast<int>(std::min(longest, end - first)),
+                         stretch % 4 == 3});
+    }
+  }
+}
+
+absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
+                                                 absl::Span<const float> inputs,
+                                                 Progress& progress) {
+  Calibration calibration(graph, inputs);
+  if (calibration.steps_ < kMinCalibrationSteps) {
+    return Invalid("calibration needs at least ", kMinCalibrationSteps,
+                   " steps, and hundreds to do well, but there are ",
+                   calibration.steps_);
+  }
+  SM_RETURN_IF_ERROR(progress.Begin("Running the model", calibration.steps_));
+  SM_RETURN_IF_ERROR(calibration.Observe(graph, progress));
+  SM_RETURN_IF_ERROR(progress.End());
+  if (calibration.energy_ == 0) {
+    return Invalid(
+        "the model's outputs are all zero on the steps held out, so nothing "
+        "can be judged on them");
+  }
+  return calibration;
+}
+
+absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
+  const Graph probed = WithProbes(graph);
+  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(probed));
+  const size_t stride = runner->output_size();
+  const size_t outputs = TotalSize(graph, graph.outputs);
+  std::vector<size_t> offsets = {outputs};
+  for (const Layer& layer : layers_) {
+    offsets.push_back(offsets.back() +
+                      graph.value_sizes[graph.nodes[layer.node].inputs[0]]);
+  }
+  for (const Chunk& chunk : chunks_) {
+    std::vector<float> seen(chunk.steps * stride);
+    (void)runner->Run(InputsOf(chunk), absl::MakeSpan(seen));
+    const auto bad = std::find_if_not(seen.begin(), seen.end(), IsFinite);
+    if (bad != seen.end()) {
+      return Invalid("step ", chunk.first + (bad - seen.begin()) / stride,
+                     ": the model overflows float32 or gives NaN");
+    }
+    SM_RETURN_IF_ERROR(ParallelFor(layers_.size(), [&](int i) {
+      Moments& moments = chunk.held_out ? layers_[i].held_out : layers_[i].fit;
+      for (size_t at = offsets[i]; at < offsets[i + 1]; at += moments.cols)
+        moments.Add(&seen[at], chunk.steps, stride);
+      return absl::OkStatus();
+    }));
+    for (int step = 0; chunk.held_out && step < chunk.steps; ++step) {
+      const float* output = &seen[step * stride];
+      expected_.insert(expected_.end(), output, output + outputs);
+    }
+    SM_RETURN_IF_ERROR(progress.Advance(chunk.steps));
+  }
+  for (const double value : expected_) energy_ += value * value;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<double> Calibration::NoiseOf(const Graph& approximate) const {
+  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
+  const float* expected = expected_.data();
+  double noise = 0;
+  std::vector<float> outputs;
+  for (const Chunk& chunk : chunks_) {
+    outputs.resize(chunk.steps * runner->output_size());
+    if (runner->Run(InputsOf(chunk), absl::MakeSpan(outputs)) !=
+        StepResult::kOk)
+      return std::numeric_limits<double>::infinity();
+    if (!chunk.held_out) continue;
+    for (const double value : outputs) {
+      const double error = value - *expected++;
+      noise += error * error;
+    }
+  }
+  return noise / energy_;
+}
+
+int64_t Calibration::held_out_steps() const {
+  int64_t steps = 0;
+  for (const Chunk& chunk : chunks_) steps += chunk.held_out ? chunk.steps : 0;
+  return steps;
+}
+
+absl::Span<const float> Calibration::InputsOf(const Chunk& chunk) const {
+  const size_t size = inputs_.size() / steps_;
+  return inputs_.subspan(chunk.first * size, chunk.steps * size);
+}
+
+}  // namespace sparse_matmul::internal

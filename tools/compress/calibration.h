@@ -1,0 +1,68 @@
+// What a float32 model does on its user's data.
+//
+// Some steps are held out. Weights are fitted to the rest, and judged on these.
+
+#ifndef TOOLS_COMPRESS_CALIBRATION_H_
+#define TOOLS_COMPRESS_CALIBRATION_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "layers/model/graph.h"
+#include "tools/compress/moments.h"
+#include "tools/compress/progress.h"
+
+namespace sparse_matmul::internal {
+
+inline constexpr int kMinCalibrationSteps = 16;
+
+class Calibration {
+ public:
+  // The inputs of one matrix.
+  struct Layer {
+    int node;
+    Moments fit;
+    Moments held_out;
+  };
+
+  // `inputs` are those of consecutive steps, and must outlive the result.
+  static absl::StatusOr<Calibration> Collect(const Graph& graph,
+                                             absl::Span<const float> inputs,
+                                             Progress& progress);
+
+  // One for each matrix, in order.
+  const std::vector<Layer>& layers() const { return layers_; }
+
+  // Runs another version of the model. Returns the energy of its error over
+  // that of the first one's output, on the held-out steps, or infinity.
+  absl::StatusOr<double> NoiseOf(const Graph& approximate) const;
+
+  int64_t steps() const { return steps_; }
+  int64_t held_out_steps() const;
+
+ private:
+  // Consecutive steps that are all held out, or none of which is.
+  struct Chunk {
+    int64_t first;
+    int steps;
+    bool held_out;
+  };
+
+  Calibration(const Graph& graph, absl::Span<const float> inputs);
+
+  absl::Status Observe(const Graph& graph, Progress& progress);
+  absl::Span<const float> InputsOf(const Chunk& chunk) const;
+
+  absl::Span<const float> inputs_;
+  int64_t steps_;
+  std::vector<Chunk> chunks_;
+  std::vector<Layer> layers_;
+  std::vector<float> expected_;  // The outputs of the held-out steps.
+  double energy_ = 0;            // Theirs.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_COMPRESS_CALIBRATION_H_

@@ -1,0 +1,81 @@
+#include "tools/compress/choice.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <variant>
+
+#include "layers/errors.h"
+#include "layers/model/encode.h"
+#include "layers/model/structure.h"
+#include "layers/status_macros.h"
+#include "tools/compress/recurrent.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+bool IsLinear(const Node& node) {
+  return std::holds_alternative<Linear>(node.operation);
+}
+
+Matrix ToBlocks(const BlockCsr& weights, const CompressOptions& options,
+                bool may_be_recurrent) {
+  Matrix matrix =
+      options.keep_diagonal && may_be_recurrent && HasDiagonal(weights)
+          ? SplitDiagonal(weights, options.block)
+          : FindStructure(weights, options.block);
+  if (options.sparsity > 0 && !options.block.has_value() &&
+      matrix.weights.block.area() == 1) {
+    matrix.weights =
+        Submatrix(matrix.weights, {0, weights.rows}, {0, weights.cols}, {4, 4});
+  }
+  return matrix;
+}
+
+}  // namespace
+
+std::vector<Choice> Unpruned(const Graph& graph,
+                             const CompressOptions& options) {
+  const std::vector<Node>& nodes = graph.nodes;
+  const bool lone = std::count_if(nodes.begin(), nodes.end(), IsLinear) == 1;
+  const std::vector<bool> recurrent = FindRecurrentMatrices(graph);
+  std::vector<Choice> choices;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (const auto* linear = std::get_if<Linear>(&nodes[i].operation)) {
+      choices.push_back(
+          {{ToBlocks(linear->matrix.weights, options, lone || recurrent[i]),
+            linear->bias, linear->positions},
+           options.type.value_or(kDefaultType)});
+    }
+  }
+  return choices;
+}
+
+absl::StatusOr<Graph> Apply(const Graph& graph,
+                            const std::vector<Choice>& choices) {
+  Graph result{
+      graph.value_sizes, graph.inputs, graph.outputs, graph.states, {}};
+  auto choice = choices.begin();
+  for (const Node& node : graph.nodes) {
+    if (!IsLinear(node)) {
+      result.nodes.push_back(node);
+      continue;
+    }
+    SM_ASSIGN_OR_RETURN(Linear layer, Round(node, choice->layer, choice->type));
+    result.nodes.push_back(
+        {node.name, node.inputs, node.outputs, std::move(layer)});
+    ++choice;
+  }
+  return result;
+}
+
+absl::StatusOr<Linear> Round(const Node& node, const Linear& layer,
+                             ElementType type) {
+  SM_ASSIGN_OR_RETURN(Matrix matrix,
+                      InContext(Describe("layer", node.name),
+                                Encode(layer.matrix.weights, type)));
+  matrix.diagonal = layer.matrix.diagonal;
+  return Linear{std::move(matrix), layer.bias, layer.positions};
+}
+
+}  // namespace sparse_matmul::internal

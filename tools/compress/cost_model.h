@@ -1,0 +1,21 @@
+// Estimates a matrix's time without running it, so that choices made by speed
+// come out the same on every machine.
+
+#ifndef TOOLS_COMPRESS_COST_MODEL_H_
+#define TOOLS_COMPRESS_COST_MODEL_H_
+
+#include <vector>
+
+#include "layers/model/operations.h"
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+// The cycles of a step that float32 `layer` would take as `type`, with only the
+// `kept` blocks. If any goes, the rest count as full, as re-solving fills them.
+double EstimateCycles(const Linear& layer, const std::vector<bool>& kept,
+                      ElementType type);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_COMPRESS_COST_MODEL_H_

@@ -1,0 +1,159 @@
+#include "tools/compress/menu.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "layers/status_macros.h"
+#include "tools/compress/cost_model.h"
+#include "tools/compress/parallel.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// Smaller blocks pay only when nearly all of them go, and the 16-bit floats are
+// neither faster than fixed16 nor more exact.
+constexpr BlockShape kFastShapes[] = {{4, 4}, {8, 4}, {16, 1}};
+constexpr ElementType kFastTypes[] = {
+    ElementType::kFloat32, ElementType::kFixed16, ElementType::kInt8};
+
+// The cost model is rough, so a form that loses something is offered only if it
+// promises to take at most this share of the time of one that does not.
+constexpr double kWorthwhile = 0.9;
+
+// Dampings are chosen before it is known how many blocks will go.
+constexpr double kTypicalShare = 0.5;
+
+// Numbers of blocks to remove, each of which loses clearly more than the last
+// and is clearly sparser. Those that lose next to nothing come as one.
+std::vector<int> Levels(const Ranking& ranking, double least_loss,
+                        double most_loss) {
+  constexpr double kLossStep = 1.4;
+  constexpr double kDensityStep = 0.97;
+  const double whole = ranking.Loss(ranking.blocks());
+  std::vector<int> levels = {0};
+  for (double share = std::max(least_loss / whole, 1e-15);
+       share < 1 && share * whole <= most_loss; share *= kLossStep) {
+    const int removed = ranking.RemovedFor(share);
+    if (ranking.blocks() - removed <=
+        kDensityStep * (ranking.blocks() - levels.back()))
+      levels.push_back(removed);
+  }
+  if (whole <= most_loss && levels.back() < ranking.blocks() - 1)
+    levels.push_back(ranking.blocks() - 1);
+  levels.erase(levels.begin());
+  return levels;
+}
+
+// What rounding a layer to `type` adds, given what rounding it to int8 does.
+// Noise goes with the square of the step.
+double RoundingNoise(ElementType type, double int8_noise) {
+  if (type == ElementType::kInt8) return int8_noise;
+  if (type == ElementType::kFloat32) return 0;
+  constexpr double kFurtherBits = 6;
+  return std::exp2(-2 * kFurtherBits) * int8_noise;
+}
+
+}  // namespace
+
+absl::StatusOr<Menu> Menu::Create(const Graph& graph,
+                                  const CompressOptions& options, double noise,
+                                  const Calibration& calibration,
+                                  Progress& progress) {
+  std::vector<BlockShape> shapes(std::begin(kFastShapes),
+                                 std::end(kFastShapes));
+  std::vector<ElementType> types(std::begin(kFastTypes), std::end(kFastTypes));
+  if (options.block.has_value()) shapes = {*options.block};
+  if (options.type.has_value()) types = {*options.type};
+
+  Menu menu;
+  CompressOptions form;
+  form.block = options.block;
+  menu.unpruned_ = Unpruned(graph, form);
+
+  for (const BlockShape shape : shapes) {
+    form.block = shape;
+    SM_ASSIGN_OR_RETURN(
+        menu.rankings_.emplace_back(),
+        Ranking::RankAll(
+            Unpruned(graph, form), calibration, kTypicalShare,
+            absl::StrCat("Ranking ", shape.height, "x", shape.width, " blocks"),
+            progress));
+  }
+  const size_t layers = menu.unpruned_.size();
+  menu.options_.resize(layers);
+  menu.prices_.resize(layers);
+  SM_RETURN_IF_ERROR(progress.Begin("Weighing layers", layers * shapes.size()));
+  SM_ASSIGN_OR_RETURN(const Prober prober, Prober::Create(graph, calibration));
+  const auto list = [&](int i) {
+    SM_RETURN_IF_ERROR(progress.Advance(0));
+    return menu.List(i, calibration.layers()[i].node, types, noise, prober,
+                     progress);
+  };
+  SM_RETURN_IF_ERROR(ParallelFor(layers, list));
+  SM_RETURN_IF_ERROR(progress.End());
+  return menu;
+}
+
+absl::Status Menu::List(int layer, int node,
+                        const std::vector<ElementType>& types, double noise,
+                        const Prober& prober, Progress& progress) {
+  const Linear& whole = unpruned_[layer].layer;
+  SM_ASSIGN_OR_RETURN(const double int8_noise,
+                      prober.NoiseOf(node, whole, ElementType::kInt8));
+  const auto offer = [&](Option option, double cycles, double pruning_noise) {
+    options_[layer].push_back(option);
+    prices_[layer].push_back(
+        {cycles, pruning_noise + RoundingNoise(option.type, int8_noise)});
+  };
+  // By type: the time that a pruned form must beat.
+  std::vector<double> limits;
+  const std::vector<bool> all(whole.matrix.weights.block_cols.size(), true);
+  for (const ElementType type : types) {
+    const double cycles = EstimateCycles(whole, all, type);
+    const bool is_first = limits.empty();
+    // fixed16 is the default, and stays on the menu whatever it gains.
+    if (is_first || type == kDefaultType || cycles <= limits.back())
+      offer({type}, cycles, 0);
+    limits.push_back(is_first ? kWorthwhile * cycles
+                              : std::min(kWorthwhile * cycles, limits.back()));
+  }
+  for (size_t shape = 0; shape < rankings_.size(); ++shape) {
+    const Ranking& ranking = rankings_[shape][layer];
+    SM_ASSIGN_OR_RETURN(const double sensitivity,
+                        prober.Sensitivity(ranking, ranking.RemovedFor(noise)));
+    if (sensitivity > 0) {
+      const double affordable = noise / sensitivity;
+      for (const int removed :
+           Levels(ranking, affordable / 1000, affordable * 10)) {
+        const std::vector<bool> kept = ranking.Kept(removed);
+        for (size_t t = 0; t < types.size(); ++t) {
+          const double cycles = EstimateCycles(ranking.layer(), kept, types[t]);
+          if (cycles > limits[t]) continue;
+          offer({types[t], static_cast<int>(shape), removed}, cycles,
+                sensitivity * ranking.Loss(removed));
+        }
+      }
+    }
+    SM_RETURN_IF_ERROR(progress.Advance(1));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Choice>> Menu::Serve(
+    const std::vector<int>& options) const {
+  std::vector<Choice> choices(options.size());
+  SM_RETURN_IF_ERROR(ParallelFor(choices.size(), [&](int layer) {
+    const auto [type, shape, removed] = options_[layer][options[layer]];
+    choices[layer].type = type;
+    SM_ASSIGN_OR_RETURN(choices[layer].layer,
+                        removed == 0 ? unpruned_[layer].layer
+                                     : rankings_[shape][layer].Prune(removed));
+    return absl::OkStatus();
+  }));
+  return choices;
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,47 @@
+// What a user asks of compression.
+
+#ifndef TOOLS_COMPRESS_OPTIONS_H_
+#define TOOLS_COMPRESS_OPTIONS_H_
+
+#include <optional>
+
+#include "sparse_matmul/internal/block_csr.h"
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+inline constexpr ElementType kDefaultType = ElementType::kFixed16;
+
+struct CompressOptions {
+  // Any but kFixed32. By default it is kDefaultType, or for `min_snr_db` to
+  // choose.
+  std::optional<ElementType> type;
+
+  // In [0, 1): the share of blocks to leave out, counting those that are zero
+  // already. At zero, nothing but zeros is lost.
+  //
+  // With calibration it is a share of the whole model's blocks, and otherwise
+  // of each matrix's. Then, in a model of several matrices, each keeps at least
+  // as many blocks as lie along its longer side. With fewer, some of its inputs
+  // or outputs must be cut off. So a matrix one block high or wide, which costs
+  // little time but which the whole signal crosses, is not pruned at all.
+  double sparsity = 0;
+
+  // In place of `sparsity`, asks for the fastest model whose outputs have this
+  // SNR. It needs calibration.
+  std::optional<double> min_snr_db;
+
+  // One of kBlockShapes. By default it is the shape of a matrix's own zeros, or
+  // 4x4 when pruning one whose zeros have no structure, or for `min_snr_db` to
+  // choose.
+  std::optional<BlockShape> block;
+
+  // Keeps the diagonal of each gate of a recurrent matrix, or of a model's only
+  // matrix, out of the blocks and so safe from pruning. Without this, only a
+  // diagonal that already lies outside a matrix's blocks is kept.
+  bool keep_diagonal = false;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_COMPRESS_OPTIONS_H_

@@ -1,0 +1,24 @@
+// Runs a graph that is not in a file yet.
+
+#ifndef TOOLS_COMPRESS_RUNNER_H_
+#define TOOLS_COMPRESS_RUNNER_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "layers/model/executor.h"
+#include "layers/model/graph.h"
+
+namespace sparse_matmul::internal {
+
+// A one-thread stream of `graph`, which is valid and must outlive it.
+absl::StatusOr<std::unique_ptr<Executor>> NewRunner(const Graph& graph);
+
+// The same, but its outputs do not depend on the CPU. That makes it slow,
+// unless every matrix is of integers.
+absl::StatusOr<std::unique_ptr<Executor>> NewReproducibleRunner(
+    const Graph& graph);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_COMPRESS_RUNNER_H_

@@ -1,0 +1,55 @@
+#include "tools/compress/sensitivity.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "layers/status_macros.h"
+#include "tools/compress/choice.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// Stand for no error at all, and for an output that is not finite.
+constexpr double kLeastNoise = 1e-20;
+constexpr double kMostNoise = 1e6;
+
+// A smaller share of a layer's loss would drown in fixed16's noise.
+constexpr double kLeastLoss = 1e-3;
+
+}  // namespace
+
+Prober::Prober(Graph plain, const Calibration& calibration, double floor)
+    : plain_(std::move(plain)),
+      calibration_(&calibration),
+      floor_(std::min(floor, kMostNoise)) {}
+
+absl::StatusOr<Prober> Prober::Create(const Graph& graph,
+                                      const Calibration& calibration) {
+  SM_ASSIGN_OR_RETURN(Graph plain, Apply(graph, Unpruned(graph, {})));
+  SM_ASSIGN_OR_RETURN(const double floor, calibration.NoiseOf(plain));
+  return Prober(std::move(plain), calibration, floor);
+}
+
+absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
+                                       ElementType type) const {
+  Graph changed = plain_;
+  SM_ASSIGN_OR_RETURN(changed.nodes[node].operation,
+                      Round(plain_.nodes[node], layer, type));
+  SM_ASSIGN_OR_RETURN(const double noise, calibration_->NoiseOf(changed));
+  // By chance, a small change can cancel some of the floor.
+  return std::clamp(std::max(noise - floor_, noise / 100), kLeastNoise,
+                    kMostNoise);
+}
+
+absl::StatusOr<double> Prober::Sensitivity(const Ranking& ranking,
+                                           int removed) const {
+  removed = std::min(std::max(removed, ranking.RemovedFor(kLeastLoss) + 1),
+                     ranking.blocks());
+  if (ranking.Loss(removed) == 0) return 0;
+  SM_ASSIGN_OR_RETURN(const Linear pruned, ranking.Prune(removed));
+  SM_ASSIGN_OR_RETURN(const double noise,
+                      NoiseOf(ranking.node(), pruned, ElementType::kFixed16));
+  return noise / ranking.Loss(removed);
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,42 @@
+// Measures what a change to one layer does to the whole model's output.
+
+#ifndef TOOLS_COMPRESS_SENSITIVITY_H_
+#define TOOLS_COMPRESS_SENSITIVITY_H_
+
+#include "absl/status/statusor.h"
+#include "layers/model/graph.h"
+#include "tools/compress/calibration.h"
+#include "tools/compress/ranking.h"
+
+namespace sparse_matmul::internal {
+
+// Noise is relative, as in `Calibration::NoiseOf`. Threads may share a prober.
+class Prober {
+ public:
+  // `graph` is the float32 model that `calibration` was made from. The other
+  // layers run in fixed16, which is fast and the same on every CPU.
+  static absl::StatusOr<Prober> Create(const Graph& graph,
+                                       const Calibration& calibration);
+
+  // The noise of the model in fixed16.
+  double floor() const { return floor_; }
+
+  // The noise that is added by this float32 layer, rounded to `type`, in place
+  // of `node`. It is positive and finite.
+  absl::StatusOr<double> NoiseOf(int node, const Linear& layer,
+                                 ElementType type) const;
+
+  // The noise for each unit of `Ranking::Loss`, near where `removed` blocks go.
+  absl::StatusOr<double> Sensitivity(const Ranking& ranking, int removed) const;
+
+ private:
+  Prober(Graph plain, const Calibration& calibration, double floor);
+
+  Graph plain_;
+  const Calibration* calibration_;
+  double floor_;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // TOOLS_COMPRESS_SENSITIVITY_H_
