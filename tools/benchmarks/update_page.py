@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import beside_peers, page, quality, scaling
+from report import beside_peers, compression, page, quality, scaling
 from report.lab import Lab
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -36,6 +36,8 @@ SECTIONS: dict[str, Callable[[Lab], str]] = {
         scaling.isas,
         scaling.loading,
         quality.accuracy,
+        compression.calibrated,
+        compression.min_snr,
     )
 }
 

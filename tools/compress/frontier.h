@@ -21,7 +21,6 @@ class Frontier {
   explicit Frontier(const std::vector<std::vector<Price>>& options);
 
   int size() const { return static_cast<int>(totals_.size()); }
-  Price total(int mix) const { return totals_[mix]; }
 
   // The option that a mix takes for each layer.
   std::vector<int> Options(int mix) const;

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("checkpoints", "driver", "html_page")
+pytest.register_assert_rewrite("calibrating", "checkpoints", "driver", "html_page")
 
 
 @pytest.fixture(autouse=True)

@@ -97,7 +97,7 @@ def test_the_reported_error_is_the_real_one(dtype):
     report = convert(weights, "--sparsity", 0.5, "--dtype", dtype)
     stored = stored_weights()
     real = [snr_db(weights, pruned), snr_db(pruned, stored), snr_db(weights, stored)]
-    reported = [float(db) for db in re.findall(r"(\S+) dB", report)]
+    reported = [float(db) for db in re.findall(r"(\S+) dB", report)[:3]]
     assert reported == pytest.approx(real, abs=0.1)
 
 

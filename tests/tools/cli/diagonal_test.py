@@ -70,7 +70,7 @@ def test_a_lone_matrix_keeps_its_diagonal_and_the_snrs_count_it(dtype):
     expected, stored = pruned(weights, keep_diagonal=True), stored_weights()
     assert layer()["density"] == 0.25
     assert snr_db(expected, stored) > 55
-    pruning, *_, total = map(float, re.findall(r"([\d.]+) dB", report))
+    pruning, *_, total = map(float, re.findall(r"([\d.]+) dB", report.splitlines()[1]))
     assert pruning == pytest.approx(snr_db(weights, expected), abs=0.06)
     assert total == pytest.approx(snr_db(weights, stored), abs=0.06)
 

@@ -36,11 +36,12 @@ def latency(lab: Lab) -> str:
     return f"{picture}\n\n{lab.table(header, rows)}"
 
 
-def _snr(lab: Lab, model: Path, inputs: Path, expected: Array) -> float:
+def snr(lab: Lab, model: Path, inputs: Path, expected: Array) -> float:
+    """`expected` may be only the last steps."""
     output = subjects.new_file(lab, ".npy")
     lab.run("sparse-matmul", "run", model, "--input", inputs, "--output", output)
     exact = expected.astype(np.float64)
-    error = np.load(output) - exact
+    error = np.load(output)[-len(exact) :] - exact
     return float(10 * np.log10(np.sum(exact**2) / np.sum(error**2)))
 
 
@@ -51,7 +52,7 @@ def accuracy(lab: Lab) -> str:
         folder = lab.data(f"models/{name}")
         expected = np.load(folder / "expected.npy")
         models = [subjects.trained_model(lab, name, dtype) for dtype in types]
-        results[title] = [_snr(lab, m, folder / "input.npy", expected) for m in models]
+        results[title] = [snr(lab, m, folder / "input.npy", expected) for m in models]
 
     layers = []
     for file in lab.data("lyra").glob("*/*bias.raw.gz"):
@@ -61,7 +62,7 @@ def accuracy(lab: Lab) -> str:
         expected = inputs @ matrix.T.astype(np.float64) + bias
         path = subjects.npy_file(lab, inputs)
         models = [subjects.convert(lab, prefix, dtype) for dtype in types]
-        layers.append([_snr(lab, model, path, expected) for model in models])
+        layers.append([snr(lab, model, path, expected) for model in models])
     worst = f"The worst of Lyra's {len(layers)} layers, on uniform inputs"
     results[worst] = list(np.min(layers, axis=0))
 

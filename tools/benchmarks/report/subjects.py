@@ -99,9 +99,11 @@ def count(matrix: Array) -> int:
     return int(np.count_nonzero(matrix))
 
 
-def convert(lab: Lab, source: object, dtype: str, *flags: object) -> Path:
+def convert(lab: Lab, source: object, dtype: str | None, *flags: object) -> Path:
     model = new_file(lab, ".smm")
-    lab.run("sparse-matmul", "convert", source, "-o", model, "--dtype", dtype, *flags)
+    if dtype is not None:
+        flags = "--dtype", dtype, *flags
+    lab.run("sparse-matmul", "convert", source, "-o", model, *flags)
     return model
 
 
@@ -117,7 +119,7 @@ def flags_of(name: str) -> list[str]:
     return [] if name in ONNX_MODELS else ["--layers", _CHECKPOINT_LAYERS[name]]
 
 
-def trained_model(lab: Lab, name: str, dtype: str, *flags: object) -> Path:
+def trained_model(lab: Lab, name: str, dtype: str | None, *flags: object) -> Path:
     source = min(lab.data(f"models/{name}").glob("model.*"))
     return convert(lab, source, dtype, *flags_of(name), *flags)
 

@@ -1,0 +1,100 @@
+"""What --min-snr chooses, and what it refuses."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from calibrating import calibrate, correlated, density, fade_blocks, held_out, layers
+from checkpoints import named, run_torch, torch_layer
+from driver import call, fail, run, snr_db, uniform
+
+GRU = ("--layers", "gru:cell")
+
+
+def save_gru(tensors):
+    np.savez("c.npz", **named("cell.{}_l0", tensors))
+    return "c.npz"
+
+
+@pytest.mark.parametrize("wanted", [6, 15, 30, 50, 90])
+def test_the_held_out_steps_keep_it(wanted):
+    tensors = {name: t / 3 for name, t in torch_layer("gru", 64, 32).items()}
+    inputs = correlated(400, 64)
+    calibrate(save_gru(tensors), inputs, *GRU, "--min-snr", wanted)
+    held = held_out(len(inputs))
+    expected = run_torch("gru", tensors, inputs)
+    assert snr_db(expected[held], run(inputs)[held]) >= wanted - 0.01
+
+
+@pytest.mark.parametrize(
+    ("wanted", "dtype"), [(25, "int8"), (55, "fixed16"), (100, "float32")]
+)
+def test_the_narrowest_type_that_will_do(wanted, dtype):
+    calibrate(uniform(64, 64), uniform(100, 64), "--min-snr", wanted)
+    assert [(layer["type"], layer["density"]) for layer in layers()] == [(dtype, 1)]
+
+
+@pytest.mark.parametrize("block", [(4, 4), (8, 4), (16, 1)])
+def test_it_finds_the_blocks_that_do_not_matter(block):
+    weights = fade_blocks(uniform(128, 128), 0.75, block)
+    calibrate(weights, uniform(200, 128), "--min-snr", 55)
+    assert density() == pytest.approx(0.25, abs=0.005)
+    assert layers()[0]["block"] in {"{}x{}".format(*block), "4x4"}
+
+
+def test_each_layer_has_its_own_form():
+    tensors = {name: t / 3 for name, t in torch_layer("gru", 128, 64).items()}
+    tensors["weight_ih"] = fade_blocks(tensors["weight_ih"], 0.9)
+    calibrate(save_gru(tensors), uniform(200, 128), *GRU, "--min-snr", 50)
+    densities = [layer["density"] for layer in layers()]
+    assert densities == pytest.approx([0.1, 1], abs=0.005)
+
+
+def test_it_leaves_dense_what_pruning_would_not_speed_up():
+    calibrate(fade_blocks(uniform(64, 64), 0.1), uniform(100, 64), "--min-snr", 55)
+    assert density() == 1
+
+
+def test_it_keeps_to_a_given_type_and_block():
+    weights = fade_blocks(uniform(64, 64), 0.9, (1, 4))
+    flags = ("--min-snr", 25, "--dtype", "float16", "--block", "1x4")
+    calibrate(weights, uniform(100, 64), *flags)
+    (layer,) = layers()
+    assert (layer["type"], layer["block"]) == ("float16", "1x4")
+    assert layer["density"] < 0.11
+
+
+def test_a_matrix_of_zeros():
+    np.save("b.npy", np.ones(8))
+    calibrate(np.zeros((8, 8)), uniform(20, 8), "--min-snr", 30, "--bias", "b.npy")
+    np.testing.assert_array_equal(run(uniform(2, 8)), 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (("--min-snr", 200), "200 dB: float32 itself"),
+        (("--min-snr", 60, "--dtype", "int8"), "60 dB: unpruned, int8 gives 4"),
+    ],
+)
+def test_if_nothing_can_then_nothing_is_written(flags, reason):
+    np.save("w.npy", uniform(16, 16))
+    np.save("c.npy", uniform(40, 16))
+    Path("m.smm").write_text("old")
+    result = call("convert", "w.npy", "-o", "m.smm", "--calibrate", "c.npy", *flags)
+    assert (result.returncode, result.stdout) == (1, b"")
+    assert f"no model keeps an SNR of {reason}" in result.stderr.decode()
+    assert Path("m.smm").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("flags", "word"),
+    [
+        ((30,), "--calibrate"),
+        ((30, "--calibrate", "c.npy", "--sparsity", 0.5), "--sparsity"),
+        (("nan", "--calibrate", "c.npy"), "decibels"),
+        ((0, "--calibrate", "c.npy"), "decibels"),
+    ],
+)
+def test_bad_usage(flags, word):
+    assert word in fail("convert", "w.npy", "-o", "m.smm", "--min-snr", *flags, code=2)

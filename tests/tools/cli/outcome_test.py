@@ -1,0 +1,48 @@
+"""The lines on the whole model with which a conversion ends."""
+
+import re
+
+import numpy as np
+import pytest
+from calibrating import calibrate, model_snr
+from driver import convert, run, snr_db, succeed, uniform
+
+
+@pytest.mark.parametrize("flags", [("--sparsity", 0.1), ("--dtype", "int8")])
+def test_the_snr_on_random_inputs(flags):
+    weights, inputs = uniform(64, 96), uniform(200, 96)
+    report = convert(weights, *flags)
+    real = snr_db(inputs @ weights.T, run(inputs))
+    assert model_snr(report) == pytest.approx(real, abs=0.5)
+    assert "on random inputs" in report
+    assert "Warning" not in report
+
+
+def test_the_speed_up_is_the_ratio_of_the_times():
+    line = re.search(r"Speed-up: .*", convert(uniform(512, 256)))[0]
+    ratio, before, after = map(float, re.findall(r"\d+\.\d+", line))
+    assert ratio == pytest.approx(before / after, rel=0.05, abs=0.01)
+
+
+def test_ruinous_pruning_points_to_the_remedies():
+    weights = uniform(32, 32)
+    warning = re.search(r"Warning: pruning .*", convert(weights, "--sparsity", 0.9))[0]
+    assert "--calibrate" in warning
+    assert "fine-tune" in warning
+    report = calibrate(weights, uniform(99, 32), "--sparsity", 0.9)
+    assert "fine-tune" in report
+    assert "--calibrate" not in report
+
+
+def test_ruinous_rounding_is_not_blamed_on_pruning():
+    # One loud input, which no weight reads, leaves int8 no bits for the rest.
+    weights, inputs = uniform(8, 8), uniform(40, 8)
+    weights[:, 0], inputs[:, 0] = 0, 1000
+    assert "Warning: rounding" in calibrate(weights, inputs, "--dtype", "int8")
+
+
+def test_a_model_that_cannot_be_measured_is_still_written():
+    np.save("w.npy", np.zeros((4, 4)))
+    assert "Model SNR: unknown" in succeed("convert", "w.npy", "-o", "m.smm")
+    report = succeed("convert", "w.npy", "-o", "m.smm", isa="none")
+    assert re.search(r"Speed-up: unknown: .*none", report)
