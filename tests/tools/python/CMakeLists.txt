@@ -12,3 +12,7 @@ foreach(script IN LISTS scripts)
   sparse_matmul_pytest(python.${topic} "${script}"
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endforeach()
+
+# What pytest returns for a file that skips as a whole.
+set_property(TEST python.torch_export python.torch_pruner
+  PROPERTY SKIP_RETURN_CODE 5)
