@@ -34,7 +34,7 @@ endif()
 
 set(package "${PROJECT_BINARY_DIR}/python/sparse_matmul")
 
-nanobind_add_module(sparse_matmul_python NB_SUPPRESS_WARNINGS
+nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
   bind_convert.cc
   bind_model.cc
   module.cc

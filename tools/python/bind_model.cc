@@ -7,6 +7,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "nanobind/nanobind.h"
@@ -23,7 +25,16 @@ namespace nb = nanobind;
 namespace sparse_matmul::internal {
 namespace {
 
-using PyStream = Exclusive<Stream>;
+struct PyStream : Exclusive<Stream> {
+  PyStream(Stream stream, const Model& model)
+      : Exclusive(std::move(stream)),
+        input_size(model.input_size()),
+        output_size(model.output_size()) {}
+
+  const size_t input_size;
+  const size_t output_size;
+};
+
 using PyBatch = Exclusive<StreamBatch>;
 
 template <typename Function>
@@ -64,38 +75,44 @@ nb::list ListPorts(absl::Span<const PortInfo> ports) {
 
 std::unique_ptr<PyStream> NewStream(const Model& model, int threads,
                                     bool exact_threads) {
-  return std::make_unique<PyStream>(ValueOrRaise(CallWithoutGil([&] {
-    return model.NewStream({threads, exact_threads});
-  })));
+  const StreamOptions options{threads, exact_threads};
+  Stream stream =
+      ValueOrRaise(CallWithoutGil([&] { return model.NewStream(options); }));
+  return std::make_unique<PyStream>(std::move(stream), model);
 }
 
 std::unique_ptr<PyBatch> NewBatch(const Model& model, int streams, int threads,
                                   bool exact_threads) {
-  return std::make_unique<PyBatch>(ValueOrRaise(CallWithoutGil([&] {
-    return model.NewBatch(streams, {threads, exact_threads});
-  })));
+  const StreamOptions options{threads, exact_threads};
+  return std::make_unique<PyBatch>(ValueOrRaise(
+      CallWithoutGil([&] { return model.NewBatch(streams, options); })));
 }
 
 // The fast path, which Python tries before it has looked at either argument.
 // Returns whether the step was finite, or nothing if it did not run.
 std::optional<bool> TryStep(PyStream& self, nb::handle x, nb::handle y) {
-  const std::optional<PlainArray> input = AsPlainArray(x);
   const std::optional<PlainArray> output = AsPlainArray(y);
-  if (!input.has_value() || !output.has_value() || !output->writable ||
-      output->shape.size() != 1 || Overlap(input->values, output->values)) {
+  if (!output.has_value() || !output->writable || output->shape.size() != 1 ||
+      output->values.size() != self.output_size) {
     return std::nullopt;
   }
-  const StepResult result = self.Use([&](Stream& stream) {
+  std::vector<float> copy;
+  absl::Span<const float> input;
+  if (const std::optional<PlainArray> plain = AsPlainArray(x)) {
+    input = plain->values;
+  } else {
+    input = copy = CopyVector(x, self.input_size);
+  }
+  if (input.size() != self.input_size || Overlap(input, output->values))
+    return std::nullopt;
+  return IsFinite(self.Use([&](Stream& stream) {
     const WithoutGil released;
-    return stream.Step(input->values, output->values);
-  });
-  if (result == StepResult::kWrongSize) return std::nullopt;
-  return result == StepResult::kOk;
+    return stream.Step(input, output->values);
+  }));
 }
 
 // Goes a piece at a time, so that Ctrl-C can stop it.
-bool Run(PyStream& self, nb::handle x, nb::handle y, size_t input_size,
-         size_t output_size) {
+bool Run(PyStream& self, nb::handle x, nb::handle y) {
   using Clock = std::chrono::steady_clock;
   constexpr size_t kStepsInAPiece = 64;
   // Long beside the 5 ms that a busy interpreter takes to hand its lock over.
@@ -107,8 +124,8 @@ bool Run(PyStream& self, nb::handle x, nb::handle y, size_t input_size,
     bool finite = true;
     Clock::time_point checked = Clock::now();
     while (!inputs.empty()) {
-      const auto from = inputs.subspan(0, kStepsInAPiece * input_size);
-      const auto to = outputs.subspan(0, kStepsInAPiece * output_size);
+      const auto from = inputs.subspan(0, kStepsInAPiece * self.input_size);
+      const auto to = outputs.subspan(0, kStepsInAPiece * self.output_size);
       finite &= IsFinite(stream.Run(from, to));
       inputs.remove_prefix(from.size());
       outputs.remove_prefix(to.size());
@@ -137,16 +154,16 @@ nb::list StepBatch(PyBatch& self, nb::handle x, nb::handle y) {
 }
 
 // `index` is a stream of a batch, and is absent for a lone stream.
-template <typename Runner, typename... Index>
-bool SaveState(Exclusive<Runner>& self, nb::handle state, Index... index) {
-  return self.Use([&](Runner& runner) {
+template <typename Self, typename... Index>
+bool SaveState(Self& self, nb::handle state, Index... index) {
+  return self.Use([&](auto& runner) {
     return IsFinite(runner.SaveState(index..., RequireWritable(state)));
   });
 }
 
-template <typename Runner, typename... Index>
-bool RestoreState(Exclusive<Runner>& self, nb::handle state, Index... index) {
-  return self.Use([&](Runner& runner) {
+template <typename Self, typename... Index>
+bool RestoreState(Self& self, nb::handle state, Index... index) {
+  return self.Use([&](auto& runner) {
     return IsFinite(
         runner.RestoreState(index..., RequirePlainArray(state).values));
   });
@@ -163,8 +180,8 @@ void BindModel(nb::module_& module) {
            [](PyStream& self) {
              self.Use([](Stream& stream) { stream.Reset(); });
            })
-      .def("save_state", SaveState<Stream>)
-      .def("restore_state", RestoreState<Stream>);
+      .def("save_state", SaveState<PyStream>)
+      .def("restore_state", RestoreState<PyStream>);
 
   nb::class_<PyBatch>(module, "StreamBatch")
       .def_prop_ro("threads", &PyBatch::threads)
@@ -174,8 +191,8 @@ void BindModel(nb::module_& module) {
           [](PyBatch& self, int index) {
             self.Use([&](StreamBatch& batch) { IsFinite(batch.Reset(index)); });
           })
-      .def("save_state", SaveState<StreamBatch, int>)
-      .def("restore_state", RestoreState<StreamBatch, int>);
+      .def("save_state", SaveState<PyBatch, int>)
+      .def("restore_state", RestoreState<PyBatch, int>);
 
   nb::class_<Model>(module, "Model")
       .def_prop_ro("inputs",

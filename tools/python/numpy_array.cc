@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <vector>
 
 // Only inline accessors are used, of fields that NumPy 1 and 2 lay out alike.
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
@@ -14,6 +15,29 @@ namespace {
 
 nb::handle ndarray_type;
 
+// Null unless `object` is exactly a numpy.ndarray, with values that C++ can
+// read.
+PyArrayObject* AsNativeArray(nb::handle object) {
+  if (!object.type().is(ndarray_type)) return nullptr;
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  return PyArray_ISBEHAVED_RO(array) ? array : nullptr;
+}
+
+template <typename Value>
+std::vector<float> CopyValues(PyArrayObject* array) {
+  const npy_intp size = PyArray_DIM(array, 0);
+  if (PyArray_IS_C_CONTIGUOUS(array)) {
+    const auto* first = static_cast<const Value*>(PyArray_DATA(array));
+    return {first, first + size};
+  }
+  std::vector<float> values(size);
+  const char* bytes = PyArray_BYTES(array);
+  const npy_intp stride = PyArray_STRIDE(array, 0);
+  for (npy_intp i = 0; i < size; ++i)
+    values[i] = *reinterpret_cast<const Value*>(bytes + i * stride);
+  return values;
+}
+
 }  // namespace
 
 void ImportNumpy() {
@@ -22,10 +46,11 @@ void ImportNumpy() {
 }
 
 std::optional<PlainArray> AsPlainArray(nb::handle object) {
-  if (!object.type().is(ndarray_type)) return std::nullopt;
-  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
-  if (PyArray_TYPE(array) != NPY_FLOAT || !PyArray_ISCARRAY_RO(array))
+  PyArrayObject* array = AsNativeArray(object);
+  if (array == nullptr || PyArray_TYPE(array) != NPY_FLOAT ||
+      !PyArray_IS_C_CONTIGUOUS(array)) {
     return std::nullopt;
+  }
   const auto shape = absl::MakeSpan(PyArray_DIMS(array), PyArray_NDIM(array));
   size_t count = 1;
   for (const npy_intp size : shape) count *= size;
@@ -44,6 +69,17 @@ absl::Span<float> RequireWritable(nb::handle object) {
   const PlainArray array = RequirePlainArray(object);
   if (!array.writable) throw nb::type_error("not a writable array");
   return array.values;
+}
+
+std::vector<float> CopyVector(nb::handle object, size_t size) {
+  PyArrayObject* array = AsNativeArray(object);
+  if (array == nullptr || PyArray_NDIM(array) != 1 ||
+      static_cast<size_t>(PyArray_DIM(array, 0)) != size) {
+    return {};
+  }
+  if (PyArray_TYPE(array) == NPY_FLOAT) return CopyValues<float>(array);
+  if (PyArray_TYPE(array) == NPY_DOUBLE) return CopyValues<double>(array);
+  return {};
 }
 
 }  // namespace sparse_matmul::internal

@@ -5,8 +5,10 @@
 #ifndef TOOLS_PYTHON_NUMPY_ARRAY_H_
 #define TOOLS_PYTHON_NUMPY_ARRAY_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "nanobind/nanobind.h"
@@ -31,6 +33,10 @@ PlainArray RequirePlainArray(nanobind::handle object);
 
 // The values of a plain array, which must be writable.
 absl::Span<float> RequireWritable(nanobind::handle object);
+
+// Copies a numpy.ndarray that has one axis of `size` values, which are native
+// and aligned float32 or float64 at any stride. Empty for any other object.
+std::vector<float> CopyVector(nanobind::handle object, size_t size);
 
 }  // namespace sparse_matmul::internal
 

@@ -1,7 +1,5 @@
 if(NOT TARGET sparse_matmul_python)
-  add_test(NAME python COMMAND "${CMAKE_COMMAND}" -E echo
-    "Skipped: the Python package was not built. Run tools/install_packages.sh")
-  set_property(TEST python PROPERTY SKIP_REGULAR_EXPRESSION Skipped)
+  skipped_test(python "the package was not built. Run tools/install_packages.sh")
   return()
 endif()
 

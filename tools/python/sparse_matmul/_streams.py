@@ -98,7 +98,7 @@ class Stream(_Runner):
         Raises:
             NotFiniteError: An input, output or state held NaN or infinity.
         """
-        # This is all that runs for float32 in C order, and it is kept short.
+        # This is all that runs for the common kinds of array, and it is kept short.
         y = empty(self._output_size, FLOAT32) if out is None else out
         finite = self._core.try_step(x, y)
         if finite:
@@ -129,7 +129,7 @@ class Stream(_Runner):
         """
         rows = to_rows(x, self._inputs)
         y = self._buffer_for(out, rows, len(rows))
-        if not self._core.run(rows, y, rows.shape[1], self._output_size):
+        if not self._core.run(rows, y):
             raise _not_finite(_first_fault(rows, y), y)
         return self._deliver(y, out, x)
 
