@@ -1,5 +1,5 @@
 # Tests of the library as other projects get it: installed, packaged, and as a
-# binary on an older CPU. .ci/full runs from_source_test.py.
+# binary on an older CPU. .ci/full runs from_source_test.py and pip_test.py.
 
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 set(model "${PROJECT_SOURCE_DIR}/tests/layers/model/testdata/format_1.smm")
