@@ -118,11 +118,8 @@ std::string CheckDecibels(const std::string& text) {
 }
 
 void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
-  constexpr ElementType kTypes[] = {
-      ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
-      ElementType::kBfloat16, ElementType::kFloat16};
   CompressOptions& compression = options.compression;
-  AddChoice(command, "--dtype", compression.type, kTypes,
+  AddChoice(command, "--dtype", compression.type, kWeightTypes,
             "The type of the stored weights (default fixed16)");
   CLI::Option* sparsity =
       command

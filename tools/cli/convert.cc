@@ -19,11 +19,15 @@
 namespace sparse_matmul::internal {
 namespace {
 
-absl::StatusOr<Array> ReadCalibration(const std::string& path,
+absl::StatusOr<Array> ReadCalibration(const ConvertOptions& options,
                                       const Graph& graph) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file, SerializeModel(graph));
   SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
-  return ReadSequence(path, model);
+  const std::string& data = *options.calibration;
+  if (options.calibration_in_memory.has_value())
+    return InContext(data, ToSequence(*options.calibration_in_memory, model));
+  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, {data}));
+  return ReadSequence(data, model);
 }
 
 // Leaves any calibration steps in `inputs`.
@@ -34,11 +38,9 @@ absl::StatusOr<CompressedModel> CompressAsAsked(const Graph& graph,
   const std::string& source = options.source.weights;
   if (!options.calibration.has_value())
     return InContext(source, Compress(graph, options.compression));
-  const std::string& data = *options.calibration;
-  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, {data}));
-  SM_ASSIGN_OR_RETURN(inputs, ReadCalibration(data, graph));
+  SM_ASSIGN_OR_RETURN(inputs, ReadCalibration(options, graph));
   return InContext(
-      absl::StrCat(source, " with ", data),
+      absl::StrCat(source, " with ", *options.calibration),
       Compress(graph, options.compression, inputs.values, progress));
 }
 

@@ -11,8 +11,14 @@
 #include "tools/compress/options.h"
 #include "tools/compress/progress.h"
 #include "tools/import/import.h"
+#include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
+
+// Those that a user may ask for.
+inline constexpr ElementType kWeightTypes[] = {
+    ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
+    ElementType::kBfloat16, ElementType::kFloat16};
 
 struct ConvertOptions {
   ImportOptions source;
@@ -20,6 +26,8 @@ struct ConvertOptions {
   // The inputs of consecutive steps, as `run` reads them. A minimum SNR needs
   // it.
   std::optional<std::string> calibration;
+  // Stands in for that file, and `calibration` is then what messages call it.
+  std::optional<Arrays> calibration_in_memory;
   std::string output;
   bool emit_c = false;  // Whether `output` is C source.
 };

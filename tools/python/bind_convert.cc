@@ -1,6 +1,8 @@
 // Conversion, for sparse_matmul/_convert.py.
 
+#include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -16,6 +18,7 @@
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/vector.h"
 #include "tools/cli/convert.h"
+#include "tools/cli/progress_printer.h"
 #include "tools/cli/report.h"
 #include "tools/import/array.h"
 #include "tools/import/stored_array.h"
@@ -107,33 +110,61 @@ ImportOptions ToImportOptions(nb::handle request) {
 }
 
 CompressOptions ToCompressOptions(nb::handle request) {
-  constexpr ElementType kTypes[] = {
-      ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
-      ElementType::kBfloat16, ElementType::kFloat16};
   CompressOptions options;
   if (const nb::object dtype = request.attr("dtype"); !dtype.is_none())
-    options.type = Choose("dtype", dtype, kTypes);
+    options.type = Choose("dtype", dtype, kWeightTypes);
   if (const nb::object block = request.attr("block"); !block.is_none())
     options.block = Choose("block", block, kBlockShapes);
   options.sparsity = nb::cast<double>(request.attr("sparsity"));
+  if (const nb::object db = request.attr("min_snr"); !db.is_none())
+    options.min_snr_db = nb::cast<double>(db);
   options.keep_diagonal = nb::cast<bool>(request.attr("keep_diagonal"));
   return options;
 }
 
-// Takes a Request of sparse_matmul/_convert.py, and returns the report.
-nb::bytes ConvertRequest(nb::handle request) {
+ConvertOptions ToConvertOptions(nb::handle request) {
   ConvertOptions options;
   options.compression = ToCompressOptions(request);
   options.source = ToImportOptions(request);
+  if (const nb::object data = request.attr("calibrate"); !data.is_none()) {
+    options.calibration =
+        ReadSource(data, "calibrate", options.calibration_in_memory);
+  }
   options.output = FromBytes(request.attr("output"));
   options.emit_c = nb::cast<bool>(request.attr("emit_c"));
+  return options;
+}
 
+// Takes a Request of sparse_matmul/_convert.py, and returns the report. Passes
+// each piece of the progress display to `show`. If that or a signal handler
+// raises an exception, the conversion stops and writes nothing.
+nb::bytes ConvertRequest(nb::handle request, const nb::callable& show) {
+  const ConvertOptions options = ToConvertOptions(request);
   std::ostringstream report;
+  std::ostringstream unshown;
+  std::exception_ptr raised;
   absl::Status status;
+  const auto flush = [&] {
+    const std::string text = unshown.str();
+    unshown.str("");
+    if (!text.empty()) show(ToBytes(text));
+  };
   {
-    const WithoutGil released;
-    status = Convert(options, report);
+    WithoutGil released;
+    ProgressPrinter printer(unshown);
+    status = Convert(options, report, [&](absl::string_view task, int percent) {
+      printer.Show(task, percent);
+      try {
+        released.CallPython(flush);
+        return absl::OkStatus();
+      } catch (const nb::python_error&) {
+        raised = std::current_exception();
+        return absl::CancelledError();
+      }
+    });
   }
+  flush();  // The end of a line that was cut short.
+  if (raised) std::rethrow_exception(raised);
   RaiseIfError(status);
   return ToBytes(report.str());
 }

@@ -1,12 +1,12 @@
 """Trained weights to a model file."""
 
 import math
-import numbers
 import operator
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, SupportsFloat, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -36,6 +36,8 @@ class Request:
     sparsity: float
     block: str | None
     keep_diagonal: bool
+    calibrate: _Source | None
+    min_snr: float | None
     layers: bytes | None
     bias: bytes | Floats | None
     states: dict[bytes, bytes]
@@ -52,6 +54,8 @@ def convert(
     sparsity: float | None = None,
     block: str | tuple[int, int] | None = None,
     keep_diagonal: bool = False,
+    calibrate: StrPath | ArrayLike | Mapping[str, ArrayLike] | None = None,
+    min_snr: float | None = None,
     layers: str | Sequence[str] | None = None,
     bias: StrPath | ArrayLike | None = None,
     state: Mapping[str, str | None] | None = None,
@@ -73,6 +77,11 @@ def convert(
         block: Rows by columns of a block, as "4x4" or (4, 4). By default it is
             that of the zeros, or 4x4.
         keep_diagonal: Never prunes the diagonal of a recurrent matrix's gates.
+        calibrate: Real inputs, to fit pruning to and to measure on: what
+            `Stream.run` takes, or the path of a .npy or .npz file.
+        min_snr: In place of `sparsity`, finds each layer's fastest sparsity,
+            block and type that keep the output above this many dB. It needs
+            `calibrate`. A `dtype` or `block` narrows the search.
         layers: For a state dict, .safetensors or .npz: the layers in order, as
             "gru:rnn,linear:fc,sigmoid" or a list of such items. Without it, the
             error suggests one.
@@ -82,7 +91,8 @@ def convert(
         shape: For ONNX: the shapes of inputs in one step.
         set: For ONNX: inputs to make constant, each with one number or an array.
         emit_c: Writes C source that holds the model as an array.
-        quiet: Prints nothing. Otherwise the report goes to sys.stdout.
+        quiet: Prints nothing. Otherwise the report goes to sys.stdout, and the
+            progress of calibration to sys.stderr.
 
     Raises:
         OSError: A file could not be read or written.
@@ -91,12 +101,16 @@ def convert(
     """
     if keep_diagonal and sparsity is None:
         raise ValueError("keep_diagonal= needs sparsity=")
+    if min_snr is not None and (calibrate is None or sparsity is not None):
+        raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
     request = Request(
         output=encode_path(output, "output"),
         dtype=None if dtype is None else _dtype_name(dtype),
         sparsity=0.0 if sparsity is None else _check_sparsity(sparsity),
         block=None if block is None else _block_name(block),
         keep_diagonal=bool(keep_diagonal),
+        calibrate=None if calibrate is None else _read_calibration(calibrate),
+        min_snr=None if min_snr is None else _check_decibels(min_snr),
         layers=None if layers is None else _join_layers(layers),
         bias=None if bias is None else _path_or_array(bias, "bias"),
         states={
@@ -108,9 +122,14 @@ def convert(
         emit_c=bool(emit_c),
         source=_read_source(source),
     )
-    report = _core.convert(request)
-    if not quiet:
-        print(decode_message(report), end="")
+    if quiet:
+        _core.convert(request, lambda _: None)
+    else:
+        print(decode_message(_core.convert(request, _show_progress)), end="")
+
+
+def _show_progress(text: bytes) -> None:
+    print(text.decode(), end="", file=sys.stderr, flush=True)
 
 
 def _read_source(source: Any) -> _Source:
@@ -122,6 +141,16 @@ def _read_source(source: Any) -> _Source:
     if hasattr(source, "shape"):
         _core.check_matrix_shape(tuple(source.shape))
     return _path_or_array(source, "source")
+
+
+def _read_calibration(inputs: object) -> _Source:
+    if not is_named(inputs):
+        return _path_or_array(inputs, "calibrate")
+    tensors = {}
+    for name, value in inputs.items():
+        array = to_floats_in_range(value, f"calibrate[{name!r}]")
+        tensors[encode_name(name, "calibrate")] = Tensor("float32", array.shape, array)
+    return tensors
 
 
 def _path_or_array(value: object, argument: str) -> bytes | Floats:
@@ -136,14 +165,26 @@ def _dtype_name(dtype: DTypeLike) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def _check_sparsity(sparsity: object) -> float:
-    if not isinstance(sparsity, numbers.Real):
-        raise TypeError(f"sparsity must be a number, not {sparsity!r}")
-    if not 0 <= float(sparsity) < 1:
+def _to_number(value: object, argument: str) -> float:
+    if not isinstance(value, SupportsFloat):
+        raise TypeError(f"{argument} must be a number, not {value!r}")
+    return float(value)
+
+
+def _check_sparsity(value: object) -> float:
+    sparsity = _to_number(value, "sparsity")
+    if not 0 <= sparsity < 1:
         raise ValueError(
-            f"sparsity={sparsity} is not at least 0 and below 1. For 90%, write 0.9"
+            f"sparsity={value} is not at least 0 and below 1. For 90%, write 0.9"
         )
-    return float(sparsity)
+    return sparsity
+
+
+def _check_decibels(value: object) -> float:
+    decibels = _to_number(value, "min_snr")
+    if not 0 < decibels < math.inf:
+        raise ValueError(f"min_snr={value} is not a number of dB above 0, such as 30")
+    return decibels
 
 
 def _block_name(block: object) -> str:

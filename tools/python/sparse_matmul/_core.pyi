@@ -1,6 +1,6 @@
 """The C++ extension. Its arrays are plain: native, aligned float32 in C order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ._arrays import Floats
 from ._convert import Request
@@ -44,6 +44,6 @@ class Model:
 def load(path: bytes, /) -> Model: ...
 def load_from_memory(file: bytes, /) -> Model: ...
 
-# Returns the report.
-def convert(request: Request, /) -> bytes: ...
+# Returns the report. `show` is given the progress, a piece at a time.
+def convert(request: Request, show: Callable[[bytes], None], /) -> bytes: ...
 def check_matrix_shape(shape: Sequence[int], /) -> None: ...
