@@ -46,6 +46,8 @@ CpuSet CpusOfThisThread() {
   return cpus;
 }
 
+int CurrentCpu() { return sched_getcpu(); }
+
 int AvailableCpus() {
   int count = 0;
   for (const uint64_t word : CpusOfThisThread()) {

@@ -20,6 +20,9 @@ CpuSet CpusOfThisThread();
 // How many of them there are.
 int AvailableCpus();
 
+// The one on which it is running just now, or -1 if that is not known.
+int CurrentCpu();
+
 // The whole CPUs, at least one, that the control group mounted at `folder` may
 // use, if it has a quota. Spinning on a part of one would get all throttled.
 std::optional<int> CpuQuota(const char* folder = "/sys/fs/cgroup");

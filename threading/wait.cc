@@ -7,7 +7,22 @@
 
 namespace sparse_matmul::internal {
 
-void SpinPolicy::AddCpusOfThisThread() {
+void SpinPolicy::NoteSleep() {
+  last_sleepers_cpu_.store(CurrentCpu(), std::memory_order_relaxed);
+  Decide();
+}
+
+void SpinPolicy::NoteWake() {
+  // A waker on the CPU that the sleeper left was most likely queued behind it.
+  // Without spinning there is soon another wake, which judges afresh.
+  const int cpu = CurrentCpu();
+  crowded_.store(
+      cpu >= 0 && cpu == last_sleepers_cpu_.load(std::memory_order_relaxed),
+      std::memory_order_relaxed);
+  Decide();
+}
+
+void SpinPolicy::Decide() {
   const CpuSet mine = CpusOfThisThread();
   int count = 0;
   for (size_t i = 0; i < mine.size(); ++i) {
@@ -18,7 +33,8 @@ void SpinPolicy::AddCpusOfThisThread() {
     count += static_cast<int>(std::bitset<64>(all).count());
   }
   // Racing calls may leave a stale answer, which the next sleep corrects.
-  spin_.store(count >= threads_, std::memory_order_relaxed);
+  spin_.store(count >= threads_ && !crowded_.load(std::memory_order_relaxed),
+              std::memory_order_relaxed);
 }
 
 bool Counter::Spin(uint64_t target) const {
@@ -39,7 +55,7 @@ bool Counter::Spin(uint64_t target) const {
 
 void Counter::SpinThenSleep(uint64_t target, SpinPolicy& policy) {
   if (policy.should_spin() && Spin(target)) return;
-  policy.AddCpusOfThisThread();
+  policy.NoteSleep();
   sleepers_.fetch_add(1);
   while (true) {
     // Read before the check, so that a wake-up in between ends the sleep.
@@ -51,9 +67,10 @@ void Counter::SpinThenSleep(uint64_t target, SpinPolicy& policy) {
 }
 
 void Counter::WakeSleepers(SpinPolicy& policy) {
+  // First, because the sleeper may take this CPU at once.
+  policy.NoteWake();
   wakeups_.fetch_add(1);
   WakeAll(wakeups_);
-  policy.AddCpusOfThisThread();
 }
 
 }  // namespace sparse_matmul::internal

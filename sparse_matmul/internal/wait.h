@@ -25,22 +25,29 @@ inline constexpr size_t kFalseSharingRange = 128;
 // once keep missing each other and sleep at every step.
 inline constexpr std::chrono::microseconds kSpinTime{100};
 
-// Whether a group of threads should spin: not if they outnumber their CPUs,
-// because the spinner would hold up the thread that it waits for.
+// Whether a group of threads should spin: not if they outnumber their CPUs, or
+// if the scheduler has put two on one CPU, because the spinner would hold up
+// the thread that it waits for.
 //
-// The CPUs are learnt from the threads themselves, whenever one makes a system
-// call anyway. The thread that creates a lock may be pinned quite differently.
+// Both are learnt from the threads themselves, whenever one makes a system call
+// anyway. The thread that creates a lock may be pinned quite differently.
 class SpinPolicy {
  public:
   explicit SpinPolicy(int threads) : threads_(threads) {}
 
   bool should_spin() const { return spin_.load(std::memory_order_relaxed); }
 
-  void AddCpusOfThisThread();
+  // Each is called by the thread that is about to do so.
+  void NoteSleep();
+  void NoteWake();
 
  private:
+  void Decide();
+
   const int threads_;
   std::atomic<bool> spin_{true};
+  std::atomic<bool> crowded_{false};
+  std::atomic<int> last_sleepers_cpu_{-1};
   std::array<std::atomic<uint64_t>, CpuSet().size()> cpus_{};
 };
 

@@ -72,8 +72,8 @@ TEST(CounterTest, NoWakeUpIsLostWhenEveryWaitSleeps) {
 TEST(SpinPolicyTest, SpinsOnlyWithACpuForEachThread) {
   SpinPolicy enough(AvailableCpus());
   SpinPolicy too_few(AvailableCpus() + 1);
-  enough.AddCpusOfThisThread();
-  too_few.AddCpusOfThisThread();
+  enough.NoteSleep();
+  too_few.NoteSleep();
   EXPECT_TRUE(enough.should_spin());
   EXPECT_FALSE(too_few.should_spin());
 }
@@ -95,9 +95,26 @@ TEST(SpinPolicyTest, ThreadsPinnedToDifferentCpusSpin) {
   for (const int cpu : {0, 1}) {
     const ScopedOneCpu pin(cpu);
     EXPECT_EQ(AvailableCpus(), 1);
-    policy.AddCpusOfThisThread();
+    policy.NoteSleep();
     EXPECT_EQ(policy.should_spin(), cpu == 1);
   }
+}
+
+TEST(SpinPolicyTest, ThreadsThatShareACpuStopSpinningUntilTheyPart) {
+  if (AvailableCpus() < 2) GTEST_SKIP() << "Needs two CPUs";
+  SpinPolicy policy(2);
+  const auto hand_over = [&](int sleepers_cpu, int wakers_cpu) {
+    {
+      const ScopedOneCpu pin(sleepers_cpu);
+      policy.NoteSleep();
+    }
+    const ScopedOneCpu pin(wakers_cpu);
+    policy.NoteWake();
+    return policy.should_spin();
+  };
+  EXPECT_TRUE(hand_over(0, 1));
+  EXPECT_FALSE(hand_over(1, 1));
+  EXPECT_TRUE(hand_over(1, 0));
 }
 
 }  // namespace
