@@ -11,11 +11,6 @@
 namespace sparse_matmul::internal {
 namespace {
 
-bool IsProductOf(const StagedGraph& staged, int value, int cell) {
-  const int writer = staged.writers[value];
-  return writer != kNone && staged.stages[writer].cell == cell;
-}
-
 // Whether input `i` of a cell is that of a product, and not its terms.
 bool IsAbsorbed(const Stage& cell, size_t i) {
   return (i == 0 && cell.thin != nullptr) || (i == 1 && cell.linear != nullptr);
@@ -226,7 +221,7 @@ class TaskMaker {
 
   CellTask::Terms Terms(size_t i, Range part) const {
     if (IsAbsorbed(stage_, i)) return {Input(i).at, 0};
-    if (IsProductOf(model_.staged, stage_.inputs[i], number_))
+    if (model_.staged.IsProductOf(stage_.inputs[i], number_))
       return {Input(i).at, part.size()};
     return {Input(i).at + part.begin, OutputSize()};
   }

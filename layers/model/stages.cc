@@ -158,9 +158,7 @@ StagedGraph::StagedGraph(const Graph& source, bool fuse_cells)
 std::vector<int> StagedGraph::ProductsOf(int cell) const {
   std::vector<int> products;
   for (const int value : stages[cell].inputs) {
-    const int writer = writers[value];
-    if (writer != kNone && stages[writer].cell == cell)
-      products.push_back(writer);
+    if (IsProductOf(value, cell)) products.push_back(writers[value]);
   }
   return products;
 }

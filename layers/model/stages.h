@@ -48,6 +48,11 @@ struct StagedGraph {
 
   int count() const { return static_cast<int>(stages.size()); }
 
+  // Whether `value` comes from a Linear that feeds nothing but `cell`.
+  bool IsProductOf(int value, int cell) const {
+    return writers[value] != kNone && stages[writers[value]].cell == cell;
+  }
+
   // The Linear stages that feed nothing but `cell`.
   std::vector<int> ProductsOf(int cell) const;
 
