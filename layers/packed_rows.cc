@@ -11,6 +11,9 @@
 namespace sparse_matmul::internal {
 namespace {
 
+// All of a batch's columns pass over a chunk while it is in level 1.
+constexpr size_t kBatchChunkBytes = 6 << 10;
+
 // A reversed sweep finds whole chunks in the cache, but each chunk restarts the
 // prefetcher. So they are cut to suit level 1 only where it holds a good part
 // of the weights, and otherwise to suit level 2.
@@ -87,11 +90,14 @@ void FillLane(const BlockCsr& matrix, const Lane& lane, int position,
 }  // namespace
 
 PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
-                       std::vector<Lane> lanes, const KernelTable& kernels)
+                       std::vector<Lane> lanes, const KernelTable& kernels,
+                       PackFor use)
     : rows_(rows) {
   std::vector<int> places(rows.size());
   std::iota(places.begin(), places.end(), 0);
-  Pack(matrix, std::move(lanes), places, kernels);
+  if (use == PackFor::kBatches)
+    lanes = CutPanelsForBatches(std::move(lanes), matrix.type);
+  Pack(matrix, std::move(lanes), places, kernels, use);
 }
 
 PackedRows::PackedRows(const BlockCsr& matrix, const PackedRows& rest,
@@ -101,7 +107,7 @@ PackedRows::PackedRows(const BlockCsr& matrix, const PackedRows& rest,
   std::vector<int> places(rows_.size());
   int slot = 0;
   for (const int row : rest.slot_rows_) places[row - rows_.begin] = slot++;
-  Pack(matrix, std::move(lanes), places, kernels);
+  Pack(matrix, std::move(lanes), places, kernels, PackFor::kOneColumn);
 }
 
 void PackedRows::MultiplyInBatches(const Chunk& chunk, const Strips& strips,
@@ -119,7 +125,7 @@ void PackedRows::MultiplyInBatches(const Chunk& chunk, const Strips& strips,
 
 void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                       const std::vector<int>& places,
-                      const KernelTable& kernels) {
+                      const KernelTable& kernels, PackFor use) {
   if (lanes.empty()) return;
   const ProductTable& table = kernels.products[static_cast<int>(matrix.type)];
   large_ = std::max(*std::max_element(places.begin(), places.end()),
@@ -135,7 +141,9 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     return std::make_tuple(a.format, b.tiles.size(), a.first_row) <
            std::make_tuple(b.format, a.tiles.size(), b.first_row);
   });
-  const size_t chunk_bytes = ChunkBytes(lanes, matrix.type);
+  const size_t chunk_bytes = use == PackFor::kBatches
+                                 ? kBatchChunkBytes
+                                 : ChunkBytes(lanes, matrix.type);
   for (size_t next = 0; next < lanes.size();) {
     const size_t first = next;
     const TileFormat format = lanes[first].format;

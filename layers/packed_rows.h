@@ -24,13 +24,16 @@ constexpr Sweep Reversed(Sweep sweep) {
   return sweep == Sweep::kForwards ? Sweep::kBackwards : Sweep::kForwards;
 }
 
+// How many columns a product will mostly have. Either packing runs any number.
+enum class PackFor : bool { kOneColumn, kBatches };
+
 class PackedRows {
  public:
   PackedRows() = default;
 
   // Packs the tiles of `lanes`, which lie within `rows` of `matrix`.
   PackedRows(const BlockCsr& matrix, Range rows, std::vector<Lane> lanes,
-             const KernelTable& kernels);
+             const KernelTable& kernels, PackFor use = PackFor::kOneColumn);
 
   // The same, for tiles that were taken from the lanes of `rest`. Its output is
   // by `rest`'s slots, ready to be the initial values of that product.
@@ -92,7 +95,8 @@ class PackedRows {
 
   // `places` gives the position in the output of each of `rows_`.
   void Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
-            const std::vector<int>& places, const KernelTable& kernels);
+            const std::vector<int>& places, const KernelTable& kernels,
+            PackFor use);
   void AppendStrip(const BlockCsr& matrix, absl::Span<const Lane> lanes,
                    const std::vector<int>& places, int group_cols);
   // For the strip whose weights run from `offset` to the end.

@@ -183,15 +183,35 @@ std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
   return taken;
 }
 
+std::vector<Lane> CutPanelsForBatches(std::vector<Lane> lanes,
+                                      ElementType type) {
+  // A short int8 panel has too little to do for each index.
+  if (type == ElementType::kInt8) return lanes;
+  constexpr TileFormat kShort = TileFormat::k16x4;
+  const int height = LayoutOf(kShort, type).height;
+  std::vector<Lane> cut;
+  for (Lane& lane : lanes) {
+    const Range rows = RowsOfLane(lane);
+    if (rows.size() <= height) {
+      cut.push_back(std::move(lane));
+      continue;
+    }
+    for (int top = rows.begin; top < rows.end; top += height)
+      cut.push_back({kShort, top, lane.tiles});
+  }
+  return cut;
+}
+
 double Cost(const Lane& lane, ElementType type) {
   const TileLayout layout = LayoutOf(lane.format, type);
   // By TileFormat, as measured with AVX2 on weights in the level 2 cache, where
   // a panel takes a cycle for each vector. Small tiles also load an index and
-  // their inputs. They are rounded up, so that a close call stays dense.
+  // their inputs. They are rounded up, so that a close call stays dense. In
+  // float32, one column of 16x4 waits for its additions.
   constexpr double kFixed16[kTileFormats] = {16,  8.1, 4.3, 1.9, 2.6,
                                              1.4, 1.5, 1.0, 0.8};
-  constexpr double kFloat32[kTileFormats] = {32,  16.1, 8.3,  2.2, 4.3,
-                                             2.2, 2.4,  0.85, 0.75};
+  constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2, 4.3,
+                                             2.2, 2.4,  1.15, 0.85};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
                                           2.8, 3.0,  1.3, 1.1};
   constexpr double kInt8[kTileFormats] = {8,    4.3, 2.8, 0, 1.35,

@@ -41,6 +41,11 @@ std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
 std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
                                   double cycles, std::vector<Lane>& lanes);
 
+// A batch has room for the sums of 16 rows, and would hop through a taller
+// panel. Panels of that height it reads straight through.
+std::vector<Lane> CutPanelsForBatches(std::vector<Lane> lanes,
+                                      ElementType type);
+
 // An estimate of the cycles that a lane takes, for comparing choices.
 double Cost(const Lane& lane, ElementType type);
 

@@ -39,7 +39,7 @@ class LoadedModel {
     const std::lock_guard<std::mutex> lock(mutex_);
     std::weak_ptr<const Plan>& known =
         plans_[{options.workers, options.share_everything, options.lone_stream,
-                &kernels}];
+                options.use, &kernels}];
     std::shared_ptr<const Plan> plan = known.lock();
     if (plan == nullptr) {
       known = plan = std::make_shared<Plan>(graph_, options, kernels);
@@ -65,7 +65,7 @@ class LoadedModel {
   const int useful_workers_;
 
   mutable std::mutex mutex_;
-  mutable std::map<std::tuple<int, bool, bool, const KernelTable*>,
+  mutable std::map<std::tuple<int, bool, bool, PackFor, const KernelTable*>,
                    std::weak_ptr<const Plan>>
       plans_;
   // Kept, so that making one stream after another packs only once.
@@ -97,11 +97,12 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
   if (pool != nullptr && workers > 1) {
     SM_ASSIGN_OR_RETURN(understudy, NewExecutor(model, streams, {}));
   }
-  return internal::Executor::Create(
-      model.PlanFor(
-          {workers, options.exact_threads, /*lone_stream=*/streams == 1},
-          *kernels),
-      streams, pool, std::move(understudy));
+  const internal::PlanOptions plan{workers, options.exact_threads,
+                                   /*lone_stream=*/streams == 1,
+                                   streams == 1 ? internal::PackFor::kOneColumn
+                                                : internal::PackFor::kBatches};
+  return internal::Executor::Create(model.PlanFor(plan, *kernels), streams,
+                                    pool, std::move(understudy));
 }
 
 }  // namespace

@@ -37,11 +37,8 @@ AlignedVector<float> FloatColumns(const BlockCsr& weights,
 PackedLinear::PackedLinear(const Linear& linear,
                            const std::vector<std::vector<Range>>& bands,
                            std::optional<Unary> activation,
-                           const KernelTable& kernels)
-    : linear_(linear),
-      kernels_(kernels),
-
-      activation_(activation) {
+                           const KernelTable& kernels, PackFor use)
+    : linear_(linear), kernels_(kernels), activation_(activation) {
   const bool kernels_suffice = !IsThin() && linear.matrix.diagonal.empty();
   relu_ = kernels_suffice && activation.has_value() &&
           activation->function == UnaryFunction::kRelu;
@@ -52,10 +49,11 @@ PackedLinear::PackedLinear(const Linear& linear,
   if (IsThin() || scaler_.has_value()) columns_ = {0, weights().cols};
   bands_.reserve(bands.size());
   for (const std::vector<Range>& ranges : bands)
-    bands_.push_back(MakeBand(ranges));
+    bands_.push_back(MakeBand(ranges, use));
 }
 
-PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
+PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges,
+                                          PackFor use) {
   const Matrix& whole = linear_.matrix;
   int count = 0;
   for (const Range rows : ranges) count += rows.size();
@@ -79,7 +77,7 @@ PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges) {
       Read(ColumnsOfTile(lane.tiles.back(), width, matrix.cols));
     }
     band.packed =
-        PackedRows(matrix, {0, matrix.rows}, std::move(lanes), kernels_);
+        PackedRows(matrix, {0, matrix.rows}, std::move(lanes), kernels_, use);
     band.bias = band.packed.BySlot(bias);
     if (scaler_.has_value()) band.row_scales = band.packed.BySlot(row_scales);
   }

@@ -38,7 +38,8 @@ class PackedLinear {
   // writes end to end. `linear` must outlive this.
   PackedLinear(const Linear& linear,
                const std::vector<std::vector<Range>>& bands,
-               std::optional<Unary> activation, const KernelTable& kernels);
+               std::optional<Unary> activation, const KernelTable& kernels,
+               PackFor use);
 
   const Linear& linear() const { return linear_; }
   int bands() const { return static_cast<int>(bands_.size()); }
@@ -87,7 +88,7 @@ class PackedLinear {
 
   bool IsThin() const { return weights().cols <= kThinCols; }
 
-  Band MakeBand(const std::vector<Range>& ranges);
+  Band MakeBand(const std::vector<Range>& ranges, PackFor use);
   void Read(Range cols) { columns_ = Hull(columns_, cols); }
   // What the product kernels leave undone of one column.
   void Finish(const Band& band, const float* input, float* output) const;

@@ -31,7 +31,7 @@ PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
     if (staged.stages[s].linear == nullptr) continue;
     const int copies = sharings.stages[s].shared() ? workers : 1;
     for (int worker = 0; worker < copies; ++worker) {
-      if (PartOf(s, worker).size() > 0) Pack(s, worker);
+      if (PartOf(s, worker).size() > 0) Pack(s, worker, options.use);
     }
   }
 }
@@ -44,7 +44,7 @@ Range PackedModel::PartOf(int stage, int worker) const {
                                  : staged.graph.value_sizes[whole.outputs[0]]);
 }
 
-void PackedModel::Pack(int stage, int worker) {
+void PackedModel::Pack(int stage, int worker, PackFor use) {
   const Stage& whole = staged.stages[stage];
   const Range part = PartOf(stage, worker);
   const auto units_of = [&](const Stage& cell) {
@@ -67,7 +67,7 @@ void PackedModel::Pack(int stage, int worker) {
       bands[0].push_back({top + part.begin, top + part.end});
   }
   products_.try_emplace({stage, worker}, *whole.linear, bands, whole.activation,
-                        kernels);
+                        kernels, use);
 }
 
 }  // namespace sparse_matmul::internal

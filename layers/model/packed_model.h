@@ -22,6 +22,7 @@ struct PlanOptions {
   bool share_everything = false;
   // Fuses cells and plans runs over time, neither of which serves a batch.
   bool lone_stream = true;
+  PackFor use = PackFor::kOneColumn;
 };
 
 class PackedModel {
@@ -61,7 +62,7 @@ class PackedModel {
     return {stage, sharings.stages[stage].shared() ? worker : 0};
   }
 
-  void Pack(int stage, int worker);
+  void Pack(int stage, int worker, PackFor use);
 
   std::map<Key, PackedLinear> products_;
   std::map<Key, PackedCell> cells_;

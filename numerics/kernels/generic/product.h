@@ -67,13 +67,28 @@ class Product {
   // A float addition takes several cycles, so a format with few sums deals each
   // step's groups among several chains of them, which are added at the end.
   // That decides the rounding, so it cannot depend on the batch. A batch with
-  // no room for all its chains runs them one after another.
-  static constexpr int kChains = kInteger || kGroupWeights > 4 * kInputsInVector
-                                     ? 1
-                                     : std::min(kGroups, 2 * kSpan);
+  // no room for all its chains runs them one after another. The panels that are
+  // cut for batches have sums enough.
+  static constexpr bool kOneChain = kInteger ||
+                                    kGroupWeights > 4 * kInputsInVector ||
+                                    (kFormat == TileFormat::k16x4 &&
+                                     kType == ElementType::kFloat32 &&
+                                     kSpan == 1);
+  static constexpr int kChains = kOneChain ? 1 : std::min(kGroups, 2 * kSpan);
   static constexpr int kChainsAtOnce =
       kChains * kSums <= 12 * kSpan ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
+
+  // A batch reads a panel in bursts, which is slow unless it is in level 2, so
+  // each step of a pass fetches some of the next strip. Eight columns take two
+  // calls, which share that work in the panels that are cut for batches.
+  static constexpr bool kFetchesHalf = kFormat == TileFormat::k16x4;
+  static constexpr int kWeightsInLine = 64 / sizeof(Weight);
+  static constexpr int kLinesToFetch =
+      kBatch == 1 || kSpan > 1       ? 0
+      : kFormat == TileFormat::k64x4 ? kPassRows* kLayout.width / kWeightsInLine
+      : kFetchesHalf ? kLayout.step_weights() / kWeightsInLine / 2
+                     : 0;
 
   // Not inlined, so that each version has the registers to itself.
   template <Ending kEnding>
@@ -94,7 +109,9 @@ class Product {
       const Index* rows = steps + kLayout.lanes;
       const Index* indices = rows + kLayout.lanes;
       const size_t longest = steps[0];
-      const Weight* next = weights + longest * kLayout.step_weights();
+      const size_t size = longest * kLayout.step_weights();
+      const Weight* next = weights + size;
+      if (kFetchesHalf && first_column > 0) next += size / 2;
       for (size_t row = 0; row < kLayout.step_rows(); row += kPassRows) {
         const size_t lane = row / kLayout.height;
         Vector sums[kBatch * kVectors];
@@ -104,7 +121,7 @@ class Product {
             sums, slot, rows + lane, row % kLayout.height);
         slot += kPassRows;
       }
-      weights += longest * kLayout.step_weights();
+      weights += size;
       steps = indices + longest * kLayout.step_indices();
     }
   }
@@ -149,14 +166,9 @@ class Product {
     const auto step = [&]() SM_INLINED {
       size_t cols[kPassIndices];
       LoadIndices(indices, cols);
-      // Passes hop through a tall panel, which is slow unless it is in level 2.
-      if constexpr (kFormat == TileFormat::k64x4 &&
-                    kPassRows < kLayout.height) {
-        SM_UNROLL
-        for (int group = 0; group < kGroups;
-             ++group, next += kPassRows * kGroupCols)
-          __builtin_prefetch(next, 0, /*locality=*/2);
-      }
+      SM_UNROLL
+      for (int i = 0; i < kLinesToFetch; ++i, next += kWeightsInLine)
+        __builtin_prefetch(next, 0, /*locality=*/2);
       SM_UNROLL
       for (int i = 0; i < kChainsAtOnce * kChainGroups; ++i) {
         const int group = first_chain * kChainGroups + i;

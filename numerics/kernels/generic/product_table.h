@@ -13,6 +13,7 @@ namespace sparse_matmul::internal {
 template <typename Loop>
 constexpr int MaxBatch(ElementType weights, TileFormat format) {
   const bool common = format == TileFormat::k64x4 ||
+                      format == TileFormat::k16x4 ||
                       format == TileFormat::k8x4 || format == TileFormat::k4x4;
   const bool half =
       weights == ElementType::kBfloat16 || weights == ElementType::kFloat16;
