@@ -17,6 +17,9 @@ namespace {
 // Here the error is nearly a third of the output's amplitude.
 constexpr double kRuinedDb = 10;
 
+// Above this, an error is float32's own.
+constexpr double kLosslessDb = 140;
+
 std::string FormatSnr(double db) {
   return std::isinf(db) && db > 0 ? "exact" : absl::StrFormat("%.1f dB", db);
 }
@@ -38,20 +41,40 @@ bool HasDiagonal(const LayerSummary& layer) {
   return !layer.matrix->diagonal.empty();
 }
 
-bool LostToPruning(const Distortion& cost) {
-  return cost.pruning_db < cost.rounding_db;
+bool WasPruned(const CompressedModel& model) {
+  return std::any_of(
+      model.distortions.begin(), model.distortions.end(),
+      [](const Distortion& cost) { return cost.pruning_db < kLosslessDb; });
 }
 
-void PrintWarning(const CompressedModel& model, std::ostream& out) {
-  const std::vector<Distortion>& costs = model.distortions;
-  if (std::none_of(costs.begin(), costs.end(), LostToPruning)) {
+void PrintWarning(const CompressedModel& model, const CompressOptions& options,
+                  std::ostream& out) {
+  if (!WasPruned(model)) {
     out << "Warning: rounding has ruined the output. Try a wider --dtype, or "
            "--calibrate with --min-snr.\n";
     return;
   }
-  out << "Warning: pruning has ruined the output. Prune less, "
+  const bool coarse = options.type == ElementType::kInt8;
+  out << "Warning: pruning " << (coarse ? "or int8 " : "")
+      << "has ruined the output. Prune less, "
+      << (coarse ? "try fixed16, " : "")
       << (model.verdict.has_value() ? "" : "give --calibrate real inputs, ")
       << "or fine-tune while pruning: sparse_matmul.torch does that.\n";
+}
+
+void PrintCalibrationNotes(const CompressedModel& model, const Verdict& verdict,
+                           const CompressOptions& options, std::ostream& out) {
+  if (!WasPruned(model)) {
+    if (options.sparsity > 0)
+      out << "Pruning lost nothing: enough of the model's blocks were zero or "
+             "unused.\n";
+  } else if (verdict.by_magnitude) {
+    out << "Pruned by magnitude, which did better on these inputs.\n";
+  } else if (verdict.scarce) {
+    out << "Some matrix has more inputs than there were steps to fit it to. "
+           "Other "
+           "data may do much worse: calibrate on more.\n";
+  }
 }
 
 }  // namespace
@@ -71,8 +94,8 @@ void PrintLayers(const CompressedModel& model, const CompressOptions& options,
     out << "No diagonal was kept: that takes a recurrent or lone matrix whose "
            "rows are a multiple of its columns.\n";
   }
-  if (model.verdict.has_value() && model.verdict->by_magnitude)
-    out << "Pruned by magnitude, which did better on these inputs.\n";
+  if (model.verdict.has_value())
+    PrintCalibrationNotes(model, *model.verdict, options, out);
 }
 
 void PrintOutcome(const CompressedModel& model, const CompressOptions& options,
@@ -101,7 +124,7 @@ void PrintOutcome(const CompressedModel& model, const CompressOptions& options,
   }
   // An SNR that was asked for is no surprise.
   if (snr_db.value_or(kRuinedDb) < kRuinedDb && !options.min_snr_db.has_value())
-    PrintWarning(model, out);
+    PrintWarning(model, options, out);
 }
 
 }  // namespace sparse_matmul::internal

@@ -38,6 +38,7 @@ absl::StatusOr<CompressedModel> CompressAsAsked(const Graph& graph,
   const std::string& source = options.source.weights;
   if (!options.calibration.has_value())
     return InContext(source, Compress(graph, options.compression));
+  SM_RETURN_IF_ERROR(CheckWritable(options.output));
   SM_ASSIGN_OR_RETURN(inputs, ReadCalibration(options, graph));
   return InContext(
       absl::StrCat(source, " with ", *options.calibration),

@@ -74,8 +74,9 @@ absl::StatusOr<std::vector<int>> SpreadBudget(
   for (int round = 0; round < kRounds; ++round) {
     const auto measure = [&](int i) {
       SM_RETURN_IF_ERROR(progress.Advance(0));
-      SM_ASSIGN_OR_RETURN(const double measured,
-                          prober.Sensitivity(rankings[i], removed[i]));
+      SM_ASSIGN_OR_RETURN(const Sensitivity probe,
+                          prober.Probe(rankings[i], removed[i]));
+      const double measured = probe.noise_per_loss;
       sensitivities[i] =
           round == 0 ? measured : std::sqrt(measured * sensitivities[i]);
       return progress.Advance(1);

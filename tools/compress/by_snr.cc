@@ -1,6 +1,7 @@
 #include "tools/compress/by_snr.h"
 
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -39,6 +40,41 @@ absl::Status CheckReach(const Graph& graph, const CompressOptions& options,
                                     NameOf(*options.type), SnrDb(1, noise)));
 }
 
+struct Mix {
+  std::vector<Choice> choices;
+  double cycles;
+};
+
+// Bisects the mixes that are faster than `best`, which any that keeps within
+// the `allowed` noise replaces.
+absl::Status Search(const Frontier& frontier, const Menu& menu,
+                    const Graph& graph, double allowed,
+                    const Calibration& calibration, Progress& progress,
+                    Mix& best) {
+  int good = -1;
+  int bad = frontier.size();
+  while (good + 1 < bad && frontier.cycles(good + 1) >= best.cycles) ++good;
+  while (bad - good > 1) {
+    const int mix = (good + bad) / 2;
+    SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
+                        menu.Serve(frontier.Options(mix)));
+    // Solved weights can outgrow their type.
+    const absl::StatusOr<Graph> trial = Apply(graph, choices);
+    double noise = std::numeric_limits<double>::infinity();
+    if (trial.ok()) {
+      SM_ASSIGN_OR_RETURN(noise, calibration.NoiseOf(*trial));
+    }
+    if (noise <= allowed) {
+      good = mix;
+      best = {std::move(choices), frontier.cycles(mix)};
+    } else {
+      bad = mix;
+    }
+    SM_RETURN_IF_ERROR(progress.Advance(1));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Choice>> CompressToSnr(
@@ -49,30 +85,22 @@ absl::StatusOr<std::vector<Choice>> CompressToSnr(
   const double allowed = std::pow(10, -wanted_db / 10);
   SM_ASSIGN_OR_RETURN(const Menu menu, Menu::Create(graph, options, allowed,
                                                     calibration, progress));
-  const Frontier frontier(menu.prices());
-
-  // The first mix is the one that was checked.
-  int good = 0;
-  int bad = frontier.size();
-  SM_ASSIGN_OR_RETURN(std::vector<Choice> best,
-                      menu.Serve(frontier.Options(good)));
-  SM_RETURN_IF_ERROR(progress.Begin("Trying mixes", std::ilogb(bad) + 1));
-  while (bad - good > 1) {
-    const int mix = (good + bad) / 2;
-    SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
-                        menu.Serve(frontier.Options(mix)));
-    SM_ASSIGN_OR_RETURN(const Graph trial, Apply(graph, choices));
-    SM_ASSIGN_OR_RETURN(const double noise, calibration.NoiseOf(trial));
-    if (noise <= allowed) {
-      good = mix;
-      best = std::move(choices);
-    } else {
-      bad = mix;
-    }
-    SM_RETURN_IF_ERROR(progress.Advance(1));
+  // Rounding alone comes first, so that no wrong guess about pruning can hide
+  // it.
+  const Frontier frontiers[] = {Frontier(menu.unpruned_prices()),
+                                Frontier(menu.prices())};
+  // The most exact mix is the one that was checked.
+  Mix best{{}, frontiers[0].cycles(0)};
+  SM_ASSIGN_OR_RETURN(best.choices, menu.Serve(frontiers[0].Options(0)));
+  SM_RETURN_IF_ERROR(progress.Begin(
+      "Trying mixes",
+      std::ilogb(frontiers[0].size() * frontiers[1].size()) + 2));
+  for (const Frontier& frontier : frontiers) {
+    SM_RETURN_IF_ERROR(
+        Search(frontier, menu, graph, allowed, calibration, progress, best));
   }
   SM_RETURN_IF_ERROR(progress.End());
-  return best;
+  return std::move(best.choices);
 }
 
 }  // namespace sparse_matmul::internal

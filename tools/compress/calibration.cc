@@ -157,6 +157,12 @@ int64_t Calibration::held_out_steps() const {
   return steps;
 }
 
+bool Calibration::IsScarce() const {
+  return std::any_of(layers_.begin(), layers_.end(), [](const Layer& layer) {
+    return layer.fit.samples < layer.fit.cols;
+  });
+}
+
 absl::Span<const float> Calibration::InputsOf(const Chunk& chunk) const {
   const size_t size = inputs_.size() / steps_;
   return inputs_.subspan(chunk.first * size, chunk.steps * size);

@@ -39,8 +39,10 @@ class Calibration {
   // that of the first one's output, on the held-out steps, or infinity.
   absl::StatusOr<double> NoiseOf(const Graph& approximate) const;
 
-  int64_t steps() const { return steps_; }
   int64_t held_out_steps() const;
+
+  // Whether some matrix has more inputs than there are vectors to fit it to.
+  bool IsScarce() const;
 
  private:
   // Consecutive steps that are all held out, or none of which is.

@@ -1,5 +1,6 @@
 #include "tools/compress/compress.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <variant>
@@ -46,9 +47,10 @@ absl::StatusOr<Candidate> Judge(const Graph& graph, std::vector<Choice> choices,
                                 const Calibration& calibration) {
   SM_ASSIGN_OR_RETURN(Graph compressed, Apply(graph, choices));
   SM_ASSIGN_OR_RETURN(const double noise, calibration.NoiseOf(compressed));
-  return Candidate{std::move(choices),
-                   std::move(compressed),
-                   {SnrDb(1, noise), calibration.held_out_steps()}};
+  return Candidate{
+      std::move(choices),
+      std::move(compressed),
+      {SnrDb(1, noise), calibration.held_out_steps(), calibration.IsScarce()}};
 }
 
 absl::StatusOr<Candidate> Choose(const Graph& graph,
@@ -66,9 +68,15 @@ absl::StatusOr<Candidate> Choose(const Graph& graph,
   if (options.sparsity == 0) return plain;
   SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                       PruneBySaliency(graph, options, calibration, progress));
-  SM_ASSIGN_OR_RETURN(Candidate fitted,
-                      Judge(graph, std::move(choices), calibration));
-  if (fitted.verdict.snr_db >= plain.verdict.snr_db) return fitted;
+  // Solved weights can outgrow their type.
+  absl::StatusOr<Candidate> fitted =
+      Judge(graph, std::move(choices), calibration);
+  // Sparing a layer is no way to do better.
+  const bool spared =
+      std::any_of(plain.choices.begin(), plain.choices.end(),
+                  [](const Choice& choice) { return choice.spared; });
+  if (fitted.ok() && (spared || fitted->verdict.snr_db >= plain.verdict.snr_db))
+    return fitted;
   plain.verdict.by_magnitude = true;
   return plain;
 }

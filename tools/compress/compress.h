@@ -28,6 +28,7 @@ struct Distortion {
 struct Verdict {
   double snr_db = 0;
   int64_t steps = 0;
+  bool scarce = false;        // See `Calibration::IsScarce`.
   bool by_magnitude = false;  // That did better than pruning by saliency.
 };
 

@@ -22,6 +22,8 @@ class Frontier {
 
   int size() const { return static_cast<int>(totals_.size()); }
 
+  double cycles(int mix) const { return totals_[mix].cycles; }
+
   // The option that a mix takes for each layer.
   std::vector<int> Options(int mix) const;
 

@@ -26,24 +26,58 @@ constexpr double kWorthwhile = 0.9;
 // Dampings are chosen before it is known how many blocks will go.
 constexpr double kTypicalShare = 0.5;
 
+// One or more, by rising loss.
+using Probes = std::vector<Sensitivity>;
+
+// The first blocks to go may say little of the next: those that read dead
+// inputs do no harm at all. So it probes again where the last probe predicts
+// `noise`, until that is not much further on.
+absl::StatusOr<Probes> ProbeUpTo(double noise, const Ranking& ranking,
+                                 const Prober& prober) {
+  constexpr size_t kMostProbes = 3;
+  constexpr double kMuchFurther = 4;
+  const double whole = ranking.Loss(ranking.blocks());
+  Probes probes;
+  for (double share = noise; probes.size() < kMostProbes;) {
+    SM_ASSIGN_OR_RETURN(probes.emplace_back(),
+                        prober.Probe(ranking, ranking.RemovedFor(share)));
+    const auto [loss, noise_per_loss] = probes.back();
+    if (loss == 0) break;
+    share = std::min(noise / noise_per_loss / whole, 1.0);
+    if (ranking.Loss(ranking.RemovedFor(share)) < kMuchFurther * loss) break;
+  }
+  return probes;
+}
+
+// By the first probe that went at least as far, or else by the last.
+double PredictNoise(const Probes& probes, double loss) {
+  const auto probe =
+      std::find_if(probes.begin(), probes.end() - 1,
+                   [&](const Sensitivity& s) { return s.loss >= loss; });
+  return probe->noise_per_loss * loss;
+}
+
 // Numbers of blocks to remove, each of which loses clearly more than the last
-// and is clearly sparser. Those that lose next to nothing come as one.
-std::vector<int> Levels(const Ranking& ranking, double least_loss,
-                        double most_loss) {
+// and is clearly sparser. Those that add next to nothing to `noise` come as
+// one.
+std::vector<int> Levels(const Ranking& ranking, const Probes& probes,
+                        double noise) {
   constexpr double kLossStep = 1.4;
   constexpr double kDensityStep = 0.97;
+  constexpr double kNegligible = 1e-3;
+  constexpr double kHopeless = 10;
   const double whole = ranking.Loss(ranking.blocks());
-  std::vector<int> levels = {0};
-  for (double share = std::max(least_loss / whole, 1e-15);
-       share < 1 && share * whole <= most_loss; share *= kLossStep) {
-    const int removed = ranking.RemovedFor(share);
-    if (ranking.blocks() - removed <=
-        kDensityStep * (ranking.blocks() - levels.back()))
-      levels.push_back(removed);
+  std::vector<int> levels;
+  int left = ranking.blocks();
+  for (double share = 1e-15; share < kLossStep; share *= kLossStep) {
+    const double predicted = PredictNoise(probes, share * whole) / noise;
+    if (predicted > kHopeless) break;
+    if (predicted < kNegligible && share < 1) continue;
+    const int kept = std::max(ranking.blocks() - ranking.RemovedFor(share), 1);
+    if (kept > kDensityStep * left) continue;
+    levels.push_back(ranking.blocks() - kept);
+    left = kept;
   }
-  if (whole <= most_loss && levels.back() < ranking.blocks() - 1)
-    levels.push_back(ranking.blocks() - 1);
-  levels.erase(levels.begin());
   return levels;
 }
 
@@ -85,6 +119,7 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
   const size_t layers = menu.unpruned_.size();
   menu.options_.resize(layers);
   menu.prices_.resize(layers);
+  menu.unpruned_prices_.resize(layers);
   SM_RETURN_IF_ERROR(progress.Begin("Weighing layers", layers * shapes.size()));
   SM_ASSIGN_OR_RETURN(const Prober prober, Prober::Create(graph, calibration));
   const auto list = [&](int i) {
@@ -120,21 +155,17 @@ absl::Status Menu::List(int layer, int node,
     limits.push_back(is_first ? kWorthwhile * cycles
                               : std::min(kWorthwhile * cycles, limits.back()));
   }
+  unpruned_prices_[layer] = prices_[layer];
   for (size_t shape = 0; shape < rankings_.size(); ++shape) {
     const Ranking& ranking = rankings_[shape][layer];
-    SM_ASSIGN_OR_RETURN(const double sensitivity,
-                        prober.Sensitivity(ranking, ranking.RemovedFor(noise)));
-    if (sensitivity > 0) {
-      const double affordable = noise / sensitivity;
-      for (const int removed :
-           Levels(ranking, affordable / 1000, affordable * 10)) {
-        const std::vector<bool> kept = ranking.Kept(removed);
-        for (size_t t = 0; t < types.size(); ++t) {
-          const double cycles = EstimateCycles(ranking.layer(), kept, types[t]);
-          if (cycles > limits[t]) continue;
-          offer({types[t], static_cast<int>(shape), removed}, cycles,
-                sensitivity * ranking.Loss(removed));
-        }
+    SM_ASSIGN_OR_RETURN(const Probes probes, ProbeUpTo(noise, ranking, prober));
+    for (const int removed : Levels(ranking, probes, noise)) {
+      const std::vector<bool> kept = ranking.Kept(removed);
+      for (size_t t = 0; t < types.size(); ++t) {
+        const double cycles = EstimateCycles(ranking.layer(), kept, types[t]);
+        if (cycles > limits[t]) continue;
+        offer({types[t], static_cast<int>(shape), removed}, cycles,
+              PredictNoise(probes, ranking.Loss(removed)));
       }
     }
     SM_RETURN_IF_ERROR(progress.Advance(1));

@@ -31,6 +31,11 @@ class Menu {
   // interact. The first option is the most exact.
   const std::vector<std::vector<Price>>& prices() const { return prices_; }
 
+  // The first few of each layer's, which only round it.
+  const std::vector<std::vector<Price>>& unpruned_prices() const {
+    return unpruned_prices_;
+  }
+
   // Makes the layers, given an option for each.
   absl::StatusOr<std::vector<Choice>> Serve(
       const std::vector<int>& options) const;
@@ -50,6 +55,7 @@ class Menu {
   std::vector<std::vector<Ranking>> rankings_;  // By shape, then by layer.
   std::vector<std::vector<Option>> options_;
   std::vector<std::vector<Price>> prices_;
+  std::vector<std::vector<Price>> unpruned_prices_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -41,15 +41,16 @@ absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
                     kMostNoise);
 }
 
-absl::StatusOr<double> Prober::Sensitivity(const Ranking& ranking,
-                                           int removed) const {
+absl::StatusOr<Sensitivity> Prober::Probe(const Ranking& ranking,
+                                          int removed) const {
   removed = std::min(std::max(removed, ranking.RemovedFor(kLeastLoss) + 1),
                      ranking.blocks());
-  if (ranking.Loss(removed) == 0) return 0;
+  const double loss = ranking.Loss(removed);
+  if (loss == 0) return Sensitivity();
   SM_ASSIGN_OR_RETURN(const Linear pruned, ranking.Prune(removed));
   SM_ASSIGN_OR_RETURN(const double noise,
                       NoiseOf(ranking.node(), pruned, ElementType::kFixed16));
-  return noise / ranking.Loss(removed);
+  return Sensitivity{loss, noise / loss};
 }
 
 }  // namespace sparse_matmul::internal

@@ -10,6 +10,11 @@
 
 namespace sparse_matmul::internal {
 
+struct Sensitivity {
+  double loss = 0;  // The `Ranking::Loss` at which it was measured.
+  double noise_per_loss = 0;
+};
+
 // Noise is relative, as in `Calibration::NoiseOf`. Threads may share a prober.
 class Prober {
  public:
@@ -18,23 +23,21 @@ class Prober {
   static absl::StatusOr<Prober> Create(const Graph& graph,
                                        const Calibration& calibration);
 
-  // The noise of the model in fixed16.
-  double floor() const { return floor_; }
-
   // The noise that is added by this float32 layer, rounded to `type`, in place
   // of `node`. It is positive and finite.
   absl::StatusOr<double> NoiseOf(int node, const Linear& layer,
                                  ElementType type) const;
 
-  // The noise for each unit of `Ranking::Loss`, near where `removed` blocks go.
-  absl::StatusOr<double> Sensitivity(const Ranking& ranking, int removed) const;
+  // Prunes one layer by `removed` blocks, or by more if those lose too little
+  // to measure.
+  absl::StatusOr<Sensitivity> Probe(const Ranking& ranking, int removed) const;
 
  private:
   Prober(Graph plain, const Calibration& calibration, double floor);
 
   Graph plain_;
   const Calibration* calibration_;
-  double floor_;
+  double floor_;  // The noise of `plain_`.
 };
 
 }  // namespace sparse_matmul::internal

@@ -96,6 +96,13 @@ absl::Status WriteFile(const std::string& path,
   return InContext(path, Write(path, bytes));
 }
 
+absl::Status CheckWritable(const std::string& path) {
+  if (access(path.c_str(), W_OK) == 0) return absl::OkStatus();
+  if (errno != ENOENT) return InContext(path, Check(-1));
+  const fs::path folder = FollowLinks(path).parent_path() / ".";
+  return InContext(path, Check(access(folder.c_str(), W_OK)));
+}
+
 bool IsStandardOutput(const std::string& path) {
   struct stat file {};
   struct stat output {};

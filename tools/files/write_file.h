@@ -20,6 +20,9 @@ namespace sparse_matmul::internal {
 absl::Status WriteFile(const std::string& path,
                        absl::Span<const uint8_t> bytes);
 
+// Finds, before long work, most of the reasons why that would fail after it.
+absl::Status CheckWritable(const std::string& path);
+
 // Whether `path` is where standard output goes, as /dev/stdout is.
 bool IsStandardOutput(const std::string& path);
 

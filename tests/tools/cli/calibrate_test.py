@@ -220,3 +220,30 @@ def test_the_data_is_never_overwritten():
     np.save("w.npy", uniform(8, 8))
     np.save("c.npy", uniform(40, 8))
     assert "c.npy" in fail("convert", "w.npy", "-o", "c.npy", "--calibrate", "c.npy")
+
+
+def test_an_output_that_cannot_be_written_is_found_before_the_work():
+    np.save("w.npy", uniform(8, 8))
+    np.save("c.npy", uniform(40, 8))
+    message = fail("convert", "w.npy", "-o", "no/m.smm", "--calibrate", "c.npy")
+    assert "no/m.smm: cannot write" in message
+
+
+def test_narrow_layers_are_pruned_too():
+    tensors = {"a.weight": uniform(64, 4), "b.weight": uniform(4, 64)}
+    np.savez("c.npz", **tensors)
+    calibrate("c.npz", uniform(99, 4), "--layers", "linear:a,relu,linear:b", *HALF)
+    assert density() == 0.5
+
+
+def test_solved_weights_that_outgrow_their_type_give_way_to_magnitude():
+    weights = np.full((4, 8), 60000, np.float32)
+    inputs = np.tile(uniform(200, 4), 2)
+    report = calibrate(weights, inputs, "--sparsity", 0.5, "--dtype", "float16")
+    assert "Pruned by magnitude" in report
+
+
+def test_scarce_data_is_pointed_out():
+    weights = uniform(16, 64)
+    assert "calibrate on more" in calibrate(weights, correlated(80, 64), *HALF)
+    assert "calibrate on more" not in calibrate(weights, correlated(96, 64), *HALF)

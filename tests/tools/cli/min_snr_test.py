@@ -50,6 +50,15 @@ def test_each_layer_has_its_own_form():
     assert densities == pytest.approx([0.1, 1], abs=0.005)
 
 
+@pytest.mark.parametrize(("dead", "most_density"), [(16, 1), (96, 0.3)])
+def test_dead_inputs_do_not_mislead_it(dead, most_density):
+    inputs = uniform(400, 128)
+    inputs[:, :dead] = 0
+    calibrate(uniform(128, 128), inputs, "--min-snr", 30)
+    assert layers()[0]["type"] == "int8"
+    assert density() <= most_density
+
+
 def test_it_leaves_dense_what_pruning_would_not_speed_up():
     calibrate(fade_blocks(uniform(64, 64), 0.1), uniform(100, 64), "--min-snr", 55)
     assert density() == 1
