@@ -12,6 +12,7 @@ add_library(sparse_matmul_compress STATIC
   frontier.cc
   menu.cc
   moments.cc
+  noise_curve.cc
   parallel.cc
   progress.cc
   prune.cc

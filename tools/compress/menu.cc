@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "layers/status_macros.h"
 #include "tools/compress/cost_model.h"
+#include "tools/compress/noise_curve.h"
 #include "tools/compress/parallel.h"
 
 namespace sparse_matmul::internal {
@@ -25,61 +26,6 @@ constexpr double kWorthwhile = 0.9;
 
 // Dampings are chosen before it is known how many blocks will go.
 constexpr double kTypicalShare = 0.5;
-
-// One or more, by rising loss.
-using Probes = std::vector<Sensitivity>;
-
-// The first blocks to go may say little of the next: those that read dead
-// inputs do no harm at all. So it probes again where the last probe predicts
-// `noise`, until that is not much further on.
-absl::StatusOr<Probes> ProbeUpTo(double noise, const Ranking& ranking,
-                                 const Prober& prober) {
-  constexpr size_t kMostProbes = 3;
-  constexpr double kMuchFurther = 4;
-  const double whole = ranking.Loss(ranking.blocks());
-  Probes probes;
-  for (double share = noise; probes.size() < kMostProbes;) {
-    SM_ASSIGN_OR_RETURN(probes.emplace_back(),
-                        prober.Probe(ranking, ranking.RemovedFor(share)));
-    const auto [loss, noise_per_loss] = probes.back();
-    if (loss == 0) break;
-    share = std::min(noise / noise_per_loss / whole, 1.0);
-    if (ranking.Loss(ranking.RemovedFor(share)) < kMuchFurther * loss) break;
-  }
-  return probes;
-}
-
-// By the first probe that went at least as far, or else by the last.
-double PredictNoise(const Probes& probes, double loss) {
-  const auto probe =
-      std::find_if(probes.begin(), probes.end() - 1,
-                   [&](const Sensitivity& s) { return s.loss >= loss; });
-  return probe->noise_per_loss * loss;
-}
-
-// Numbers of blocks to remove, each of which loses clearly more than the last
-// and is clearly sparser. Those that add next to nothing to `noise` come as
-// one.
-std::vector<int> Levels(const Ranking& ranking, const Probes& probes,
-                        double noise) {
-  constexpr double kLossStep = 1.4;
-  constexpr double kDensityStep = 0.97;
-  constexpr double kNegligible = 1e-3;
-  constexpr double kHopeless = 10;
-  const double whole = ranking.Loss(ranking.blocks());
-  std::vector<int> levels;
-  int left = ranking.blocks();
-  for (double share = 1e-15; share < kLossStep; share *= kLossStep) {
-    const double predicted = PredictNoise(probes, share * whole) / noise;
-    if (predicted > kHopeless) break;
-    if (predicted < kNegligible && share < 1) continue;
-    const int kept = std::max(ranking.blocks() - ranking.RemovedFor(share), 1);
-    if (kept > kDensityStep * left) continue;
-    levels.push_back(ranking.blocks() - kept);
-    left = kept;
-  }
-  return levels;
-}
 
 // What rounding a layer to `type` adds, given what rounding it to int8 does.
 // Noise goes with the square of the step.
@@ -158,14 +104,15 @@ absl::Status Menu::List(int layer, int node,
   unpruned_prices_[layer] = prices_[layer];
   for (size_t shape = 0; shape < rankings_.size(); ++shape) {
     const Ranking& ranking = rankings_[shape][layer];
-    SM_ASSIGN_OR_RETURN(const Probes probes, ProbeUpTo(noise, ranking, prober));
-    for (const int removed : Levels(ranking, probes, noise)) {
+    SM_ASSIGN_OR_RETURN(const NoiseCurve curve,
+                        NoiseCurve::Measure(ranking, prober, noise));
+    for (const int removed : curve.Levels()) {
       const std::vector<bool> kept = ranking.Kept(removed);
       for (size_t t = 0; t < types.size(); ++t) {
         const double cycles = EstimateCycles(ranking.layer(), kept, types[t]);
         if (cycles > limits[t]) continue;
         offer({types[t], static_cast<int>(shape), removed}, cycles,
-              PredictNoise(probes, ranking.Loss(removed)));
+              curve.Predict(removed));
       }
     }
     SM_RETURN_IF_ERROR(progress.Advance(1));

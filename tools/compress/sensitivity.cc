@@ -46,11 +46,11 @@ absl::StatusOr<Sensitivity> Prober::Probe(const Ranking& ranking,
   removed = std::min(std::max(removed, ranking.RemovedFor(kLeastLoss) + 1),
                      ranking.blocks());
   const double loss = ranking.Loss(removed);
-  if (loss == 0) return Sensitivity();
+  if (loss == 0) return Sensitivity{removed, 0};
   SM_ASSIGN_OR_RETURN(const Linear pruned, ranking.Prune(removed));
   SM_ASSIGN_OR_RETURN(const double noise,
                       NoiseOf(ranking.node(), pruned, ElementType::kFixed16));
-  return Sensitivity{loss, noise / loss};
+  return Sensitivity{removed, noise / loss};
 }
 
 }  // namespace sparse_matmul::internal

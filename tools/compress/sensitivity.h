@@ -11,8 +11,8 @@
 namespace sparse_matmul::internal {
 
 struct Sensitivity {
-  double loss = 0;  // The `Ranking::Loss` at which it was measured.
-  double noise_per_loss = 0;
+  int removed = 0;            // The blocks that the trial went without.
+  double noise_per_loss = 0;  // See `Ranking::Loss`.
 };
 
 // Noise is relative, as in `Calibration::NoiseOf`. Threads may share a prober.
