@@ -173,8 +173,9 @@ nb::bytes ConvertRequest(nb::handle request, const nb::callable& show) {
 
 void BindConvert(nb::module_& module) {
   module.def("convert", ConvertRequest);
-  module.def("check_matrix_shape", [](const std::vector<int64_t>& shape) {
-    RaiseIfError(InContext("source", CheckMatrixShape(shape)));
+  module.def("check_matrix_shape", [](const std::vector<int64_t>& shape,
+                                      const std::string& argument) {
+    RaiseIfError(InContext(argument, CheckMatrixShape(shape)));
   });
 }
 

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -39,10 +40,9 @@ def during(call, probe):
     thread = threading.Thread(target=watch)
     thread.start()
     calling.set()
-    for _ in range(1_000_000):
+    give_up = time.monotonic() + 60
+    while not results and time.monotonic() < give_up:
         call()
-        if results:
-            break
     overlapped = bool(results)
     thread.join()
     assert overlapped

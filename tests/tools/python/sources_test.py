@@ -63,6 +63,8 @@ def test_a_matrix_and_its_bias_against_numpy():
 def test_a_sparse_matrix(sparse, form, kind):
     weights = getattr(sparse, f"{form}_{kind}")(WEIGHTS)
     assert bytes_of(weights) == commands_bytes(WEIGHTS)
+    expected = bytes_of({"weight": WEIGHTS}, layers="linear")
+    assert bytes_of({"weight": weights}, layers="linear") == expected
 
 
 def test_repeated_entries_of_a_sparse_matrix_add_up(sparse):
@@ -73,6 +75,8 @@ def test_repeated_entries_of_a_sparse_matrix_add_up(sparse):
 def test_a_huge_sparse_matrix_is_never_made_dense(sparse):
     with pytest.raises(ValueError, match=r"^source: the shape is \[1000000, 1000000\]"):
         bytes_of(sparse.coo_matrix((10**6, 10**6)))
+    with pytest.raises(ValueError, match=r"^source\['weight'\]: the shape is"):
+        bytes_of({"weight": sparse.coo_matrix((10**6, 10**6))}, layers="linear")
 
 
 @pytest.mark.parametrize(
@@ -86,7 +90,7 @@ def test_a_huge_sparse_matrix_is_never_made_dense(sparse):
         ([[1, 1e300]], ValueError, "^source: a value is too large for float32"),
         (np.ma.masked_equal(WEIGHTS, 0), ValueError, "^source has masked values"),
         (WEIGHTS * 1j, TypeError, "real numbers, not complex64"),
-        (None, TypeError, "real numbers, not NoneType"),
+        (None, TypeError, "a path, a matrix or a state dict, not NoneType"),
         ({}, ValueError, "^source: it holds no tensors"),
         ({"a.b": WEIGHTS, "a": {"b": WEIGHTS}}, ValueError, "two entries are named"),
     ],

@@ -137,9 +137,14 @@ def _read_source(source: Any) -> _Source:
         return read_state_dict(source, "source")
     if hasattr(source, "state_dict"):
         raise TypeError("source is a module. Pass its state_dict(), with layers=")
-    # Before a sparse matrix is made dense.
     if hasattr(source, "shape"):
-        _core.check_matrix_shape(tuple(source.shape))
+        # Before a sparse matrix is made dense.
+        _core.check_matrix_shape(tuple(source.shape), "source")
+    elif not isinstance(source, str | os.PathLike | list | tuple):
+        raise TypeError(
+            "source must be a path, a matrix or a state dict, not "
+            + type(source).__name__
+        )
     return _path_or_array(source, "source")
 
 

@@ -1,5 +1,7 @@
 """Loading a model."""
 
+from operator import index
+
 from . import _core
 from ._ports import Port, total_size
 from ._streams import Stream, StreamBatch
@@ -47,14 +49,15 @@ class Model:
                 too small to gain, or a process with fewer CPUs, uses fewer.
             exact_threads: Uses all of them, even where that is slower.
         """
-        core = self._core.new_stream(threads, bool(exact_threads))
+        core = self._core.new_stream(index(threads), bool(exact_threads))
         return Stream(core, self._inputs, self._outputs, self.state_size)
 
     def batch(
         self, streams: int, threads: int = 1, *, exact_threads: bool = False
     ) -> StreamBatch:
         """Starts several runs that step together. The rest is as for `stream`."""
-        core = self._core.new_batch(streams, threads, bool(exact_threads))
+        streams = index(streams)
+        core = self._core.new_batch(streams, index(threads), bool(exact_threads))
         return StreamBatch(core, streams, self._inputs, self._outputs, self.state_size)
 
     def __repr__(self) -> str:

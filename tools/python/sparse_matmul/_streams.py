@@ -166,7 +166,7 @@ class StreamBatch(_Runner):
     ) -> None:
         super().__init__(inputs, outputs, state_size)
         self._core = core
-        self._streams = operator.index(streams)
+        self._streams = streams
 
     def __len__(self) -> int:
         return self._streams

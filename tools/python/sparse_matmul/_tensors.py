@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arrays import (
     Floats,
     is_instance,
@@ -49,7 +50,9 @@ def _flatten(entries: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any
 def _read(value: Any, argument: str) -> Tensor:
     if is_instance(value, "torch", "Tensor") and value.is_quantized:
         return Tensor(str(value.dtype), tuple(value.shape))
-    if not hasattr(value, "__array__") and not is_scipy_sparse(value):
+    if is_scipy_sparse(value):
+        _core.check_matrix_shape(value.shape, argument)  # Before it is made dense.
+    elif not hasattr(value, "__array__"):
         return Tensor(type(value).__name__)
     array = to_numpy(value, argument)
     # Other integers count something, or are weights that have lost their scale.
