@@ -66,18 +66,24 @@ def time_python(
 def measure(program: Path, path: Path, turns: int) -> list[float]:
     """Returns the time from C++, and then what each form of call adds to it."""
     model = sm.load(path)
-    stream = model.stream()
+    # Where the weights land in memory decides how well they fit the cache. Each
+    # turn of C++ is a new process, so each of Python's gets a new copy too.
+    streams = [sm.load(path).stream() for _ in range(turns)]
     doubles = np.random.default_rng(0).random((INPUTS, model.input_size))
     floats = doubles.astype(np.float32)
     out = np.empty(model.output_size, np.float32)
-    calls = [(floats, None), (floats, out), (doubles, None)]
     repeats = 1 + int(1e6 * ROUND_SECONDS / time_cpp(program, path) / INPUTS)
+    calls: list[tuple[Sequence[ArrayLike], NDArray[np.float32] | None]] = [
+        (list(floats) * repeats, None),
+        (list(floats) * repeats, out),
+        (list(doubles) * repeats, None),
+    ]
     times = [
         [
             time_cpp(program, path),
-            *(time_python(stream, list(x) * repeats, y) for x, y in calls),
+            *(time_python(stream, x, y) for x, y in calls),
         ]
-        for _ in range(turns)
+        for stream in streams
     ]
     cpp, *python = map(min, zip(*times, strict=True))
     return [cpp, *(each - cpp for each in python)]
