@@ -208,8 +208,8 @@ double Cost(const Lane& lane, ElementType type) {
   // a panel takes a cycle for each vector. Small tiles also load an index and
   // their inputs. They are rounded up, so that a close call stays dense. In
   // float32, one column of 16x4 waits for its additions.
-  constexpr double kFixed16[kTileFormats] = {16,  8.1, 4.3, 1.9, 2.6,
-                                             1.4, 1.5, 1.0, 0.8};
+  constexpr double kFixed16[kTileFormats] = {16,  8.1, 4.3,  1.9, 2.6,
+                                             1.4, 1.5, 1.15, 0.8};
   constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2, 4.3,
                                              2.2, 2.4,  1.15, 0.85};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
