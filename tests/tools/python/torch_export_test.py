@@ -254,7 +254,8 @@ def test_state_can_be_named():
         y, b, a = model(row, a, b)
         expected.append(y)
     assert_streams(result, x, torch.stack(expected))
-    assert names(exported(model, tuple(x[:3]), state={}).inputs) == ["x", "a", "b"]
+    result = exported(model, tuple(x[:3]), state={"a": None})
+    assert names(result.inputs) == ["x", "a", "b"]
 
 
 def test_without_a_time_axis_the_example_is_one_step():
@@ -374,6 +375,22 @@ def test_options_reach_the_converter(capsys):
     assert "\nrnn/GRU.recurrent " in report
 
 
+def test_calibration_takes_the_rows_that_a_stream_would():
+    model = stateful_model(nn.GRU(32, UNITS))
+    example = torch.zeros(1, 1, 32), torch.zeros(1, 1, UNITS)
+    x = torch.randn(400, 2) @ torch.randn(2, 32)  # Few weights suffice for this.
+    expected = model(x[300:])[0].detach().numpy()
+
+    def snr(**options):
+        result = exported(model, example, sparsity=0.4, block="1x4", **options)
+        return snr_db(expected, result.stream().run(x[300:].numpy()))
+
+    assert snr(calibrate=x[:300]) > snr() + 10
+
+
+UNREACHABLE = {"calibrate": np.eye(400, INPUTS), "min_snr": 130}
+
+
 def remembers(self, x):
     y, self.h = self.rnn(x, getattr(self, "h", None))
     return y
@@ -400,6 +417,7 @@ def around_gru(forward):
         (lambda: nn.GRU(INPUTS, 2), {"state": {"h": "output.1"}}, "state names 'h'"),
         (lambda: nn.GRU(INPUTS, 2), {"dtype": "int4"}, "int4"),
         (lambda: nn.GRU(INPUTS, 2), {"sparsity": 90}, "below 1"),
+        (lambda: nn.GRU(INPUTS, 2), UNREACHABLE, "the module with calibrate"),
         (around_gru(remembers), {}, "keeps state in an attribute"),
         (around_gru(branches), {}, "differs from the module's"),
         (around_gru(lambda m, x: None), {}, "returns no tensor"),

@@ -27,7 +27,7 @@ def export(
     path: StrPath,
     *,
     time_axis: int | Literal["auto"] | None = "auto",
-    state: Mapping[str, str] | None = None,
+    state: Mapping[str, str | None] | None = None,
     **options: Any,
 ) -> None:
     """Writes a model that computes `module` one step at a time, for one stream.
@@ -46,7 +46,8 @@ def export(
             default it is found by trial. With None, all of the example is one
             step, its batch included.
         state: For each input that is state, the output that feeds it, as in
-            {"h": "output.1"}. By default they are paired by shape and order.
+            {"h": "output.1"}. Any other input is then data. By default they
+            are paired by shape and order.
         **options: For `sparse_matmul.convert`, such as `dtype` and `quiet`.
             Blocks and diagonals that are already pruned need none.
 
@@ -70,10 +71,10 @@ def export(
             source.write_bytes(graph)
             try:
                 convert(source, exact, dtype="float32", state=feeds, quiet=True)
+                check_agreement(load(exact), function, layout)
+                convert(source, path, state=feeds, **options)
             except ValueError as error:
                 raise ValueError(_explain(error, source, function, layout)) from None
-            check_agreement(load(exact), function, layout)
-            convert(source, path, state=feeds, **options)
 
 
 class _Traced(nn.Module):
@@ -154,9 +155,9 @@ def _trace(function: Function, layout: Layout) -> bytes:
 def _explain(
     error: ValueError, source: Path, function: Function, layout: Layout
 ) -> str:
-    """The importer's message, without the temporary file, and with our advice."""
-    lines = str(error).replace(f"{source}: it ", "the module ").splitlines()
-    lines[0] = lines[0].removeprefix(f"{source}: ")
+    """The converter's message, without the temporary file, and with our advice."""
+    message = str(error).replace(f"{source}: it ", "the module ")
+    lines = message.replace(str(source), "the module").splitlines()
     if layout.time and "taken as time" in lines[-1]:
         lines.pop()
         if any(isinstance(x, nn.RNNCellBase) for x in function.recurrent_layers()):

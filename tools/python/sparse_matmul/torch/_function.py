@@ -73,14 +73,14 @@ class Function:
 
         def note(layer: nn.Module, args: Any, kwargs: Any, result: Any) -> None:
             x, *state = pytree.tree_leaves((args, kwargs))
-            is_sequence = isinstance(layer, nn.RNNBase)
-            length = 1
+            length, final = 1, result
             if isinstance(layer, nn.RNNBase):
                 length = x.shape[x.ndim - 2 if layer.batch_first else 0]
+                final = result[1]
             name = layers[layer]
             call.initial_states.setdefault(name, _join(state))
             call.lengths[name] = call.lengths.get(name, 0) + length
-            call.final_states.append(_join(result[1] if is_sequence else result))
+            call.final_states.append(_join(final))
 
         with contextlib.ExitStack() as hooks:
             for layer in layers:

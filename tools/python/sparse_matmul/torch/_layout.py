@@ -96,7 +96,7 @@ def runs_frame_by_frame(function: Function, layout: Layout) -> bool:
 def find_layout(
     function: Function,
     time_axis: int | Literal["auto"] | None,
-    state: Mapping[str, str] | None,
+    state: Mapping[str, str | None] | None,
 ) -> Layout:
     """`time_axis` and `state` are as for `export`."""
     example = function.example
@@ -281,15 +281,16 @@ def _find_states(
 
 
 def _check_states(
-    states: Mapping[str, str], inputs: Tensors, outputs: Tensors
+    state: Mapping[str, str | None], inputs: Tensors, outputs: Tensors
 ) -> dict[str, str]:
+    states = {source: result for source, result in state.items() if result is not None}
     for source, result in states.items():
         for name, known in ((source, list(inputs)[1:]), (result, list(outputs))):
             if name not in known:
                 raise ValueError(f"state names {name!r}, but the choices are {known}")
         if inputs[source].numel() != outputs[result].numel():
             raise ValueError(f"state pairs {source!r} and {result!r}, of unequal sizes")
-    return dict(states)
+    return states
 
 
 def _check_carried(
