@@ -66,7 +66,7 @@ Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
       std::clamp<int64_t>(kMostValuesInChunk / values, 1, kMostStepsInChunk);
   // Neighbouring steps are alike, so long stretches are held out: every fourth
   // of these.
-  constexpr int kStretches = kMinCalibrationSteps;
+  constexpr int kStretches = 8;
   for (int stretch = 0; stretch < kStretches; ++stretch) {
     const int64_t end = steps_ * (stretch + 1) / kStretches;
     for (int64_t first = steps_ * stretch / kStretches; first < end;

@@ -17,8 +17,8 @@ def correlated(steps, width, seed=0):
 
 
 def held_out(steps):
-    """Every fourth of sixteen stretches."""
-    ends = np.arange(1, 17) * steps // 16
+    """Every fourth of eight stretches."""
+    ends = np.arange(1, 9) * steps // 8
     return np.searchsorted(ends, np.arange(steps), side="right") % 4 == 3
 
 
