@@ -102,10 +102,12 @@ def threads(lab: Lab) -> str:
     for dtype in TYPES:
         works[f"NSNet2, {dtype}"] = subjects.model_step(lab, "nsnet2", dtype)
 
-    field = {
-        (t, n): {**work, "threads": n} for t, work in works.items() for n in counts
-    }
-    times = lab.race(5, field)
+    works["Only reading 5 MiB"] = {"task": "read", "count": 5 * 2**20}
+
+    # A race for each, so that none runs on caches that the others have emptied.
+    times: dict[tuple[str, int], Times] = {}
+    for title, work in works.items():
+        times |= lab.race(1, {(title, n): {**work, "threads": n} for n in counts})
     gains = {n: [ratio(times[t, 1], times[t, n]) for t in works] for n in counts[1:]}
     rows = [
         [title, fastest(times[title, 1]), *(str(gains[n][i]) for n in gains)]
