@@ -1,7 +1,6 @@
 #include "tools/compress/by_snr.h"
 
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -32,12 +31,13 @@ absl::Status CheckReach(const Graph& graph, const CompressOptions& options,
   if (!options.type.has_value()) return absl::OkStatus();
 
   SM_ASSIGN_OR_RETURN(const Graph best, Apply(graph, Unpruned(graph, options)));
-  SM_ASSIGN_OR_RETURN(const double noise, calibration.NoiseOf(best));
-  if (SnrDb(1, noise) >= wanted_db) return absl::OkStatus();
+  SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(best));
+  const double db = SnrDb(1, noise.worst());
+  if (db >= wanted_db) return absl::OkStatus();
   return OutOfReach(wanted_db,
                     absl::StrFormat("unpruned, %s gives %.1f dB. Leave out "
                                     "--dtype to allow other types",
-                                    NameOf(*options.type), SnrDb(1, noise)));
+                                    NameOf(*options.type), db));
 }
 
 struct Mix {
@@ -60,11 +60,12 @@ absl::Status Search(const Frontier& frontier, const Menu& menu,
                         menu.Serve(frontier.Options(mix)));
     // Solved weights can outgrow their type.
     const absl::StatusOr<Graph> trial = Apply(graph, choices);
-    double noise = std::numeric_limits<double>::infinity();
+    bool keeps = false;
     if (trial.ok()) {
-      SM_ASSIGN_OR_RETURN(noise, calibration.NoiseOf(*trial));
+      SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(*trial));
+      keeps = noise.worst() <= allowed;
     }
-    if (noise <= allowed) {
+    if (keeps) {
       good = mix;
       best = {std::move(choices), frontier.cycles(mix)};
     } else {

@@ -90,7 +90,7 @@ absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
   SM_RETURN_IF_ERROR(progress.Begin("Running the model", calibration.steps_));
   SM_RETURN_IF_ERROR(calibration.Observe(graph, progress));
   SM_RETURN_IF_ERROR(progress.End());
-  if (calibration.energy_ == 0) {
+  if (calibration.held_out_energy_ == 0) {
     return Invalid(
         "the model's outputs are all zero on the steps held out, so nothing "
         "can be judged on them");
@@ -122,33 +122,39 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
         moments.Add(&seen[at], chunk.steps, stride);
       return absl::OkStatus();
     }));
-    for (int step = 0; chunk.held_out && step < chunk.steps; ++step) {
-      const float* output = &seen[step * stride];
-      expected_.insert(expected_.end(), output, output + outputs);
+    for (int step = 0; step < chunk.steps; ++step) {
+      for (size_t i = 0; i < outputs; ++i) {
+        const double value = expected_.emplace_back(seen[step * stride + i]);
+        energy_ += value * value;
+        if (chunk.held_out) held_out_energy_ += value * value;
+      }
     }
     SM_RETURN_IF_ERROR(progress.Advance(chunk.steps));
   }
-  for (const double value : expected_) energy_ += value * value;
+
   return absl::OkStatus();
 }
 
-absl::StatusOr<double> Calibration::NoiseOf(const Graph& approximate) const {
+absl::StatusOr<Noise> Calibration::NoiseOf(const Graph& approximate) const {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
   const float* expected = expected_.data();
-  double noise = 0;
+  Noise noise;
   std::vector<float> outputs;
   for (const Chunk& chunk : chunks_) {
     outputs.resize(chunk.steps * runner->output_size());
     if (runner->Run(InputsOf(chunk), absl::MakeSpan(outputs)) !=
         StepResult::kOk)
-      return std::numeric_limits<double>::infinity();
-    if (!chunk.held_out) continue;
+      return Noise{kInfinity, kInfinity};
+    double energy = 0;
     for (const double value : outputs) {
       const double error = value - *expected++;
-      noise += error * error;
+      energy += error * error;
     }
+    noise.overall += energy / energy_;
+    if (chunk.held_out) noise.held_out += energy / held_out_energy_;
   }
-  return noise / energy_;
+  return noise;
 }
 
 int64_t Calibration::held_out_steps() const {

@@ -5,6 +5,7 @@
 #ifndef TOOLS_COMPRESS_CALIBRATION_H_
 #define TOOLS_COMPRESS_CALIBRATION_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -17,6 +18,17 @@
 namespace sparse_matmul::internal {
 
 inline constexpr int kMinCalibrationSteps = 16;
+
+// The energy of a model's error over that of the original's output. It is
+// infinite if the model's is not finite.
+struct Noise {
+  double held_out = 0;
+  double overall = 0;  // On all the steps.
+
+  // The held-out steps may miss the moments at which a model is frail, such as
+  // a detector's few changes of mind. Choices go by this.
+  double worst() const { return std::max(held_out, overall); }
+};
 
 class Calibration {
  public:
@@ -35,9 +47,8 @@ class Calibration {
   // One for each matrix, in order.
   const std::vector<Layer>& layers() const { return layers_; }
 
-  // Runs another version of the model. Returns the energy of its error over
-  // that of the first one's output, on the held-out steps, or infinity.
-  absl::StatusOr<double> NoiseOf(const Graph& approximate) const;
+  // Runs another version of the model.
+  absl::StatusOr<Noise> NoiseOf(const Graph& approximate) const;
 
   int64_t held_out_steps() const;
 
@@ -61,8 +72,9 @@ class Calibration {
   int64_t steps_;
   std::vector<Chunk> chunks_;
   std::vector<Layer> layers_;
-  std::vector<float> expected_;  // The outputs of the held-out steps.
+  std::vector<float> expected_;  // The outputs.
   double energy_ = 0;            // Theirs.
+  double held_out_energy_ = 0;
 };
 
 }  // namespace sparse_matmul::internal

@@ -46,11 +46,11 @@ struct Candidate {
 absl::StatusOr<Candidate> Judge(const Graph& graph, std::vector<Choice> choices,
                                 const Calibration& calibration) {
   SM_ASSIGN_OR_RETURN(Graph compressed, Apply(graph, choices));
-  SM_ASSIGN_OR_RETURN(const double noise, calibration.NoiseOf(compressed));
-  return Candidate{
-      std::move(choices),
-      std::move(compressed),
-      {SnrDb(1, noise), calibration.held_out_steps(), calibration.IsScarce()}};
+  SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(compressed));
+  return Candidate{std::move(choices),
+                   std::move(compressed),
+                   {SnrDb(1, noise.held_out), calibration.held_out_steps(),
+                    calibration.IsScarce()}};
 }
 
 absl::StatusOr<Candidate> Choose(const Graph& graph,

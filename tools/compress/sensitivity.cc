@@ -26,8 +26,8 @@ Prober::Prober(Graph plain, const Calibration& calibration, double floor)
 absl::StatusOr<Prober> Prober::Create(const Graph& graph,
                                       const Calibration& calibration) {
   SM_ASSIGN_OR_RETURN(Graph plain, Apply(graph, Unpruned(graph, {})));
-  SM_ASSIGN_OR_RETURN(const double floor, calibration.NoiseOf(plain));
-  return Prober(std::move(plain), calibration, floor);
+  SM_ASSIGN_OR_RETURN(const Noise floor, calibration.NoiseOf(plain));
+  return Prober(std::move(plain), calibration, floor.worst());
 }
 
 absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
@@ -35,7 +35,8 @@ absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
   Graph changed = plain_;
   SM_ASSIGN_OR_RETURN(changed.nodes[node].operation,
                       Round(plain_.nodes[node], layer, type));
-  SM_ASSIGN_OR_RETURN(const double noise, calibration_->NoiseOf(changed));
+  SM_ASSIGN_OR_RETURN(const Noise found, calibration_->NoiseOf(changed));
+  const double noise = found.worst();
   // By chance, a small change can cancel some of the floor.
   return std::clamp(std::max(noise - floor_, noise / 100), kLeastNoise,
                     kMostNoise);
