@@ -51,6 +51,8 @@ absl::Status Run(const std::string& mask_model, const std::string& refine_model,
           absl::StrCat(output, ": the output would overwrite an input"));
     }
   }
+  if (absl::Status status = examples::CheckWritable(output); !status.ok())
+    return status;
   absl::StatusOr<Denoiser> denoiser = Denoiser::Load(mask_model, refine_model);
   if (!denoiser.ok()) return denoiser.status();
   return DenoiseFile(*denoiser, input, output);
