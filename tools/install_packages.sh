@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that building and testing need, and any others
-# named as arguments, and then nanobind. Does nothing if they are all present.
+# named as arguments. Does nothing if they are all present.
 set -euo pipefail
 
 packages=(
@@ -38,5 +38,3 @@ if ((${#missing[@]} > 0)); then
   "${apt[@]}" update
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 fi
-
-"$(dirname "$0")/python/install_nanobind.sh"

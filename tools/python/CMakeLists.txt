@@ -28,7 +28,8 @@ if(Python_FOUND)
 endif()
 if(NOT nanobind_FOUND)
   message(STATUS "Skipping the Python package: it needs Python 3.11 or later "
-    "with its headers, NumPy and nanobind. Run tools/install_packages.sh")
+    "with its headers, NumPy and nanobind. Run tools/install_packages.sh "
+    "and tools/python/install_nanobind.sh")
   return()
 endif()
 

@@ -1,5 +1,6 @@
 if(NOT TARGET sparse_matmul_python)
-  skipped_test(python "the package was not built. Run tools/install_packages.sh")
+  skipped_test(python "the package was not built. Run tools/install_packages.sh \
+and tools/python/install_nanobind.sh")
   return()
 endif()
 
