@@ -11,6 +11,7 @@ import json
 import math
 import subprocess
 import sys
+import warnings
 import wave
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -238,6 +239,8 @@ def make_models(folder: Path, dense_steps: int) -> dict[Path, float]:
         export(model, example, paths["tuned"])
 
         # For comparison, the converter takes as much from the dense weights.
+        # That may ruin them, as the table will show.
+        warnings.simplefilter("ignore", sm.AccuracyWarning)
         for method, inputs in ("calibrated", calibration), ("cut", None):
             export(
                 dense,

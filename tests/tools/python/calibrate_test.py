@@ -11,6 +11,9 @@ from samples import LAYERS, STATE_DICT, finish, model_of, oracle, start_python
 
 import sparse_matmul as sm
 
+# Random weights do not survive pruning.
+pytestmark = pytest.mark.filterwarnings("ignore::sparse_matmul.AccuracyWarning")
+
 # x, state0 -> y, next0
 CELL = Path(__file__).parents[1] / "import/frameworks/testdata/torch_gru_cell"
 INPUTS = uniform(200, 5)
@@ -131,6 +134,7 @@ def test_a_forked_child_can_calibrate_after_its_parent_has():
         import os, warnings
 
         warnings.simplefilter("ignore", DeprecationWarning)  # About threads.
+        warnings.simplefilter("ignore", sm.AccuracyWarning)
         x = np.random.default_rng(0).normal(size=(256, 64))
         sm.convert(x[:64], "before.smm", sparsity=0.5, calibrate=x, quiet=True)
         if os.fork() == 0:

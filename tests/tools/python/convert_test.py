@@ -11,6 +11,9 @@ from samples import LAYERS, STATE_DICT
 
 import sparse_matmul as sm
 
+# Random weights do not survive pruning.
+pytestmark = pytest.mark.filterwarnings("ignore::sparse_matmul.AccuracyWarning")
+
 IMPORT = Path(__file__).parents[1] / "import"
 # x, state0 -> y, next0
 CELL = IMPORT / "frameworks/testdata/torch_gru_cell/torchscript.onnx"
@@ -81,6 +84,15 @@ def test_the_report_goes_to_pythons_own_stdout(capsys):
 def test_quiet_prints_nothing(capfd):
     sm.convert(WEIGHTS, "m.smm", sparsity=0.5, quiet=True)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_ruined_model_gives_one_warning(capfd, quiet):
+    with pytest.warns(sm.AccuracyWarning, match=r"^m\.smm: pruning has ruined") as seen:
+        sm.convert(WEIGHTS, "m.smm", sparsity=0.75, quiet=quiet)
+    assert [warning.filename for warning in seen] == [__file__]
+    assert "ruined" not in "".join(capfd.readouterr())
+    assert sm.load("m.smm").output_size == 32
 
 
 def test_the_report_names_keywords_and_not_flags(capsys):

@@ -68,7 +68,7 @@ def test_a_sparse_matrix(sparse, form, kind):
 
 
 def test_repeated_entries_of_a_sparse_matrix_add_up(sparse):
-    weights = sparse.coo_matrix(([1, 2, 4], ([0, 0, 1], [1, 1, 0])), shape=(2, 3))
+    weights = sparse.coo_matrix(([1.0, 2, 4], ([0, 0, 1], [1, 1, 0])), shape=(2, 3))
     assert bytes_of(weights) == commands_bytes(np.array([[0.0, 3, 0], [4, 0, 0]]))
 
 
@@ -118,9 +118,23 @@ def test_a_training_checkpoint_with_other_things_in_it(capsys):
         assert f'Not used: tensor "{name}".' in report
 
 
-def test_integer_weights_in_a_state_dict_are_refused():
-    with pytest.raises(ValueError, match='tensor "weight" has dtype "int8"'):
-        bytes_of({"weight": np.ones((4, 4), np.int8)}, layers="linear")
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8, np.int64])
+def test_integer_weights_are_refused_in_every_form(sparse, dtype):
+    weights = np.eye(4, dtype=dtype)
+    np.save("w.npy", weights)
+    for source, options in (
+        (weights, {}),
+        (sparse.csr_matrix(weights), {}),
+        ("w.npy", {}),
+        ({"weight": weights}, {"layers": "linear"}),
+        (np.eye(4), {"bias": weights[0]}),
+    ):
+        with pytest.raises(ValueError, match="dtype"):
+            bytes_of(source, **options)
+
+
+def test_a_list_of_whole_numbers_is_read_as_floats():
+    assert bytes_of([[1, 0], [0, 1]]) == commands_bytes(np.eye(2))
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.float32])
@@ -176,3 +190,11 @@ def test_a_pruned_module_against_torch(torch, dtype):
 def test_a_module_is_not_a_state_dict(torch):
     with pytest.raises(TypeError, match=r"Pass its state_dict\(\)"):
         bytes_of(torch.nn.Linear(2, 2))
+
+
+def test_the_advice_for_a_saved_state_dict_works(torch):
+    torch.save({"weight": torch.tensor(WEIGHTS)}, "m.pt")
+    with pytest.raises(ValueError, match=r"convert\(torch\.load\(path\)"):
+        bytes_of("m.pt")
+    expected = bytes_of({"weight": WEIGHTS}, layers="linear")
+    assert bytes_of(torch.load("m.pt"), layers="linear") == expected

@@ -1,5 +1,6 @@
 """Loading and running models."""
 
+import copy
 import pickle
 from pathlib import Path
 
@@ -27,9 +28,9 @@ def expected(model):
 
 def misaligned(array):
     memory = np.zeros(array.nbytes + 1, np.uint8)
-    copy = memory[1:].view(np.float32).reshape(array.shape)
-    copy[...] = array
-    return copy
+    shifted = memory[1:].view(np.float32).reshape(array.shape)
+    shifted[...] = array
+    return shifted
 
 
 def read_only(array):
@@ -282,3 +283,10 @@ def test_a_batch_checks_its_sizes(model):
         model.batch(3).step(uniform(2, 5))
     with pytest.raises(IndexError, match="has no stream 3"):
         model.batch(3).reset(3)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickle.dumps])
+def test_a_stream_cannot_be_copied(model, duplicate):
+    for runner in model.stream(), model.batch(2):
+        with pytest.raises(TypeError, match=r"cannot be copied.*save_state"):
+            duplicate(runner)

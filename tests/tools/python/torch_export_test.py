@@ -222,7 +222,9 @@ def test_several_inputs_and_outputs_keep_their_names():
     model = module(forward, rnn=nn.GRU(4, 2, batch_first=True))
     constants = "soft", torch.tensor([1, 0])
     frames = torch.randn(2, 1, 5, 2)
-    result = exported(model, (*frames, {"gain": torch.ones(1)}, *constants))
+    with pytest.warns(UserWarning, match="'index' is not a floating-point") as seen:
+        result = exported(model, (*frames, {"gain": torch.ones(1)}, *constants))
+    assert [warning.filename for warning in seen] == [__file__]
     assert names(result.inputs) == ["mic", "far", "settings.gain"]
     assert names(result.outputs) == ["speech", "echo"]
     mic, far, gain = torch.randn(STEPS, 2), torch.randn(STEPS, 2), torch.rand(STEPS, 1)
@@ -239,6 +241,64 @@ def test_a_side_input_is_not_taken_for_state():
     model = module(forward, cell=nn.GRUCell(4, 4))
     result = exported(model, tuple(torch.randn(3, 1, 4)))
     assert (names(result.inputs), result.state_size) == (["mic", "far"], 4)
+
+
+def echo_canceller():
+    def forward(self, mic, ref, h):
+        y, h = self.rnn(torch.cat([mic, ref], dim=2), h)
+        mask = self.head(y).sigmoid()
+        return mic * mask, mask, h
+
+    rnn = nn.GRU(2 * INPUTS, UNITS, batch_first=True)
+    return module(forward, rnn=rnn, head=nn.Linear(UNITS, INPUTS))
+
+
+def test_an_output_of_its_shape_does_not_make_an_input_state(capsys):
+    model, h = echo_canceller(), torch.zeros(1, 1, UNITS)
+    result = exported(model, (*torch.randn(2, 1, 1, INPUTS), h), quiet=False)
+    assert 'input "h" is fed by output "output.2"' in capsys.readouterr().out
+    mic, ref = torch.randn(2, STEPS, INPUTS)
+    expected = torch.cat(model(mic[None], ref[None], h)[:2], dim=2)
+    assert_streams(result, torch.cat([mic, ref], dim=1), expected)
+
+
+def test_a_layers_state_is_followed_to_its_output():
+    def forward(self, x, a, b):
+        a, b = self.cell(x, (a, b))
+        return a + 1, b, a, a * 2
+
+    model = module(forward, cell=nn.LSTMCell(INPUTS, UNITS))
+    x, expected = torch.randn(STEPS, 1, INPUTS), []
+    result = exported(model, (x[0], *torch.randn(2, 1, UNITS)))
+    a = b = torch.zeros(1, UNITS)
+    for row in x:
+        y, b, a, z = model(row, a, b)
+        expected += [y, z]
+    assert_streams(result, x, torch.cat(expected))
+
+
+@pytest.mark.parametrize(
+    ("forward", "values"),
+    [
+        (lambda m, x, a: (x + a, x - a), (0, 0)),
+        (lambda m, x, h: (x + h, x - h, x * h), (1, 0)),
+        (lambda m, x, h, c: (x + h * c, x - c), (1, 1, 1)),
+    ],
+)
+def test_ambiguous_state_must_be_named(forward, values):
+    example = [torch.full((1, 3), float(value)) for value in values]
+    with pytest.raises(ValueError, match=r"it is unclear.*state=\{'"):
+        exported(module(forward), example)
+
+
+def test_tokens_are_refused():
+    model = module(
+        lambda m, tokens, h: m.rnn(m.embed(tokens), h),
+        embed=nn.Embedding(5, INPUTS),
+        rnn=nn.GRU(INPUTS, UNITS),
+    )
+    with pytest.raises(ValueError, match="pass embedded vectors"):
+        exported(model, (torch.tensor([[3]]), torch.zeros(1, 1, UNITS)))
 
 
 def test_state_can_be_named():
@@ -367,7 +427,9 @@ def test_a_wrapped_module(wrap):
 
 def test_options_reach_the_converter(capsys):
     model = sequence_model(nn.GRU(64, 64))
-    export(model, torch.randn(2, 64), "m.smm", dtype="int8", sparsity=0.5, block="8x4")
+    options = {"dtype": "int8", "sparsity": 0.5, "block": "8x4"}
+    with pytest.warns(sm.AccuracyWarning):
+        export(model, torch.randn(2, 64), "m.smm", **options)
     stored = {(x["type"], x["block"], x["density"]) for x in stored_layers()}
     assert stored == {("int8", "8x4", 0.5)}
     report = capsys.readouterr().out
@@ -385,7 +447,64 @@ def test_calibration_takes_the_rows_that_a_stream_would():
         result = exported(model, example, sparsity=0.4, block="1x4", **options)
         return snr_db(expected, result.stream().run(x[300:].numpy()))
 
-    assert snr(calibrate=x[:300]) > snr() + 10
+    with pytest.warns(sm.AccuracyWarning):
+        by_magnitude = snr()
+    assert snr(calibrate=x[:300]) > by_magnitude + 10
+
+
+def calibrated(model, example, data):
+    with warnings.catch_warnings(action="ignore", category=sm.AccuracyWarning):
+        exported(model, example, sparsity=0.5, block="1x1", calibrate=data)
+    return Path("m.smm").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("make", "shape", "axes"),
+    [
+        (lambda: nn.GRU(INPUTS, 8, batch_first=True), (1, 5, INPUTS), (0, 1, 2)),
+        (lambda: nn.GRU(INPUTS, 8), (5, 2, INPUTS), (1, 0, 2)),
+        (lambda: nn.Conv1d(INPUTS, 8, 3), (1, INPUTS, 5), (0, 2, 1)),
+        (lambda: nn.Linear(INPUTS, 8), (2, 5, INPUTS), (0, 1, 2)),
+    ],
+)
+def test_calibration_shaped_like_the_example(make, shape, axes):
+    model, example, clips = make(), torch.randn(shape), torch.randn(3, 50, INPUTS)
+    expected = calibrated(model, example, clips.flatten(0, 1))
+    assert calibrated(model, example, clips.permute(axes)) == expected
+
+
+def test_calibration_of_several_inputs():
+    model, h = echo_canceller(), torch.zeros(1, 1, UNITS)
+    example = *torch.randn(2, 1, 1, INPUTS), h
+    mic, ref = torch.randn(2, 3, 50, INPUTS)
+    expected = calibrated(model, example, torch.cat([mic, ref], dim=2).flatten(0, 1))
+    for data in (mic, ref), (mic, ref, h), {"ref": ref.numpy(), "mic": mic}:
+        assert calibrated(model, example, data) == expected
+    with pytest.raises(ValueError, match=r"one array for each of \['mic', 'ref'\]"):
+        calibrated(model, example, (mic,))
+    with pytest.raises(ValueError, match="calibrate"):
+        calibrated(model, example, (mic, ref[:, :40]))
+
+
+def test_calibration_repeats_an_input_that_has_no_time_axis():
+    model = module(lambda m, x, gain: m.rnn(x * gain)[0], rnn=nn.GRU(INPUTS, 8))
+    example = torch.randn(5, INPUTS), torch.ones(INPUTS)
+    x, gain = torch.randn(150, INPUTS), torch.rand(INPUTS)
+    expected = calibrated(model, example, torch.cat([x, gain.expand_as(x)], dim=1))
+    assert calibrated(model, example, (x, gain)) == expected
+
+
+def test_keep_diagonal_needs_no_sparsity():
+    layer = nn.Linear(64, 64)
+    Pruner(layer, density=0.25, end=0, keep_diagonal=True)
+    exported(layer, torch.randn(64), keep_diagonal=True)
+    assert stored_layers()[0]["diagonal"]
+
+
+def test_layers_have_the_modules_own_names():
+    model = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Sequential(nn.Linear(4, 4)))
+    exported(model, torch.randn(2, 4))
+    assert [x["name"] for x in stored_layers()] == ["0/Gemm", "2/2.0/Gemm"]
 
 
 UNREACHABLE = {"calibrate": np.eye(400, INPUTS), "min_snr": 130}

@@ -218,6 +218,30 @@ def test_resuming_past_the_end_reaches_the_density():
     assert pruner.densities() == {"weight": 0.25}
 
 
+def test_an_early_checkpoint_restored_after_the_end_is_pruned_again():
+    model = Net()
+    pruner, optimizer = Pruner(model, density=0.25, end=6, every=2), adam(model)
+    train(model, optimizer, pruner, range(2))
+    early = copy.deepcopy(model.state_dict())
+    train(model, optimizer, pruner, range(2, 8))
+    model.load_state_dict(early)
+    assert min(pruner.densities().values()) > 0.4
+    train(model, optimizer, pruner, range(8, 10))
+    assert set(pruner.densities().values()) == {0.25}
+    mask = model.head.weight_mask
+    train(model, optimizer, pruner, range(10, 14))
+    assert model.head.weight_mask is mask  # Final masks are not computed again.
+
+
+def test_steps_may_be_floats():
+    pruner = Pruner(nn.Linear(32, 32), density=0.25, end=0.8 * 4)
+    for expected in 1, 1, 0.25:
+        pruner.step()
+        assert pruner.densities() == {"weight": expected}
+    with pytest.raises(TypeError, match="end must be a number"):
+        Pruner(Net(), density=0.25, end="3")
+
+
 def pickled(value):
     file = io.BytesIO()
     torch.save(value, file)
@@ -343,6 +367,7 @@ def tied():
         (Net, {"density": {"gru": 0.5}}, r"'gru', but the weights are rnn\.weight_ih"),
         (Net, {"block": "2x2"}, "not one of 1x1"),
         (Net, {"start": 11}, "start is 11"),
+        (Net, {"end": float("inf")}, "end is inf"),
         (Net, {"every": 0}, "every is 0"),
         (Net, {"density": {"head": 0.5}, "keep_diagonal": True}, "keep_diagonal"),
         (lambda: nn.Conv1d(4, 4, 3), {}, "no linear or recurrent layer"),

@@ -10,12 +10,13 @@ Example:
 
 from ._convert import convert
 from ._core import VERSION as __version__
-from ._errors import NotFiniteError
+from ._errors import AccuracyWarning, NotFiniteError
 from ._model import Model, load
 from ._ports import Port
 from ._streams import Stream, StreamBatch
 
 __all__ = [
+    "AccuracyWarning",
     "Model",
     "NotFiniteError",
     "Port",

@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,11 +14,18 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
 from ._arrays import Floats, is_named, is_real, to_floats_in_range, to_numpy
+from ._errors import AccuracyWarning, warn
 from ._tensors import Tensor, read_state_dict
 from ._text import StrPath, decode_message, encode_name, encode_path
 
 _Value = TypeVar("_Value")
 _Source: TypeAlias = bytes | Floats | dict[bytes, Tensor]
+
+_WARNING = re.compile(r"^Warning: (.*)\n(?=Wrote )", re.MULTILINE)
+_PICKLE_ADVICE = (
+    "Or pass the state dict itself, as in convert(torch.load(path), output, "
+    "layers=...), or the module to sparse_matmul.torch.export"
+)
 
 
 class SparseMatrix(Protocol):
@@ -69,7 +77,8 @@ def convert(
     Args:
         source: The path of a .onnx, .safetensors, .npz or .npy file, or a Lyra
             prefix. Or a dense or sparse matrix of shape [outputs, inputs]. Or a
-            state dict of NumPy arrays or PyTorch tensors.
+            state dict of NumPy arrays or PyTorch tensors. Arrays of integers
+            are refused.
         output: The file to write. A failure leaves an existing one whole.
         dtype: The type of the stored weights: "fixed16" by default, "int8",
             "float32", "float16" or "bfloat16".
@@ -98,6 +107,9 @@ def convert(
         OSError: A file could not be read or written.
         TypeError: An argument is of the wrong type.
         ValueError: The weights or the options cannot be converted.
+
+    Warns:
+        AccuracyWarning: The output is ruined. `quiet` does not hide this.
     """
     if keep_diagonal and sparsity is None:
         raise ValueError("keep_diagonal= needs sparsity=")
@@ -112,7 +124,7 @@ def convert(
         calibrate=None if calibrate is None else _read_calibration(calibrate),
         min_snr=None if min_snr is None else _check_decibels(min_snr),
         layers=None if layers is None else _join_layers(layers),
-        bias=None if bias is None else _path_or_array(bias, "bias"),
+        bias=None if bias is None else _path_or_weights(bias, "bias"),
         states={
             name: b"" if fed_by is None else encode_name(fed_by, "state")
             for name, fed_by in _by_input(state, "state")
@@ -122,10 +134,18 @@ def convert(
         emit_c=bool(emit_c),
         source=_read_source(source),
     )
-    if quiet:
-        _core.convert(request, lambda _: None)
-    else:
-        print(decode_message(_core.convert(request, _show_progress)), end="")
+    try:
+        report = decode_message(
+            _core.convert(request, (lambda _: None) if quiet else _show_progress)
+        )
+    except ValueError as error:
+        if isinstance(request.source, bytes) and ": it is a pickle" in str(error):
+            raise ValueError(f"{error}\n{_PICKLE_ADVICE}") from None
+        raise
+    if not quiet:
+        print(_WARNING.sub("", report), end="")
+    for message in _WARNING.findall(report):
+        warn(f"{os.fspath(output)}: {message}", AccuracyWarning)
 
 
 def _show_progress(text: bytes) -> None:
@@ -145,7 +165,7 @@ def _read_source(source: Any) -> _Source:
             "source must be a path, a matrix or a state dict, not "
             + type(source).__name__
         )
-    return _path_or_array(source, "source")
+    return _path_or_weights(source, "source")
 
 
 def _read_calibration(inputs: object) -> _Source:
@@ -162,6 +182,18 @@ def _path_or_array(value: object, argument: str) -> bytes | Floats:
     if isinstance(value, str | os.PathLike):
         return encode_path(value, argument)
     return to_floats_in_range(value, argument)
+
+
+def _path_or_weights(value: object, argument: str) -> bytes | Floats:
+    """As in a file, integers may be quantized weights that have lost their scale."""
+    if hasattr(value, "dtype") and not isinstance(value, str):
+        value = to_numpy(value, argument)
+        if value.dtype.kind in "biu":
+            raise ValueError(
+                f"{argument} has dtype {value.dtype}, but weights must be floats. "
+                "Cast it to float32, and if it is quantized, apply its scale"
+            )
+    return _path_or_array(value, argument)
 
 
 def _dtype_name(dtype: DTypeLike) -> str:

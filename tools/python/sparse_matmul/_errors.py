@@ -1,7 +1,9 @@
-"""The exceptions that the package raises."""
+"""The exceptions and warnings that the package raises."""
 
 import errno
+import inspect
 import os
+import warnings
 
 from ._arrays import Floats
 from ._text import decode_message
@@ -29,6 +31,18 @@ class NotFiniteError(ValueError):
         super().__init__(message)
         self.outputs = outputs
         self.streams = streams
+
+
+class AccuracyWarning(UserWarning):
+    """Pruning or rounding ruined a model's output. The file was still written."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns at the line that called into the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def from_status(message: bytes, not_found: bool) -> Exception:

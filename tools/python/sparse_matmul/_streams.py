@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from typing import TypeAlias, overload
+from typing import NoReturn, TypeAlias, overload
 
 import numpy as np
 from numpy import empty
@@ -27,6 +27,13 @@ class _Runner:
         self._outputs = outputs
         self._output_size = total_size(outputs)
         self._state_size = state_size
+
+    def __reduce__(self) -> NoReturn:
+        """Also stops `copy.copy`, whose result would share this one's state."""
+        raise TypeError(
+            f"a {type(self).__name__} cannot be copied or pickled. Make another from "
+            "the model, and pass the state with save_state() and restore_state()"
+        )
 
     def _buffer_for(self, out: Floats | None, x: Floats, *rows: int) -> Floats:
         """Returns `out` if the extension can write to it, and else a new array."""

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from .._model import Model
 from ._function import Function
-from ._layout import Layout, Tensors, Variations, concatenate, longer_axis, run_steps
+from ._layout import Layout, concatenate, longer_axis, run_steps
+from ._variations import Tensors, Variations
 
 # Enough for state that is lost or crossed to show.
 _LEAST_STEPS = 12

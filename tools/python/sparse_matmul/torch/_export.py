@@ -11,14 +11,18 @@ import torch
 from torch import Tensor, nn
 
 from .._convert import convert
+from .._errors import warn
 from .._model import load
 from .._text import StrPath
 from ._agreement import TRACING_ADVICE, check_agreement
+from ._calibration import to_rows
 from ._function import Function
 from ._layout import Layout, find_layout, runs_frame_by_frame
 
 # The first with LayerNormalization.
 _OPSET = 17
+# The module's name within _Traced, which the tracer puts in those of its nodes.
+_WRAPPED = "_wrapped_"
 
 
 def export(
@@ -40,16 +44,19 @@ def export(
         module: Takes either a whole sequence, or a step and its state. State
             starts at zero in the stream.
         example: The argument of `forward`, or a tuple of them, data first.
-            Those that are not floating-point tensors become constants.
+            Later ones that are not floating-point tensors become constants,
+            with a warning for each tensor.
         path: The file to write. A failure leaves an existing one whole.
         time_axis: The axis of the first input along which the stream steps. By
             default it is found by trial. With None, all of the example is one
             step, its batch included.
         state: For each input that is state, the output that feeds it, as in
-            {"h": "output.1"}. Any other input is then data. By default they
-            are paired by shape and order.
+            {"h": "output.1"}. Any other input is then data. By default an
+            input is state if it reaches a recurrent layer's state, is named
+            like one, or is all zeros in the example.
         **options: For `sparse_matmul.convert`, such as `dtype` and `quiet`.
-            Blocks and diagonals that are already pruned need none.
+            Blocks and diagonals that are already pruned need none. `calibrate`
+            may also be shaped like the example, with any length and batch.
 
     Raises:
         OSError: The file could not be written.
@@ -63,9 +70,18 @@ def export(
         function = Function(module, example)
         _check_recurrent_layers(function)
         layout = find_layout(function, time_axis, state)
+        for name in function.frozen:
+            warn(
+                f"{name!r} is not a floating-point tensor, so the model has no such "
+                "input, and always uses its value in the example"
+            )
+        if "calibrate" in options:
+            options["calibrate"] = to_rows(options["calibrate"], function, layout)
+        if options.get("sparsity") is None and options.get("min_snr") is None:
+            options.pop("keep_diagonal", None)  # The converter finds a Pruner's.
         graph = _trace(function, layout)
         # Naming every input leaves the importer nothing to guess.
-        feeds = {name: _fed_by(layout, name) for name in layout.example}
+        feeds = dict.fromkeys(layout.example) | _feeds(layout)
         with tempfile.TemporaryDirectory() as folder:
             source, exact = Path(folder, "module.onnx"), Path(folder, "exact.smm")
             source.write_bytes(graph)
@@ -82,7 +98,7 @@ class _Traced(nn.Module):
 
     def __init__(self, function: Function, layout: Layout) -> None:
         super().__init__()
-        self.module = function.module
+        self.add_module(_WRAPPED, function.module)
         self._function = function
         self._layout = layout
 
@@ -93,8 +109,13 @@ class _Traced(nn.Module):
         return tuple(outputs[name].float() for name in names)
 
 
-def _fed_by(layout: Layout, name: str) -> str | None:
-    return f"next {name}" if name in layout.states else None
+def _feeds(layout: Layout) -> dict[str, str]:
+    """Each state's output in ONNX, where one with two uses needs two names."""
+    uses = [*layout.results, *layout.states.values()]
+    return {
+        name: output if uses.count(output) == 1 else f"{output} as {name}"
+        for name, output in layout.states.items()
+    }
 
 
 def _check_recurrent_layers(function: Function) -> None:
@@ -130,10 +151,7 @@ def _trace(function: Function, layout: Layout) -> bytes:
                 tuple(inputs.values()),
                 file,
                 input_names=list(inputs),
-                output_names=[
-                    *layout.results,
-                    *(f"next {name}" for name in layout.states),
-                ],
+                output_names=[*layout.results, *_feeds(layout).values()],
                 dynamic_axes={name: {axis: "time"} for name, axis in time.items()},
                 opset_version=_OPSET,
                 # The newer exporter fixes the length of a recurrent layer.
@@ -148,7 +166,7 @@ def _trace(function: Function, layout: Layout) -> bytes:
     if unused := [name for name in inputs if name not in used]:
         raise ValueError(f"{unused[0]!r} has no effect on the module's outputs")
     for node in model.graph.node:
-        node.name = node.name.removeprefix("/module/")  # That of _Traced.
+        node.name = node.name.removeprefix(f"/{_WRAPPED}/").replace(f"{_WRAPPED}.", "")
     return bytes(model.SerializeToString())
 
 

@@ -24,6 +24,8 @@ class Call:
     # none was given, and the number of time steps that it took.
     initial_states: dict[str, Tensor] = field(default_factory=dict)
     lengths: dict[str, int] = field(default_factory=dict)
+    # The state that each layer ended with, and that of every call of a layer.
+    last_states: dict[str, Tensor] = field(default_factory=dict)
     final_states: list[Tensor] = field(default_factory=list)
 
 
@@ -31,22 +33,29 @@ class Function:
     """Runs on the CPU, in float32 and evaluation mode, with masks applied.
 
     Its inputs are the example's floating-point tensors, named after the
-    parameters of `forward`. All else in the example is a constant.
+    parameters of `forward`. All else in the example is a constant, and
+    `frozen` names the tensors among those.
     """
 
     def __init__(self, module: nn.Module, example: Tensor | Sequence[Any]) -> None:
         self.module = _copy_for_inference(_unwrap(module))
         arguments = tuple(example) if isinstance(example, Sequence) else (example,)
         names = _argument_names(self.module, len(arguments))
+        if not any(map(_is_float, pytree.tree_leaves(arguments[:1]))):
+            raise ValueError(
+                "the example's first argument holds no floating-point tensor. Give a "
+                "torch.Tensor of floats. For tokens, export the layers after the "
+                "embedding, and pass embedded vectors"
+            )
         leaves, self._structure = pytree.tree_flatten_with_path(arguments)
         self._leaves = [_to_cpu(leaf) for _, leaf in leaves]
-        self._places = {
-            ".".join([names[int(_key(path[0]))], *map(_key, path[1:])]): place
-            for place, (path, leaf) in enumerate(leaves)
-            if isinstance(leaf, Tensor) and leaf.is_floating_point()
-        }
-        if not self._places:
-            raise ValueError("the example holds no floating-point tensor")
+        self._names = [
+            ".".join([names[int(_key(path[0]))], *map(_key, path[1:])])
+            for path, _ in leaves
+        ]
+        tensors = [(i, x) for i, x in enumerate(self._leaves) if isinstance(x, Tensor)]
+        self._places = {self._names[i]: i for i, x in tensors if x.is_floating_point()}
+        self.frozen = [self._names[i] for i, x in tensors if not x.is_floating_point()]
         self.example = {name: self._leaves[i] for name, i in self._places.items()}
         for name, x in self.example.items():
             if x.numel() == 0:
@@ -66,6 +75,13 @@ class Function:
                 outputs[f"next_{name}" if name in inputs else name] = leaf
         return outputs
 
+    def name_leaves(self, arguments: tuple[Any, ...]) -> dict[str, Any] | None:
+        """Names the parts of arguments that have the example's structure."""
+        leaves = pytree.tree_leaves(arguments)
+        if len(leaves) != len(self._names):
+            return None
+        return dict(zip(self._names, leaves, strict=True))
+
     def watch(self, inputs: dict[str, Tensor]) -> Call:
         """Calls the module, and takes note of its recurrent layers."""
         call = Call()
@@ -80,7 +96,8 @@ class Function:
             name = layers[layer]
             call.initial_states.setdefault(name, _join(state))
             call.lengths[name] = call.lengths.get(name, 0) + length
-            call.final_states.append(_join(final))
+            call.last_states[name] = _join(final)
+            call.final_states.append(call.last_states[name])
 
         with contextlib.ExitStack() as hooks:
             for layer in layers:
@@ -145,6 +162,10 @@ def _argument_names(module: nn.Module, count: int) -> list[str]:
 def _key(entry: object) -> str:
     """One step of a path into nested tuples, lists and dicts."""
     return str(entry).strip(".[']")
+
+
+def _is_float(leaf: object) -> bool:
+    return isinstance(leaf, Tensor) and leaf.is_floating_point()
 
 
 def _to_cpu(leaf: Any) -> Any:

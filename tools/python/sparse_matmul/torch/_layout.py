@@ -4,7 +4,6 @@ A module declares neither its time axis nor its state. But only a batch or time
 axis can be lengthened, and only a batch can be cut in two without effect.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,15 +11,15 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from ._function import Call, Function
+from ._function import Function
+from ._states import check_carried, check_states, find_states
+from ._variations import Tensors, Variations
 
-Tensors = dict[str, Tensor]
 # Where one axis lies in each of the inputs that have it.
 Axis = dict[str, int]
 
 # Far above rounding in float32, and below the effect of any state worth having.
 _TOLERANCE = 1e-4
-_STATE_NAME = re.compile(r"^h[x0]?\b|hidden|state")
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class Layout:
     time: Axis  # Empty if the example is one step.
     states: dict[str, str]  # Each input that is state, and the output that feeds it.
     results: list[str]  # The outputs that a step returns.
+    # The axes along which data may hold more steps: batches, and then time.
+    step_axes: list[Axis]
 
     @property
     def length(self) -> int:
@@ -40,22 +41,6 @@ class Layout:
     def frames(self) -> Iterator[Tensors]:
         """The example, a step at a time."""
         return (_pick(self.example, self.time, i) for i in range(self.length))
-
-
-class Variations:
-    """Makes tensors like the given ones, and leaves PyTorch's seed alone."""
-
-    def __init__(self) -> None:
-        self._generator = torch.Generator().manual_seed(0)
-
-    def __call__(self, tensors: Tensors, names: Iterable[str]) -> Tensors:
-        """Varies those that are named. Signs stay, as for a logarithm."""
-        varied = dict(tensors)
-        for name in names:
-            x = tensors[name]
-            noise = torch.rand(x.shape, generator=self._generator)
-            varied[name] = x * (0.5 + noise / 2) if x.any() else noise
-        return varied
 
 
 def concatenate(parts: Sequence[Tensors], axis: Axis) -> Tensors:
@@ -110,14 +95,16 @@ def find_layout(
         raise ValueError(f'time_axis is {time_axis!r}, not a number, None or "auto"')
 
     times: list[Axis] = []
+    batches: list[Axis] = []
     if time_axis is not None:
-        example, times = _find_axes(function, example, time_axis)
+        example, times, batches = _find_axes(function, example, time_axis)
+    step_axes = [*batches, *times]
     sequences = {name for axis in times if _size(example, axis) > 1 for name in axis}
-    call = function.watch(example)
+    outputs = function(example)
     states = (
-        _find_states(function, example, call, sequences)
+        find_states(function, example, sequences)
         if state is None
-        else _check_states(state, example, call.outputs)
+        else check_states(state, example, outputs)
     )
     if states and time_axis == "auto":
         # With one frame and its state, the example is already a step.
@@ -126,14 +113,16 @@ def find_layout(
         axes = " or ".join(str(next(iter(axis.values()))) for axis in times)
         raise ValueError(f"axis {axes} of the example may be time: give time_axis")
     if not times and time_axis == "auto":
-        _check_carried(function, example, states)
+        check_carried(function, example, states)
 
     time = times[0] if times else {}
+    # Any other axis that was a candidate for time lies within a step.
+    step_axes = [a for a in step_axes if a == time or _size(example, a) == 1]
     example = example | {name: torch.zeros_like(example[name]) for name in states}
     unwanted = {*states.values(), *_final_states(function, example, time)}
-    results = [name for name in call.outputs if name not in unwanted]
+    results = [name for name in outputs if name not in unwanted]
     # A bare cell's state is also its result.
-    return Layout(example, time, states, results or list(call.outputs)[:1])
+    return Layout(example, time, states, results or list(outputs)[:1], step_axes)
 
 
 def _size(tensors: Tensors, axis: Axis) -> int:
@@ -183,8 +172,8 @@ def _check_repeatable(function: Function, example: Tensors) -> None:
 
 def _find_axes(
     function: Function, example: Tensors, time_axis: int | Literal["auto"]
-) -> tuple[Tensors, list[Axis]]:
-    """Returns the example with a batch of one, and the axes that may be time."""
+) -> tuple[Tensors, list[Axis], list[Axis]]:
+    """Returns the example with a batch of one, what may be time, and the batches."""
     vary = Variations()
     ndim = next(iter(example.values())).ndim
     recurrent: list[Axis] = []
@@ -220,9 +209,10 @@ def _find_axes(
                 )
     times = recurrent or others
     # Beside time, a second such axis is of bands or channels within a step.
-    for axis in batches[:1] if times else batches:
+    batches = batches[:1] if times else batches
+    for axis in batches:
         example = _first_of_batch(function, example, axis)
-    return example, times
+    return example, times, batches
 
 
 def _ways_to_share(example: Tensors, index: int) -> Iterator[Axis]:
@@ -230,14 +220,19 @@ def _ways_to_share(example: Tensors, index: int) -> Iterator[Axis]:
     leader, *others = example
     size = example[leader].shape[index]
     # A recurrent layer's state has its batch second, wherever the data has it.
-    for usual in dict.fromkeys((index, 1)):
-        axis = {leader: index}
-        yield axis
-        for name in others:
+    # Data comes first, so try each number of further inputs as data.
+    tried = [{leader: index}]
+    yield tried[0]
+    for data in len(others), *range(len(others)):
+        axis = tried[0]
+        for place, name in enumerate(others):
+            usual = index if place < data else 1
             fits = [i for i, n in enumerate(example[name].shape) if n == size]
             if usual in fits or len(fits) == 1:
                 axis = axis | {name: usual if usual in fits else fits[0]}
-                yield axis
+                if axis not in tried:
+                    tried.append(axis)
+                    yield axis
 
 
 def _first_of_batch(function: Function, example: Tensors, axis: Axis) -> Tensors:
@@ -247,62 +242,6 @@ def _first_of_batch(function: Function, example: Tensors, axis: Axis) -> Tensors
     except Exception:  # The module takes the items in groups.
         return example
     return one
-
-
-def _layers_moved_by(
-    function: Function, example: Tensors, names: Iterable[str]
-) -> dict[str, bool]:
-    """Whether each recurrent layer's initial state depends on these inputs."""
-    before = function.watch(example).initial_states
-    after = function.watch(Variations()(example, names)).initial_states
-    return {layer: not torch.equal(x, after[layer]) for layer, x in before.items()}
-
-
-def _find_states(
-    function: Function, example: Tensors, call: Call, sequences: set[str]
-) -> dict[str, str]:
-    """Pairs inputs and outputs of equal shapes, from the last backwards."""
-    main = next(iter(call.outputs))
-    free = list(call.outputs)
-    states = {}
-    for name in reversed(list(example)[1:]):
-        fits = [y for y in free if call.outputs[y].shape == example[name].shape]
-        if not fits or name in sequences:
-            continue
-        # The first output is the result, unless there is more than shape to go by.
-        if (
-            fits[-1] != main
-            or _STATE_NAME.search(name)
-            or any(_layers_moved_by(function, example, [name]).values())
-        ):
-            states[name] = fits[-1]
-            free.remove(fits[-1])
-    return dict(reversed(states.items()))
-
-
-def _check_states(
-    state: Mapping[str, str | None], inputs: Tensors, outputs: Tensors
-) -> dict[str, str]:
-    states = {source: result for source, result in state.items() if result is not None}
-    for source, result in states.items():
-        for name, known in ((source, list(inputs)[1:]), (result, list(outputs))):
-            if name not in known:
-                raise ValueError(f"state names {name!r}, but the choices are {known}")
-        if inputs[source].numel() != outputs[result].numel():
-            raise ValueError(f"state pairs {source!r} and {result!r}, of unequal sizes")
-    return states
-
-
-def _check_carried(
-    function: Function, example: Tensors, states: Mapping[str, str]
-) -> None:
-    for layer, moved in _layers_moved_by(function, example, states).items():
-        if not moved:
-            raise ValueError(
-                f"{layer} would start afresh at each step, with no time axis to "
-                "follow and no state that is both an argument and a result. Give "
-                "time_axis or state, or time_axis=None if that is what you mean"
-            )
 
 
 def _final_states(function: Function, example: Tensors, time: Axis) -> list[str]:

@@ -1,7 +1,8 @@
 """Gradual block pruning during training."""
 
-import operator
+import math
 from collections.abc import Mapping
+from typing import SupportsFloat
 
 from torch import nn
 
@@ -15,7 +16,9 @@ class Pruner:
     Call `step` after each step of the optimizer, which may be made before or
     after this. From step `start` to step `end`, each gate's density falls from
     1 along a cubic: fast at first, and slowly once few blocks are left. The
-    blocks with the lowest mean square go, and never come back.
+    blocks with the lowest mean square go, and never come back. If an earlier
+    checkpoint of the module is loaded after `end`, it is pruned to the final
+    density within `every` steps.
 
     Args:
         module: Its `nn.Linear`, `nn.GRU`, `nn.LSTM` and `nn.RNN` layers, and
@@ -24,7 +27,8 @@ class Pruner:
             PyTorch's order. A dict has either kind under the name of a layer or
             a weight, with `*` as a wildcard. The last key that matches wins,
             and a weight that none matches stays dense.
-        end: The step at which `density` is reached. At 0, that is now.
+        end: The step at which `density` is reached. At 0, that is now. Like
+            `start` and `every`, it is rounded to a whole step.
         start: The last step at which nothing is pruned.
         every: The number of steps between two prunings.
         block: "1x1", "1x4", "4x4", "8x4" or "16x1", rows by columns.
@@ -44,14 +48,15 @@ class Pruner:
         module: nn.Module,
         *,
         density: Density | Mapping[str, Density],
-        end: int,
-        start: int = 0,
-        every: int = 10,
+        end: float,
+        start: float = 0,
+        every: float = 10,
         block: str | tuple[int, int] = "4x4",
         keep_diagonal: bool = False,
         spare_narrow: bool = True,
     ) -> None:
-        start, end, every = map(operator.index, (start, end, every))
+        start, end = _to_steps(start, "start"), _to_steps(end, "end")
+        every = _to_steps(every, "every")
         if not 0 <= start <= end:
             raise ValueError(f"start is {start}, but must be from 0 to end, {end}")
         if every < 1:
@@ -65,7 +70,8 @@ class Pruner:
         )
         self._start, self._end, self._every = start, end, every
         self._steps = 0
-        self._finished = False  # Whether the masks have their final densities.
+        # The weights that each mask keeps at its final density, once known.
+        self._final_counts: list[int] | None = None
         self._removed = False
         for target in self._targets:
             _masks.attach(target.matrix.layer, target.matrix.name)
@@ -97,16 +103,19 @@ class Pruner:
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Carries on from where `state_dict` was called."""
         self._steps = state["steps"]
-        self._finished = False
+        self._final_counts = None
 
     def _advance(self, steps: int) -> None:
         self._require_masks()
         self._steps = steps
         on_beat = steps > self._start and (steps - self._start) % self._every == 0
-        if steps >= self._end and not self._finished:
-            self._prune(0)
-            self._finished = True
-        elif steps < self._end and on_beat:
+        if steps >= self._end:
+            # Loading a checkpoint of the module may bring fuller masks back.
+            final = self._final_counts
+            if final is None or (on_beat and self._counts() != final):
+                self._prune(0)
+                self._final_counts = self._counts()
+        elif on_beat:
             self._prune(((self._end - steps) / (self._end - self._start)) ** 3)
         # For code that reads a layer's weight without calling the layer.
         for target in self._targets:
@@ -120,6 +129,17 @@ class Pruner:
             mask = target.grid.shrink(matrix.mask, matrix.unmasked.detach(), densities)
             matrix.layer.register_buffer(f"{matrix.name}_mask", mask)
 
+    def _counts(self) -> list[int]:
+        return [int(target.matrix.mask.count_nonzero()) for target in self._targets]
+
     def _require_masks(self) -> None:
         if self._removed:
             raise RuntimeError("this Pruner's masks have been removed")
+
+
+def _to_steps(value: object, argument: str) -> int:
+    if not isinstance(value, SupportsFloat):
+        raise TypeError(f"{argument} must be a number of steps, not {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{argument} is {value}, but must be finite")
+    return round(float(value))
