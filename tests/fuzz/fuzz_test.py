@@ -14,7 +14,7 @@ SHORT_RUNS = {"array": 5000, "checkpoint": 3000, "model": 1000, "onnx": 1000}
 
 
 @pytest.mark.parametrize("name", SEEDS)
-def test_fuzzer(name, tmp_path, monkeypatch):
+def test_fuzzer(name, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     corpus = tmp_path / "corpus"
     corpus.mkdir()
@@ -29,8 +29,10 @@ def test_fuzzer(name, tmp_path, monkeypatch):
         f"-artifact_prefix={fuzzer}-",
         "-entropic=0",  # With this many features, it takes half the time.
         "-max_len=65536",
+        "-print_final_stats=1",
         "-rss_limit_mb=4096",
         "-timeout=300",
         "-verbosity=0",
     ]
-    assert subprocess.call([fuzzer, corpus, *length, *flags]) == 0
+    with capfd.disabled():
+        assert subprocess.call([fuzzer, corpus, *length, *flags]) == 0
