@@ -35,7 +35,8 @@ def test_half_the_blocks(name):
     by_magnitude = second_half_snr(name, *flags, calibrated=False)
     gain = second_half_snr(name, *flags) - by_magnitude
     assert gain >= (6 if name == "dtln_1" else 0)
-    assert density() == pytest.approx(0.5, abs=0.02)
+    # Blocks that hang over an edge count whole, and thin matrices have many.
+    assert density() == pytest.approx(0.5, abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["dtln_1", "nsnet2"])
