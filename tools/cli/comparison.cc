@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
-#include <random>
 #include <vector>
 
 #include "layers/status_macros.h"
 #include "tools/cli/step_timer.h"
+#include "tools/cli/stream_timing.h"
 #include "tools/compress/runner.h"
 #include "tools/compress/snr.h"
 
@@ -22,14 +22,6 @@ size_t CountSteps(size_t input_size, size_t output_size) {
   const size_t wanted = std::clamp<size_t>(4096 / output_size, 32, 256);
   const size_t most = (size_t{1} << 20) / (input_size + output_size);
   return std::clamp<size_t>(most, 1, wanted);
-}
-
-std::vector<float> RandomValues(size_t count) {
-  std::minstd_rand random;
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  std::vector<float> values(count);
-  for (float& value : values) value = uniform(random);
-  return values;
 }
 
 // Leaves in `inputs` the random ones that it used.

@@ -18,10 +18,7 @@ constexpr double kMinProfileSteps = 3;
 constexpr double kMaxProfileSteps = 1000;
 
 std::vector<float> ChooseInput(const Model& model, Stream& stream) {
-  std::minstd_rand random;
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  std::vector<float> input(model.input_size());
-  for (float& value : input) value = uniform(random);
+  std::vector<float> input = RandomValues(model.input_size());
   std::vector<float> output(model.output_size());
   if (stream.Step(input, absl::MakeSpan(output)) != StepResult::kOk) {
     for (float& value : input) value = std::abs(value);
@@ -31,6 +28,14 @@ std::vector<float> ChooseInput(const Model& model, Stream& stream) {
 }
 
 }  // namespace
+
+std::vector<float> RandomValues(size_t count) {
+  std::minstd_rand random;
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  std::vector<float> values(count);
+  for (float& value : values) value = uniform(random);
+  return values;
+}
 
 absl::StatusOr<StreamTiming> TimeStream(const Model& model,
                                         const StreamOptions& options,

@@ -4,6 +4,7 @@
 #define TOOLS_CLI_STREAM_TIMING_H_
 
 #include <chrono>
+#include <cstddef>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -11,6 +12,9 @@
 #include "tools/cli/step_timer.h"
 
 namespace sparse_matmul::internal {
+
+// Uniform in [-1, 1], and the same at every call.
+std::vector<float> RandomValues(size_t count);
 
 struct StreamTiming {
   int threads = 0;  // That the stream really had.
