@@ -29,6 +29,7 @@ sparse_matmul_shrink(-Os
   layers/model/stages.cc
   layers/model/value_store.cc
   layers/partition.cc
+  numerics/tensor.cc
   threading/worker_pool.cc)
 
 # These pack weights or call kernels, and gain only size from -O3.

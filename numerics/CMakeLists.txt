@@ -9,7 +9,8 @@ target_sources(sparse_matmul PRIVATE
   kernels/scalar/kernels.cc
   number_format.cc
   random.cc
-  require.cc)
+  require.cc
+  tensor.cc)
 
 # Where a vector of floats and one of integers share a stack slot, g++ 12 for ARM
 # can move a load ahead of its store.

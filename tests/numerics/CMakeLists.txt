@@ -5,4 +5,5 @@ sparse_matmul_test(numerics_test SOURCES
   float16_types_test.cc
   isa_test.cc
   kernel_table_test.cc
-  sampling_test.cc)
+  sampling_test.cc
+  tensor_test.cc)

@@ -39,7 +39,8 @@ nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
   bind_convert.cc
   bind_model.cc
   module.cc
-  numpy_array.cc)
+  numpy_array.cc
+  numpy_tensor.cc)
 sparse_matmul_set_options(sparse_matmul_python)
 set_target_properties(sparse_matmul_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -45,6 +45,10 @@ void ImportNumpy() {
   ndarray_type = type.release();
 }
 
+bool IsNativeArray(nb::handle object) {
+  return AsNativeArray(object) != nullptr;
+}
+
 std::optional<PlainArray> AsPlainArray(nb::handle object) {
   PyArrayObject* array = AsNativeArray(object);
   if (array == nullptr || PyArray_TYPE(array) != NPY_FLOAT ||

@@ -18,6 +18,9 @@ namespace sparse_matmul::internal {
 // Must come before the rest.
 void ImportNumpy();
 
+// Whether it is a numpy.ndarray, and no subclass, of native and aligned values.
+bool IsNativeArray(nanobind::handle object);
+
 // A numpy.ndarray, and no subclass, of native and aligned float32 in C order.
 struct PlainArray {
   absl::Span<const intptr_t> shape;
