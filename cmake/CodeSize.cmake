@@ -30,6 +30,9 @@ sparse_matmul_shrink(-Os
   layers/model/value_store.cc
   layers/partition.cc
   numerics/tensor.cc
+  numerics/cuda/cuda_nm_matrix.cc
+  numerics/cuda/device.cc
+  numerics/cuda/host_product.cc
   threading/worker_pool.cc)
 
 # These pack weights or call kernels, and gain only size from -O3.

@@ -11,6 +11,7 @@ target_sources(sparse_matmul PRIVATE
   random.cc
   require.cc
   tensor.cc)
+add_subdirectory(cuda)
 
 # Where a vector of floats and one of integers share a stack slot, g++ 12 for ARM
 # can move a load ahead of its store.

@@ -1,0 +1,5 @@
+target_sources(sparse_matmul PRIVATE
+  cuda_nm_matrix.cc
+  device.cc
+  host_product.cc
+  no_cuda.cc)

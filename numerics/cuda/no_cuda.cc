@@ -1,0 +1,13 @@
+// Stands in for the CUDA runtime in a build without SPARSE_MATMUL_CUDA.
+
+#include "numerics/cuda/device.h"
+
+namespace sparse_matmul::internal {
+
+absl::StatusOr<Device*> OpenCudaDevice() {
+  return absl::UnimplementedError(
+      "this build of sparse_matmul has no CUDA support; build it with "
+      "-DSPARSE_MATMUL_CUDA=ON");
+}
+
+}  // namespace sparse_matmul::internal
