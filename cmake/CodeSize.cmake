@@ -31,7 +31,7 @@ sparse_matmul_shrink(-Os
   layers/partition.cc
   numerics/tensor.cc
   numerics/cuda/cuda_nm_matrix.cc
-  numerics/cuda/device.cc
+  numerics/cuda/gpu.cc
   numerics/cuda/host_product.cc
   threading/worker_pool.cc)
 

@@ -1,5 +1,5 @@
 target_sources(sparse_matmul PRIVATE
   cuda_nm_matrix.cc
-  device.cc
+  gpu.cc
   host_product.cc
   no_cuda.cc)

@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "numerics/cuda/device.h"
+#include "numerics/cuda/gpu.h"
 
 namespace sparse_matmul {
 
 absl::StatusOr<CudaNmMatrix> CudaNmMatrix::Create(const CudaNmWeights& weights,
                                                   int largest_batch) {
-  const absl::StatusOr<internal::Device*> device = internal::OpenDevice();
-  if (!device.ok()) return device.status();
-  auto uploaded = (*device)->Upload(weights, largest_batch);
+  const absl::StatusOr<internal::Gpu*> gpu = internal::OpenGpu();
+  if (!gpu.ok()) return gpu.status();
+  auto uploaded = (*gpu)->Upload(weights, largest_batch);
   if (!uploaded.ok()) return uploaded.status();
   CudaNmMatrix matrix;
   matrix.matrix_ = *std::move(uploaded);

@@ -23,23 +23,23 @@ void CopyColumns(uint8_t* to, size_t to_pitch, const uint8_t* from,
 HostProduct::HostProduct(CudaNmMatrix matrix, int max_columns)
     : matrix_(std::move(matrix)),
       max_columns_(max_columns),
-      input_pitch_(Aligned(matrix_.cols() * BytesOf(matrix_.type()))),
+      input_pitch_(Aligned(matrix_.cols() * DTypeSize(matrix_.type()))),
       output_offset_(Aligned((input_pitch_ + sizeof(float)) * max_columns)) {}
 
 absl::StatusOr<std::unique_ptr<HostProduct>> HostProduct::Create(
     const CudaNmMatrix& matrix, int max_columns) {
   std::unique_ptr<HostProduct> result(
       new HostProduct(matrix, std::max(max_columns, 1)));
-  Device& device = matrix.matrix_->device();
+  Gpu& gpu = matrix.matrix_->gpu();
   const size_t bytes =
       result->output_offset_ +
       Aligned(matrix.rows() * sizeof(float)) * result->max_columns_;
   absl::Status status =
-      result->on_device_.Allocate(device, Memory::kDevice, bytes);
+      result->on_device_.Allocate(gpu, Memory::kDevice, bytes);
   if (status.ok()) {
-    status = result->on_host_.Allocate(device, Memory::kPinnedHost, bytes);
+    status = result->on_host_.Allocate(gpu, Memory::kPinnedHost, bytes);
   }
-  if (status.ok()) status = result->stream_.Open(device);
+  if (status.ok()) status = result->stream_.Open(gpu);
   if (!status.ok()) return status;
   std::memset(result->on_host_.data(), 0, result->output_offset_);
   return result;
@@ -51,7 +51,7 @@ absl::Status HostProduct::Multiply(const CudaNmProduct& product) {
   if (full.output_stride == 0) full.output_stride = matrix_.rows();
   if (full.batch <= 0 || full.input == nullptr || full.output == nullptr ||
       full.input_stride < matrix_.cols() ||
-      full.output_stride < matrix_.rows()) {
+      full.output_stride < matrix_.rows() || !IsOutputType(full.output_type)) {
     // The matrix says what is wrong, if anything, and queues nothing.
     return matrix_.Multiply(product, stream_.get());
   }
@@ -66,8 +66,8 @@ absl::Status HostProduct::Multiply(const CudaNmProduct& product) {
 
 absl::Status HostProduct::RoundTrip(const CudaNmProduct& product, int first,
                                     int count) {
-  const size_t input_size = BytesOf(matrix_.type());
-  const size_t output_size = BytesOf(product.output_type);
+  const size_t input_size = DTypeSize(matrix_.type());
+  const size_t output_size = DTypeSize(product.output_type);
   const size_t output_pitch = Aligned(matrix_.rows() * output_size);
   uint8_t* const host = on_host_.data();
 
@@ -91,13 +91,13 @@ absl::Status HostProduct::RoundTrip(const CudaNmProduct& product, int first,
     sent += count * sizeof(float);
   }
 
-  Device& device = matrix_.matrix_->device();
+  Gpu& gpu = matrix_.matrix_->gpu();
   absl::Status status =
-      device.CopyToDevice(on_device_.data(), host, sent, stream_.get());
+      gpu.CopyToDevice(on_device_.data(), host, sent, stream_.get());
   if (status.ok()) status = matrix_.Multiply(staged, stream_.get());
   if (status.ok()) {
-    status = device.CopyToHost(host + output_offset_, staged.output,
-                               count * output_pitch, stream_.get());
+    status = gpu.CopyToHost(host + output_offset_, staged.output,
+                            count * output_pitch, stream_.get());
   }
   status = stream_.Finish(std::move(status));
   if (!status.ok()) return status;

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "numerics/cuda/device.h"
+#include "numerics/cuda/gpu.h"
 #include "sparse_matmul/numerics/cuda_nm_matrix.h"
 
 namespace sparse_matmul::internal {
@@ -41,9 +41,9 @@ class HostProduct {
   // after them their scales. The output starts at `output_offset_`.
   size_t input_pitch_;
   size_t output_offset_;
-  DeviceBuffer on_host_;
-  DeviceBuffer on_device_;
-  DeviceStream stream_;
+  GpuBuffer on_host_;
+  GpuBuffer on_device_;
+  GpuStream stream_;
 };
 
 }  // namespace sparse_matmul::internal

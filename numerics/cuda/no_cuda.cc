@@ -1,10 +1,10 @@
 // Stands in for the CUDA runtime in a build without SPARSE_MATMUL_CUDA.
 
-#include "numerics/cuda/device.h"
+#include "numerics/cuda/gpu.h"
 
 namespace sparse_matmul::internal {
 
-absl::StatusOr<Device*> OpenCudaDevice() {
+absl::StatusOr<Gpu*> OpenCudaGpu() {
   return absl::UnimplementedError(
       "this build of sparse_matmul has no CUDA support; build it with "
       "-DSPARSE_MATMUL_CUDA=ON");

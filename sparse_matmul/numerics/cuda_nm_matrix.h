@@ -11,24 +11,23 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "sparse_matmul/export.h"
+#include "sparse_matmul/numerics/tensor.h"
 
 struct CUstream_st;
 
 namespace sparse_matmul {
 namespace internal {
-class DeviceMatrix;
+class GpuMatrix;
 class HostProduct;
 }  // namespace internal
 
 // The same type as cudaStream_t.
 using CudaStream = CUstream_st*;
 
-enum class CudaType { kFloat32, kFloat16, kBfloat16, kInt8 };
-
 // A matrix in host memory, which is read only during `Create`.
 struct CudaNmWeights {
-  // Any but kFloat32.
-  CudaType type = CudaType::kBfloat16;
+  // kFloat16, kBfloat16 or kInt8.
+  DType type = DType::kBfloat16;
   int rows = 0;
   // Of the dense matrix. A multiple of 4.
   int cols = 0;
@@ -56,8 +55,8 @@ struct CudaNmProduct {
   void* output = nullptr;
   // Elements from one column to the next, or 0 for `rows`.
   int64_t output_stride = 0;
-  // Any but kInt8. A 16-bit result is rounded once, to nearest even.
-  CudaType output_type = CudaType::kFloat32;
+  // kFloat32, or kFloat16 or kBfloat16, rounded once to nearest even.
+  DType output_type = DType::kFloat32;
   // Makes negative results zero. A NaN stays NaN.
   bool relu = false;
   // For a kInt8 matrix only: one for each column, or null for ones.
@@ -94,7 +93,7 @@ class CudaNmMatrix {
   SPARSE_MATMUL_EXPORT absl::Status Multiply(const CudaNmProduct& product,
                                              CudaStream stream) const;
 
-  CudaType type() const { return type_; }
+  DType type() const { return type_; }
   int rows() const { return rows_; }
   int cols() const { return cols_; }
 
@@ -103,8 +102,8 @@ class CudaNmMatrix {
 
   CudaNmMatrix() = default;
 
-  std::shared_ptr<const internal::DeviceMatrix> matrix_;
-  CudaType type_ = CudaType::kBfloat16;
+  std::shared_ptr<const internal::GpuMatrix> matrix_;
+  DType type_ = DType::kBfloat16;
   int rows_ = 0;
   int cols_ = 0;
 };

@@ -1,8 +1,8 @@
 // All that host code asks of a GPU. The CUDA runtime implements it, and so does
 // the tests' emulation, which therefore runs the same host code.
 
-#ifndef NUMERICS_CUDA_DEVICE_H_
-#define NUMERICS_CUDA_DEVICE_H_
+#ifndef NUMERICS_CUDA_GPU_H_
+#define NUMERICS_CUDA_GPU_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -14,20 +14,20 @@
 
 namespace sparse_matmul::internal {
 
-class Device;
+class Gpu;
 struct KernelLaunch;
 
-constexpr int BytesOf(CudaType type) {
-  if (type == CudaType::kFloat32) return 4;
-  return type == CudaType::kInt8 ? 1 : 2;
+constexpr bool IsOutputType(DType type) {
+  return type == DType::kFloat32 || type == DType::kFloat16 ||
+         type == DType::kBfloat16;
 }
 
 // What a CudaNmMatrix holds.
-class DeviceMatrix {
+class GpuMatrix {
  public:
-  virtual ~DeviceMatrix() = default;
+  virtual ~GpuMatrix() = default;
 
-  virtual Device& device() const = 0;
+  virtual Gpu& gpu() const = 0;
   virtual absl::Status Multiply(const CudaNmProduct& product,
                                 CudaStream stream) const = 0;
 };
@@ -35,7 +35,7 @@ class DeviceMatrix {
 enum class Memory { kDevice, kPinnedHost };
 
 // One GPU. Any thread may call it, whatever that thread's current device.
-class Device {
+class Gpu {
  public:
   // The result is aligned to 256 bytes.
   virtual absl::StatusOr<void*> Allocate(Memory memory, size_t bytes) = 0;
@@ -57,53 +57,53 @@ class Device {
 
   // As `CudaNmMatrix::Create`. It is virtual so that a build with no device
   // holds no packer.
-  virtual absl::StatusOr<std::shared_ptr<const DeviceMatrix>> Upload(
+  virtual absl::StatusOr<std::shared_ptr<const GpuMatrix>> Upload(
       const CudaNmWeights& weights, int largest_batch) = 0;
 
  protected:
-  ~Device() = default;
+  ~Gpu() = default;
 };
 
 // The calling thread's current GPU, which lasts as long as the process, or one
 // of the first three errors of `CudaNmMatrix::Create`.
-absl::StatusOr<Device*> OpenDevice();
+absl::StatusOr<Gpu*> OpenGpu();
 
-// For tests: makes `OpenDevice` return `device`, until it is called with null.
-void ForceDevice(Device* device);
+// For tests: makes `OpenGpu` return `gpu`, until it is called with null.
+void ForceGpu(Gpu* gpu);
 
-// `OpenDevice` when none is forced. The build chooses its definition.
-absl::StatusOr<Device*> OpenCudaDevice();
+// `OpenGpu` when none is forced. The build chooses its definition.
+absl::StatusOr<Gpu*> OpenCudaGpu();
 
 // Owns memory of a device, which must outlive it.
-class DeviceBuffer {
+class GpuBuffer {
  public:
-  DeviceBuffer() = default;
-  DeviceBuffer(const DeviceBuffer&) = delete;
-  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
-  ~DeviceBuffer();
+  GpuBuffer() = default;
+  GpuBuffer(const GpuBuffer&) = delete;
+  GpuBuffer& operator=(const GpuBuffer&) = delete;
+  ~GpuBuffer();
 
   // Call it once.
-  absl::Status Allocate(Device& device, Memory memory, size_t bytes);
+  absl::Status Allocate(Gpu& gpu, Memory memory, size_t bytes);
 
   // Null until it is allocated.
   uint8_t* data() const { return data_; }
 
  private:
-  Device* device_ = nullptr;
+  Gpu* gpu_ = nullptr;
   Memory memory_ = Memory::kDevice;
   uint8_t* data_ = nullptr;
 };
 
 // Owns a stream of a device, which must outlive it.
-class DeviceStream {
+class GpuStream {
  public:
-  DeviceStream() = default;
-  DeviceStream(const DeviceStream&) = delete;
-  DeviceStream& operator=(const DeviceStream&) = delete;
-  ~DeviceStream();
+  GpuStream() = default;
+  GpuStream(const GpuStream&) = delete;
+  GpuStream& operator=(const GpuStream&) = delete;
+  ~GpuStream();
 
   // Call it once.
-  absl::Status Open(Device& device);
+  absl::Status Open(Gpu& gpu);
 
   CudaStream get() const { return stream_; }
 
@@ -112,10 +112,10 @@ class DeviceStream {
   absl::Status Finish(absl::Status queued) const;
 
  private:
-  Device* device_ = nullptr;
+  Gpu* gpu_ = nullptr;
   CudaStream stream_ = nullptr;
 };
 
 }  // namespace sparse_matmul::internal
 
-#endif  // NUMERICS_CUDA_DEVICE_H_
+#endif  // NUMERICS_CUDA_GPU_H_
