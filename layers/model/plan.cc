@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "layers/model/phases.h"
 
@@ -24,8 +25,8 @@ bool OneProductDominates(const StagedGraph& staged) {
   return 3 * largest > 2 * total;
 }
 
-bool HasProductToBatch(const StagedGraph& staged) {
-  for (const Phase& phase : PhasesOverTime(staged)) {
+bool HasProductToBatch(const StagedGraph& staged, const std::vector<Phase>& phases) {
+  for (const Phase& phase : phases) {
     for (const int s : phase.stages) {
       const Stage& stage = staged.stages[s];
       if (!phase.recurrent && stage.Is<Linear>() &&
@@ -42,16 +43,17 @@ Plan::Plan(std::shared_ptr<const Graph> source, const PlanOptions& options,
            const KernelTable& kernels)
     : graph(std::move(source)),
       model(*graph, options, kernels),
-      step(MakeSchedule(model, ScheduleKind::kStep)),
+      step(MakeSchedule(model, ScheduleKind::kStep, {WholeStep(model.staged)})),
       alternate_sweeps(OneProductDominates(model.staged)) {
   const auto fits = [](const Schedule& schedule) {
     return schedule.shared_floats + schedule.private_floats <=
            kMostFloatsToBatch;
   };
-  if (!options.lone_stream || !fits(step) || !HasProductToBatch(model.staged))
-    return;
+  if (!options.lone_stream || !fits(step)) return;
+  const std::vector<Phase> phases = PhasesOverTime(model.staged);
+  if (!HasProductToBatch(model.staged, phases)) return;
   // It may need far more, since all that a loop reads is made before it.
-  Schedule batched = MakeSchedule(model, ScheduleKind::kOverTime);
+  Schedule batched = MakeSchedule(model, ScheduleKind::kOverTime, phases);
   if (fits(batched)) over_time = std::move(batched);
 }
 

@@ -37,6 +37,11 @@ struct Plan {
   bool alternate_sweeps = false;
 };
 
+// A plan's source that does not own `graph`, which must outlive the plan.
+inline std::shared_ptr<const Graph> Borrow(const Graph& graph) {
+  return {std::shared_ptr<void>(), &graph};
+}
+
 }  // namespace sparse_matmul::internal
 
 #endif  // LAYERS_MODEL_PLAN_H_

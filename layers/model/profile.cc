@@ -83,9 +83,8 @@ absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
                                                  absl::Span<const float> input,
                                                  int steps) {
   SM_ASSIGN_OR_RETURN(const KernelTable* kernels, ActiveKernels());
-  // The plan borrows the graph.
   const auto plan = std::make_shared<Plan>(
-      std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph),
+      Borrow(graph),
       PlanOptions{1, false, /*lone_stream=*/false}, *kernels);
   SM_ASSIGN_OR_RETURN(const auto times, TimeTasks(plan, input, steps));
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "layers/model/handoffs.h"
-#include "layers/model/phases.h"
 #include "layers/model/stage_tasks.h"
 #include "layers/model/value_store.h"
 #include "numerics/cpu_features.h"
@@ -47,12 +46,8 @@ class Scheduler {
     schedule_.private_state_floats = store_.size(Space::kPrivate);
   }
 
-  Schedule Make() && {
-    if (kind_ == ScheduleKind::kOverTime) {
-      for (const Phase& phase : PhasesOverTime(staged_)) AddPhase(phase);
-    } else {
-      AddPhase(WholeStep(staged_));
-    }
+  Schedule Make(const std::vector<Phase>& phases) && {
+    for (const Phase& phase : phases) AddPhase(phase);
     for (const Port& port : staged_.graph.outputs) AddOutput(port.value);
     schedule_.constants.resize(store_.size(Space::kConstant));
     schedule_.shared_floats = store_.size(Space::kShared);
@@ -170,12 +165,12 @@ class Scheduler {
                                      [](auto& m) { return m.unpublished; });
     if (publish) {
       handoffs_.Publish();
-      AddToAll([](const Frame& frame) { frame.lock->Produce(frame.worker); });
+      Announce([](const Frame& frame) { frame.lock->Produce(frame.worker); });
       const int* const filler = std::find_if(fillers.begin(), fillers.end(),
                                              [&](int s) { return CanFill(s); });
       if (filler != fillers.end()) {
         // A peer that is asleep must not stay so for that long.
-        AddToAll(
+        Announce(
             [](const Frame& frame) { frame.lock->WakePeers(frame.worker); });
         AddStage(*filler);
       }
@@ -184,7 +179,7 @@ class Scheduler {
       // Even a worker that needs no one wakes those that need it.
       if (!publish && missing[worker].peers.empty()) continue;
       handoffs_.Wait(worker, missing[worker].peers);
-      Add(worker, WaitTask(std::move(missing[worker])), true);
+      Add(worker, WaitTask(std::move(missing[worker])), true).activity = Activity::kWait;
     }
   }
 
@@ -198,15 +193,15 @@ class Scheduler {
                        [](auto& m) { return m.peers.empty(); });
   }
 
-  void Add(int worker, Task task, bool all_columns, int node = kNone) {
+  Schedule::Entry& Add(int worker, Task task, bool all_columns, int node = kNone) {
     const int loop =
         recurrent_loop_ != kNone || all_columns ? recurrent_loop_ : loops_++;
-    schedule_.tasks[worker].push_back({std::move(task), node, loop});
+    return schedule_.tasks[worker].emplace_back(Schedule::Entry{std::move(task), node, loop});
   }
 
-  void AddToAll(const Task& task) {
+  void Announce(const Task& task) {
     for (int worker = 0; worker < model_.workers; ++worker)
-      Add(worker, task, true);
+      Add(worker, task, true).activity = Activity::kAnnounce;
   }
 
   const PackedModel& model_;
@@ -224,9 +219,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind) {
+Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind, const std::vector<Phase>& phases) {
   const ScopedFloatMode mode;  // Constants are folded.
-  return Scheduler(model, kind).Make();
+  return Scheduler(model, kind).Make(phases);
 }
 
 }  // namespace sparse_matmul::internal

@@ -4,13 +4,22 @@
 #define LAYERS_MODEL_SCHEDULE_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "layers/model/packed_model.h"
+#include "layers/model/phases.h"
 #include "layers/model/task.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 
 namespace sparse_matmul::internal {
+
+// What a task is for.
+enum class Activity : uint8_t {
+  kCompute,
+  kAnnounce,  // Tells the peers what is ready, and never waits.
+  kWait,
+};
 
 struct Schedule {
   struct Entry {
@@ -19,6 +28,7 @@ struct Schedule {
     // Without one, the task does all the columns of its frame. Consecutive
     // tasks of one loop are given a column at a time.
     int loop = kNone;
+    Activity activity = Activity::kCompute;
   };
 
   std::vector<std::vector<Entry>> tasks;  // By worker.
@@ -46,8 +56,10 @@ enum class ScheduleKind {
   kOverTime,  // Its columns are consecutive steps of one stream.
 };
 
-// Its tasks point into `model`.
-Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind);
+// `phases` are the WholeStep or the PhasesOverTime of `model`, as `kind` says.
+// The tasks point into `model`.
+Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind,
+                      const std::vector<Phase>& phases);
 
 }  // namespace sparse_matmul::internal
 

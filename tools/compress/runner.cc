@@ -12,9 +12,8 @@ namespace {
 
 absl::StatusOr<std::unique_ptr<Executor>> Start(const Graph& graph,
                                                 const KernelTable& kernels) {
-  const std::shared_ptr<const Graph> borrowed(std::shared_ptr<void>(), &graph);
   return Executor::Create(
-      std::make_shared<Plan>(borrowed, PlanOptions{}, kernels));
+      std::make_shared<Plan>(Borrow(graph), PlanOptions{}, kernels));
 }
 
 bool HasFloatWeights(const Node& node) {
