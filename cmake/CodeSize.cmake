@@ -33,6 +33,9 @@ sparse_matmul_shrink(-Os
   numerics/cuda/cuda_nm_matrix.cc
   numerics/cuda/gpu.cc
   numerics/cuda/host_product.cc
+  numerics/c_order.cc
+  threading/sharded_array.cc
+  threading/shards.cc
   threading/worker_pool.cc)
 
 # These pack weights or call kernels, and gain only size from -O3.

@@ -51,6 +51,7 @@ foreach(library IN LISTS sparse_matmul_libraries)
     "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>"
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_libraries(${library}
-    PUBLIC absl::base absl::span absl::status absl::statusor Threads::Threads
+    PUBLIC absl::base absl::function_ref absl::span absl::status absl::statusor
+      Threads::Threads
     PRIVATE absl::strings absl::str_format glog::glog ZLIB::ZLIB)
 endforeach()

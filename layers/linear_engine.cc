@@ -14,9 +14,25 @@
 #include "layers/partition.h"
 #include "numerics/kernels/kernel_table.h"
 #include "sparse_matmul/internal/require.h"
+#include "sparse_matmul/threading/sharded_array.h"
 #include "threading/epoch_lock.h"
 
 namespace sparse_matmul::internal {
+namespace {
+
+// The app's threads are first seen in a call, which must take no page fault.
+ShardedArray AllocateShards(const std::vector<LinearShare>& shares) {
+  size_t floats = 0;
+  for (const LinearShare& share : shares)
+    floats = std::max(floats, share.scratch_size());
+  return ShardedArray::ForThreads(static_cast<int>(shares.size()),
+                                  DType::kFloat32,
+                                  {static_cast<int64_t>(floats)},
+                                  FirstTouch::kCaller)
+      .value();
+}
+
+}  // namespace
 
 struct LinearEngine::Plan {
   std::shared_ptr<const LinearWeights> weights =
@@ -29,13 +45,15 @@ struct LinearEngine::Plan {
 };
 
 struct LinearEngine::Workspace {
-  explicit Workspace(const Plan& plan) : scratch(plan.shares.size()) {
-    for (size_t i = 0; i < scratch.size(); ++i) {
-      plan.shares[i].Allocate(scratch[i]);
+  explicit Workspace(const Plan& plan)
+      : shards(AllocateShards(plan.shares)), scratch(plan.shares.size()) {
+    for (int i = 0; i < plan.workers(); ++i) {
+      plan.shares[i].LayOut(shards.values<float>(i).data(), scratch[i]);
     }
     if (plan.sliced) lock.emplace(plan.workers());
   }
 
+  ShardedArray shards;
   std::vector<LinearShare::Scratch> scratch;
   std::optional<EpochLock> lock;
 };

@@ -19,6 +19,11 @@ constexpr double kEarlyCycles = 100;
 // For each pass over the weights. More would crowd them out of the cache.
 constexpr int kColumnsAtOnce = 2 * kMaxBatch;
 
+size_t WholeLines(size_t floats) {
+  constexpr size_t kLine = kCacheLine / sizeof(float);
+  return (floats + kLine - 1) / kLine * kLine;
+}
+
 bool IsHalfFloat(NumberFormat format) {
   return format.type == ElementType::kBfloat16 ||
          format.type == ElementType::kFloat16;
@@ -74,17 +79,34 @@ LinearShare::LinearShare(const LinearWeights& weights, Range rows,
   late_ = PackedRows(matrix, rows, std::move(lanes), kernels);
   early_ = PackedRows(matrix, late_, std::move(own), kernels);
   early_bias_ = early_.BySlot(weights.bias);
+  late_bias_ = late_.BySlot(weights.bias);
 }
 
-void LinearShare::Allocate(Scratch& scratch) const {
+LinearShare::BufferSizes LinearShare::buffer_sizes() const {
+  const size_t batch = kColumnsAtOnce;
+  const bool float_sums = weights_.sum.type == ElementType::kFloat32;
+  return {WholeLines(late_bias_.size()),
+          WholeLines(
+              IsHalfFloat(weights_.input) ? batch * weights_.matrix.cols : 0),
+          WholeLines(float_sums ? batch * rows_.size() : 0)};
+}
+
+size_t LinearShare::scratch_size() const {
+  const auto [partial_sums, inputs, outputs] = buffer_sizes();
+  return partial_sums + inputs + outputs;
+}
+
+void LinearShare::LayOut(float* shard, Scratch& scratch) const {
+  const auto take = [&](size_t size) {
+    return size > 0 ? std::exchange(shard, shard + size) : nullptr;
+  };
+  const BufferSizes sizes = buffer_sizes();
+  scratch.partial_sums = take(sizes.partial_sums);
+  scratch.inputs = take(sizes.inputs);
+  scratch.outputs = take(sizes.outputs);
   // Rows with no early tiles keep the bias for good.
-  scratch.partial_sums = late_.BySlot(weights_.bias);
-  if (IsHalfFloat(weights_.input)) {
-    scratch.inputs.resize(size_t{kColumnsAtOnce} * weights_.matrix.cols);
-  }
-  if (weights_.sum.type == ElementType::kFloat32) {
-    scratch.outputs.resize(size_t{kColumnsAtOnce} * rows_.size());
-  }
+  std::copy(late_bias_.begin(), late_bias_.end(),
+            static_cast<uint32_t*>(scratch.partial_sums));
 }
 
 void LinearShare::Run(const LinearCall& call, Scratch& scratch,
@@ -114,7 +136,7 @@ void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,
   ProductOperands operands;
   SetInput(call, kFirstColumn, own_columns_, scratch, operands);
   operands.initial = early_bias_.data();
-  operands.output = scratch.partial_sums.data();
+  operands.output = scratch.partial_sums;
   operands.output_type = weights_.sum.type;
   early_.Multiply(operands, 1, sweep);
 
@@ -129,7 +151,7 @@ void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,
                   rows_.size() * SizeOf(call.output_format.type));
 
   SetInput(call, kFirstColumn, {0, weights_.matrix.cols}, scratch, operands);
-  operands.initial = scratch.partial_sums.data();
+  operands.initial = scratch.partial_sums;
   Finish(call, kFirstColumn, late_, sweep, scratch, operands);
 }
 
@@ -146,12 +168,12 @@ void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
 void LinearShare::SetInput(const LinearCall& call, Batch batch, Range columns,
                            Scratch& scratch, ProductOperands& operands) const {
   const NumberFormat format = weights_.input;
-  if (scratch.inputs.empty()) {
+  if (scratch.inputs == nullptr) {
     operands.input = InputAt(call, format, batch.first * call.input_stride);
     operands.input_stride = call.input_stride;
     return;
   }
-  operands.input = scratch.inputs.data();
+  operands.input = scratch.inputs;
   operands.input_stride = weights_.matrix.cols;
   for (ptrdiff_t b = 0; b < batch.size; ++b) {
     const ptrdiff_t from =
@@ -166,7 +188,7 @@ void LinearShare::Finish(const LinearCall& call, Batch batch,
                          Scratch& scratch, ProductOperands& operands) const {
   const NumberFormat format = call.output_format;
   operands.relu = call.relu;
-  if (scratch.outputs.empty() || format.type == ElementType::kFloat32) {
+  if (scratch.outputs == nullptr || format.type == ElementType::kFloat32) {
     operands.output = OutputAt(call, batch.first * call.output_stride);
     operands.output_stride = call.output_stride;
     const int shift = weights_.sum.fraction_bits - format.fraction_bits;
@@ -181,7 +203,7 @@ void LinearShare::Finish(const LinearCall& call, Batch batch,
     }
     return;
   }
-  operands.output = scratch.outputs.data();
+  operands.output = scratch.outputs;
   operands.output_stride = rows_.size();
   packed.Multiply(operands, batch.size, sweep);
   for (ptrdiff_t b = 0; b < batch.size; ++b) {

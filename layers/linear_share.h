@@ -4,6 +4,7 @@
 #define LAYERS_LINEAR_SHARE_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -19,13 +20,13 @@ namespace sparse_matmul::internal {
 // Immutable, so copies of a layer share it.
 class LinearShare {
  public:
-  // All that a worker writes, apart from its output. A buffer is empty in a
-  // layer that cannot need it.
+  // All that a worker writes, apart from its output. The buffers lie in its
+  // shard, and one is null in a layer that cannot need it.
   struct alignas(kFalseSharingRange) Scratch {
     std::atomic<Sweep> sweep{Sweep::kForwards};
-    AlignedVector<uint32_t> partial_sums;  // The bias plus the early tiles.
-    AlignedVector<float> inputs;   // A batch, widened from 16-bit floats.
-    AlignedVector<float> outputs;  // A batch of float sums to be converted.
+    void* partial_sums = nullptr;  // The bias plus the early tiles.
+    float* inputs = nullptr;   // A batch, widened from 16-bit floats.
+    float* outputs = nullptr;  // A batch of float sums to be converted.
   };
 
   // `lanes` cover `rows`. `own_columns` are the inputs that the worker produces
@@ -33,7 +34,9 @@ class LinearShare {
   LinearShare(const LinearWeights& weights, Range rows, std::vector<Lane> lanes,
               Range own_columns, const KernelTable& kernels);
 
-  void Allocate(Scratch& scratch) const;
+  // The floats that its shard needs.
+  size_t scratch_size() const;
+  void LayOut(float* shard, Scratch& scratch) const;
 
   // `lock` is null unless the layer is sliced.
   void Run(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
@@ -43,6 +46,15 @@ class LinearShare {
     int first = 0;
     int size = 0;
   };
+
+  // Those of a Scratch's buffers, in floats and whole cache lines.
+  struct BufferSizes {
+    size_t partial_sums;
+    size_t inputs;
+    size_t outputs;
+  };
+
+  BufferSizes buffer_sizes() const;
 
   void RunSliced(const LinearCall& call, Scratch& scratch,
                  EpochLock& lock) const;
@@ -65,6 +77,7 @@ class LinearShare {
   PackedRows early_;  // Tiles that need only the worker's own inputs.
   AlignedVector<uint32_t> early_bias_;
   PackedRows late_;  // All the others, with a lane for every row.
+  AlignedVector<uint32_t> late_bias_;
 };
 
 }  // namespace sparse_matmul::internal

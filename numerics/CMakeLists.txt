@@ -1,4 +1,5 @@
 target_sources(sparse_matmul PRIVATE
+  c_order.cc
   cpu_features.cc
   float16_types.cc
   kernels/avx2/kernels.cc

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "absl/base/casts.h"
 #include "absl/strings/str_cat.h"
 
 namespace sparse_matmul::internal {
@@ -71,6 +73,8 @@ std::optional<int> CpuQuota(const char* folder) {
 bool CpuHasDotProducts() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 #endif
 
+uintptr_t CurrentThread() { return absl::bit_cast<uintptr_t>(pthread_self()); }
+
 absl::Status PinThread(std::thread& thread, int cpu) {
   cpu_set_t cpus{};  // The kernel refuses it if it stays empty.
   if (cpu >= 0 && cpu < CPU_SETSIZE) CPU_SET(cpu, &cpus);
@@ -92,6 +96,19 @@ absl::Status SetRealTimePriority(std::thread& thread, int priority) {
                    error == EPERM ? ", which takes CAP_SYS_NICE or `ulimit -r`"
                                   : ", on a scale of 1 to 99"));
 }
+
+size_t PageSize() { return sysconf(_SC_PAGESIZE); }
+
+void* MapFreshPages(size_t bytes) {
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  // One touch would place a whole huge page. A kernel that refuses has none.
+  madvise(pages, bytes, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+void UnmapPages(void* pages, size_t bytes) { munmap(pages, bytes); }
 
 void SleepWhileEqual(std::atomic<uint32_t>& word, uint32_t expected) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);

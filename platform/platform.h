@@ -5,6 +5,7 @@
 #define PLATFORM_PLATFORM_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <thread>
@@ -32,8 +33,19 @@ std::optional<int> CpuQuota(const char* folder = "/sys/fs/cgroup");
 bool CpuHasDotProducts();
 #endif
 
+// Never zero, and no two living threads have the same. Unlike a thread_local in
+// a library that was loaded late, it cannot allocate.
+uintptr_t CurrentThread();
+
 absl::Status PinThread(std::thread& thread, int cpu);
 absl::Status SetRealTimePriority(std::thread& thread, int priority);
+
+size_t PageSize();
+
+// Pages of zeros that no thread has touched, each of which gets its memory when
+// one does, or null.
+void* MapFreshPages(size_t bytes);
+void UnmapPages(void* pages, size_t bytes);
 
 // Sleeps until `WakeAll(word)`, unless `word` no longer holds `expected`. May
 // return early.

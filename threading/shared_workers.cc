@@ -31,12 +31,8 @@ void SharedWorkers::GiveBack() {
 
 bool SharedWorkers::TryBorrow(int helpers) {
   unsigned idle = 0;
-  if (taken_.load() >= helpers &&
-      state_.compare_exchange_strong(idle, kBorrowed)) {
-    return true;
-  }
-  misses_.fetch_add(1, std::memory_order_relaxed);
-  return false;
+  return taken_.load() >= helpers &&
+         state_.compare_exchange_strong(idle, kBorrowed);
 }
 
 void SharedWorkers::Run(const Job& job, int helpers) {

@@ -21,6 +21,9 @@ class SharedWorkers {
  public:
   using Job = std::function<void(int worker)>;
 
+  // As many as a stream can use.
+  static constexpr int kMaxSeats = 1023;
+
   static std::shared_ptr<SharedWorkers> Of(const WorkerPool& pool);
 
   explicit SharedWorkers(int seats) : seats_(seats), policy_(seats + 1) {}
@@ -43,6 +46,12 @@ class SharedWorkers {
   void GiveBack();
 
   int seats() const { return static_cast<int>(seats_.size()); }
+
+  // Counts the teams that may borrow at any moment.
+  void AddTeams(int count) { teams_.fetch_add(count); }
+  int teams() const { return teams_.load(); }
+
+  void AddMiss() { misses_.fetch_add(1, std::memory_order_relaxed); }
   int64_t misses() const { return misses_.load(std::memory_order_relaxed); }
 
  private:
@@ -61,6 +70,7 @@ class SharedWorkers {
   // Working threads read none of these.
   alignas(kFalseSharingRange) std::atomic<unsigned> state_{0};
   std::atomic<int> taken_{0};
+  std::atomic<int> teams_{0};
   std::atomic<int64_t> misses_{0};
   uint64_t begun_ = 0;  // At all seats together. The borrower's.
 };

@@ -15,10 +15,8 @@
 namespace sparse_matmul {
 namespace {
 
-// As many as a stream can use.
-constexpr int kMaxWorkers = 1023;
-
 absl::Status CheckSize(int64_t workers) {
+  constexpr int kMaxWorkers = internal::SharedWorkers::kMaxSeats;
   if (workers >= 0 && workers <= kMaxWorkers) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       "a pool holds 0 to ", kMaxWorkers, " workers, not ", workers));

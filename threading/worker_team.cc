@@ -18,6 +18,7 @@ absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(
                        ", not ", pool->size()));
     }
     team->pool_ = SharedWorkers::Of(*pool);
+    team->pool_->AddTeams(1);
     return team;
   }
   try {
@@ -35,6 +36,7 @@ WorkerTeam::WorkerTeam(int workers, Job job)
     : policy_(workers), job_(std::move(job)), helpers_(workers - 1) {}
 
 WorkerTeam::~WorkerTeam() {
+  if (pool_ != nullptr) pool_->AddTeams(-1);
   stopping_.store(true, std::memory_order_relaxed);
   started_.Increment();
   started_.Wake(policy_);
@@ -43,7 +45,9 @@ WorkerTeam::~WorkerTeam() {
 
 WorkerTeam::Turn::Turn(WorkerTeam& team)
     : pool_(team.pool_.get()),
-      has_workers_(pool_ == nullptr || pool_->TryBorrow(team.helpers_)) {}
+      has_workers_(pool_ == nullptr || pool_->TryBorrow(team.helpers_)) {
+  if (!has_workers_) pool_->AddMiss();
+}
 
 WorkerTeam::Turn::~Turn() {
   if (pool_ != nullptr && has_workers_) pool_->GiveBack();
@@ -56,6 +60,16 @@ void WorkerTeam::Run() {
   started_.Wake(policy_);
   job_(0);
   finished_.WaitFor(run * threads_.size(), policy_);
+}
+
+bool WorkerTeam::TryRunInstead(Job job) {
+  if (pool_ != nullptr && (pool_->teams() > 1 || !pool_->TryBorrow(helpers_)))
+    return false;
+  job_.swap(job);
+  Run();
+  job_.swap(job);
+  if (pool_ != nullptr) pool_->GiveBack();
+  return true;
 }
 
 void WorkerTeam::Serve(int worker) {

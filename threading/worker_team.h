@@ -50,6 +50,11 @@ class WorkerTeam {
   // has workers.
   void Run();
 
+  // Runs another job once in the same way, outside any turn. Returns false if
+  // that would take a pool's workers from a team that may need them, or if they
+  // are not to be had. That is not a miss.
+  bool TryRunInstead(Job job);
+
  private:
   WorkerTeam(int workers, Job job);
 
@@ -59,7 +64,7 @@ class WorkerTeam {
   Counter finished_;
   SpinPolicy policy_;
   std::atomic<bool> stopping_{false};
-  const Job job_;
+  Job job_;  // Changes only between runs.
   const int helpers_;
   std::shared_ptr<SharedWorkers> pool_;
   std::vector<std::thread> threads_;

@@ -44,6 +44,9 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
                                              self->Work(worker);
                                            },
                                            pool));
+  SM_RETURN_IF_ERROR(executor->AllocatePrivateMemory());
+  for (int stream = 0; stream < streams; ++stream)
+    (void)executor->Reset(stream);
   return executor;
 }
 
@@ -52,29 +55,46 @@ Executor::Executor(std::shared_ptr<const Plan> plan, int streams)
       streams_(streams),
       input_size_(TotalSize(*plan_->graph, plan_->graph->inputs)),
       output_size_(TotalSize(*plan_->graph, plan_->graph->outputs)),
+      records_(streams == 1 && plan_->over_time.has_value() ? kMaxColumns + 2
+                                                            : 2 * streams),
       state_size_(StateSize(*plan_->graph)),
       shared_stride_(StrideFor(Most(*plan_, &Schedule::shared_floats))),
       private_stride_(StrideFor(Most(*plan_, &Schedule::private_floats))),
       workers_(threads()),
       finite_(std::max(streams, kMaxColumns), 1),
       lock_(threads()) {
-  const size_t records = streams == 1 && plan_->over_time.has_value()
-                             ? kMaxColumns + 2
-                             : 2 * streams;
-  shared_.resize(records * shared_stride_);
+  shared_.resize(records_ * shared_stride_);
   const auto shared = static_cast<ptrdiff_t>(shared_stride_);
   const auto own = static_cast<ptrdiff_t>(private_stride_);
   for (int i = 0; i < threads(); ++i) {
     Worker& worker = workers_[i];
-    worker.floats.resize(records * private_stride_);
-    worker.scratch.resize(Most(*plan_, &Schedule::scratch_bytes));
     worker.frame.strides = {
         static_cast<ptrdiff_t>(input_size_), 0, shared, own, shared, own};
-    worker.frame.scratch = worker.scratch.data();
     worker.frame.lock = &lock_;
     worker.frame.worker = i;
   }
-  for (int stream = 0; stream < streams; ++stream) (void)Reset(stream);
+}
+
+absl::Status Executor::AllocatePrivateMemory() {
+  const size_t floats = records_ * private_stride_;
+  const size_t scratch_floats =
+      (Most(*plan_, &Schedule::scratch_bytes) + sizeof(float) - 1) /
+      sizeof(float);
+  SM_ASSIGN_OR_RETURN(
+      private_,
+      ShardedArray::ForThreads(
+          threads(), DType::kFloat32,
+          {static_cast<int64_t>(floats + scratch_floats)},
+          threads() > 1 ? FirstTouch::kOwners : FirstTouch::kCaller));
+  const auto touch = [this](int worker) { private_->Touch(worker); };
+  const bool touched = threads() == 1 || team_->TryRunInstead(touch);
+  for (int i = 0; i < threads(); ++i) {
+    if (!touched) touch(i);
+    Worker& worker = workers_[i];
+    worker.floats = private_->values<float>(i).data();
+    worker.frame.scratch = reinterpret_cast<uint8_t*>(worker.floats + floats);
+  }
+  return absl::OkStatus();
 }
 
 StepResult Executor::Step(absl::Span<const float> inputs,

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -15,6 +16,7 @@
 #include "layers/model/task.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/model.h"
+#include "sparse_matmul/threading/sharded_array.h"
 #include "threading/epoch_lock.h"
 #include "threading/worker_team.h"
 
@@ -51,8 +53,7 @@ class Executor {
   struct alignas(kFalseSharingRange) Worker {
     Frame frame;
     int turn = 0;  // Which of a stream's two records has its states.
-    AlignedVector<float> floats;
-    AlignedVector<uint8_t> scratch;
+    float* floats = nullptr;  // Its private part of each record.
   };
 
   // What the workers are to do.
@@ -62,6 +63,9 @@ class Executor {
   };
 
   Executor(std::shared_ptr<const Plan> plan, int streams);
+
+  // Gives each worker its shard, and leaves no page fault to a step.
+  absl::Status AllocatePrivateMemory();
 
   // Has the understudy make `call`, which is `Step` or `Run`.
   StepResult Delegate(decltype(&Executor::Step) call,
@@ -91,10 +95,13 @@ class Executor {
   const int streams_;
   const size_t input_size_;
   const size_t output_size_;
+  const size_t records_;
   size_t state_size_ = 0;
   size_t shared_stride_ = 0;
   size_t private_stride_ = 0;
   AlignedVector<float> shared_;
+  // A worker's floats, and then its scratch.
+  std::optional<ShardedArray> private_;
   std::vector<Worker> workers_;
   AlignedVector<uint8_t> finite_;  // By column, after a run.
   EpochLock lock_;

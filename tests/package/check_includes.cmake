@@ -1,6 +1,6 @@
 # Checks that includes under SOURCE_DIR point one way:
 #
-#   tools -> layers/model -> layers -> numerics, threading -> platform
+#   tools -> layers/model -> layers -> threading -> numerics -> platform
 #
 # that the public headers include only each other and suit every ISA, and that
 # only one file of the library includes the operating system's headers.
@@ -11,7 +11,7 @@ set(own_folders "sparse_matmul|platform|numerics|threading|layers|tools|tests")
 
 set(may_include_base base)
 set(may_include_numerics numerics base)
-set(may_include_threading threading base)
+set(may_include_threading threading numerics base)
 set(may_include_layers layers numerics threading base)
 set(may_include_model model ${may_include_layers})
 set(may_include_tools tools ${may_include_model})

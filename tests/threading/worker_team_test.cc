@@ -79,5 +79,33 @@ TEST(WorkerTeamTest, StopsWithoutRunningTheJob) {
   EXPECT_EQ(runs, std::vector<int>(3));
 }
 
+TEST(WorkerTeamTest, AnotherJobRunsOnTheSameThreadsAndOnlyOnce) {
+  std::vector<std::thread::id> usual(3);
+  std::vector<std::thread::id> other(3);
+  const auto team = WorkerTeam::Start(3, [&](int worker) {
+                      usual[worker] = std::this_thread::get_id();
+                    }).value();
+  EXPECT_TRUE(team->TryRunInstead(
+      [&](int worker) { other[worker] = std::this_thread::get_id(); }));
+  EXPECT_EQ(usual, std::vector<std::thread::id>(3));
+  team->Run();
+  EXPECT_EQ(usual, other);
+}
+
+TEST(WorkerTeamTest, AnotherJobTakesNoWorkersThatAreAbsentOrAnotherTeams) {
+  const auto nothing = [](int /*worker*/) {};
+  const WorkerPool empty = WorkerPool::ForAppThreads(1).value();
+  EXPECT_FALSE(
+      WorkerTeam::Start(2, nothing, &empty).value()->TryRunInstead(nothing));
+
+  const WorkerPool full = WorkerPool::Start({WorkerPlacement()}).value();
+  auto playing = WorkerTeam::Start(2, nothing, &full).value();
+  const auto next = WorkerTeam::Start(2, nothing, &full).value();
+  EXPECT_FALSE(next->TryRunInstead(nothing));
+  playing.reset();
+  EXPECT_TRUE(next->TryRunInstead(nothing));
+  EXPECT_EQ(empty.misses() + full.misses(), 0);
+}
+
 }  // namespace
 }  // namespace sparse_matmul::internal
