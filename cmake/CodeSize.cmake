@@ -41,6 +41,7 @@ sparse_matmul_shrink(-Os
 # These pack weights or call kernels, and gain only size from -O3.
 sparse_matmul_shrink(-O2
   layers/block_csr.cc
+  layers/files/inflated_size.cc
   layers/linear_engine.cc
   layers/model/c_api.cc
   layers/model/encode.cc

@@ -2,13 +2,14 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <memory>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -17,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "layers/files/inflated_size.h"
 #include "layers/files/little_endian.h"
 #include "layers/status_macros.h"
 
@@ -25,9 +27,14 @@ namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 16;
 
-absl::Status TooLarge(const std::string& path, size_t max_bytes) {
-  return absl::OutOfRangeError(
-      absl::StrCat(path, ": too large: the limit is ", max_bytes, " bytes"));
+// A megabyte can inflate to a gigabyte, so what proves larger than this is
+// measured before it is kept.
+constexpr size_t kUnmeasuredBytes = size_t{1} << 25;
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+File Open(const std::string& path) {
+  return {std::fopen(path.c_str(), "rbe"), &std::fclose};
 }
 
 // Calls `read(buffer, size)` until it returns zero or has given more than
@@ -71,28 +78,37 @@ absl::Status InflateInto(const std::string& path, size_t max_bytes,
 }
 
 absl::StatusOr<std::vector<uint8_t>> Inflate(const std::string& path,
-                                             size_t max_bytes) {
+                                             size_t max_bytes, size_t expected_bytes = 0) {
   std::vector<uint8_t> bytes;
+  bytes.reserve(expected_bytes);
   SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, &bytes));
   return bytes;
 }
 
-// The inflated size that a gzip file's last four bytes state, or zero for other
-// data. It is that of the last member, modulo 2^32, so the whole may be larger.
-size_t StatedSize(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (file.get() != 0x1f || file.get() != 0x8b) return 0;
-  uint8_t size[4] = {};
-  file.seekg(-4, std::ios::end).read(reinterpret_cast<char*>(size), 4);
+bool IsGzip(std::FILE* file) {
+  return std::fgetc(file) == 0x1f && std::fgetc(file) == 0x8b;
+}
+
+// The inflated size that a gzip file's last four bytes state. It is that of the
+// last member, modulo 2^32, so the whole may be larger.
+size_t StatedSize(std::FILE* file) {
+  uint8_t size[4];
+  if (std::fseek(file, -4, SEEK_END) != 0 || std::fread(size, 4, 1, file) != 1) {
+    return 0;
+  }
   return LoadLittleEndian<uint32_t>(size);
 }
 
 }  // namespace
 
+absl::Status TooLarge(const std::string& path, size_t max_bytes) {
+  return absl::OutOfRangeError(
+      absl::StrCat(path, ": too large: the limit is ", max_bytes, " bytes"));
+}
+
 absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
                                               size_t max_bytes) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-      std::fopen(path.c_str(), "rbe"), &std::fclose);
+  const File file = Open(path);
   if (file == nullptr) return absl::ErrnoToStatus(errno, path);
 
   std::vector<uint8_t> bytes;
@@ -112,21 +128,44 @@ absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
 
 absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
                                                   size_t max_bytes) {
-  // A megabyte can inflate to a gigabyte, so what proves large is measured
-  // before it is kept. That takes a file that can be read again.
-  constexpr size_t kUnmeasuredBytes = size_t{1} << 25;
   std::error_code counts_as_a_pipe;
-  if (max_bytes > kUnmeasuredBytes &&
-      std::filesystem::is_regular_file(path, counts_as_a_pipe)) {
-    auto bytes = Inflate(path, kUnmeasuredBytes);
-    if (!absl::IsOutOfRange(bytes.status())) return bytes;
-    if (StatedSize(path) > max_bytes) {
+  if (max_bytes <= kUnmeasuredBytes ||
+      !std::filesystem::is_regular_file(path, counts_as_a_pipe)) {
+    return Inflate(path, max_bytes);
+  }
+  if (auto bytes = Inflate(path, kUnmeasuredBytes);
+      !absl::IsOutOfRange(bytes.status())) {
+    return bytes;
+  }
+  SM_ASSIGN_OR_RETURN(const size_t size,
+                      MeasureGzipFile(path, max_bytes, max_bytes));
+  // zlib says what the damage is.
+  if (size == 0) {
+    SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, nullptr));
+  }
+  return Inflate(path, max_bytes, size);
+}
+
+absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
+                                                      size_t max_bytes,
+                                                      size_t enough) {
+  std::error_code size_is_unknown;
+  uint64_t size = std::filesystem::file_size(path, size_is_unknown);
+  if (size_is_unknown) return 0;
+  const File file = Open(path);
+  if (file == nullptr) return 0;
+  if (IsGzip(file.get())) {
+    // The end of a small file may be anything that follows its last member.
+    const bool states_too_much = StatedSize(file.get()) > max_bytes;
+    std::rewind(file.get());
+    size = InflatedSize(file.get(), states_too_much ? kUnmeasuredBytes : std::min(enough, max_bytes)).value_or(0);
+    if (states_too_much && size > kUnmeasuredBytes) {
       return absl::OutOfRangeError(absl::StrCat(
           TooLarge(path, max_bytes).message(), ". Or else it is truncated"));
     }
-    SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, nullptr));
   }
-  return Inflate(path, max_bytes);
+  if (size > max_bytes) return TooLarge(path, max_bytes);
+  return size;
 }
 
 }  // namespace sparse_matmul::internal

@@ -8,9 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace sparse_matmul::internal {
+
+// The OutOfRange error for a file of more than `max_bytes`.
+absl::Status TooLarge(const std::string& path, size_t max_bytes);
 
 // The contents of a file or pipe. More than `max_bytes` is an OutOfRange error,
 // and a missing file is NotFound.
@@ -21,6 +25,14 @@ absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
 // data passes through. A truncated or corrupt stream is a DataLoss error.
 absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
                                                   size_t max_bytes);
+
+// The size of what ReadGzipFile would give, or some number over `enough` as soon
+// as it passes that. It takes time in proportion to the size on disk, and
+// refuses what is too large as ReadGzipFile does. Zero for a pipe, and for a
+// file that is missing or seen to be damaged.
+absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
+                                                      size_t max_bytes,
+                                                      size_t enough);
 
 }  // namespace sparse_matmul::internal
 

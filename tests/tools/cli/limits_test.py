@@ -126,9 +126,37 @@ def test_lyra_files_once_inflated():
     write("bias.raw", zeros=4096)
     write("weights.raw.gz", gzipped_zeros(1025))
     assert_not_converted("weights.raw.gz: too large", "./")
-    # Nothing here states the whole size, so it has to be inflated to the limit.
-    write("weights.raw.gz", gzipped_zeros(1) * 2000)
-    assert_not_converted("weights.raw.gz: too large", "./", seconds=15)
+
+
+def gzipped_noise(megabytes):
+    """Many members, whose bytes need decoding one by one, as weights' do."""
+    noise = np.random.default_rng(0).standard_normal(MEGABYTE // 4, np.float32)
+    return zlib.compress(noise.tobytes(), wbits=31) * megabytes
+
+
+@pytest.mark.parametrize("name", ["weights.raw.gz", "mask.raw.gz"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gzipped_zeros(1) * 2000,
+        lambda: gzipped_zeros(1025)[:-4] + struct.pack("<I", 4096),
+        lambda: gzipped_zeros(1025) + bytes(512),
+    ],
+    ids=["many members", "a false trailer", "padding"],
+)
+def test_a_lyra_file_whose_trailer_understates_it(name, make):
+    write("bias.raw", zeros=4096)
+    write("weights.raw.gz", gzipped_zeros(1000))
+    write("mask.raw.gz", gzipped_zeros(1000))
+    write(name, make())
+    assert_not_converted(f"{name}: too large: the limit is {2**30}", "./")
+
+
+def test_lyra_weights_are_counted_only_as_far_as_their_mask():
+    write("bias.raw", zeros=4096)
+    write("mask.raw.gz", gzipped_zeros(4))
+    write("weights.raw.gz", gzipped_noise(20) + gzipped_zeros(1) * 2000)
+    assert_not_converted(f"more weights than the {2**20} values in", "./")
 
 
 def test_a_npz_once_unpacked():
@@ -221,7 +249,75 @@ def test_an_onnx_graph(name):
     assert_not_converted(limit, write("m.onnx", onnx.model(*make_parts())))
 
 
-def test_the_values_that_an_onnx_graph_computes():
-    """This limit is on work, which has to be done to be counted."""
-    write("m.onnx", onnx.model(*expansions(*[[2**10, 2**10]] * 65)))
-    assert_not_converted("too large once", "m.onnx", seconds=15)
+SQUARE = [2**10, 2**10]
+
+
+def repeated(operator, *others, start="wide0", times=65):
+    """A chain of nodes, each of which computes as much as `start` holds."""
+    names = [start, *(f"{operator}{i}" for i in range(times))]
+    return [onnx.node(operator, [a, *others], b) for a, b in itertools.pairwise(names)]
+
+
+def looped(turns, *nodes):
+    body = onnx.graph(["turn", "go", "in"], ["go", "out"], *nodes)
+    return [
+        onnx.integers("turns", [turns], shape=[]),
+        onnx.node("Loop", ["turns", "", "wide0"], "last", body=body),
+    ]
+
+
+def branched(*nodes):
+    branch = onnx.graph([], ["one"], *nodes)
+    return [onnx.node("If", ["one"], "taken", then_branch=branch, else_branch=branch)]
+
+
+ONNX_WORK = {
+    "expansions": lambda: expansions(*[SQUARE] * 65),
+    "the largest tensors": lambda: expansions(*[[2**24]] * 5),
+    "slow functions": lambda: expansions(SQUARE) + repeated("Erf"),
+    "softmax": lambda: expansions(SQUARE) + repeated("Softmax"),
+    "powers": lambda: expansions(SQUARE) + repeated("Pow", "wide0"),
+    "transposes": lambda: expansions(SQUARE) + repeated("Transpose"),
+    "products": lambda: (
+        expansions([2**18, 4], [4, 4]) + repeated("MatMul", "wide1")
+    ),
+    "reads": lambda: expansions([2**24]) + repeated("Identity"),
+    "values of a step": lambda: [
+        *expansions([2**20, 1, 1]),
+        onnx.node("Expand", ["x", "shape0"], "steps"),
+        *repeated("Tanh", start="steps"),
+    ],
+    "computed shapes": lambda: [
+        *expansions([2**10, 2**9]),
+        onnx.node("Shape", ["wide0"], "sizes"),
+        onnx.node("Add", ["sizes", "sizes"], "doubled"),
+        onnx.node("Expand", ["one", "doubled"], "large"),
+        onnx.node("Flatten", ["large"], "flat", axis=0),
+        *repeated("Sin", start="flat", times=32),
+    ],
+    "a short loop": lambda: (
+        expansions(SQUARE) + looped(65, onnx.node("Tanh", ["in"], "out"))
+    ),
+    "a long loop": lambda: (
+        expansions([2**11]) + looped(2**16, onnx.node("Tanh", ["in"], "out"))
+    ),
+    "a branch": lambda: expansions(SQUARE) + branched(*repeated("Tanh")),
+}
+
+
+@pytest.mark.parametrize("name", ONNX_WORK)
+def test_the_values_that_an_onnx_graph_computes(name):
+    write("m.onnx", onnx.model(*ONNX_WORK[name]()))
+    assert_not_converted("too large once", "m.onnx")
+
+
+def test_onnx_values_that_only_computing_them_can_count():
+    """The largest element gives a shape. Nothing short of the work finds it."""
+    parts = [
+        *expansions([100]),
+        onnx.integers("million", [2**20]),
+        onnx.node("ReduceMax", ["wide0"], "largest"),
+        onnx.node("Mul", ["largest", "million"], "size"),
+        *(onnx.node("Expand", ["one", "size"], f"hidden{i}") for i in range(65)),
+    ]
+    assert_not_converted("too large once", write("m.onnx", onnx.model(*parts)), seconds=15)

@@ -52,16 +52,28 @@ def graph_input(name, shape):
     return _field(11, _field(1, name) + _field(2, _field(1, tensor_type)))
 
 
-def node(operator, inputs, output):
-    return _field(1, _field(1, *inputs) + _field(2, output) + _field(4, operator))
+def node(operator, inputs, *outputs, **attributes):
+    """An attribute is an integer, or a result of `graph`."""
+    fields = _field(1, *inputs) + _field(2, *outputs) + _field(4, operator)
+    for name, value in attributes.items():
+        number, kind = (3, 2) if isinstance(value, int) else (6, 5)
+        fields += _field(5, _field(1, name) + _field(number, value) + _field(20, kind))
+    return _field(1, fields)
+
+
+def graph(inputs, outputs, *parts):
+    """The body of a Loop or a branch of an If."""
+    ports = [_field(11, _field(1, name)) for name in inputs]
+    ports += [_field(12, _field(1, name)) for name in outputs]
+    return b"".join([*ports, *parts])
 
 
 def model(*parts):
     """A graph from "x", of shape [1, 1, "time"], to "y", with these parts too."""
-    graph = [
+    main = [
         graph_input("x", [1, 1, "time"]),
         *parts,
         node("Relu", ["x"], "y"),
         _field(12, _field(1, "y")),
     ]
-    return _field(1, 8) + _field(7, b"".join(graph)) + _field(8, _field(2, 17))
+    return _field(1, 8) + _field(7, b"".join(main)) + _field(8, _field(2, 17))

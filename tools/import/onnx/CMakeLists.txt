@@ -13,6 +13,7 @@ target_sources(sparse_matmul_tools PRIVATE
   fuse_cells.cc
   import_onnx.cc
   inputs.cc
+  look_ahead.cc
   onnx_file.cc
   operators.cc
   operators/constant.cc
@@ -27,11 +28,13 @@ target_sources(sparse_matmul_tools PRIVATE
   operators/reshaping.cc
   operators/resize.cc
   operators/transposed_convolution.cc
+  shape_rules.cc
   simplify.cc
   state_pairs.cc
   tensor.cc
   tensor_reader.cc
   time_axis.cc
-  translate.cc)
+  translate.cc
+  work.cc)
 # Only the schema: ONNX's checker would refuse opsets newer than itself.
 target_link_libraries(sparse_matmul_tools PRIVATE onnx_proto)

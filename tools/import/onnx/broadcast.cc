@@ -42,6 +42,11 @@ absl::StatusOr<std::vector<Tensor>> Broadcast(
   }
   SM_RETURN_IF_ERROR(call.CheckSize(common.shape));
   for (Tensor& tensor : results) {
+    if (tensor.shape == common.shape) {
+      common.data = std::move(tensor.data);
+      tensor = common;
+      continue;
+    }
     Offsets offsets = OffsetsOf(tensor.shape);
     for (int axis = 0; axis < rank; ++axis) {
       if (tensor.shape[axis] == 1) offsets[axis] = Steps(common.shape[axis], 0);

@@ -9,20 +9,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/errors.h"
-#include "layers/limits.h"
 #include "layers/status_macros.h"
 #include "tools/import/onnx/operators.h"
 #include "tools/import/onnx/time_axis.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
-
-// Bounds on the time and memory that a small file can ask for. Exporters copy
-// weights a few times over, as they reorder gates.
-constexpr int64_t kMaxVisits = int64_t{16} * kMaxNodes;
-constexpr int64_t kSpareElements = 4 * kMaxOnnxTensor;
-constexpr int64_t kCopiesOfWeights = 16;
-constexpr int64_t kReadsOfElement = 16;
 
 // The failure of something that depends on what has been refused already.
 absl::Status Skipped() { return absl::AbortedError("a node was refused"); }
@@ -129,12 +121,8 @@ absl::Status Propagate(const Operator& op, Call& call) {
 // NOLINTBEGIN(misc-no-recursion)
 class Evaluator {
  public:
-  Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings)
-      : opset_(file.opset),
-        elements_left_(kSpareElements + kCopiesOfWeights * file.elements),
-        reads_left_(kReadsOfElement * elements_left_),
-        emitter_(emitter),
-        findings_(findings) {}
+  Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings, Work& work)
+      : file_(file), emitter_(emitter), findings_(findings), work_(work) {}
 
   // `scope` holds the graph's inputs.
   absl::StatusOr<std::vector<Tensor>> Run(const FileGraph& graph, Scope scope) {
@@ -173,7 +161,7 @@ class Evaluator {
       const auto input = scope.Read(name);
       reading.Update(input.status());
       known.push_back(input.value_or(nullptr));
-      if (known.back() != nullptr) reads_left_ -= known.back()->size();
+      if (known.back() != nullptr) work_.reads += known.back()->size();
     }
     SM_RETURN_IF_ERROR(Spend(0));
     SM_ASSIGN_OR_RETURN(const Operator* op, FindOperator(node, known));
@@ -188,16 +176,12 @@ class Evaluator {
       emitter_.set_name(node.name);
       return results;
     };
-    Call call{node, opset_, known, emitter_, findings_, run_graph, {}};
+    Call call{node, file_.opset, known, emitter_, findings_, run_graph, {}};
     SM_RETURN_IF_ERROR(CheckLengths(*op, call));
     emitter_.set_name(node.name);
     absl::Status status = op->run(call);
     if (status.ok()) status = Propagate(*op, call);
-    int64_t elements = 0;
-    for (const Tensor& output : call.outputs) {
-      if (output.data.use_count() == 1) elements += output.size();
-    }
-    SM_RETURN_IF_ERROR(Spend(elements));
+    SM_RETURN_IF_ERROR(Spend(CountNewElements(call.outputs)));
     outputs = std::move(call.outputs);
     for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
       if (status.ok() && !node.outputs[i].empty()) {
@@ -209,11 +193,9 @@ class Evaluator {
   }
 
   absl::Status Spend(int64_t elements) {
-    elements_left_ -= elements;
-    if (elements_left_ < 0 || reads_left_ < 0 || ++visits_ > kMaxVisits) {
-      return absl::ResourceExhaustedError(
-          "the model is too large once its loops and constants are expanded");
-    }
+    work_.elements += elements;
+    ++work_.visits;
+    SM_RETURN_IF_ERROR(CheckWork(work_, file_));
     return emitter_.CheckLimits();
   }
 
@@ -236,12 +218,10 @@ class Evaluator {
     }
   }
 
-  int64_t opset_;
-  int64_t elements_left_;
-  int64_t reads_left_;
-  int64_t visits_ = 0;
+  const OnnxFile& file_;
   Emitter& emitter_;
   Findings& findings_;
+  Work& work_;
   std::set<const FileNode*> refused_;
 };
 // NOLINTEND(misc-no-recursion)
@@ -250,8 +230,8 @@ class Evaluator {
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(
     const OnnxFile& file, const std::map<std::string, Tensor>& inputs,
-    Emitter& emitter, Findings& findings) {
-  return Evaluator(file, emitter, findings)
+    Emitter& emitter, Findings& findings, Work& work) {
+  return Evaluator(file, emitter, findings, work)
       .Run(file.graph, {nullptr, {inputs.begin(), inputs.end()}});
 }
 

@@ -141,21 +141,27 @@ Offsets OffsetsOf(const Shape& shape) {
 }
 
 Elements Pick(const Elements& source, const Offsets& offsets, Element fill) {
-  std::vector<int64_t> sums = {0};
-  for (const std::vector<int64_t>& axis : offsets) {
+  // Where each run along the last axis starts.
+  std::vector<int64_t> starts = {0};
+  for (size_t axis = 0; axis + 1 < offsets.size(); ++axis) {
     std::vector<int64_t> longer;
-    longer.reserve(sums.size() * axis.size());
-    for (const int64_t sum : sums) {
-      for (const int64_t offset : axis) {
-        const bool outside = sum == kOutside || offset == kOutside;
-        longer.push_back(outside ? kOutside : sum + offset);
+    longer.reserve(starts.size() * offsets[axis].size());
+    for (const int64_t start : starts) {
+      for (const int64_t offset : offsets[axis]) {
+        const bool outside = start == kOutside || offset == kOutside;
+        longer.push_back(outside ? kOutside : start + offset);
       }
     }
-    sums = std::move(longer);
+    starts = std::move(longer);
   }
-  Elements picked(sums.size());
-  for (size_t i = 0; i < sums.size(); ++i) {
-    picked[i] = sums[i] == kOutside ? fill : source[sums[i]];
+  if (offsets.empty()) return {source[0]};
+  Elements picked(starts.size() * offsets.back().size(), fill);
+  Element* next = picked.data();
+  for (const int64_t start : starts) {
+    for (const int64_t offset : offsets.back()) {
+      if (start != kOutside && offset != kOutside) *next = source[start + offset];
+      ++next;
+    }
   }
   return picked;
 }

@@ -13,7 +13,9 @@
 #include "tools/import/onnx/call.h"
 #include "tools/import/onnx/emitter.h"
 #include "tools/import/onnx/evaluator.h"
+#include "tools/import/onnx/look_ahead.h"
 #include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/work.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -147,8 +149,9 @@ class Attempt {
       tensors[input.name] = AddInput(input);
       SM_RETURN_IF_ERROR(emitter_.CheckLimits());
     }
+    Work work;
     SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
-                        Evaluate(file, tensors, emitter_, findings_));
+                        Evaluate(file, tensors, emitter_, findings_, work));
     for (size_t i = 0; i < outputs.size(); ++i) {
       AddOutput(file.graph.outputs[i], outputs[i]);
       SM_RETURN_IF_ERROR(emitter_.CheckLimits());
@@ -168,6 +171,7 @@ class Attempt {
 
 absl::StatusOr<Translation> Translate(const OnnxFile& file,
                                       const Inputs& inputs, size_t leader) {
+  SM_RETURN_IF_ERROR(CheckWork(LookAhead(file, inputs), file));
   const StepInput none;
   const StepInput& first =
       leader < inputs.variables.size() ? inputs.variables[leader] : none;
