@@ -278,9 +278,7 @@ ONNX_WORK = {
     "softmax": lambda: expansions(SQUARE) + repeated("Softmax"),
     "powers": lambda: expansions(SQUARE) + repeated("Pow", "wide0"),
     "transposes": lambda: expansions(SQUARE) + repeated("Transpose"),
-    "products": lambda: (
-        expansions([2**18, 4], [4, 4]) + repeated("MatMul", "wide1")
-    ),
+    "products": lambda: expansions([2**18, 4], [4, 4]) + repeated("MatMul", "wide1"),
     "reads": lambda: expansions([2**24]) + repeated("Identity"),
     "values of a step": lambda: [
         *expansions([2**20, 1, 1]),
@@ -320,4 +318,6 @@ def test_onnx_values_that_only_computing_them_can_count():
         onnx.node("Mul", ["largest", "million"], "size"),
         *(onnx.node("Expand", ["one", "size"], f"hidden{i}") for i in range(65)),
     ]
-    assert_not_converted("too large once", write("m.onnx", onnx.model(*parts)), seconds=15)
+    assert_not_converted(
+        "too large once", write("m.onnx", onnx.model(*parts)), seconds=3
+    )

@@ -6,6 +6,7 @@
 
 #include "layers/errors.h"
 #include "layers/status_macros.h"
+#include "tools/import/onnx/shape_rules.h"
 #include "tools/import/onnx/time_axis.h"
 
 namespace sparse_matmul::internal::onnx_import {
@@ -42,7 +43,8 @@ absl::StatusOr<std::vector<Tensor>> Broadcast(
   }
   SM_RETURN_IF_ERROR(call.CheckSize(common.shape));
   for (Tensor& tensor : results) {
-    if (tensor.shape == common.shape) {
+    // One that is given only for its shape stays hollow.
+    if (tensor.shape == common.shape || IsHollow(tensor)) {
       common.data = std::move(tensor.data);
       tensor = common;
       continue;

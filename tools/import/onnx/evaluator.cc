@@ -119,9 +119,30 @@ absl::Status Propagate(const Operator& op, Call& call) {
 
 // `ParseOnnxFile` bounds the depth to which graphs nest.
 // NOLINTBEGIN(misc-no-recursion)
+
+// For each name, the place of the last node that reads it. A graph's outputs
+// come after all its nodes.
+using LastReads = std::map<std::string, size_t>;
+
+// What a nested graph reads counts at the `place` of its outermost node.
+void FindLastReads(const FileGraph& graph, std::optional<size_t> place,
+                   LastReads& reads) {
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const size_t here = place.value_or(i);
+    for (const std::string& name : graph.nodes[i].inputs) reads[name] = here;
+    for (const auto& [name, attribute] : graph.nodes[i].attributes) {
+      if (attribute.graph) FindLastReads(*attribute.graph, here, reads);
+    }
+  }
+  for (const std::string& name : graph.outputs) {
+    reads[name] = place.value_or(graph.nodes.size());
+  }
+}
+
 class Evaluator {
  public:
-  Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings, Work& work)
+  Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings,
+            Work& work)
       : file_(file), emitter_(emitter), findings_(findings), work_(work) {}
 
   // `scope` holds the graph's inputs.
@@ -141,6 +162,7 @@ class Evaluator {
         std::optional<Tensor>& slot = scope.tensors[node.outputs[i]];
         if (i < outputs.size()) slot = std::move(outputs[i]);
       }
+      FreeAfter(node, graph, scope);
     }
     if (failed) return Skipped();
     std::vector<Tensor> outputs;
@@ -153,6 +175,20 @@ class Evaluator {
   }
 
  private:
+  // Drops the node's tensors that no later node reads. Using their memory
+  // again is several times faster than getting more from the system.
+  void FreeAfter(const FileNode& node, const FileGraph& graph, Scope& scope) {
+    const auto [found, is_new] = last_reads_.try_emplace(&graph);
+    LastReads& reads = found->second;
+    if (is_new) FindLastReads(graph, std::nullopt, reads);
+    const size_t place = &node - graph.nodes.data();
+    for (const auto* names : {&node.inputs, &node.outputs}) {
+      for (const std::string& name : *names) {
+        if (reads[name] <= place) scope.tensors.erase(name);
+      }
+    }
+  }
+
   absl::Status RunNode(const FileNode& node, const Scope& scope,
                        std::vector<Tensor>& outputs) {
     KnownInputs known;
@@ -223,6 +259,7 @@ class Evaluator {
   Findings& findings_;
   Work& work_;
   std::set<const FileNode*> refused_;
+  std::map<const FileGraph*, LastReads> last_reads_;
 };
 // NOLINTEND(misc-no-recursion)
 

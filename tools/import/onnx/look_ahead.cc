@@ -110,7 +110,9 @@ class Scout {
   }
 
  private:
-  bool IsTooMuch() const { return !CheckWork(work_, file_).ok(); }
+  bool IsTooMuch() const {
+    return !CheckWork(work_, file_).ok() || !emitter_.CheckLimits().ok();
+  }
 
   Outlines Visit(const FileNode& node, const Scope& scope) {
     work_.visits += kVisitsOfNode;
@@ -164,7 +166,9 @@ class Scout {
   }
 
   Outlines Compute(const Operator& op, Call& call) {
-    if (!op.run(call).ok()) return {};
+    // Only now can the operator check its inputs' values.
+    if (!FindOperator(call.node, call.inputs).ok() || !op.run(call).ok())
+      return {};
     work_.elements += CountNewElements(call.outputs);
     Outlines outputs;
     for (Tensor& y : call.outputs) {

@@ -97,7 +97,9 @@ Answer Range(const Call& call) {
   for (const Tensor* x : call.inputs) {
     if (x->size() != 1) return Unknown();
   }
-  const auto input = [&](int i) { return call.input(i).elements()[0].number(); };
+  const auto input = [&](int i) {
+    return call.input(i).elements()[0].number();
+  };
   if (input(2) == 0) return Unknown();
   return One({ToInteger(std::ceil((input(1) - input(0)) / input(2)))});
 }
@@ -278,9 +280,14 @@ std::optional<OutputShapes> ForeseeShapes(const Call& call,
   }
   Answer answer = rule->apply(call);
   if (!answer.ok()) return std::nullopt;
+  // As Call::CheckSize, whose message says more than a total's would.
+  int64_t given = 0;
+  for (const Tensor* x : call.inputs)
+    given += x == nullptr ? 0 : Count(x->shape);
+  const int64_t limit = std::clamp(given, kMaxOnnxTensor, kMaxDenseWeights);
   for (const Shape& shape : answer->shapes) {
     // An axis of that length broadcasts with a time axis, which stays at one.
-    if (!CheckShape(shape, kMaxDenseWeights).ok() || Count(shape) == 0 ||
+    if (!CheckShape(shape, limit).ok() || Count(shape) == 0 ||
         (may_have_time &&
          std::count(shape.begin(), shape.end(), kSequenceLength) != 0)) {
       return std::nullopt;

@@ -151,7 +151,7 @@ absl::Status RunExpand(Call& call) {
   SM_ASSIGN_OR_RETURN(const Elements sizes, call.List("", 1));
   SM_ASSIGN_OR_RETURN(const FrameShape frame, SplitOffTime(sizes));
   SM_RETURN_IF_ERROR(call.CheckSize(frame.shape));
-  const Tensor model(frame.shape, Elements(Count(frame.shape)), frame.time);
+  const Tensor model(frame.shape, {}, frame.time);
   SM_ASSIGN_OR_RETURN(const auto both,
                       Broadcast(call, {&call.input(0), &model}));
   return call.Yield(both[0]);
