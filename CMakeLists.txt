@@ -5,6 +5,8 @@ project(sparse_matmul VERSION 0.1.0 LANGUAGES CXX
 option(SPARSE_MATMUL_BUILD_TOOLS
   "Build the sparse-matmul command, and the benchmarks with the tests"
   ${PROJECT_IS_TOP_LEVEL})
+option(SPARSE_MATMUL_BUILD_DENSE
+  "Build sparse_matmul::dense even without the tools, which always do" OFF)
 option(SPARSE_MATMUL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_WERROR "Treat warnings as errors" OFF)
 set(SPARSE_MATMUL_SANITIZERS "" CACHE STRING "Value for -fsanitize=")
@@ -26,6 +28,10 @@ add_subdirectory(numerics)
 add_subdirectory(threading)
 add_subdirectory(layers)
 include(cmake/CodeSize.cmake)
+
+if(SPARSE_MATMUL_BUILD_DENSE OR SPARSE_MATMUL_BUILD_TOOLS)
+  add_subdirectory(dense)
+endif()
 
 if(SPARSE_MATMUL_BUILD_TOOLS)
   add_subdirectory(tools)

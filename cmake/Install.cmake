@@ -21,6 +21,10 @@ install(FILES LICENSE TYPE DOC)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/sparse_matmul")
 install(EXPORT sparse_matmul_targets NAMESPACE sparse_matmul::
   FILE sparse_matmulTargets.cmake DESTINATION "${package_dir}")
+if(TARGET sparse_matmul_dense)
+  install(EXPORT sparse_matmul_dense_targets NAMESPACE sparse_matmul::
+    FILE sparse_matmulDenseTargets.cmake DESTINATION "${package_dir}")
+endif()
 write_basic_package_version_file(
   "${PROJECT_BINARY_DIR}/sparse_matmulConfigVersion.cmake"
   COMPATIBILITY AnyNewerVersion)

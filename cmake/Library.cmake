@@ -10,20 +10,22 @@ find_package(glog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_library(sparse_matmul)
-add_library(sparse_matmul::sparse_matmul ALIAS sparse_matmul)
-sparse_matmul_set_options(sparse_matmul)
-set_target_properties(sparse_matmul PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON)
-# So that a link with --gc-sections drops what is not used.
-target_compile_options(sparse_matmul PRIVATE -ffunction-sections -fdata-sections)
-set(sparse_matmul_libraries sparse_matmul)
+# The flags of an installed library, and of objects that go into one.
+function(sparse_matmul_set_library_options target)
+  sparse_matmul_set_options(${target})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON)
+  # So that a link with --gc-sections drops what is not used.
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
 
-if(BUILD_SHARED_LIBS)
-  set(version_script "${CMAKE_CURRENT_LIST_DIR}/exports.map")
-  set_target_properties(sparse_matmul PROPERTIES
+  get_target_property(type ${target} TYPE)
+  if(NOT type STREQUAL SHARED_LIBRARY)
+    return()
+  endif()
+  set(version_script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map")
+  set_target_properties(${target} PROPERTIES
     # Releases keep source compatibility, but the templates fix no binary
     # interface.
     VERSION ${PROJECT_VERSION}
@@ -31,10 +33,17 @@ if(BUILD_SHARED_LIBS)
     # The objects are those of a static build, which a compiler cache can reuse.
     DEFINE_SYMBOL ""
     LINK_DEPENDS "${version_script}")
-  target_link_options(sparse_matmul PRIVATE
+  target_link_options(${target} PRIVATE
     "LINKER:--version-script=${version_script}"
     LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic-functions)
+endfunction()
 
+add_library(sparse_matmul)
+add_library(sparse_matmul::sparse_matmul ALIAS sparse_matmul)
+sparse_matmul_set_library_options(sparse_matmul)
+set(sparse_matmul_libraries sparse_matmul)
+
+if(BUILD_SHARED_LIBS)
   add_library(sparse_matmul_static STATIC $<TARGET_OBJECTS:sparse_matmul>)
   set_target_properties(sparse_matmul_static PROPERTIES
     OUTPUT_NAME sparse_matmul EXPORT_NAME static LINKER_LANGUAGE CXX)

@@ -14,6 +14,9 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "The library, its headers, and its CMake and pkg-config files.")
 # What an app needs to build. They bring the libraries that it needs to run.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libabsl-dev, libgoogle-glog-dev, zlib1g-dev")
+if(TARGET sparse_matmul_dense)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libtbb-dev)
+endif()
 # Also makes dpkg run ldconfig.
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 if(NOT CMAKE_CROSSCOMPILING)

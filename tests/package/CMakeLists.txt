@@ -80,7 +80,15 @@ if(SPARSE_MATMUL_INSTALL)
   set_tests_properties(Package.Installs PROPERTIES FIXTURES_SETUP installed)
 endif()
 
-installed_test(Package.AppWithOtherFlagsFindsIt app ARGUMENTS "${model}")
+installed_test(Package.AppWithOtherFlagsFindsIt app ARGUMENTS "${model}"
+  OPTIONS -DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON -DCMAKE_DISABLE_FIND_PACKAGE_TBB=ON)
+
+if(TARGET sparse_matmul_dense)
+  installed_test(Package.AppFindsTheDenseLibrary dense_app
+    OPTIONS -DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON)
+else()
+  skipped_test(Package.AppFindsTheDenseLibrary "that library is not built")
+endif()
 
 set(lyra_test
   "${SPARSE_MATMUL_SHARED_DIR}/reference/lyra_sparse_linear_layer_test.cc")

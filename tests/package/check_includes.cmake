@@ -1,26 +1,29 @@
 # Checks that includes under SOURCE_DIR point one way:
 #
-#   tools -> layers/model -> layers -> threading -> numerics -> platform
+#   tools -> layers/model, dense -> layers -> threading -> numerics -> platform
 #
 # that the public headers include only each other and suit every ISA, and that
 # only one file of the library includes the operating system's headers.
 
 cmake_minimum_required(VERSION 3.22)
 
-set(own_folders "sparse_matmul|platform|numerics|threading|layers|tools|tests")
+set(own_folders "sparse_matmul|platform|numerics|threading|layers|dense|tools|tests")
 
 set(may_include_base base)
 set(may_include_numerics numerics base)
 set(may_include_threading threading numerics base)
 set(may_include_layers layers numerics threading base)
 set(may_include_model model ${may_include_layers})
-set(may_include_tools tools ${may_include_model})
+set(may_include_dense dense ${may_include_layers})
+set(may_include_tools tools dense ${may_include_model})
 
 # A public header belongs to the level that implements it. The base is what
 # every level needs.
 function(level_of path result)
   if(path MATCHES "^(layers/model/|sparse_matmul/(c_api|model|model_builder|sparse_matmul)\\.h)")
     set(level model)
+  elseif(path MATCHES "^(dense/|sparse_matmul/matmul\\.h)")
+    set(level dense)
   elseif(path MATCHES "^(sparse_matmul/)?(numerics|threading|layers|tools|tests)/")
     set(level ${CMAKE_MATCH_2})
   elseif(path MATCHES "^sparse_matmul/internal/wait\\.h")
@@ -72,7 +75,7 @@ function(check_no_system_calls file)
   endif()
 endfunction()
 
-foreach(folder sparse_matmul platform numerics threading layers tools)
+foreach(folder sparse_matmul platform numerics threading layers dense tools)
   file(GLOB_RECURSE found RELATIVE "${SOURCE_DIR}"
     "${SOURCE_DIR}/${folder}/*.h" "${SOURCE_DIR}/${folder}/*.cc")
   list(APPEND files ${found})

@@ -1,5 +1,4 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(TBB REQUIRED)
 
 add_library(sparse_matmul_compress STATIC
   by_magnitude.cc
@@ -13,7 +12,6 @@ add_library(sparse_matmul_compress STATIC
   menu.cc
   moments.cc
   noise_curve.cc
-  parallel.cc
   progress.cc
   prune.cc
   ranking.cc
@@ -27,7 +25,7 @@ set_target_properties(sparse_matmul_compress PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_compress
   PUBLIC sparse_matmul_static absl::function_ref absl::strings
-  PRIVATE absl::str_format Eigen3::Eigen TBB::tbb)
-# Eigen would cut its products to fit the caches of the CPU, and so round them
+  PRIVATE absl::str_format Eigen3::Eigen sparse_matmul_dense_static)
+# Eigen would cut its solves to fit the caches of the CPU, and so round them
 # differently from one machine to the next.
 target_compile_definitions(sparse_matmul_compress PRIVATE EIGEN_NO_CPUID)

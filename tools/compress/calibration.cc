@@ -6,9 +6,10 @@
 #include <limits>
 #include <variant>
 
+#include "dense/parallel.h"
 #include "layers/errors.h"
 #include "layers/status_macros.h"
-#include "tools/compress/parallel.h"
+#include "sparse_matmul/isa.h"
 #include "tools/compress/runner.h"
 
 namespace sparse_matmul::internal {
@@ -87,6 +88,7 @@ absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
                    " steps, and hundreds to do well, but there are ",
                    calibration.steps_);
   }
+  SM_RETURN_IF_ERROR(ActiveIsa().status());  // `Multiply` requires one.
   SM_RETURN_IF_ERROR(progress.Begin("Running the model", calibration.steps_));
   SM_RETURN_IF_ERROR(calibration.Observe(graph, progress));
   SM_RETURN_IF_ERROR(progress.End());

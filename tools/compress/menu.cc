@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "dense/parallel.h"
 #include "layers/status_macros.h"
 #include "tools/compress/cost_model.h"
 #include "tools/compress/noise_curve.h"
-#include "tools/compress/parallel.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "Eigen/Core"
 #include "layers/model/encode.h"
+#include "tools/compress/multiply.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -11,6 +12,9 @@ namespace {
 using Eigen::Map;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
+
+// A triangle is multiplied in bands this wide, which skips most of its zeros.
+constexpr int kBand = 48;
 
 // `weights` has a column for each output.
 double Power(const MatrixXd& weights, const VectorXd& bias,
@@ -22,10 +26,17 @@ double Power(const MatrixXd& weights, const VectorXd& bias,
     const MatrixXd part = weights.middleRows(first, size);
     const VectorXd shift =
         part.transpose() * Map<const VectorXd>(sums.data(), size) / samples;
-    const MatrixXd spread = Map<const MatrixXd>(products.data(), size, size)
-                                .selfadjointView<Eigen::Lower>() *
-                            part;
-    variance += part.cwiseProduct(spread).sum() / samples - shift.squaredNorm();
+    const Map<const MatrixXd> lower(products.data(), size, size);
+    MatrixXd spread(size, part.cols());
+    for (int top = 0; top < size; top += kBand) {
+      const int rows = std::min(kBand, size - top);
+      Multiply(lower.block(top, 0, rows, top + rows), part.topRows(top + rows),
+               spread.middleRows(top, rows));
+    }
+    // The upper triangle adds as much again, but the diagonal counts once.
+    const double squares = 2 * part.cwiseProduct(spread).sum() -
+                           lower.diagonal().dot(part.rowwise().squaredNorm());
+    variance += squares / samples - shift.squaredNorm();
     mean += shift;
   }
   return std::max(variance, 0.0) + mean.squaredNorm();
@@ -80,10 +91,18 @@ void Moments::Add(const float* vectors, int count, size_t stride) {
     const int real = std::min(size, cols - first);
     const MatrixXd part = all.middleRows(first, real).cast<double>();
     Map<VectorXd>(sums.data(), real) += part.rowwise().sum();
-    Map<MatrixXd>(products.data(), size, size)
-        .topLeftCorner(real, real)
-        .selfadjointView<Eigen::Lower>()
-        .rankUpdate(part);
+    Map<MatrixXd> lower(products.data(), size, size);
+    MatrixXd band(real, kBand);
+    for (int left = 0; left < real; left += kBand) {
+      const int rows = real - left;
+      const int width = std::min(kBand, rows);
+      Multiply(part.bottomRows(rows), part.middleRows(left, width).transpose(),
+               band.topLeftCorner(rows, width));
+      for (int i = 0; i < width; ++i) {
+        lower.col(left + i).segment(left + i, rows - i) +=
+            band.col(i).segment(i, rows - i);
+      }
+    }
   }
   samples += count;
 }

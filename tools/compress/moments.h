@@ -20,8 +20,9 @@ inline constexpr int kSegmentGrain = 4;
 struct Segment {
   int first = 0;
   int size = 0;  // The last may pass the matrix's edge, where inputs are zero.
-  std::vector<double> sums;      // Of each input.
-  std::vector<double> products;  // Of each pair: a column-major lower triangle.
+  std::vector<double> sums;  // Of each input.
+  // Of each pair: a column-major square, with zeros above the diagonal.
+  std::vector<double> products;
 };
 
 struct Moments {

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "dense/parallel.h"
 #include "layers/status_macros.h"
-#include "tools/compress/parallel.h"
 #include "tools/compress/surgeon.h"
 
 namespace sparse_matmul::internal {

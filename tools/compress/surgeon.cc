@@ -11,9 +11,10 @@
 #include "Eigen/Cholesky"
 #include "Eigen/Core"
 #include "Eigen/LU"
+#include "dense/parallel.h"
 #include "layers/files/little_endian.h"
 #include "layers/status_macros.h"
-#include "tools/compress/parallel.h"
+#include "tools/compress/multiply.h"
 #include "tools/compress/prune.h"
 
 namespace sparse_matmul::internal {
@@ -84,7 +85,9 @@ std::vector<Removal> RemoveOneByOne(MatrixXd weights, const MatrixXd& inverse) {
   squares.reserve(blocks.size());
   for (const int b : blocks)
     squares.push_back(inverse.block<kWidth, kWidth>(b * kWidth, b * kWidth));
-  MatrixXd factor(size, size);  // Transposed: a column for each input.
+  // Transposed: a column for each input, and a row for each that has gone.
+  Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> factor(
+      size, size);
   MatrixXd strip(size, kWidth);
 
   std::vector<Removal> removals;
@@ -109,14 +112,16 @@ std::vector<Removal> RemoveOneByOne(MatrixXd weights, const MatrixXd& inverse) {
         .swap(factor.block(0, rest, gone, kWidth));
     removals.push_back({blocks[left], std::max(cheapest.cost, 0.0)});
 
+    // Other block rows keep the other threads busy.
+    Multiply(factor.topLeftCorner(gone, rest).transpose(),
+             factor.block(0, rest, gone, kWidth), strip.topRows(rest),
+             /*threads=*/1);
     for (int b = 0; b < left; ++b) {
-      strip.block<kWidth, kWidth>(b * kWidth, 0) =
-          inverse.block<kWidth, kWidth>(blocks[b] * kWidth,
-                                        blocks[left] * kWidth);
+      auto square = strip.block<kWidth, kWidth>(b * kWidth, 0);
+      square = inverse.block<kWidth, kWidth>(blocks[b] * kWidth,
+                                             blocks[left] * kWidth) -
+               square;
     }
-    strip.topRows(rest).noalias() -=
-        factor.topLeftCorner(gone, rest).transpose() *
-        factor.block(0, rest, gone, kWidth);
     const Square whitening = Square(squares[left].llt().matrixL()).inverse();
     const MatrixXd lost = whitening * weights.middleRows<kWidth>(rest);
     for (int b = 0; b < left; ++b) {
@@ -175,7 +180,8 @@ MatrixXd SolveChange(const Strip& strip, const Map<const MatrixXd>& hessian,
   if (stay.empty()) return change;
   const MatrixXd own = hessian(stay_inputs, stay_inputs);
   const MatrixXd shared = hessian(stay_inputs, go_inputs);
-  const MatrixXd pull = shared * lost;
+  MatrixXd pull(shared.rows(), lost.cols());
+  Multiply(shared, lost, pull, /*threads=*/1);
   const MatrixXd correction = own.llt().solve(pull);
   change(stay, Eigen::all) = correction;
   return change;

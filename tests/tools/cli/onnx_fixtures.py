@@ -49,3 +49,22 @@ def assert_matches_onnx_runtime(model, warm_up=0):
         np.testing.assert_allclose(
             outputs[name][warm_up:], expected, rtol=2e-5, atol=5e-6, err_msg=name
         )
+
+
+def read_tensor(path):
+    """The name and the values of a serialized TensorProto."""
+    stream = iter(path.read_bytes())
+
+    def varint():
+        byte = next(stream, 0)
+        return byte if byte < 128 else byte - 128 + 128 * varint()
+
+    fields = {}
+    while key := varint():
+        value = varint()
+        if key % 8 == 2:
+            value = bytes(next(stream) for _ in range(value))
+        fields.setdefault(key // 8, []).append(value)
+    (data_type,), (name,), (raw_data,) = fields[2], fields[8], fields[9]
+    values = np.frombuffer(raw_data, {1: "<f4", 6: "<i4"}[data_type])
+    return name.decode(), values.reshape(fields.get(1, []))

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from driver import run, snr_db, succeed
-from onnx_fixtures import convert, inspect, run_named
+from onnx_fixtures import convert, inspect, read_tensor, run_named
+from onnx_writer import with_relu
 
 DATA = Path(os.environ["SPARSE_MATMUL_SHARED_DIR"]) / "data"
 NODE_CASES = sorted(path.name for path in DATA.glob("onnx_node_tests/test_*"))
@@ -40,34 +41,39 @@ def test_the_whole_sequence_in_int8(name, min_snr_db):
     )
 
 
-def read_tensor(path):
-    """The name and the flattened values of a serialized TensorProto."""
-    stream = iter(path.read_bytes())
+def set_flags(tensors):
+    return [f"--set={key}={','.join(map(str, array.flat))}" for key, array in tensors]
 
-    def varint():
-        byte = next(stream, 0)
-        return byte if byte < 128 else byte - 128 + 128 * varint()
 
-    fields = {}
-    while key := varint():
-        value = varint()
-        has_bytes = key % 8 == 2
-        fields[key // 8] = (
-            bytes(next(stream) for _ in range(value)) if has_bytes else value
+def assert_outputs_match(folder, outputs):
+    expected = dict(map(read_tensor, folder.glob("*/output_*.pb")))
+    assert outputs.keys() == expected.keys()
+    for key, array in expected.items():
+        np.testing.assert_allclose(
+            outputs[key].ravel(), array.ravel(), rtol=1e-5, atol=1e-6
         )
-    data_type, name, raw_data = fields[2], fields[8], fields[9]
-    return name.decode(), np.frombuffer(raw_data, {1: "<f4", 6: "<i4"}[data_type])
 
 
 @pytest.mark.parametrize("case", NODE_CASES)
 def test_a_case_of_onnx(case):
     folder = DATA / "onnx_node_tests" / case
     (name, data), *weights = map(read_tensor, sorted(folder.glob("*/input_*.pb")))
-    flags = [f"--set={key}={','.join(map(str, values))}" for key, values in weights]
-    convert(folder / "model.onnx", *flags)
+    convert(folder / "model.onnx", *set_flags(weights))
     assert [port["name"] for port in inspect()["inputs"]] == [name]
-    outputs = run_named({name: data[np.newaxis]})
-    expected = dict(map(read_tensor, folder.glob("*/output_*.pb")))
-    assert outputs.keys() == expected.keys()
-    for key, values in expected.items():
-        np.testing.assert_allclose(outputs[key].ravel(), values, rtol=1e-5, atol=1e-6)
+    outputs = run_named({name: data.reshape(1, -1)})
+    assert_outputs_match(folder, outputs)
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in NODE_CASES if "matmul" in case or "gemm" in case]
+)
+def test_a_product_of_onnx_folds_to_a_constant(case):
+    folder = DATA / "onnx_node_tests" / case
+    # A model needs some input.
+    Path("c.onnx").write_bytes(with_relu((folder / "model.onnx").read_bytes()))
+    constants = map(read_tensor, folder.glob("*/input_*.pb"))
+    convert(Path("c.onnx"), *set_flags(constants))
+    assert inspect()["layers"] == []
+    outputs = run_named({"relu_in": np.ones((1, 1), np.float32)})
+    del outputs["relu_out"]
+    assert_outputs_match(folder, outputs)

@@ -77,3 +77,13 @@ def model(*parts):
         _field(12, _field(1, "y")),
     ]
     return _field(1, 8) + _field(7, b"".join(main)) + _field(8, _field(2, 17))
+
+
+def with_relu(file):
+    """Adds a path from "relu_in" to "relu_out". A repeated graph field merges."""
+    parts = [
+        graph_input("relu_in", [1]),
+        node("Relu", ["relu_in"], "relu_out"),
+        _field(12, _field(1, "relu_out")),
+    ]
+    return file + _field(7, b"".join(parts))

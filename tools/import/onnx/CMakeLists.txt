@@ -38,3 +38,4 @@ target_sources(sparse_matmul_tools PRIVATE
   work.cc)
 # Only the schema: ONNX's checker would refuse opsets newer than itself.
 target_link_libraries(sparse_matmul_tools PRIVATE onnx_proto)
+target_link_libraries(sparse_matmul_tools PRIVATE sparse_matmul_dense_static)

@@ -11,6 +11,7 @@
 #include "layers/errors.h"
 #include "layers/limits.h"
 #include "layers/status_macros.h"
+#include "sparse_matmul/matmul.h"
 #include "tools/import/onnx/fold.h"
 
 namespace sparse_matmul::internal::onnx_import {
@@ -111,17 +112,34 @@ BlockCsr ToMatrix(const Weights& weights, const std::vector<int64_t>& columns) {
   return Submatrix(matrix, {0, matrix.rows}, {0, matrix.cols}, {4, 4});
 }
 
-Elements FoldProduct(const Weights& weights, const Elements& x) {
-  const int64_t rows = weights.groups * weights.rows;
-  Elements y(x.size() / weights.cols * weights.rows);
+// In float64, which holds any integer element exactly, and reproducibly, since
+// the result goes into the model's file.
+absl::StatusOr<Elements> FoldProduct(const Weights& weights,
+                                     const Elements& x) {
+  const int64_t groups = weights.groups;
+  const int64_t rows = weights.rows;
+  const int64_t cols = weights.cols;
+  const int64_t positions = static_cast<int64_t>(x.size()) / (groups * cols);
+  const std::vector<double> matrices(weights.values.begin(),
+                                     weights.values.end());
+  std::vector<double> inputs(x.size());
+  std::transform(x.begin(), x.end(), inputs.begin(),
+                 std::mem_fn(&Element::number));
+  MatMulOptions options;
+  options.transpose_y = true;
+  options.perm = {1, 0, 2};
+  options.reproducible = true;
+  SM_ASSIGN_OR_RETURN(
+      const OwnedTensor product,
+      MatMul(
+          {inputs.data(), {groups, positions, cols}, {cols, groups * cols, 1}},
+          {matrices.data(), {groups, rows, cols}}, options));
+  const absl::Span<const double> sums = product.values<double>();
+  Elements y(sums.size());
   for (size_t i = 0; i < y.size(); ++i) {
-    const size_t row = i % rows;
-    const Element* input = &x[i / weights.rows * weights.cols];
-    double sum = weights.bias.empty() ? 0 : weights.bias[row];
-    for (int64_t col = 0; col < weights.cols; ++col) {
-      sum += weights.values[row * weights.cols + col] * input[col].number();
-    }
-    y[i] = Element::Number(sum);
+    const double bias =
+        weights.bias.empty() ? 0 : weights.bias[i % (groups * rows)];
+    y[i] = Element::Number(sums[i] + bias);
   }
   return y;
 }
