@@ -37,6 +37,7 @@ set(package "${PROJECT_BINARY_DIR}/python/sparse_matmul")
 
 nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
   bind_convert.cc
+  bind_matmul.cc
   bind_model.cc
   module.cc
   numpy_array.cc
@@ -45,7 +46,7 @@ sparse_matmul_set_options(sparse_matmul_python)
 set_target_properties(sparse_matmul_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 target_link_libraries(sparse_matmul_python PRIVATE
-  sparse_matmul_tools absl::cleanup Python::NumPy)
+  sparse_matmul_dense_static sparse_matmul_tools absl::cleanup Python::NumPy)
 # Other extensions in the process must not bind to our copies of templates.
 target_link_options(sparse_matmul_python PRIVATE LINKER:--exclude-libs,ALL)
 set_source_files_properties(module.cc PROPERTIES

@@ -11,6 +11,7 @@ Example:
 from ._convert import convert
 from ._core import VERSION as __version__
 from ._errors import AccuracyWarning, NotFiniteError
+from ._matmul import matmul
 from ._model import Model, load
 from ._ports import Port
 from ._streams import Stream, StreamBatch
@@ -25,4 +26,5 @@ __all__ = [
     "__version__",
     "convert",
     "load",
+    "matmul",
 ]

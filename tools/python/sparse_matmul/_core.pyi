@@ -1,6 +1,9 @@
 """The C++ extension. Its arrays are plain: native, aligned float32 in C order."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ._arrays import Floats
 from ._convert import Request
@@ -47,3 +50,16 @@ def load_from_memory(file: bytes, /) -> Model: ...
 # Returns the report. `show` is given the progress, a piece at a time.
 def convert(request: Request, show: Callable[[bytes], None], /) -> bytes: ...
 def check_matrix_shape(shape: Sequence[int], argument: str, /) -> None: ...
+
+# Returns None, and does nothing, unless `x` and `y` are native and aligned arrays
+# of up to 16 axes, and both float16, float32 or float64. Any strides will do.
+def try_matmul(
+    x: object,
+    y: object,
+    transpose_x: bool,
+    transpose_y: bool,
+    perm: Sequence[int] | None,
+    threads: int | None,
+    reproducible: bool,
+    /,
+) -> NDArray[Any] | None: ...
