@@ -22,6 +22,7 @@ sparse_matmul_shrink(-Os
   layers/model/model_builder.cc
   layers/model/model_draft.cc
   layers/model/model_file.cc
+  layers/model/offload.cc
   layers/model/packed_model.cc
   layers/model/phases.cc
   layers/model/plan.cc
@@ -42,6 +43,7 @@ sparse_matmul_shrink(-Os
 sparse_matmul_shrink(-O2
   layers/block_csr.cc
   layers/files/inflated_size.cc
+  layers/fill_tiles.cc
   layers/linear_engine.cc
   layers/model/c_api.cc
   layers/model/encode.cc
@@ -55,6 +57,7 @@ sparse_matmul_shrink(-O2
   layers/model/structure.cc
   layers/packed_rows.cc
   layers/tiling.cc
+  layers/two_four.cc
   numerics/kernels/dispatch.cc)
 
 # A fallback, which -O3 would make half as large again.

@@ -47,10 +47,10 @@ BlockCsr Build(ElementType type, int rows, int cols, BlockShape block,
   return matrix;
 }
 
-// The cells of a block that lie inside the matrix.
+// The cells of a block that lie inside the matrix, and can hold a weight.
 int CellsInside(int rows, int cols, BlockShape block, int top, int left) {
   return std::min(block.height, rows - top) *
-         std::min(block.width, cols - left);
+         std::min(block.two_four ? 2 : block.width, cols - left);
 }
 
 struct Cover {
@@ -97,8 +97,10 @@ double BlockCsr::density() const {
 }
 
 size_t BlockCsr::bytes() const {
-  return (row_starts.size() + block_cols.size()) * sizeof(int32_t) +
-         values.size();
+  const size_t weights =
+      block.two_four ? values.size() / 2 + block_cols.size() * sizeof(uint16_t)
+                     : values.size();
+  return (row_starts.size() + block_cols.size()) * sizeof(int32_t) + weights;
 }
 
 BlockShape DetectBlockShape(int rows, int cols,
@@ -109,6 +111,7 @@ BlockShape DetectBlockShape(int rows, int cols,
   int64_t best_cost = by_default.cost();
   bool all_shapes_fit = true;
   for (const BlockShape block : absl::MakeSpan(kBlockShapes).subspan(1)) {
+    if (block.two_four) continue;
     const Cover cover = CoverMask(rows, cols, mask, block);
     if (block.height > kDefault.height && cover.cells != by_default.cells) {
       all_shapes_fit = false;

@@ -199,10 +199,11 @@ void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,
   auto plan = std::make_shared<Plan>();
   plan->weights = std::move(weights);
   const BlockCsr& matrix = plan->weights->matrix;
-  Partition partition = TileAndSplit(matrix, workers);
+  const KernelTable& kernels = ActiveKernelsOrDie();
+  Partition partition =
+      TileAndSplit(matrix, workers, kernels.least_two_four_bytes);
   plan->split_points = std::move(partition.split_points);
   plan->sliced = !own_columns.empty();
-  const KernelTable& kernels = ActiveKernelsOrDie();
   plan->shares.reserve(workers);
   for (int worker = 0; worker < workers; ++worker) {
     plan->shares.emplace_back(*plan->weights,

@@ -1,12 +1,12 @@
 #include "layers/packed_rows.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <limits>
 #include <numeric>
 #include <tuple>
 #include <utility>
+
+#include "layers/fill_tiles.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -21,70 +21,10 @@ size_t ChunkBytes(const std::vector<Lane>& lanes, ElementType type) {
   constexpr size_t kLevel1 = 32 << 10;
   size_t bytes = 0;
   for (const Lane& lane : lanes) {
-    const TileLayout layout = LayoutOf(lane.format, type);
-    bytes += lane.tiles.size() * layout.height * layout.width * SizeOf(type);
+    bytes += lane.tiles.size() * StepBytes(lane.format, type) /
+             LayoutOf(lane.format, type).step_indices();
   }
   return bytes > kLevel1 && bytes < 4 * kLevel1 ? kLevel1 / 4 : 2 * kLevel1;
-}
-
-// Calls `visit(t, col, element)` for the stored weights of one of a lane's rows
-// that lie in its tiles: in column `col` of tile number `t`.
-template <typename Visitor>
-void ForEachInTiles(const BlockCsr& matrix, const Lane& lane, int row,
-                    Visitor visit) {
-  const int width = LayoutOf(lane.format, matrix.type).width;
-  size_t t = 0;
-  ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
-    const int tile = col / width;
-    while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
-    if (t == lane.tiles.size() || lane.tiles[t] != tile) return;
-    visit(t, col - ColumnsOfTile(tile, width, matrix.cols).begin, element);
-  });
-}
-
-// Lists twice each int8 tile with a pair of weights past `kMaxPairSum`.
-void RepeatSaturatingTiles(const BlockCsr& matrix, Lane& lane) {
-  std::vector<bool> saturates(lane.tiles.size());
-  const Range rows = RowsOfLane(lane);
-  for (int row = rows.begin; row < rows.end; ++row) {
-    std::pair<size_t, int> pair;
-    int sum = 0;
-    ForEachInTiles(matrix, lane, row,
-                   [&](size_t t, int col, const uint8_t* element) {
-                     if (pair != std::pair(t, col / 2)) sum = 0;
-                     pair = {t, col / 2};
-                     sum += static_cast<int8_t>(*element);
-                     if (std::abs(sum) > kMaxPairSum) saturates[t] = true;
-                   });
-  }
-  std::vector<int> tiles;
-  for (size_t t = 0; t < lane.tiles.size(); ++t) {
-    tiles.insert(tiles.end(), saturates[t] ? 2 : 1, lane.tiles[t]);
-  }
-  lane.tiles = std::move(tiles);
-}
-
-// Copies a lane's weights into the zeroed strip, as lane number `position`. Of
-// a tile that is listed twice, the second copy takes the odd columns.
-void FillLane(const BlockCsr& matrix, const Lane& lane, int position,
-              int group_cols, uint8_t* strip) {
-  const TileLayout layout = LayoutOf(lane.format, matrix.type);
-  const size_t size = SizeOf(matrix.type);
-  const std::vector<int>& tiles = lane.tiles;
-  for (int r = 0; r < layout.height; ++r) {
-    ForEachInTiles(
-        matrix, lane, lane.first_row + r,
-        [&](size_t t, int col, const uint8_t* from) {
-          if (t + 1 < tiles.size() && tiles[t + 1] == tiles[t]) t += col % 2;
-          const int step_col =
-              static_cast<int>(t % layout.depth) * layout.width + col;
-          const size_t slot =
-              t / layout.depth * layout.step_weights() +
-              WeightSlot(layout, matrix.type, position * layout.height + r,
-                         step_col, group_cols);
-          std::memcpy(strip + slot * size, from, size);
-        });
-  }
 }
 
 }  // namespace
@@ -133,7 +73,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
   for (Lane& lane : lanes) {
     const ProductKernels& choice = table[static_cast<int>(lane.format)];
     large_ = large_ || choice.max_batch == 0;
-    if (choice.pairs_saturate) RepeatSaturatingTiles(matrix, lane);
+    RepeatOverfullTiles(matrix, choice, lane);
   }
   // Longest first, so that a strip's lanes need little padding and a loop
   // mostly runs as long as the one before it, which the CPU predicts.
@@ -161,12 +101,9 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                          indices_.size()});
     }
     ++chunks_.back().strips;
-    const size_t offset = weights_.size();
     AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first),
-                places, choice.group_cols);
-    if (matrix.type == ElementType::kInt8 && kernels.int8_offset != 0) {
-      AppendCorrections(format, offset, kernels.int8_offset);
-    }
+                places, choice,
+                matrix.type == ElementType::kInt8 ? kernels.int8_offset : 0);
   }
   for (int i = 0; i < kSpareIndices; ++i) AppendIndex(0);
   weights_.shrink_to_fit();
@@ -177,7 +114,8 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
 
 void PackedRows::AppendStrip(const BlockCsr& matrix,
                              absl::Span<const Lane> lanes,
-                             const std::vector<int>& places, int group_cols) {
+                             const std::vector<int>& places,
+                             const ProductKernels& kernels, int input_offset) {
   const Lane& longest = lanes.front();
   const TileLayout layout = LayoutOf(longest.format, matrix.type);
   const auto lane_at = [&](size_t position) -> const Lane& {
@@ -189,16 +127,22 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
   const size_t steps = steps_of(longest);
 
   const size_t offset = weights_.size();
-  weights_.resize(offset + steps * layout.step_weights() * SizeOf(matrix.type));
+  weights_.resize(offset + steps * StepBytes(longest.format, matrix.type));
   for (int position = 0; position < layout.lanes; ++position) {
-    FillLane(matrix, lane_at(position), position, group_cols,
+    FillLane(matrix, kernels, lane_at(position), position,
              weights_.data() + offset);
     AppendIndex(steps_of(lane_at(position)));
   }
   for (int position = 0; position < layout.lanes; ++position) {
     const int top = lane_at(position).first_row;
     AppendIndex(places[top - rows_.begin]);
-    for (int r = 0; r < layout.height; ++r) slot_rows_.push_back(top + r);
+    for (int row = top; row < top + layout.height; ++row) {
+      slot_rows_.push_back(row);
+      if (input_offset == 0) continue;
+      // This may wrap, as the kernel's sum then does.
+      corrections_.push_back(static_cast<int32_t>(
+          -SumOfRow(matrix, lane_at(position), row) * input_offset));
+    }
   }
   for (size_t step = 0; step < steps; ++step) {
     for (int i = 0; i < layout.step_indices(); ++i) {
@@ -210,23 +154,6 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
           std::min(step * layout.depth + i % layout.depth, tiles.size() - 1);
       AppendIndex(ColumnsOfTile(tiles[t], layout.width, matrix.cols).begin);
     }
-  }
-}
-
-void PackedRows::AppendCorrections(TileFormat format, size_t offset,
-                                   int input_offset) {
-  const TileLayout layout = LayoutOf(format, ElementType::kInt8);
-  // A step is one group of columns, and so is row-major.
-  for (int row = 0; row < layout.step_rows(); ++row) {
-    int64_t sum = 0;
-    for (size_t at = offset + WeightSlot(layout, ElementType::kInt8, row, 0);
-         at < weights_.size(); at += layout.step_weights()) {
-      for (int col = 0; col < layout.step_cols(); ++col) {
-        sum += static_cast<int8_t>(weights_[at + col]);
-      }
-    }
-    // This may wrap, as the kernel's sum then does.
-    corrections_.push_back(static_cast<int32_t>(-sum * input_offset));
   }
 }
 

@@ -98,9 +98,8 @@ class PackedRows {
             const std::vector<int>& places, const KernelTable& kernels,
             PackFor use);
   void AppendStrip(const BlockCsr& matrix, absl::Span<const Lane> lanes,
-                   const std::vector<int>& places, int group_cols);
-  // For the strip whose weights run from `offset` to the end.
-  void AppendCorrections(TileFormat format, size_t offset, int input_offset);
+                   const std::vector<int>& places,
+                   const ProductKernels& kernels, int input_offset);
   void AppendIndex(size_t index);
 
   Range rows_;

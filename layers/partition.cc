@@ -57,13 +57,15 @@ std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers) {
   return Split(work, matrix.block.height, workers);
 }
 
-Partition TileAndSplit(const BlockCsr& matrix, int workers) {
+Partition TileAndSplit(const BlockCsr& matrix, int workers,
+                       size_t least_two_four_bytes) {
   // Boundaries move to the edges of lanes, so a short matrix gets short lanes.
   constexpr int kLeastLanes = 16;
   int tallest = 16;
   while (tallest < kTallestTile && 2 * tallest * kLeastLanes <= matrix.rows)
     tallest *= 2;
-  std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows}, tallest);
+  std::vector<Lane> lanes =
+      TileRows(matrix, {0, matrix.rows}, least_two_four_bytes, tallest);
   std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
     return a.first_row < b.first_row;
   });

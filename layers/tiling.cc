@@ -2,33 +2,37 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <iterator>
 #include <limits>
 #include <utility>
 
+#include "layers/two_four.h"
+
 namespace sparse_matmul::internal {
 namespace {
 
-// Negative zero counts.
-bool IsZero(ElementType type, const uint8_t* element) {
-  if (type == ElementType::kInt8) return *element == 0;
-  if (type == ElementType::kFloat32) {
-    uint32_t bits = 0;
-    std::memcpy(&bits, element, sizeof(bits));
-    return bits << 1 == 0;
-  }
-  uint16_t bits = 0;
-  std::memcpy(&bits, element, sizeof(bits));
-  return (type == ElementType::kFixed16 ? bits : bits & 0x7FFF) == 0;
-}
+// What tiling needs to know of some adjacent rows.
+struct Pattern {
+  std::vector<int> columns;  // Those in which any row is non-zero.
+  bool two_four = true;      // Whether 2:4 tiles would hold them unrepeated.
+};
 
-std::vector<int> NonZeroColumns(const BlockCsr& matrix, int row) {
-  std::vector<int> columns;
+Pattern PatternOf(const BlockCsr& matrix, int row) {
+  Pattern pattern;
+  std::vector<int>& columns = pattern.columns;
+  const uint8_t* last = nullptr;
   ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
-    if (!IsZero(matrix.type, element)) columns.push_back(col);
+    if (IsZero(matrix.type, element)) return;
+    const auto in_group = [&](size_t back) {
+      return columns.size() >= back &&
+             columns[columns.size() - back] / 4 == col / 4;
+    };
+    if (pattern.two_four && in_group(1))
+      pattern.two_four = !in_group(2) && !Saturate(matrix.type, last, element);
+    columns.push_back(col);
+    last = element;
   });
-  return columns;
+  return pattern;
 }
 
 std::vector<int> TilesOver(const std::vector<int>& columns, int width) {
@@ -46,13 +50,13 @@ std::vector<int> TilesOver(const std::vector<int>& columns, int width) {
 // single rows upwards.
 class Tiler {
  public:
-  struct Group {
+  struct Group : Pattern {
     double cost = 0;
-    std::vector<int> columns;  // Those in which any row is non-zero.
   };
 
-  Tiler(const BlockCsr& matrix, Range rows, std::vector<Lane>& lanes)
-      : matrix_(matrix), rows_(rows), lanes_(lanes) {}
+  Tiler(const BlockCsr& matrix, Range rows, bool two_four,
+        std::vector<Lane>& lanes)
+      : matrix_(matrix), rows_(rows), two_four_(two_four), lanes_(lanes) {}
 
   // Appends the lanes of rows [top, top + height). Recurses six levels.
   Group Tile(int top, int height) {  // NOLINT(misc-no-recursion)
@@ -60,12 +64,13 @@ class Tiler {
     const size_t first_lane = lanes_.size();
     Group group;
     if (height == 1) {
-      group = {std::numeric_limits<double>::infinity(),
-               NonZeroColumns(matrix_, top)};
+      group = {PatternOf(matrix_, top),
+               std::numeric_limits<double>::infinity()};
     } else {
       const Group upper = Tile(top, height / 2);
       const Group lower = Tile(top + height / 2, height / 2);
       group.cost = upper.cost + lower.cost;
+      group.two_four = upper.two_four && lower.two_four;
       std::set_union(upper.columns.begin(), upper.columns.end(),
                      lower.columns.begin(), lower.columns.end(),
                      std::back_inserter(group.columns));
@@ -76,6 +81,8 @@ class Tiler {
       const TileLayout layout = LayoutOf(format, matrix_.type);
       if (layout.height != height || !HasFormat(matrix_.type, format)) continue;
       if (layout.width > std::max(matrix_.cols, 1)) continue;
+      if (format == TileFormat::k2of4 && !(two_four_ && group.two_four))
+        continue;
       Lane lane{format, top, TilesOver(group.columns, layout.width)};
       const double cost = Cost(lane, matrix_.type);
       if (cost >= group.cost) continue;
@@ -89,6 +96,7 @@ class Tiler {
  private:
   const BlockCsr& matrix_;
   const Range rows_;
+  const bool two_four_;
   std::vector<Lane>& lanes_;
 };
 
@@ -115,7 +123,8 @@ void ReplaceLeftovers(const BlockCsr& matrix, TileFormat format,
     for (int row = lane->first_row; row < lane->first_row + layout.height;
          ++row) {
       singles.push_back(
-          {kSingle, row, TilesOver(NonZeroColumns(matrix, row), single_width)});
+          {kSingle, row,
+           TilesOver(PatternOf(matrix, row).columns, single_width)});
       cost += Cost(singles.back(), matrix.type);
     }
   }
@@ -137,9 +146,11 @@ Range RowsOfLane(const Lane& lane) {
           lane.first_row + LayoutOf(lane.format, ElementType::kFloat32).height};
 }
 
-std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows, int tallest) {
+std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
+                           size_t least_two_four_bytes, int tallest) {
   std::vector<Lane> lanes;
-  Tiler tiler(matrix, rows, lanes);
+  const size_t dense_bytes = SizeOf(matrix.type) * rows.size() * matrix.cols;
+  Tiler tiler(matrix, rows, dense_bytes >= least_two_four_bytes, lanes);
   // Aligned to the matrix, where its dense regions most likely start.
   for (int top = rows.begin - rows.begin % tallest; top < rows.end;
        top += tallest) {
@@ -192,7 +203,7 @@ std::vector<Lane> CutPanelsForBatches(std::vector<Lane> lanes,
   std::vector<Lane> cut;
   for (Lane& lane : lanes) {
     const Range rows = RowsOfLane(lane);
-    if (rows.size() <= height) {
+    if (rows.size() <= height || lane.format == TileFormat::k2of4) {
       cut.push_back(std::move(lane));
       continue;
     }
@@ -209,13 +220,13 @@ double Cost(const Lane& lane, ElementType type) {
   // their inputs. They are rounded up, so that a close call stays dense. In
   // float32, one column of 16x4 waits for its additions.
   constexpr double kFixed16[kTileFormats] = {16,  8.1, 4.3,  1.9, 2.6,
-                                             1.4, 1.5, 1.15, 0.8};
-  constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2, 4.3,
-                                             2.2, 2.4,  1.15, 0.85};
+                                             1.4, 1.5, 1.15, 0.8, 14.5};
+  constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2,  4.3,
+                                             2.2, 2.4,  1.15, 0.85, 18.5};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
-                                          2.8, 3.0,  1.3, 1.1};
+                                          2.8, 3.0,  1.3, 1.1, 28};
   constexpr double kInt8[kTileFormats] = {8,    4.3, 2.8, 0, 1.35,
-                                          1.35, 1.2, 0.8, 0};
+                                          1.35, 1.2, 0.8, 0, 7.3};
   const double* table = type == ElementType::kFixed16   ? kFixed16
                         : type == ElementType::kInt8    ? kInt8
                         : type == ElementType::kFloat32 ? kFloat32

@@ -4,6 +4,7 @@
 #ifndef LAYERS_TILING_H_
 #define LAYERS_TILING_H_
 
+#include <cstddef>
 #include <vector>
 
 #include "numerics/kernels/tiles.h"
@@ -31,8 +32,9 @@ Range RowsOfLane(const Lane& lane);
 // weights and not at the matrix's block shape, so dense regions get tall panels
 // and scattered ones get small tiles. Takes time linear in the stored weights.
 // `tallest` is a power of two that no lane's height passes. An int8 matrix
-// needs at least four columns.
+// needs at least four columns. `least_two_four_bytes` is as in KernelTable.
 std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
+                           size_t least_two_four_bytes = 0,
                            int tallest = kTallestTile);
 
 // Moves tiles that read only `columns` out of `lanes` and into new lanes, until

@@ -44,7 +44,9 @@ typedef enum smm_status {
   // There is not enough memory, or a thread cannot start as asked.
   SMM_OUT_OF_RESOURCES = 5,
   // A fault in this library.
-  SMM_INTERNAL_ERROR = 6
+  SMM_INTERNAL_ERROR = 6,
+  // The build or the machine has no usable GPU, or the GPU failed.
+  SMM_DEVICE_ERROR = 7
 } smm_status;
 
 // A static description of `status`. Never null.
@@ -155,9 +157,30 @@ SPARSE_MATMUL_EXPORT smm_status smm_batch_create(
 
 SPARSE_MATMUL_EXPORT void smm_batch_destroy(smm_batch* batch);
 
-// The functions below never allocate, take a mutex or log, even when they fail.
-// Sizes count floats, and a buffer may be null if its size is 0. Inputs and
-// outputs of the same size may share one buffer.
+// As smm_stream_create and smm_batch_create, but the float16, bfloat16 and int8
+// 2:4 products run on the calling thread's current GPU. A step may then block,
+// or give SMM_DEVICE_ERROR, which leaves what SMM_NOT_FINITE does.
+SPARSE_MATMUL_EXPORT smm_status smm_stream_create_cuda(const smm_model* model,
+                                                       int threads,
+                                                       smm_stream** stream,
+                                                       char* message,
+                                                       size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_batch_create_cuda(const smm_model* model,
+                                                      int streams, int threads,
+                                                      smm_batch** batch,
+                                                      char* message,
+                                                      size_t message_size);
+
+// SMM_DEVICE_ERROR and its cause if the last step gave that, or else SMM_OK.
+SPARSE_MATMUL_EXPORT smm_status smm_stream_device_status(
+    const smm_stream* stream, char* message, size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_batch_device_status(const smm_batch* batch,
+                                                        char* message,
+                                                        size_t message_size);
+
+// On the CPU, the functions below never allocate, take a mutex or log, even
+// when they fail. Sizes count floats, and a buffer may be null if its size is
+// 0. Inputs and outputs of the same size may share one buffer.
 
 // The threads that a step runs on, the caller's included. 0 for a null stream.
 SPARSE_MATMUL_EXPORT int smm_stream_threads(const smm_stream* stream);

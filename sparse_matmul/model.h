@@ -11,8 +11,10 @@
 #include <memory>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "sparse_matmul/device.h"
 #include "sparse_matmul/export.h"
 #include "sparse_matmul/threading/worker_pool.h"
 
@@ -39,6 +41,9 @@ enum class [[nodiscard]] StepResult{
     // An input, output or state holds NaN or infinity. The step ran, so its
     // outputs are meaningless, and so is any state until `Reset`.
     kNotFinite,
+    // Only with Device::kCuda: the GPU failed, and `device_status` says how.
+    // Outputs and state are as after kNotFinite.
+    kDeviceError,
 };
 
 struct StreamOptions {
@@ -51,6 +56,10 @@ struct StreamOptions {
   // Borrows these workers, and starts none. The pool's size then bounds
   // `threads`, in place of the number of CPUs.
   const WorkerPool* pool = nullptr;
+  // kCuda runs the float16, bfloat16 and int8 2:4 products on the calling
+  // thread's current GPU, and the rest on the CPU. A step then makes system
+  // calls and may block: the promises below are for kCpu.
+  Device device = Device::kCpu;
 };
 
 // One run of a model: its state, scratch memory and workers. Use it from one
@@ -89,6 +98,9 @@ class SPARSE_MATMUL_EXPORT Stream {
   // The threads that a step runs on, the caller's included.
   int threads() const;
 
+  // Why the last `Step` or `Run` gave kDeviceError, or OK if it did not.
+  const absl::Status& device_status() const;
+
  private:
   friend class Model;
   explicit Stream(std::unique_ptr<internal::Executor> executor);
@@ -120,6 +132,7 @@ class SPARSE_MATMUL_EXPORT StreamBatch {
 
   int streams() const;
   int threads() const;
+  const absl::Status& device_status() const;
 
  private:
   friend class Model;

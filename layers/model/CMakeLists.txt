@@ -37,6 +37,7 @@ target_sources(sparse_matmul PRIVATE
   model_builder.cc
   model_draft.cc
   model_file.cc
+  offload.cc
   packed_cell.cc
   packed_linear.cc
   packed_model.cc

@@ -69,10 +69,11 @@ smm_status Create(bool has_source, const Make& make, smm_status failure,
   try {
     auto made = make();
     if (!made.ok()) {
-      return message.Report(absl::IsResourceExhausted(made.status())
-                                ? SMM_OUT_OF_RESOURCES
-                                : failure,
-                            made.status().message());
+      const absl::Status& error = made.status();
+      if (absl::IsResourceExhausted(error)) failure = SMM_OUT_OF_RESOURCES;
+      if (failure == SMM_DEVICE_ERROR && absl::IsInvalidArgument(error))
+        failure = SMM_INVALID_ARGUMENT;
+      return message.Report(failure, error.message());
     }
     *handle = new Handle{*std::move(made)};
     return message.Report(SMM_OK, "");
@@ -119,6 +120,17 @@ sparse_matmul::StreamOptions Options(int threads, const smm_pool* pool) {
   return {threads, false, pool == nullptr ? nullptr : &pool->pool};
 }
 
+sparse_matmul::StreamOptions CudaOptions(int threads) {
+  return {threads, false, nullptr, sparse_matmul::Device::kCuda};
+}
+
+smm_status DeviceStatus(const absl::Status* status, Message message) {
+  if (status == nullptr)
+    return message.Report(SMM_INVALID_ARGUMENT, "a required pointer is null");
+  return message.Report(status->ok() ? SMM_OK : SMM_DEVICE_ERROR,
+                        status->message());
+}
+
 smm_status ToStatus(StepResult result) {
   switch (result) {
     case StepResult::kOk:
@@ -127,6 +139,8 @@ smm_status ToStatus(StepResult result) {
       return SMM_WRONG_SIZE;
     case StepResult::kNotFinite:
       return SMM_NOT_FINITE;
+    case StepResult::kDeviceError:
+      return SMM_DEVICE_ERROR;
   }
   return SMM_INTERNAL_ERROR;
 }
@@ -149,6 +163,8 @@ const char* smm_status_message(smm_status status) {
       return "out of memory or threads";
     case SMM_INTERNAL_ERROR:
       return "internal error";
+    case SMM_DEVICE_ERROR:
+      return "the GPU is missing or has failed";
   }
   return "unknown status";
 }
@@ -327,6 +343,40 @@ smm_status smm_batch_create(const smm_model* model, int streams, int threads,
 }
 
 void smm_batch_destroy(smm_batch* batch) { delete batch; }
+
+smm_status smm_stream_create_cuda(const smm_model* model, int threads,
+                                  smm_stream** stream, char* message,
+                                  size_t message_size) {
+  const auto make = [&] {
+    return model->model.NewStream(CudaOptions(threads));
+  };
+  return Create(model != nullptr, make, SMM_DEVICE_ERROR, stream,
+                {message, message_size});
+}
+
+smm_status smm_batch_create_cuda(const smm_model* model, int streams,
+                                 int threads, smm_batch** batch, char* message,
+                                 size_t message_size) {
+  const auto make = [&] {
+    return model->model.NewBatch(streams, CudaOptions(threads));
+  };
+  return Create(model != nullptr, make, SMM_DEVICE_ERROR, batch,
+                {message, message_size});
+}
+
+smm_status smm_stream_device_status(const smm_stream* stream, char* message,
+                                    size_t message_size) {
+  return DeviceStatus(
+      stream == nullptr ? nullptr : &stream->stream.device_status(),
+      {message, message_size});
+}
+
+smm_status smm_batch_device_status(const smm_batch* batch, char* message,
+                                   size_t message_size) {
+  return DeviceStatus(
+      batch == nullptr ? nullptr : &batch->batch.device_status(),
+      {message, message_size});
+}
 
 int smm_batch_streams(const smm_batch* batch) {
   return batch == nullptr ? 0 : batch->batch.streams();

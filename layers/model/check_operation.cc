@@ -7,6 +7,7 @@
 #include <iterator>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <variant>
 
 #include "absl/strings/str_join.h"
@@ -14,6 +15,7 @@
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
 #include "layers/status_macros.h"
+#include "layers/two_four.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -65,7 +67,8 @@ absl::Status CheckIndices(const BlockCsr& matrix) {
 
 // Requires finite weights, and zeros past the edges of the matrix.
 absl::Status CheckWeights(const BlockCsr& matrix) {
-  const auto [height, width] = matrix.block;
+  const int height = matrix.block.height;
+  const int width = matrix.block.width;
   std::vector<float> block(matrix.block.area());
   const size_t block_bytes = block.size() * SizeOf(matrix.type);
   for (int r = 0; r < matrix.block_rows(); ++r) {
@@ -84,6 +87,16 @@ absl::Status CheckWeights(const BlockCsr& matrix) {
                          ", column ", col);
         }
       }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckTwoFour(const BlockCsr& matrix) {
+  for (int row = 0; matrix.block.two_four && row < matrix.rows; ++row) {
+    if (const std::optional<int> col = FindThirdWeight(matrix, row)) {
+      return Invalid("the weight at row ", row, ", column ", *col,
+                     " is not 2:4");
     }
   }
   return absl::OkStatus();
@@ -121,6 +134,7 @@ absl::Status CheckMatrix(const Matrix& matrix) {
   SM_RETURN_IF_ERROR(CheckShape(matrix.weights));
   SM_RETURN_IF_ERROR(CheckIndices(matrix.weights));
   SM_RETURN_IF_ERROR(CheckWeights(matrix.weights));
+  SM_RETURN_IF_ERROR(CheckTwoFour(matrix.weights));
   if (!matrix.diagonal.empty()) {
     SM_RETURN_IF_ERROR(
         CheckFloats("the diagonal", matrix.diagonal, matrix.weights.rows));

@@ -27,6 +27,7 @@ size_t StrideFor(size_t floats) { return floats | kCacheLine / sizeof(float); }
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::shared_ptr<const Plan> plan, int streams, const WorkerPool* pool,
     std::unique_ptr<Executor> understudy) {
+  SM_RETURN_IF_ERROR(plan->model.status());
   const size_t floats = plan->step.shared_floats +
                         plan->step.private_floats * plan->model.workers;
   if (streams > 1 && floats * streams > size_t{kMaxModelValues}) {
@@ -35,6 +36,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
   }
   auto executor = absl::WrapUnique(new Executor(std::move(plan), streams));
   executor->understudy_ = std::move(understudy);
+  SM_RETURN_IF_ERROR(executor->OpenGpuSession());
   SM_ASSIGN_OR_RETURN(executor->team_, WorkerTeam::Start(
                                            executor->threads(),
                                            [self = executor.get()](int worker) {
@@ -81,11 +83,10 @@ absl::Status Executor::AllocatePrivateMemory() {
       (Most(*plan_, &Schedule::scratch_bytes) + sizeof(float) - 1) /
       sizeof(float);
   SM_ASSIGN_OR_RETURN(
-      private_,
-      ShardedArray::ForThreads(
-          threads(), DType::kFloat32,
-          {static_cast<int64_t>(floats + scratch_floats)},
-          threads() > 1 ? FirstTouch::kOwners : FirstTouch::kCaller));
+      private_, ShardedArray::ForThreads(
+                    threads(), DType::kFloat32,
+                    {static_cast<int64_t>(floats + scratch_floats)},
+                    threads() > 1 ? FirstTouch::kOwners : FirstTouch::kCaller));
   const auto touch = [this](int worker) { private_->Touch(worker); };
   const bool touched = threads() == 1 || team_->TryRunInstead(touch);
   for (int i = 0; i < threads(); ++i) {
@@ -93,6 +94,19 @@ absl::Status Executor::AllocatePrivateMemory() {
     Worker& worker = workers_[i];
     worker.floats = private_->values<float>(i).data();
     worker.frame.scratch = reinterpret_cast<uint8_t*>(worker.floats + floats);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::OpenGpuSession() {
+  const PackedModel& model = plan_->model;
+  workers_[0].frame.gpu = &gpu_;
+  for (int s = 0; s < model.staged.count(); ++s) {
+    if (!model.staged.stages[s].offloaded) continue;
+    gpu_.trips.resize(s + 1);
+    SM_ASSIGN_OR_RETURN(
+        gpu_.trips[s],
+        HostProduct::Create(model.Offloaded(s).matrix(), kMaxColumns));
   }
   return absl::OkStatus();
 }
@@ -122,10 +136,11 @@ StepResult Executor::Run(absl::Span<const float> inputs,
   const size_t most = plan_->over_time.has_value() ? kMaxColumns : 1;
   StepResult result = StepResult::kOk;
   for (size_t step = 0; step < steps; step += most) {
-    if (Advance(&inputs[step * input_size_], &outputs[step * output_size_],
-                static_cast<int>(std::min(most, steps - step))) !=
-        StepResult::kOk)
-      result = StepResult::kNotFinite;
+    const StepResult last =
+        Advance(&inputs[step * input_size_], &outputs[step * output_size_],
+                static_cast<int>(std::min(most, steps - step)));
+    if (last == StepResult::kDeviceError) return last;
+    if (last != StepResult::kOk) result = last;
   }
   return result;
 }
@@ -136,6 +151,7 @@ StepResult Executor::Delegate(decltype(&Executor::Step) call,
   understudy_->TakeOverFrom(*this);
   const StepResult result = (*understudy_.*call)(inputs, outputs);
   TakeOverFrom(*understudy_);
+  gpu_.status = understudy_->gpu_.status;
   return result;
 }
 
@@ -153,6 +169,7 @@ void Executor::TakeOverFrom(const Executor& other) {
 
 StepResult Executor::Advance(const float* input, float* output, int steps) {
   const int before = RecordOf(0);
+  if (!gpu_.status.ok()) gpu_.status = absl::OkStatus();
   // Writing the same again would take its cache line from the workers.
   if (request_.input != input || request_.steps != steps)
     request_ = {input, steps};
@@ -181,6 +198,7 @@ StepResult Executor::Advance(const float* input, float* output, int steps) {
                   &worker.floats[before * private_stride_]);
     }
   }
+  if (!gpu_.status.ok()) return StepResult::kDeviceError;
   return all_finite ? StepResult::kOk : StepResult::kNotFinite;
 }
 
@@ -247,6 +265,7 @@ void Executor::Aim(Worker& worker, int before, int now) {
 
 StepResult Executor::LastResult(int stream) const {
   if (!Has(stream)) return StepResult::kWrongSize;
+  if (!gpu_.status.ok()) return StepResult::kDeviceError;
   return finite_[stream] != 0 ? StepResult::kOk : StepResult::kNotFinite;
 }
 

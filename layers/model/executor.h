@@ -48,11 +48,12 @@ class Executor {
   int streams() const { return streams_; }
   int threads() const { return plan_->model.workers; }
   size_t output_size() const { return output_size_; }
+  const absl::Status& device_status() const { return gpu_.status; }
 
  private:
   struct alignas(kFalseSharingRange) Worker {
     Frame frame;
-    int turn = 0;  // Which of a stream's two records has its states.
+    int turn = 0;             // Which of a stream's two records has its states.
     float* floats = nullptr;  // Its private part of each record.
   };
 
@@ -66,6 +67,8 @@ class Executor {
 
   // Gives each worker its shard, and leaves no page fault to a step.
   absl::Status AllocatePrivateMemory();
+
+  absl::Status OpenGpuSession();
 
   // Has the understudy make `call`, which is `Step` or `Run`.
   StepResult Delegate(decltype(&Executor::Step) call,
@@ -104,6 +107,7 @@ class Executor {
   std::optional<ShardedArray> private_;
   std::vector<Worker> workers_;
   AlignedVector<uint8_t> finite_;  // By column, after a run.
+  GpuSession gpu_;
   EpochLock lock_;
   Request request_;
   std::unique_ptr<Executor> understudy_;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -14,6 +15,7 @@
 #include "flatbuffers/flatbuffers.h"
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
+#include "layers/two_four.h"
 #include "model_generated.h"
 
 namespace sparse_matmul::internal {
@@ -22,13 +24,14 @@ namespace {
 using flatbuffers::Offset;
 using flatbuffers::Vector;
 
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 
 // A file claims the oldest format that can hold it, so that apps which have not
 // been upgraded open all that they can run.
 uint32_t FormatNeededBy(const Operation& operation) {
   if (const auto* linear = std::get_if<Linear>(&operation)) {
     const Matrix& matrix = linear->matrix;
+    if (matrix.weights.block.two_four) return 3;
     return matrix.weights.type > ElementType::kFixed16 ||
                    !matrix.diagonal.empty()
                ? 2
@@ -105,14 +108,22 @@ class Encoder {
         std::begin(kWeightTypes));
     const auto row_starts = Write(weights.row_starts);
     const auto block_cols = Write(weights.block_cols);
-    const auto values = Write(weights.values);
+    Offset<Vector<uint8_t>> values;
+    Offset<Vector<uint16_t>> patterns;
+    if (weights.block.two_four) {
+      const Squeezed squeezed = Squeeze(weights);
+      values = Write(squeezed.values);
+      patterns = Write(squeezed.patterns);
+    } else {
+      values = Write(weights.values);
+    }
     const auto row_scales = Write(matrix.row_scales);
     const auto diagonal = matrix.diagonal.empty() ? Offset<Vector<float>>()
                                                   : Write(matrix.diagonal);
     return schema::CreateMatrix(builder_, type, weights.rows, weights.cols,
                                 weights.block.height, weights.block.width,
                                 row_starts, block_cols, values, row_scales,
-                                matrix.input_limit, diagonal);
+                                matrix.input_limit, diagonal, patterns);
   }
 
   Offset<schema::Linear> Write(const Linear& linear) {
@@ -242,18 +253,30 @@ class Decoder {
     return items;
   }
 
+  std::vector<uint8_t> ReadValues(const schema::Matrix& matrix,
+                                  ElementType type) {
+    if (matrix.patterns() == nullptr) return Read(matrix.values());
+    std::optional<std::vector<uint8_t>> values =
+        Unsqueeze({Read(matrix.values()), Read(matrix.patterns())}, type);
+    if (values.has_value()) return *std::move(values);
+    Refuse("a 2:4 matrix's patterns are malformed");
+    return {};
+  }
+
   Matrix Read(const schema::Matrix* matrix) {
     if (matrix == nullptr || matrix->type() > schema::WeightType::MAX) {
       Refuse("a matrix is missing or of an unknown type");
       return {};
     }
-    return {{kWeightTypes[static_cast<size_t>(matrix->type())],
+    const ElementType type = kWeightTypes[static_cast<size_t>(matrix->type())];
+    return {{type,
              matrix->rows(),
              matrix->cols(),
-             {matrix->block_height(), matrix->block_width()},
+             {matrix->block_height(), matrix->block_width(),
+              matrix->patterns() != nullptr},
              Read(matrix->row_starts()),
              Read(matrix->block_cols()),
-             Read(matrix->values())},
+             ReadValues(*matrix, type)},
             Read(matrix->row_scales()),
             matrix->input_limit(),
             Read(matrix->diagonal())};

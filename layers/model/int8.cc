@@ -22,12 +22,15 @@ double FinestScale(const BlockCsr& weights, int row) {
   // Rounding two weights adds at most one to their sum.
   constexpr double kPairLimit = kMaxPairSum - 0.5;
   double scale = kMinScale;
+  // The columns in which a pair lies. 2:4 tiles pair the weights that they
+  // keep.
+  const int span = weights.block.two_four ? 4 : 2;
   int pair = 0;
   double pair_sum = 0;
   ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
     const double weight = LoadLittleEndian<float>(element);
-    pair_sum = col / 2 == pair ? pair_sum + weight : weight;
-    pair = col / 2;
+    pair_sum = col / span == pair ? pair_sum + weight : weight;
+    pair = col / span;
     scale = std::max(
         {scale, std::abs(weight) / kMaxInt8, std::abs(pair_sum) / kPairLimit});
   });

@@ -12,6 +12,7 @@
 #include "layers/model/executor.h"
 #include "layers/model/graph.h"
 #include "layers/model/model_file.h"
+#include "layers/model/offload.h"
 #include "layers/model/plan.h"
 #include "layers/model/sharing.h"
 #include "layers/status_macros.h"
@@ -25,13 +26,11 @@ class LoadedModel {
   explicit LoadedModel(Graph graph)
       : graph_(std::make_shared<Graph>(std::move(graph))),
         inputs_(Describe(graph_->inputs)),
-        outputs_(Describe(graph_->outputs)),
-        useful_workers_(UsefulWorkers(*graph_)) {}
+        outputs_(Describe(graph_->outputs)) {}
 
   const Graph& graph() const { return *graph_; }
   absl::Span<const PortInfo> inputs() const { return inputs_; }
   absl::Span<const PortInfo> outputs() const { return outputs_; }
-  int useful_workers() const { return useful_workers_; }
 
   // Streams that are alive together share their packed weights.
   std::shared_ptr<const Plan> PlanFor(const PlanOptions& options,
@@ -39,10 +38,12 @@ class LoadedModel {
     const std::lock_guard<std::mutex> lock(mutex_);
     std::weak_ptr<const Plan>& known =
         plans_[{options.workers, options.share_everything, options.lone_stream,
-                options.use, &kernels}];
+                options.use, options.gpu, &kernels}];
     std::shared_ptr<const Plan> plan = known.lock();
     if (plan == nullptr) {
-      known = plan = std::make_shared<Plan>(graph_, options, kernels);
+      plan = std::make_shared<Plan>(graph_, options, kernels);
+      if (!plan->model.status().ok()) return plan;  // It may work next time.
+      known = plan;
     }
     return latest_ = plan;
   }
@@ -62,11 +63,11 @@ class LoadedModel {
   const std::shared_ptr<const Graph> graph_;
   const std::vector<PortInfo> inputs_;
   const std::vector<PortInfo> outputs_;
-  const int useful_workers_;
 
   mutable std::mutex mutex_;
-  mutable std::map<std::tuple<int, bool, bool, PackFor, const KernelTable*>,
-                   std::weak_ptr<const Plan>>
+  mutable std::map<
+      std::tuple<int, bool, bool, PackFor, const Gpu*, const KernelTable*>,
+      std::weak_ptr<const Plan>>
       plans_;
   // Kept, so that making one stream after another packs only once.
   mutable std::shared_ptr<const Plan> latest_;
@@ -89,18 +90,26 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
                       internal::ActiveKernels());
   const WorkerPool* pool = options.pool;
   const int available = pool != nullptr ? pool->size() + 1 : DefaultThreads();
-  const int workers =
-      options.exact_threads
-          ? threads
-          : std::min({threads, available, model.useful_workers()});
+  const internal::Gpu* gpu = nullptr;
+  if (options.device == Device::kCuda) {
+    SM_ASSIGN_OR_RETURN(gpu, internal::OpenGpuFor(model.graph()));
+  }
+  int workers = options.exact_threads ? threads : std::min(threads, available);
+  if (workers > 1 && !options.exact_threads) {
+    workers = std::min(workers, internal::UsefulWorkers(
+                                    model.graph(), /*offload=*/gpu != nullptr));
+  }
   std::unique_ptr<internal::Executor> understudy;
   if (pool != nullptr && workers > 1) {
-    SM_ASSIGN_OR_RETURN(understudy, NewExecutor(model, streams, {}));
+    StreamOptions alone;
+    alone.device = options.device;
+    SM_ASSIGN_OR_RETURN(understudy, NewExecutor(model, streams, alone));
   }
   const internal::PlanOptions plan{workers, options.exact_threads,
                                    /*lone_stream=*/streams == 1,
                                    streams == 1 ? internal::PackFor::kOneColumn
-                                                : internal::PackFor::kBatches};
+                                                : internal::PackFor::kBatches,
+                                   gpu};
   return internal::Executor::Create(model.PlanFor(plan, *kernels), streams,
                                     pool, std::move(understudy));
 }

@@ -69,7 +69,8 @@ PackedLinear::Band PackedLinear::MakeBand(const std::vector<Range>& ranges,
     band.thin_columns = FloatColumns(matrix, row_scales);
     band.bias.assign(bias.begin(), bias.end());
   } else {
-    std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows});
+    std::vector<Lane> lanes =
+        TileRows(matrix, {0, matrix.rows}, kernels_.least_two_four_bytes);
     for (const Lane& lane : lanes) {
       if (lane.tiles.empty()) continue;
       const int width = LayoutOf(lane.format, matrix.type).width;

@@ -24,7 +24,8 @@ PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
     : kernels(kernel_table),
       cells(HasFloatWeights(graph) ? kernels.fma_cells : kernels.cells),
       workers(options.workers),
-      staged(graph, /*fuse_cells=*/options.lone_stream),
+      staged(graph, /*fuse_cells=*/options.lone_stream,
+             /*offload=*/options.gpu != nullptr),
       sharings(ShareStages(staged, workers, options.share_everything)) {
   const ScopedFloatMode mode;  // Packing computes too.
   for (int s = 0; s < staged.count(); ++s) {
@@ -53,6 +54,12 @@ void PackedModel::Pack(int stage, int worker, PackFor use) {
   if (whole.Is<GruCell, LstmCell>()) {
     cells_.try_emplace({stage, worker}, *whole.linear, whole.thin,
                        units_of(whole), part, kernels);
+    return;
+  }
+  if (whole.offloaded) {
+    const auto made =
+        offloaded_.try_emplace(stage, *whole.linear, whole.activation, kernels);
+    if (status_.ok()) status_ = made.first->second.Upload();
     return;
   }
   const int rows = whole.linear->matrix.weights.rows;

@@ -7,7 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "layers/model/graph.h"
+#include "layers/model/offload.h"
 #include "layers/model/packed_cell.h"
 #include "layers/model/packed_linear.h"
 #include "layers/model/sharing.h"
@@ -23,6 +25,8 @@ struct PlanOptions {
   // Fuses cells and plans runs over time, neither of which serves a batch.
   bool lone_stream = true;
   PackFor use = PackFor::kOneColumn;
+  // From `OpenGpuFor`, on this thread, to offload what can be.
+  const Gpu* gpu = nullptr;
 };
 
 class PackedModel {
@@ -48,6 +52,14 @@ class PackedModel {
     return cells_.at(KeyOf(stage, worker));
   }
 
+  // For a stage that is offloaded.
+  const OffloadedLinear& Offloaded(int stage) const {
+    return offloaded_.at(stage);
+  }
+
+  // If it is not OK, weights failed to reach the GPU, and nothing may run.
+  const absl::Status& status() const { return status_; }
+
   const KernelTable& kernels;
   const CellKernels cells;
   const int workers;
@@ -66,6 +78,8 @@ class PackedModel {
 
   std::map<Key, PackedLinear> products_;
   std::map<Key, PackedCell> cells_;
+  std::map<int, OffloadedLinear> offloaded_;
+  absl::Status status_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -8,35 +8,51 @@
 namespace sparse_matmul::internal {
 namespace {
 
-void MultiplyAll(const PackedLinear& weights, const float* input,
-                 ptrdiff_t input_stride, int columns, float* output,
-                 ptrdiff_t output_stride, const Frame& frame) {
-  PackedLinear::Call call;
-  weights.SetInput(input, input_stride, columns, frame.scratch, call);
-  weights.Multiply(0, call, output, output_stride, frame.sweep);
-}
-
-}  // namespace
-
-void LinearTask::operator()(const Frame& frame) const {
-  const Linear& linear = weights->linear();
+// Calls `multiply(input, input_stride, columns, output, output_stride)` until
+// it has covered every position and column.
+template <typename Function>
+void ForEachBatch(const Linear& linear, Location input, Location output,
+                  const Frame& frame, Function multiply) {
   if (linear.positions == 1) {
-    if (output.space == Space::kShared)
-      PrefetchToWrite(frame[output], weights->rows(0) * sizeof(float));
-    return MultiplyAll(*weights, frame[input], frame.stride(input),
-                       frame.columns, frame[output], frame.stride(output),
-                       frame);
+    return multiply(frame[input], frame.stride(input), frame.columns,
+                    frame[output], frame.stride(output));
   }
   const ptrdiff_t rows = linear.matrix.weights.rows;
   const ptrdiff_t cols = linear.matrix.weights.cols;
   for (int column = 0; column < frame.columns; ++column) {
     for (int first = 0, count = 0; first < linear.positions; first += count) {
       count = std::min(linear.positions - first, kMaxColumns);
-      MultiplyAll(*weights, frame.InColumn(input, column) + first * cols, cols,
-                  count, frame.InColumn(output, column) + first * rows, rows,
-                  frame);
+      multiply(frame.InColumn(input, column) + first * cols, cols, count,
+               frame.InColumn(output, column) + first * rows, rows);
     }
   }
+}
+
+}  // namespace
+
+void LinearTask::operator()(const Frame& frame) const {
+  if (output.space == Space::kShared && weights->linear().positions == 1)
+    PrefetchToWrite(frame[output], weights->rows(0) * sizeof(float));
+  ForEachBatch(weights->linear(), input, output, frame,
+               [&](const float* from, ptrdiff_t from_stride, int columns,
+                   float* to, ptrdiff_t to_stride) {
+                 PackedLinear::Call call;
+                 weights->SetInput(from, from_stride, columns, frame.scratch,
+                                   call);
+                 weights->Multiply(0, call, to, to_stride, frame.sweep);
+               });
+}
+
+void OffloadedTask::operator()(const Frame& frame) const {
+  GpuSession& gpu = *frame.gpu;
+  ForEachBatch(weights->linear(), input, output, frame,
+               [&](const float* from, ptrdiff_t from_stride, int columns,
+                   float* to, ptrdiff_t to_stride) {
+                 if (!gpu.status.ok()) return;
+                 gpu.status = weights->Multiply(from, from_stride, columns, to,
+                                                to_stride, frame.scratch,
+                                                *gpu.trips[stage]);
+               });
 }
 
 void SelectTask::operator()(const Frame& frame) const {

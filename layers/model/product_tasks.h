@@ -4,6 +4,7 @@
 #ifndef LAYERS_MODEL_PRODUCT_TASKS_H_
 #define LAYERS_MODEL_PRODUCT_TASKS_H_
 
+#include "layers/model/offload.h"
 #include "layers/model/packed_cell.h"
 #include "layers/model/packed_linear.h"
 #include "layers/model/task.h"
@@ -15,6 +16,16 @@ namespace sparse_matmul::internal {
 // several positions or columns.
 struct LinearTask {
   const PackedLinear* weights = nullptr;
+  Location input;
+  Location output;
+
+  void operator()(const Frame& frame) const;
+};
+
+// The same on the GPU. After an error there, it writes nothing.
+struct OffloadedTask {
+  const OffloadedLinear* weights = nullptr;
+  int stage = 0;
   Location input;
   Location output;
 

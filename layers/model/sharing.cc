@@ -44,7 +44,8 @@ std::vector<Group> GroupProducts(const StagedGraph& staged) {
       group.matrices.push_back(&linear.matrix.weights);
       group.work += WorkOf(linear);
     };
-    if (stage.linear != nullptr && stage.cell == kNone && !stage.Is<Select>())
+    if (stage.linear != nullptr && stage.cell == kNone && !stage.Is<Select>() &&
+        !stage.offloaded)
       add(*stage.linear);
     for (const int product : group.products)
       add(*staged.stages[product].linear);
@@ -64,6 +65,14 @@ std::vector<int> SplitGroup(const StagedGraph& staged, const Group& group,
   std::vector<int> points = SplitBlockRows(matrix, workers);
   for (int& point : points)
     point = std::min(point * matrix.block.height, matrix.rows);
+  return points;
+}
+
+// A split in which worker 0 takes everything, and the others read it from
+// there.
+std::vector<int> AllForTheFirst(int size, int workers) {
+  std::vector<int> points(workers + 1, size);
+  points[0] = 0;
   return points;
 }
 
@@ -112,11 +121,11 @@ void AssignAncestors(const StagedGraph& staged, int worker,
 
 }  // namespace
 
-int UsefulWorkers(const Graph& graph) {
+int UsefulWorkers(const Graph& graph, bool offload) {
   double total = 0;
   double largest = 0;
   for (const Group& group :
-       GroupProducts(StagedGraph(graph, /*fuse_cells=*/false))) {
+       GroupProducts(StagedGraph(graph, /*fuse_cells=*/false, offload))) {
     if (group.work < kLeastToShare) continue;
     total += group.work;
     largest = std::max(largest, group.work);
@@ -138,6 +147,12 @@ Sharings ShareStages(const StagedGraph& staged, int workers,
     sharings.stages[group.leader] = sharing;
     for (const int product : group.products) sharings.stages[product] = sharing;
   }
+  for (int s = 0; s < staged.count() && workers > 1; ++s) {
+    const Stage& stage = staged.stages[s];
+    if (stage.offloaded)
+      sharings.stages[s] = {
+          AllForTheFirst(stage.linear->matrix.weights.rows, workers), {}};
+  }
   // A value is written straight into the first state that keeps it.
   std::vector<bool> kept(staged.writers.size());
   for (const State& state : staged.graph.states) {
@@ -158,10 +173,8 @@ Sharings ShareStages(const StagedGraph& staged, int workers,
     if (std::equal(makers.begin(), makers.end(), keepers.workers.begin(),
                    std::greater_equal<>()))
       continue;
-    keepers.points.assign(
-        workers + 1,
-        static_cast<int>(staged.graph.states[state].initial.size()));
-    keepers.points[0] = 0;
+    keepers.points = AllForTheFirst(
+        static_cast<int>(staged.graph.states[state].initial.size()), workers);
   }
   return sharings;
 }

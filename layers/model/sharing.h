@@ -32,7 +32,7 @@ struct Sharings {
 };
 
 // The most workers that would each have enough to do.
-int UsefulWorkers(const Graph& graph);
+int UsefulWorkers(const Graph& graph, bool offload = false);
 
 // Worker 0 does all that is not shared out, and another worker only what it
 // needs for its parts of the rest. With `share_everything`, even products that

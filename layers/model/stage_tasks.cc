@@ -110,6 +110,11 @@ class TaskMaker {
   void Make(const Linear& /*linear*/) {
     const Location output = Allocate(stage_.outputs[0]);
     tasks_.all_columns = true;
+    if (stage_.offloaded) {
+      const OffloadedLinear& weights = model_.Offloaded(number_);
+      NeedScratch(weights.scratch_bytes());
+      return GiveToAll(OffloadedTask{&weights, number_, Input(0).at, output});
+    }
     ForEachPart([&](int worker, Range part) {
       const PackedLinear& weights = model_.Weights(number_, worker);
       NeedScratch(weights.scratch_bytes());
@@ -258,7 +263,8 @@ std::vector<Placed> ReadsOf(const PackedModel& model, int stage, int worker,
         reads.push_back(input.Part({top + part.begin, top + part.end}));
     } else if (cell && i == 1) {
       reads.push_back(input.Part(model.Cell(stage, worker).columns()));
-    } else if (reader.Is<Linear>() && reader.linear->positions == 1) {
+    } else if (reader.Is<Linear>() && reader.linear->positions == 1 &&
+               !reader.offloaded) {
       reads.push_back(input.Part(model.Weights(stage, worker).columns()));
     } else {
       reads.push_back(input);

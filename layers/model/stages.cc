@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "layers/model/offload.h"
 #include "layers/model/packed_cell.h"
 #include "layers/model/packed_linear.h"
 
@@ -46,11 +47,11 @@ class Merger {
     }
   }
 
-  // The stage that writes `value`, if that is a bare Linear of one position and
-  // `value` is read just once.
+  // The stage that writes `value`, if that is a bare Linear of one position on
+  // the CPU, and `value` is read just once.
   Stage* ProductBehind(int value) const {
     Stage* source = SoleSource(value);
-    return source != nullptr && source->Is<Linear>() &&
+    return source != nullptr && source->Is<Linear>() && !source->offloaded &&
                    !source->activation.has_value() &&
                    source->linear->positions == 1
                ? source
@@ -128,7 +129,7 @@ void FindWriters(StagedGraph& staged) {
 
 }  // namespace
 
-StagedGraph::StagedGraph(const Graph& source, bool fuse_cells)
+StagedGraph::StagedGraph(const Graph& source, bool fuse_cells, bool offload)
     : graph(source), states(source.value_sizes.size(), kNone) {
   for (size_t i = 0; i < graph.states.size(); ++i)
     states[graph.states[i].previous] = static_cast<int>(i);
@@ -136,6 +137,9 @@ StagedGraph::StagedGraph(const Graph& source, bool fuse_cells)
     stages.push_back({count(), &node.operation, node.inputs, node.outputs,
                       std::get_if<Linear>(&node.operation), nullptr,
                       std::nullopt});
+    Stage& stage = stages.back();
+    stage.offloaded =
+        offload && stage.linear != nullptr && CanOffload(*stage.linear);
   }
   FindWriters(*this);
   Merger merger(*this, fuse_cells);

@@ -35,6 +35,8 @@ struct Stage {
   std::optional<Unary> activation;
   // For a Linear, the cell that alone reads it, as its x or h terms.
   int cell = kNone;
+  // A Linear that runs on the GPU. Nothing absorbs it, and it has no `cell`.
+  bool offloaded = false;
 
   template <typename... Operations>
   bool Is() const {
@@ -44,7 +46,7 @@ struct Stage {
 
 // It points into the graph, which must be valid.
 struct StagedGraph {
-  StagedGraph(const Graph& source, bool fuse_cells);
+  StagedGraph(const Graph& source, bool fuse_cells, bool offload = false);
 
   int count() const { return static_cast<int>(stages.size()); }
 

@@ -36,6 +36,10 @@ StepResult Stream::RestoreState(absl::Span<const float> state) noexcept {
 
 int Stream::threads() const { return executor_->threads(); }
 
+const absl::Status& Stream::device_status() const {
+  return executor_->device_status();
+}
+
 StreamBatch::StreamBatch(std::unique_ptr<internal::Executor> executor)
     : executor_(std::move(executor)) {}
 StreamBatch::StreamBatch(StreamBatch&& other) noexcept = default;
@@ -67,5 +71,9 @@ StepResult StreamBatch::RestoreState(int stream,
 
 int StreamBatch::streams() const { return executor_->streams(); }
 int StreamBatch::threads() const { return executor_->threads(); }
+
+const absl::Status& StreamBatch::device_status() const {
+  return executor_->device_status();
+}
 
 }  // namespace sparse_matmul

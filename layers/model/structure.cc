@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "layers/files/little_endian.h"
+#include "layers/two_four.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -33,6 +34,18 @@ BlockCsr ToBlocks(const std::vector<float>& dense, int cols,
       block.has_value() ? *block : DetectBlockShape(rows, cols, mask));
 }
 
+// A matrix that is much sparser than half, or only one group wide, may fit the
+// pattern by chance, and is better off in other blocks.
+bool IsTwoFour(const BlockCsr& weights, const std::vector<float>& dense) {
+  const size_t zeros = std::count(dense.begin(), dense.end(), 0.0F);
+  if (weights.cols <= kTwoFour.width || 8 * zeros > 5 * dense.size())
+    return false;
+  for (int row = 0; row < weights.rows; ++row) {
+    if (FindThirdWeight(weights, row).has_value()) return false;
+  }
+  return true;
+}
+
 Matrix Split(std::vector<float> dense, int cols,
              std::optional<BlockShape> block) {
   Matrix matrix;
@@ -52,8 +65,9 @@ Matrix SplitDiagonal(const BlockCsr& weights, std::optional<BlockShape> block) {
 Matrix FindStructure(const BlockCsr& weights, std::optional<BlockShape> block) {
   std::vector<float> dense = ToDense(weights);
   Matrix whole;
-  whole.weights = ToBlocks(dense, weights.cols, block);
-  if (!HasDiagonal(weights)) return whole;
+  const bool two_four = !block.has_value() && IsTwoFour(weights, dense);
+  whole.weights = ToBlocks(dense, weights.cols, two_four ? kTwoFour : block);
+  if (two_four || !HasDiagonal(weights)) return whole;
 
   Matrix split = Split(std::move(dense), weights.cols, block);
   // Among single weights, or alone, a diagonal is like any other pattern.

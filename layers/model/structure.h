@@ -18,13 +18,14 @@ inline bool HasDiagonal(const BlockCsr& weights) {
 }
 
 // Each of these stores only the blocks that have a non-zero weight. They are of
-// shape `block`, or by default of the shape that covers those weights best.
-// `weights` are finite, and no more than kMaxDenseWeights.
+// shape `block`, which is not kTwoFour, or by default of the shape that covers
+// those weights best. `weights` are finite, and no more than kMaxDenseWeights.
 
 // Takes the diagonal out of the blocks. Requires `HasDiagonal`.
 Matrix SplitDiagonal(const BlockCsr& weights, std::optional<BlockShape> block);
 
 // Takes it out only if it lies beside blocks that are smaller without it.
+// By default this also finds that a matrix is 2:4.
 Matrix FindStructure(const BlockCsr& weights,
                      std::optional<BlockShape> block = std::nullopt);
 

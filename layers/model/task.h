@@ -13,6 +13,8 @@
 
 namespace sparse_matmul::internal {
 
+struct GpuSession;
+
 enum class Space : uint8_t {
   kInput,     // The caller's buffer. Read only.
   kConstant,  // Part of the plan. Read only.
@@ -55,6 +57,7 @@ struct Frame {
   EpochLock* lock = nullptr;
   int worker = 0;
   Sweep sweep = Sweep::kForwards;
+  GpuSession* gpu = nullptr;
 
   float*& start(Space space) { return spaces[static_cast<int>(space)]; }
   ptrdiff_t stride(Location at) const {
@@ -74,7 +77,8 @@ struct Frame {
   }
 };
 
-// It changes nothing but the memory of its frame, and cannot fail.
+// It changes nothing but the memory of its frame, and cannot fail, except as
+// `Frame::gpu` records.
 using Task = std::function<void(const Frame& frame)>;
 
 }  // namespace sparse_matmul::internal

@@ -162,6 +162,9 @@ struct KernelTable {
   int int8_offset;
   // Whether fused cells take fixed16 weights by columns, and not by words.
   bool cells_by_column;
+  // 2:4 tiles save bytes and cost instructions. They are the faster choice for
+  // a matrix that takes at least this much when dense.
+  size_t least_two_four_bytes;
 
   std::array<UnaryKernel, kUnaryFunctions> unary;
   std::array<BinaryKernel, kBinaryFunctions> binary;

@@ -10,6 +10,9 @@
 //             lane; then, for each step and lane, the first column of each tile
 //   weights:  for each step, the numbers in the order of `WeightSlot`
 //
+// A 2:4 tile stores two of each four weights in a row, after a vector of picks
+// that say which. `PickBit` gives their order.
+//
 // Strips of one format follow each other directly in both arrays. Every tile
 // lies wholly inside the matrix. A strip that is short of lanes repeats its
 // last. Rows have slots, numbered in the order in which strips hold them, and
@@ -37,8 +40,9 @@ enum class TileFormat : uint8_t {
   k1x16,
   k1x4,
   k1x1,
+  k2of4,  // 32x8.
 };
-inline constexpr int kTileFormats = 9;
+inline constexpr int kTileFormats = 10;
 
 // Kernels work on vectors of this many 32-bit words. A word holds one sum, one
 // float input, two fixed16 inputs or four int8 inputs.
@@ -94,6 +98,8 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
       return {1, 4, 8, 1, 4 / inputs_in_word};
     case TileFormat::k1x1:
       return {1, 1, 8, 2, 1};
+    case TileFormat::k2of4:
+      return {32, 8, 1, 1, 1};
   }
   return {};
 }
@@ -105,6 +111,27 @@ constexpr int WeightSlot(TileLayout layout, ElementType weights, int row,
   const int group =
       group_cols > 0 ? group_cols : layout.row_words * InputsInWord(weights);
   return (col / group * layout.step_rows() + row) * group + col % group;
+}
+
+// In a 2:4 tile, `WeightSlot` counts only the columns that are stored.
+inline constexpr int kKeptCols = 4;
+inline constexpr size_t kPickBytes = kWordsInVector * sizeof(uint32_t);
+
+// Where a 2:4 tile has the two bits that place a weight among its four columns.
+// Taken as a vector of inputs, the picks line up with each vector of weights,
+// and the picks of the next vector lie two bits higher.
+constexpr int PickBit(ElementType weights, int row, int kept_col) {
+  const int slot = WeightSlot(LayoutOf(TileFormat::k2of4, weights), weights,
+                              row, kept_col);
+  const int in_word = InputsInWord(weights);
+  const int in_vector = kWordsInVector * in_word;
+  return slot % in_vector * (32 / in_word) + slot / in_vector * 2;
+}
+
+constexpr size_t StepBytes(TileFormat format, ElementType weights) {
+  const size_t whole =
+      LayoutOf(format, weights).step_weights() * SizeOf(weights);
+  return format == TileFormat::k2of4 ? kPickBytes + whole / 2 : whole;
 }
 
 // Kernels may load a step's indices early, and so this far past the last strip.

@@ -19,16 +19,21 @@ constexpr int DivideRoundingUp(int a, int b) { return (a + b - 1) / b; }
 struct BlockShape {
   int height = 1;
   int width = 1;
+  // Whether each row of a block has at most two weights that are not zero.
+  bool two_four = false;
 
   constexpr int area() const { return height * width; }
   constexpr bool operator==(BlockShape other) const {
-    return height == other.height && width == other.width;
+    return height == other.height && width == other.width &&
+           two_four == other.two_four;
   }
 };
 
-// The shapes that are detected, and that a model file may hold.
-inline constexpr BlockShape kBlockShapes[] = {
-    {4, 4}, {8, 4}, {16, 1}, {1, 4}, {1, 1}};
+inline constexpr BlockShape kTwoFour = {4, 4, true};
+
+// The shapes that a model file may hold.
+inline constexpr BlockShape kBlockShapes[] = {{4, 4}, {8, 4}, {16, 1},
+                                              {1, 4}, {1, 1}, kTwoFour};
 
 struct BlockCsr {
   ElementType type = ElementType::kFloat32;
@@ -45,10 +50,10 @@ struct BlockCsr {
 
   int block_rows() const { return DivideRoundingUp(rows, block.height); }
 
-  // The share of the matrix that its blocks cover.
+  // The share of the matrix that its blocks have weights for.
   SPARSE_MATMUL_EXPORT double density() const;
 
-  // The size of the three arrays.
+  // The size of its arrays in a file.
   SPARSE_MATMUL_EXPORT size_t bytes() const;
 };
 
@@ -61,9 +66,9 @@ struct DenseView {
   absl::Span<const uint8_t> mask;  // Non-zero for each weight that is kept.
 };
 
-// The entry of kBlockShapes that covers a row-major mask most compactly. A few
-// partly filled blocks do not change the answer. Masks that every shape fits,
-// such as dense and block-diagonal ones, give 4x4.
+// The entry of kBlockShapes, other than kTwoFour, that covers a row-major mask
+// most compactly. A few partly filled blocks do not change the answer. Masks
+// that every shape fits, such as dense and block-diagonal ones, give 4x4.
 SPARSE_MATMUL_EXPORT BlockShape
 DetectBlockShape(int rows, int cols, absl::Span<const uint8_t> mask);
 
@@ -76,7 +81,8 @@ SPARSE_MATMUL_EXPORT BlockCsr ToBlockCsr(const DenseView& dense,
 template <typename Visitor>
 void ForEachInRow(const BlockCsr& matrix, int row, Visitor visit) {
   const size_t size = SizeOf(matrix.type);
-  const auto [height, width] = matrix.block;
+  const int height = matrix.block.height;
+  const int width = matrix.block.width;
   const int block_row = row / height;
   const int32_t end = matrix.row_starts[block_row + 1];
   for (int32_t b = matrix.row_starts[block_row]; b < end; ++b) {

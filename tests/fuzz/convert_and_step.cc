@@ -26,6 +26,7 @@ CompressOptions ChooseOptions(size_t choice) {
   options.keep_diagonal = take(2) == 0;
   const size_t block = take(std::size(kBlockShapes) + 1);
   if (block < std::size(kBlockShapes)) options.block = kBlockShapes[block];
+  if (options.two_four()) options.sparsity = 0;
   return options;
 }
 

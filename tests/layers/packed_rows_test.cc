@@ -109,6 +109,21 @@ Case RandomCase(ElementType type, TileFormat format, int cols) {
                   Uniform(random, limit));
 }
 
+// Leaves two weights in each four, in every way, and fewer here and there.
+Case ThinnedToTwoFour(Case c) {
+  test::Random random;
+  for (int row = 0; row < c.rows; ++row) {
+    for (int first = 0; first < c.cols; first += 4) {
+      const int a = first + random.Between(0, 3);
+      const int b = first + random.Between(0, 3);
+      for (int col = first; col < std::min(first + 4, c.cols); ++col) {
+        if (col != a && col != b) c.weights[row * c.cols + col] = 0;
+      }
+    }
+  }
+  return c;
+}
+
 // A case packed for the active ISA.
 class Runner {
  public:
@@ -214,6 +229,9 @@ void ForEachKernel(int cols, const std::function<void(const Case&)>& check) {
     ForEachFormat(type, [&](TileFormat format) {
       const Case c = RandomCase(type, format, cols);
       test::ForEachIsa([&] { check(c); });
+      if (format != TileFormat::k2of4) return;
+      const Case thinned = ThinnedToTwoFour(c);
+      test::ForEachIsa([&] { check(thinned); });
     });
   }
 }
@@ -264,6 +282,14 @@ TEST(PackedRowsTest, Int8IsExactOnTheLongestRows) {
                             Extreme, Extreme);
     test::ForEachIsa([&] { ExpectRight(c, 2); });
   }
+}
+
+TEST(PackedRowsTest, TwoFourTilesReachPastSixteenBitIndices) {
+  test::Random random;
+  const Case c = ThinnedToTwoFour(
+      MakeCase(ElementType::kFixed16, TileFormat::k2of4, 32, 65545, 0.05,
+               Uniform(random, 100), Uniform(random, 100)));
+  test::ForEachIsa([&] { ExpectRight(c, 2); });
 }
 
 }  // namespace

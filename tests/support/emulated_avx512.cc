@@ -35,7 +35,10 @@
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/maddubs.h>
+#include <simde/x86/avx512/permutexvar.h>
+#include <simde/x86/avx512/rorv.h>
 #include <simde/x86/avx512/set1.h>
+#include <simde/x86/avx512/shuffle.h>
 
 #include "numerics/kernels/avx512/wide_products.h"
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import beside_peers, compression, page, quality, scaling
+from report import beside_peers, compression, page, quality, scaling, two_four
 from report.lab import Lab
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -29,6 +29,7 @@ SECTIONS: dict[str, Callable[[Lab], str]] = {
         scaling.batches,
         scaling.sparsity,
         scaling.pruned,
+        two_four.two_four,
         scaling.size,
         scaling.threads,
         beside_peers.barrier,

@@ -131,7 +131,8 @@ void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
                 "Never prune the diagonal of a recurrent matrix's gates")
       ->needs(sparsity);
   AddChoice(command, "--block", compression.block, kBlockShapes,
-            "Rows x columns of a block (default: that of the zeros, or 4x4)");
+            "Rows x columns of a block (default: that of the zeros, or 4x4). "
+            "2:4 keeps two weights in every four");
   CLI::Option* calibrate =
       AddText(command, "--calibrate", options.calibration,
               "Real inputs, as for run, to fit pruning to and to measure on")
@@ -175,6 +176,7 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   sparse-matmul convert model.onnx -o model.c --emit-c
   sparse-matmul convert w.npy --bias b.npy -o layer.smm
   sparse-matmul convert w.npy -o layer.smm --sparsity 0.9 --block 4x4
+  sparse-matmul convert w.npy -o layer.smm --block 2:4 --dtype bfloat16
   sparse-matmul convert lyra/lyra_16khz_proj_ -o proj.smm --dtype float32)");
   return command;
 }

@@ -65,7 +65,7 @@ void PrintWarning(const CompressedModel& model, const CompressOptions& options,
 void PrintCalibrationNotes(const CompressedModel& model, const Verdict& verdict,
                            const CompressOptions& options, std::ostream& out) {
   if (!WasPruned(model)) {
-    if (options.sparsity > 0)
+    if (options.prunes())
       out << "Pruning lost nothing: enough of the model's blocks were zero or "
              "unused.\n";
   } else if (verdict.by_magnitude) {

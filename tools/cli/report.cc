@@ -62,6 +62,7 @@ LayerSummary Summarize(const std::string& name, const Linear& linear) {
 }  // namespace
 
 std::string NameOf(BlockShape block) {
+  if (block.two_four) return "2:4";
   return absl::StrCat(block.height, "x", block.width);
 }
 

@@ -8,6 +8,7 @@ add_library(sparse_matmul_compress STATIC
   choice.cc
   compress.cc
   cost_model.cc
+  damping.cc
   frontier.cc
   menu.cc
   moments.cc
@@ -19,7 +20,9 @@ add_library(sparse_matmul_compress STATIC
   runner.cc
   sensitivity.cc
   snr.cc
-  surgeon.cc)
+  surgeon.cc
+  to_two_four.cc
+  two_of_four.cc)
 sparse_matmul_set_options(sparse_matmul_compress)
 set_target_properties(sparse_matmul_compress PROPERTIES
   POSITION_INDEPENDENT_CODE ON)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <utility>
 #include <variant>
 
@@ -20,12 +21,15 @@ bool IsLinear(const Node& node) {
 
 Matrix ToBlocks(const BlockCsr& weights, const CompressOptions& options,
                 bool may_be_recurrent) {
+  const std::optional<BlockShape> block =
+      options.two_four() ? std::nullopt : options.block;
   Matrix matrix =
       options.keep_diagonal && may_be_recurrent && HasDiagonal(weights)
-          ? SplitDiagonal(weights, options.block)
-          : FindStructure(weights, options.block);
+          ? SplitDiagonal(weights, block)
+          : FindStructure(weights, block);
+  const BlockShape found = matrix.weights.block;
   if (options.sparsity > 0 && !options.block.has_value() &&
-      matrix.weights.block.area() == 1) {
+      (found.area() == 1 || found.two_four)) {
     matrix.weights =
         Submatrix(matrix.weights, {0, weights.rows}, {0, weights.cols}, {4, 4});
   }

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "absl/functional/function_ref.h"
+#include "layers/errors.h"
 #include "layers/status_macros.h"
 #include "tools/compress/by_magnitude.h"
 #include "tools/compress/by_saliency.h"
@@ -13,6 +14,7 @@
 #include "tools/compress/calibration.h"
 #include "tools/compress/choice.h"
 #include "tools/compress/snr.h"
+#include "tools/compress/to_two_four.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -35,6 +37,20 @@ std::vector<Distortion> Distortions(const Graph& original,
                            snr(i, *exact, stored), choices[i].spared});
   }
   return distortions;
+}
+
+absl::Status CheckOptions(const CompressOptions& options) {
+  if (!options.two_four() || options.sparsity == 0 || options.sparsity == 0.5)
+    return absl::OkStatus();
+  return Invalid(
+      "2:4 removes half of the weights, so leave out --sparsity or make it "
+      "0.5");
+}
+
+std::vector<Choice> PruneWithoutData(const Graph& graph,
+                                     const CompressOptions& options) {
+  return options.two_four() ? KeepLargestTwo(graph, options)
+                            : PruneByMagnitude(graph, options);
 }
 
 struct Candidate {
@@ -64,15 +80,17 @@ absl::StatusOr<Candidate> Choose(const Graph& graph,
   }
   SM_ASSIGN_OR_RETURN(
       Candidate plain,
-      Judge(graph, PruneByMagnitude(graph, options), calibration));
-  if (options.sparsity == 0) return plain;
+      Judge(graph, PruneWithoutData(graph, options), calibration));
+  if (!options.prunes()) return plain;
+  const auto fit = options.two_four() ? FitTwoOfFour : PruneBySaliency;
   SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
-                      PruneBySaliency(graph, options, calibration, progress));
+                      fit(graph, options, calibration, progress));
   // Solved weights can outgrow their type.
   absl::StatusOr<Candidate> fitted =
       Judge(graph, std::move(choices), calibration);
   // Sparing a layer is no way to do better.
   const bool spared =
+      !options.two_four() &&
       std::any_of(plain.choices.begin(), plain.choices.end(),
                   [](const Choice& choice) { return choice.spared; });
   if (fitted.ok() && (spared || fitted->verdict.snr_db >= plain.verdict.snr_db))
@@ -85,7 +103,8 @@ absl::StatusOr<Candidate> Choose(const Graph& graph,
 
 absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options) {
-  const std::vector<Choice> choices = PruneByMagnitude(graph, options);
+  SM_RETURN_IF_ERROR(CheckOptions(options));
+  const std::vector<Choice> choices = PruneWithoutData(graph, options);
   CompressedModel model;
   SM_ASSIGN_OR_RETURN(model.graph, Apply(graph, choices));
   model.distortions = Distortions(
@@ -100,6 +119,7 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options,
                                          absl::Span<const float> inputs,
                                          const ProgressSink& sink) {
+  SM_RETURN_IF_ERROR(CheckOptions(options));
   Progress progress(sink);
   SM_ASSIGN_OR_RETURN(const Calibration calibration,
                       Calibration::Collect(graph, inputs, progress));

@@ -10,6 +10,7 @@
 #include "layers/status_macros.h"
 #include "tools/compress/cost_model.h"
 #include "tools/compress/noise_curve.h"
+#include "tools/compress/to_two_four.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -52,6 +53,11 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
   CompressOptions form;
   form.block = options.block;
   menu.unpruned_ = Unpruned(graph, form);
+  if (options.two_four()) {
+    shapes.clear();
+    SM_ASSIGN_OR_RETURN(menu.two_four_,
+                        FitTwoOfFour(graph, form, calibration, progress));
+  }
 
   for (const BlockShape shape : shapes) {
     form.block = shape;
@@ -66,7 +72,8 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
   menu.options_.resize(layers);
   menu.prices_.resize(layers);
   menu.unpruned_prices_.resize(layers);
-  SM_RETURN_IF_ERROR(progress.Begin("Weighing layers", layers * shapes.size()));
+  SM_RETURN_IF_ERROR(progress.Begin(
+      "Weighing layers", layers * std::max<size_t>(shapes.size(), 1)));
   SM_ASSIGN_OR_RETURN(const Prober prober, Prober::Create(graph, calibration));
   const auto list = [&](int i) {
     SM_RETURN_IF_ERROR(progress.Advance(0));
@@ -102,6 +109,17 @@ absl::Status Menu::List(int layer, int node,
                               : std::min(kWorthwhile * cycles, limits.back()));
   }
   unpruned_prices_[layer] = prices_[layer];
+  if (!two_four_.empty()) {
+    // The user has asked for it, so it need not promise much.
+    const Linear& half = two_four_[layer].layer;
+    const std::vector<bool> kept(half.matrix.weights.block_cols.size(), true);
+    SM_ASSIGN_OR_RETURN(const double pruning_noise,
+                        prober.NoiseOf(node, half, kDefaultType));
+    for (const ElementType type : types)
+      offer({type, 0, 0, true}, EstimateCycles(half, kept, type),
+            pruning_noise);
+    return progress.Advance(1);
+  }
   for (size_t shape = 0; shape < rankings_.size(); ++shape) {
     const Ranking& ranking = rankings_[shape][layer];
     SM_ASSIGN_OR_RETURN(const NoiseCurve curve,
@@ -124,11 +142,13 @@ absl::StatusOr<std::vector<Choice>> Menu::Serve(
     const std::vector<int>& options) const {
   std::vector<Choice> choices(options.size());
   SM_RETURN_IF_ERROR(ParallelFor(choices.size(), [&](int layer) {
-    const auto [type, shape, removed] = options_[layer][options[layer]];
+    const auto [type, shape, removed, two_four] =
+        options_[layer][options[layer]];
     choices[layer].type = type;
     SM_ASSIGN_OR_RETURN(choices[layer].layer,
-                        removed == 0 ? unpruned_[layer].layer
-                                     : rankings_[shape][layer].Prune(removed));
+                        removed == 0
+                            ? (two_four ? two_four_ : unpruned_)[layer].layer
+                            : rankings_[shape][layer].Prune(removed));
     return absl::OkStatus();
   }));
   return choices;

@@ -44,7 +44,8 @@ class Menu {
   struct Option {
     ElementType type;
     int shape = 0;
-    int removed = 0;  // At zero, the layer keeps its own shape of block.
+    int removed = 0;        // At zero, the layer keeps its own shape of block.
+    bool two_four = false;  // In place of those two.
   };
 
   // Fills in a layer's options and prices.
@@ -52,6 +53,7 @@ class Menu {
                     double noise, const Prober& prober, Progress& progress);
 
   std::vector<Choice> unpruned_;
+  std::vector<Choice> two_four_;                // Only if that is the block.
   std::vector<std::vector<Ranking>> rankings_;  // By shape, then by layer.
   std::vector<std::vector<Option>> options_;
   std::vector<std::vector<Price>> prices_;

@@ -33,13 +33,19 @@ struct CompressOptions {
 
   // One of kBlockShapes. By default it is the shape of a matrix's own zeros, or
   // 4x4 when pruning one whose zeros have no structure, or for `min_snr_db` to
-  // choose.
+  // choose. kTwoFour prunes by itself, with a `sparsity` of 0 or 0.5.
   std::optional<BlockShape> block;
 
   // Keeps the diagonal of each gate of a recurrent matrix, or of a model's only
   // matrix, out of the blocks and so safe from pruning. Without this, only a
   // diagonal that already lies outside a matrix's blocks is kept.
   bool keep_diagonal = false;
+
+  bool two_four() const { return block == kTwoFour; }
+  // Whether a set share of the weights is to go.
+  bool prunes() const {
+    return !min_snr_db.has_value() && (sparsity > 0 || two_four());
+  }
 };
 
 }  // namespace sparse_matmul::internal

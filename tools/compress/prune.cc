@@ -12,7 +12,8 @@ namespace sparse_matmul::internal {
 namespace {
 
 std::vector<double> BlockStrengths(const BlockCsr& matrix) {
-  const auto [height, width] = matrix.block;
+  const int height = matrix.block.height;
+  const int width = matrix.block.width;
   const size_t area = matrix.block.area();
   std::vector<double> strengths(matrix.block_cols.size());
   for (int r = 0; r < matrix.block_rows(); ++r) {

@@ -2,37 +2,16 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "dense/parallel.h"
 #include "layers/status_macros.h"
+#include "tools/compress/damping.h"
 #include "tools/compress/surgeon.h"
 
 namespace sparse_matmul::internal {
 namespace {
-
-// Plenty of data suit the last. The first is nearly magnitude pruning.
-constexpr double kDampings[] = {16, 4, 1, 0.25, 0.06, 0.015, 0.004, 0.001};
-
-// A few block rows from all over `layer`, without their bias.
-Linear SampleRows(const Linear& layer) {
-  constexpr int kBlockRows = 12;
-  const BlockCsr& weights = layer.matrix.weights;
-  const int count = std::min(kBlockRows, weights.block_rows());
-  std::vector<Range> rows;
-  for (int64_t i = 0; i < count; ++i) {
-    const int top =
-        static_cast<int>((2 * i + 1) * weights.block_rows() / 2 / count) *
-        weights.block.height;
-    rows.push_back({top, std::min(top + weights.block.height, weights.rows)});
-  }
-  Linear sample;
-  sample.matrix.weights = StackRows(weights, rows);
-  sample.bias.resize(sample.matrix.weights.rows);
-  return sample;
-}
 
 int64_t AreaOf(const Linear& layer) {
   return int64_t{layer.matrix.weights.rows} * layer.matrix.weights.cols;
@@ -55,7 +34,7 @@ absl::StatusOr<std::vector<Ranking>> Ranking::RankAll(
   }
   const auto rank = [&](int i) {
     SM_RETURN_IF_ERROR(progress.Advance(0));
-    SM_RETURN_IF_ERROR(rankings[i].ChooseDamping(share));
+    SM_RETURN_IF_ERROR(rankings[i].Damp(share));
     return rankings[i].Rank(progress);
   };
   SM_RETURN_IF_ERROR(progress.Begin(std::move(task), work));
@@ -64,20 +43,17 @@ absl::StatusOr<std::vector<Ranking>> Ranking::RankAll(
   return rankings;
 }
 
-absl::Status Ranking::ChooseDamping(double share) {
-  Ranking trial(SampleRows(layer_), *inputs_);
-  Progress silent(nullptr);
-  double least = std::numeric_limits<double>::infinity();
-  for (const double damping : kDampings) {
+absl::Status Ranking::Damp(double share) {
+  const auto prune = [&](const Linear& sample,
+                         double damping) -> absl::StatusOr<Linear> {
+    Ranking trial(sample, *inputs_);
     trial.damping_ = damping;
+    Progress silent(nullptr);
     SM_RETURN_IF_ERROR(trial.Rank(silent));
-    SM_ASSIGN_OR_RETURN(const Linear pruned,
-                        trial.Prune(static_cast<int>(share * trial.blocks())));
-    const double error = ErrorPower(trial.layer_, pruned, inputs_->held_out);
-    if (error >= least) break;
-    least = error;
-    damping_ = damping;
-  }
+    return trial.Prune(static_cast<int>(share * trial.blocks()));
+  };
+  SM_ASSIGN_OR_RETURN(damping_,
+                      ChooseDamping(layer_, inputs_->held_out, prune));
   return absl::OkStatus();
 }
 

@@ -49,7 +49,7 @@ class Ranking {
  private:
   Ranking(Linear layer, const Calibration::Layer& inputs);
 
-  absl::Status ChooseDamping(double share);
+  absl::Status Damp(double share);
   absl::Status Rank(Progress& progress);
 
   Linear layer_;

@@ -16,6 +16,7 @@
 #include "layers/status_macros.h"
 #include "tools/compress/multiply.h"
 #include "tools/compress/prune.h"
+#include "tools/compress/two_of_four.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -36,7 +37,8 @@ MatrixXd Inverse(const MatrixXd& positive_definite) {
 // The blocks of one block row that lie in one segment.
 struct Strip {
   Strip(const BlockCsr& matrix, int block_row, Range cols) {
-    const auto [height, width] = matrix.block;
+    const int height = matrix.block.height;
+    const int width = matrix.block.width;
     const int32_t* all = matrix.block_cols.data();
     const int32_t* end = all + matrix.row_starts[block_row + 1];
     const int32_t* begin = std::lower_bound(all + matrix.row_starts[block_row],
@@ -56,7 +58,8 @@ struct Strip {
 
   // Where `weights(i, row)` is among the matrix's values.
   size_t IndexOf(const BlockCsr& matrix, int i, int row) const {
-    const auto [height, width] = matrix.block;
+    const int height = matrix.block.height;
+    const int width = matrix.block.width;
     const size_t block = first_block + i / width;
     return (block * height + row) * width + i % width;
   }
@@ -187,6 +190,33 @@ MatrixXd SolveChange(const Strip& strip, const Map<const MatrixXd>& hessian,
   return change;
 }
 
+// Adds `change` to a strip of `layer`, and to its bias what suits that.
+void Correct(const Strip& strip, const MatrixXd& change, int block_row,
+             Range cols, const std::vector<double>& bias_shifts,
+             Linear& layer) {
+  BlockCsr& weights = layer.matrix.weights;
+  const int top = block_row * weights.block.height;
+  const int rows = std::min(weights.block.height, weights.rows - top);
+  for (int row = 0; row < rows; ++row) {
+    double bias = layer.bias[top + row];
+    for (int i = 0; i < change.rows(); ++i) {
+      if (cols.begin + strip.inputs[i] >= weights.cols) break;
+      StoreLittleEndian(
+          static_cast<float>(strip.weights(i, row) + change(i, row)),
+          weights.values.data(), strip.IndexOf(weights, i, row));
+      bias += change(i, row) * bias_shifts[strip.inputs[i]];
+    }
+    layer.bias[top + row] = static_cast<float>(bias);
+  }
+}
+
+MatrixXd ChangeToTwoOfFour(const Strip& strip, const TwoOfFour& solver) {
+  MatrixXd change = -strip.weights;
+  for (Eigen::Index row = 0; row < change.cols(); ++row)
+    change.col(row) += solver.Prune(strip.weights.col(row));
+  return change;
+}
+
 VectorXd Means(const Segment& segment, double samples) {
   return Map<const VectorXd>(segment.sums.data(), segment.size) / samples;
 }
@@ -269,29 +299,44 @@ absl::StatusOr<Linear> Surgeon::Remove(const Linear& layer,
                                        const std::vector<bool>& kept) const {
   Linear result = layer;
   BlockCsr& weights = result.matrix.weights;
-  const BlockShape block = weights.block;
   SM_RETURN_IF_ERROR(ParallelFor(weights.block_rows(), [&](int block_row) {
-    const int top = block_row * block.height;
-    const int rows = std::min(block.height, weights.rows - top);
     for (const auto& [cols, hessian, bias_shifts] : curvatures_) {
       const Strip strip(weights, block_row, cols);
-      const MatrixXd change =
-          SolveChange(strip, AsSquare(hessian, cols.size()), kept, block.width);
-      for (int row = 0; row < rows; ++row) {
-        double bias = result.bias[top + row];
-        for (int i = 0; i < change.rows(); ++i) {
-          if (cols.begin + strip.inputs[i] >= weights.cols) break;
-          StoreLittleEndian(
-              static_cast<float>(strip.weights(i, row) + change(i, row)),
-              weights.values.data(), strip.IndexOf(weights, i, row));
-          bias += change(i, row) * bias_shifts[strip.inputs[i]];
-        }
-        result.bias[top + row] = static_cast<float>(bias);
-      }
+      const MatrixXd change = SolveChange(strip, AsSquare(hessian, cols.size()),
+                                          kept, weights.block.width);
+      Correct(strip, change, block_row, cols, bias_shifts, result);
     }
     return absl::OkStatus();
   }));
   weights = KeepBlocks(weights, kept);
+  return result;
+}
+
+absl::StatusOr<Linear> Surgeon::KeepTwoOfFour(const Linear& layer,
+                                              Progress& progress) const {
+  Linear result = layer;
+  BlockCsr& weights = result.matrix.weights;
+  for (const Curvature& curvature : curvatures_) {
+    const Range cols = curvature.cols;
+    const auto hessian = AsSquare(curvature.hessian, cols.size());
+    const auto solver_for = [](const MatrixXd& part) {
+      return TwoOfFour(part, Inverse(part));
+    };
+    const TwoOfFour full = solver_for(hessian);
+    const auto prune = [&](int block_row) {
+      const Strip strip(weights, block_row, cols);
+      if (strip.blocks == 0) return absl::OkStatus();
+      const MatrixXd change =
+          strip.weights.rows() == cols.size()
+              ? ChangeToTwoOfFour(strip, full)
+              : ChangeToTwoOfFour(
+                    strip, solver_for(hessian(strip.inputs, strip.inputs)));
+      Correct(strip, change, block_row, cols, curvature.bias_shifts, result);
+      return progress.Advance(strip.blocks);
+    };
+    SM_RETURN_IF_ERROR(ParallelFor(weights.block_rows(), prune));
+  }
+  weights.block = kTwoFour;
   return result;
 }
 

@@ -35,6 +35,11 @@ class Surgeon {
   absl::StatusOr<Linear> Remove(const Linear& layer,
                                 const std::vector<bool>& kept) const;
 
+  // The same for the two weights of every four that cost least to lose. Takes
+  // 4x4 blocks, gives kTwoFour ones, and advances `progress` by their number.
+  absl::StatusOr<Linear> KeepTwoOfFour(const Linear& layer,
+                                       Progress& progress) const;
+
  private:
   // The cost of changing the weights of one segment of the inputs.
   struct Curvature {

@@ -1,5 +1,6 @@
-// The primitives of scalar/isa.h, and a few more for generic/product.h, in AVX2
-// with FMA and F16C. Include this only where that is the compiler's target.
+// The primitives of scalar/isa.h, and a few more for the generic products, in
+// AVX2 with FMA and F16C. Include this only where that is the compiler's
+// target.
 
 #ifndef NUMERICS_KERNELS_AVX2_ISA_H_
 #define NUMERICS_KERNELS_AVX2_ISA_H_
@@ -18,6 +19,8 @@ struct Avx2Primitives {
   static constexpr int kMaxBatch = 5;
   static constexpr int32_t kInt8Offset = 128;
   static constexpr bool kInt8PairsSaturate = true;
+  static constexpr size_t kLeastTwoFourBytes = 0;
+  static constexpr bool kPicksWords = true;
 
   // Not __m256i, whose lanes are 64 bits wide: g++ would copy each accumulator
   // at every step to change its type.
@@ -136,8 +139,11 @@ struct Avx2Primitives {
   }
 
   static SM_INLINE Floats Widen(const csrblocksparse::bfloat16* from) {
-    return As<Floats>(
-        _mm256_slli_epi32(_mm256_cvtepu16_epi32(Read<__m128i>(from)), 16));
+    // Bytes with their top bit set give zeros.
+    constexpr Ints kToHighHalves = {0x01008080, 0x03028080, 0x05048080,
+                                    0x07068080, 0x09088080, 0x0B0A8080,
+                                    0x0D0C8080, 0x0F0E8080};
+    return As<Floats>(PickBytes(Broadcast<Ints, 4>(from), kToHighHalves));
   }
   static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
     return _mm256_cvtph_ps(Read<__m128i>(from));
@@ -182,6 +188,24 @@ struct Avx2Primitives {
   }
   static SM_INLINE Ints ShiftLeft(Ints a, Ints bits) { return a << bits; }
   static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
+
+  // Shifts each word right, or left by a negative amount. What comes in at the
+  // end is unspecified.
+  static SM_INLINE Ints ShiftPicks(Ints v, int bits) {
+    return bits < 0 ? v << -bits : v >> bits;
+  }
+
+  // Each index, which is below 16, picks a byte from its own 16 of `from`.
+  template <typename Vector>
+  static SM_INLINE Vector PickBytes(Vector from, Ints indices) {
+    return As<Vector>(
+        _mm256_shuffle_epi8(As<__m256i>(from), As<__m256i>(indices)));
+  }
+
+  // The same for words, by the lowest two bits of each. Only if `kPicksWords`.
+  static SM_INLINE Floats PickWords(Floats from, Ints indices) {
+    return _mm256_permutevar_ps(from, As<__m256i>(indices));
+  }
 
   static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
 #ifdef __clang__

@@ -20,6 +20,7 @@ struct Avx512Loop {
   // Sixteen sums of a panel already fill both multipliers.
   static constexpr int kMaxBatch = 4;
   static constexpr bool kInt8PairsSaturate = !Build::kVnni;
+  static constexpr bool kPicksWords = true;
 
   using Floats = float __attribute__((vector_size(64)));
   using Ints = uint32_t __attribute__((vector_size(64)));
@@ -36,8 +37,11 @@ struct Avx512Loop {
       return As<Register>(_mm512_set1_epi32(Read<int32_t>(words)));
     } else if constexpr (kWords == 2) {
       return As<Register>(_mm512_set1_epi64(Read<int64_t>(words)));
+    } else if constexpr (kWords == 8) {
+      return As<Register>(
+          _mm512_maskz_broadcast_i64x4(0xFF, Read<__m256i>(words)));
     } else {
-      // g++ 12 warns of its own undefined vector in the unmasked form.
+      // g++ 12 warns of its own undefined vector in the unmasked forms.
       return As<Register>(
           _mm512_maskz_broadcast_i32x4(0xFFFF, Read<__m128i>(words)));
     }
@@ -70,6 +74,30 @@ struct Avx512Loop {
   template <typename Register>
   static SM_INLINE Register Add(Register a, Register b) {
     return a + b;
+  }
+
+  static SM_INLINE Ints Splat(int32_t value) {
+    return As<Ints>(_mm512_set1_epi32(value));
+  }
+  static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
+
+  // The second vector moves two bits further, to the picks of the next weights.
+  static SM_INLINE Ints ShiftPicks(Ints v, int bits) {
+    constexpr Ints kFurther = {0, 0, 0, 0, 0, 0, 0, 0, 2, 2, 2, 2, 2, 2, 2, 2};
+    const Ints amounts = (Splat(bits) + kFurther) & 31;
+    return As<Ints>(
+        _mm512_maskz_rorv_epi32(0xFFFF, As<__m512i>(v), As<__m512i>(amounts)));
+  }
+
+  static SM_INLINE Ints PickBytes(Ints from, Ints indices) {
+    return As<Ints>(
+        _mm512_shuffle_epi8(As<__m512i>(from), As<__m512i>(indices)));
+  }
+
+  // This reads four bits of each index, but `from` repeats every four words.
+  static SM_INLINE Floats PickWords(Floats from, Ints indices) {
+    return As<Floats>(
+        _mm512_maskz_permutexvar_ps(0xFFFF, As<__m512i>(indices), from));
   }
 
   static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {

@@ -25,10 +25,19 @@ void UseWideProduct(ProductTable& products) {
   kernels.large = large;
 }
 
+// Only for one column. The others stay as they are, and give the same bits.
+template <typename Build, typename Weight>
+void UseWideTwoFour(ProductTable& products) {
+  products[static_cast<int>(TileFormat::k2of4)].by_batch[0] =
+      &TwoFourProduct<Avx2Primitives<Build>, Weight, uint16_t, 1,
+                      Avx512Loop<Build>>::Run;
+}
+
 template <typename Build, typename Weight, TileFormat... kFormats>
 void UseWideProducts(KernelTable& table) {
   constexpr auto kType = static_cast<int>(TypeOfWeight<Weight>());
   (UseWideProduct<Build, Weight, kFormats>(table.products[kType]), ...);
+  UseWideTwoFour<Build, Weight>(table.products[kType]);
 }
 
 template <typename Build>

@@ -43,6 +43,7 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       products,
       Isa::kInt8Offset,
       OwnCellLoop<Isa>::value,
+      Isa::kLeastTwoFourBytes,
       MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>()),
       MakeBinaryTable<Isa>(std::make_integer_sequence<int, kBinaryFunctions>()),
       {&Elementwise<Isa>::template Reduce<Reduction::kSum>,

@@ -5,6 +5,7 @@
 
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/product.h"
+#include "numerics/kernels/generic/two_four.h"
 
 namespace sparse_matmul::internal {
 
@@ -44,7 +45,9 @@ constexpr ProductKernels MakeSmallKernels() {
 
 template <typename Isa, typename Weight, TileFormat kFormat>
 constexpr ProductKernels MakeProductKernels() {
-  if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat)) {
+  if constexpr (kFormat == TileFormat::k2of4) {
+    return MakeTwoFourKernels<Isa, Weight>();
+  } else if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat)) {
     ProductKernels kernels = MakeSmallKernels<Isa, Weight, kFormat>();
     kernels.large = &Product<Isa, Weight, uint32_t, kFormat, 1>::Run;
     return kernels;

@@ -1,6 +1,6 @@
 // The primitives of scalar/isa.h, in the NEON of ARMv8.0. A vector is a pair of
-// registers. Products have their own inner loop, in pass.h, so what only that
-// would use is left out.
+// registers. Products other than 2:4 have their own inner loop, in pass.h, so
+// what only they would use is left out.
 
 #ifndef NUMERICS_KERNELS_NEON_ISA_H_
 #define NUMERICS_KERNELS_NEON_ISA_H_
@@ -14,6 +14,10 @@ namespace sparse_matmul::internal {
 struct Neon {
   static constexpr char kName[] = "neon";
   static constexpr int32_t kInt8Offset = 0;
+  // Picking inputs takes more instructions than the multiplications that it
+  // saves, so it pays only for weights that overflow a core's own caches.
+  static constexpr size_t kLeastTwoFourBytes = 1 << 20;
+  static constexpr bool kPicksWords = false;
 
   template <typename Register>
   struct Pair {
@@ -105,6 +109,11 @@ struct Neon {
     return {vmovl_s16(vget_low_s16(halves)), vmovl_high_s16(halves)};
   }
 
+  static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
+    const auto halves = Read<float16x8_t>(from);
+    return {vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)};
+  }
+
   template <int kPieces>
   static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces],
                                         int count = kPieces) {
@@ -184,6 +193,34 @@ struct Neon {
     return {vcvtnq_s32_f32(kept.low), vcvtnq_s32_f32(kept.high)};
   }
 
+  // For generic/two_four.h, as in avx2/isa.h.
+
+  static SM_INLINE Ints ShiftPicks(Ints v, int bits) {
+    if (bits < 0) return ShiftLeft(v, Splat(-bits));
+    return ShiftRight(v, Splat(bits));
+  }
+
+  template <typename Vector>
+  static SM_INLINE Vector PickBytes(Vector from, Ints indices) {
+    using Half = typename Vector::Half;
+    return {As<Half>(vqtbl1q_u8(As<uint8x16_t>(from.low),
+                                As<uint8x16_t>(indices.low))),
+            As<Half>(vqtbl1q_u8(As<uint8x16_t>(from.high),
+                                As<uint8x16_t>(indices.high)))};
+  }
+
+  static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
+    return FusedMultiplyAdd(a, b, sum);
+  }
+  static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
+    return Add(sum,
+               {MultiplyPairs(a.low, b.low), MultiplyPairs(a.high, b.high)});
+  }
+  static SM_INLINE Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
+    return {AddQuads(inputs.low, weights.low, sum.low),
+            AddQuads(inputs.high, weights.high, sum.high)};
+  }
+
   // On single registers, for adding up a product's sums.
 
   static SM_INLINE float32x4_t Add(float32x4_t a, float32x4_t b) {
@@ -220,6 +257,21 @@ struct Neon {
   template <typename Half>
   static SM_INLINE Pair<Half> Twice(Half half) {
     return {half, half};
+  }
+
+  static SM_INLINE int32x4_t MultiplyPairs(int32x4_t a, int32x4_t b) {
+    const auto x = As<int16x8_t>(a);
+    const auto y = As<int16x8_t>(b);
+    return vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)),
+                      vmull_high_s16(x, y));
+  }
+
+  // Two products of numbers within 127 fit in 16 bits.
+  static SM_INLINE int32x4_t AddQuads(int32x4_t a, int32x4_t b, int32x4_t sum) {
+    const auto x = As<int8x16_t>(a);
+    const auto y = As<int8x16_t>(b);
+    return vpadalq_s16(sum, vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)),
+                                       vmull_high_s8(x, y)));
   }
 
   // Cuts one register into `kPieces`, and stores the first `count`.

@@ -9,12 +9,13 @@ namespace sparse_matmul::internal {
 
 const KernelTable& NeonKernels() {
   using neon::Arithmetic;
-  static constexpr KernelTable kTable =
-      MakeKernelTable<Neon>({neon::MakeProductTable<Arithmetic::kFloat32>(),
-                             neon::MakeProductTable<Arithmetic::kBfloat16>(),
-                             neon::MakeProductTable<Arithmetic::kFloat16>(),
-                             neon::MakeProductTable<Arithmetic::kFixed16>(),
-                             neon::MakeProductTable<Arithmetic::kInt8>()});
+  static constexpr KernelTable kTable = MakeKernelTable<Neon>(
+      {neon::MakeProductTable<Arithmetic::kFloat32, float>(),
+       neon::MakeProductTable<Arithmetic::kBfloat16,
+                              csrblocksparse::bfloat16>(),
+       neon::MakeProductTable<Arithmetic::kFloat16, csrblocksparse::fp16>(),
+       neon::MakeProductTable<Arithmetic::kFixed16, int16_t>(),
+       neon::MakeProductTable<Arithmetic::kInt8, int8_t>()});
   return kTable;
 }
 
@@ -24,7 +25,7 @@ const KernelTable& NeonDotKernels() {
     KernelTable table = NeonKernels();
     table.name = "neon_dot";
     table.products[static_cast<int>(ElementType::kInt8)] =
-        neon::MakeProductTable<neon::Arithmetic::kInt8Dot>();
+        neon::MakeProductTable<neon::Arithmetic::kInt8Dot, int8_t>();
     return table;
   }();
   return kTable;

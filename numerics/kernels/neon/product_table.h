@@ -4,10 +4,26 @@
 #define NUMERICS_KERNELS_NEON_PRODUCT_TABLE_H_
 
 #include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/two_four.h"
+#include "numerics/kernels/neon/isa.h"
 #include "numerics/kernels/neon/product.h"
 #include "numerics/kernels/neon/program.h"
 
 namespace sparse_matmul::internal::neon {
+
+// The primitives of 2:4 tiles, with the dot-product extension.
+struct NeonDot : Neon {
+  static SM_INLINE Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
+    const auto dot = [](int32x4_t a, int32x4_t b, int32x4_t c) SM_INLINED {
+      return reinterpret_cast<int32x4_t>(
+          neon::MultiplyAdd<Arithmetic::kInt8Dot, 0>(
+              reinterpret_cast<Register>(a), reinterpret_cast<Register>(b),
+              reinterpret_cast<Register>(c)));
+    };
+    return {dot(inputs.low, weights.low, sum.low),
+            dot(inputs.high, weights.high, sum.high)};
+  }
+};
 
 // The sums of five columns would leave no registers for a panel's operands.
 // Columns gain little from company where they spend their time on inputs, as in
@@ -31,18 +47,23 @@ constexpr ProductKernels MakeProductKernels(
   return kernels;
 }
 
-template <Arithmetic kArithmetic, int... kFormats>
+template <Arithmetic kArithmetic, typename Weight, int... kFormats>
 constexpr ProductTable MakeProductTable(
     std::integer_sequence<int, kFormats...> /*formats*/) {
+  using Isa =
+      std::conditional_t<kArithmetic == Arithmetic::kInt8Dot, NeonDot, Neon>;
   return {MakeProductKernels<kArithmetic, static_cast<TileFormat>(kFormats)>(
-      std::make_integer_sequence<
-          int, MaxBatch(kArithmetic, static_cast<TileFormat>(kFormats))>())...};
+              std::make_integer_sequence<int, MaxBatch(kArithmetic,
+                                                       static_cast<TileFormat>(
+                                                           kFormats))>())...,
+          MakeTwoFourKernels<Isa, Weight>()};
 }
 
-template <Arithmetic kArithmetic>
+template <Arithmetic kArithmetic, typename Weight>
 constexpr ProductTable MakeProductTable() {
-  return MakeProductTable<kArithmetic>(
-      std::make_integer_sequence<int, kTileFormats>());
+  static_assert(static_cast<int>(TileFormat::k2of4) == kTileFormats - 1);
+  return MakeProductTable<kArithmetic, Weight>(
+      std::make_integer_sequence<int, kTileFormats - 1>());
 }
 
 }  // namespace sparse_matmul::internal::neon

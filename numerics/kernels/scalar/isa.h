@@ -17,6 +17,8 @@ struct Scalar {
   static constexpr char kName[] = "scalar";
   // What is added to int8 inputs: 0, or 128 to make them unsigned.
   static constexpr int32_t kInt8Offset = 0;
+  // As in KernelTable.
+  static constexpr size_t kLeastTwoFourBytes = 0;
 
   using Floats = std::array<float, kWordsInVector>;
   using Ints = std::array<int32_t, kWordsInVector>;

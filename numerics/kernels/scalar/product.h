@@ -81,8 +81,12 @@ class Product {
       indices = rows + kLayout.lanes;
       Partials partials = {};
       for (uint32_t step = 0; step < steps; ++step) {
-        AddStep(weights, indices, input, partials);
-        weights += kLayout.step_weights();
+        if constexpr (kFormat == TileFormat::k2of4) {
+          AddTwoFourStep(weights, input + indices[0], partials);
+        } else {
+          AddStep(weights, indices, input, partials);
+        }
+        weights += StepBytes(kFormat, kType) / sizeof(Weight);
         indices += kLayout.step_indices();
       }
       for (int lane = 0; lane < kLayout.lanes; ++lane, slot += kLayout.height) {
@@ -124,6 +128,23 @@ class Product {
                 static_cast<Sum>(static_cast<Input>(*weights++) * inputs[i]);
           }
         }
+      }
+    }
+  }
+
+  static void AddTwoFourStep(const Weight* step, const Input* input,
+                             Partials& partials) {
+    const auto* picks = reinterpret_cast<const uint8_t*>(step);
+    const Weight* weights = step + kPickBytes / sizeof(Weight);
+    Input inputs[kLayout.width];
+    std::memcpy(inputs, input, sizeof(inputs));
+    for (int kept = 0; kept < kKeptCols; ++kept) {
+      for (int row = 0; row < kLayout.height; ++row) {
+        const int bit = PickBit(kType, row, kept);
+        const int col = kept / 2 * 4 + (picks[bit / 8] >> bit % 8 & 3);
+        const Weight weight = weights[WeightSlot(kLayout, kType, row, kept)];
+        partials[0][row][0] +=
+            static_cast<Sum>(static_cast<Input>(weight) * inputs[col]);
       }
     }
   }

@@ -45,6 +45,7 @@ double RoundingSnr(const BlockCsr& weights) {
 
 TEST(Fixed16Test, IsValidAndPreciseForEveryShape) {
   for (const BlockShape block : kBlockShapes) {
+    if (block.two_four) continue;  // These weights are dense.
     for (const size_t rows : {1, 3, 17}) {
       for (const int cols : {1, 2, 3, 17, 65, 257, 1024}) {
         EXPECT_GT(RoundingSnr(FloatMatrix(cols, Gaussian(rows * cols), block)),

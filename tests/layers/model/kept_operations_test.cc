@@ -100,6 +100,51 @@ GraphBuilder Format2Operations() {
   return builder;
 }
 
+// The same for testdata/format_3.smm.
+Graph Format3Matrices() {
+  GraphBuilder builder;
+  const int x = builder.AddInput("x", 22);
+  unsigned seed = 0;
+  for (const char* type :
+       {"float32", "bfloat16", "float16", "fixed16", "int8"}) {
+    constexpr int kRows = 10;
+    std::vector<float> weights = RandomFloats(size_t{kRows} * 22, ++seed);
+    const Linear linear = MakeLinear(weights, RandomFloats(kRows, ++seed));
+    builder.AddOutput(type, builder.AddLinear(type, linear, x));
+  }
+  return ThinnedToTwoFour(std::move(builder).Finish().value());
+}
+
+// Each output must be as exact as the type that it is named after allows.
+void ExpectRight(const Model& model, const std::vector<double>& exact,
+                 const std::vector<float>& outputs) {
+  const std::map<std::string, double> rounded_db = {
+      {"bfloat16", 50}, {"float16", 65}, {"fixed16", 75}, {"int8", 40}};
+  ASSERT_EQ(outputs.size(), exact.size());
+  for (const PortInfo& port : model.outputs()) {
+    std::vector<double> expected;
+    std::vector<float> actual;
+    for (size_t step = 0; step < exact.size(); step += model.output_size()) {
+      for (int i = port.offset; i < port.offset + port.size; ++i) {
+        expected.push_back(exact[step + i]);
+        actual.push_back(outputs[step + i]);
+      }
+    }
+    const auto rounded = rounded_db.find(port.name);
+    EXPECT_GT(SnrDb(expected, actual),
+              rounded == rounded_db.end() ? 110 : rounded->second)
+        << port.name;
+  }
+}
+
+TEST(KeptOperationsTest, Format3GivesTheRightOutputs) {
+  const Model model = Model::Load(TESTDATA_DIR "/format_3.smm").value();
+  const std::vector<float> inputs =
+      RandomFloats(size_t{8} * model.input_size(), 0);
+  ExpectRight(model, RunExactly(Format3Matrices(), inputs),
+              RunModel(model, inputs));
+}
+
 TEST(KeptOperationsTest, Format1GivesTheRightOutputs) {
   const Model model =
       Model::Load(TESTDATA_DIR "/format_1_operations.smm").value();
@@ -133,25 +178,8 @@ TEST_F(Format2Test, TheKeptFileGivesTheKeptOutputs) {
 }
 
 TEST_F(Format2Test, TheKeptOutputsAreRight) {
-  const std::map<std::string, double> rounded_db = {
-      {"bfloat16", 50}, {"float16", 65}, {"fixed16", 75}, {"int8", 40}};
-  const std::vector<double> exact =
-      RunExactly(Format2Operations().Finish().value(), inputs_);
-  ASSERT_EQ(kept_.size(), exact.size());
-  for (const PortInfo& port : model_.outputs()) {
-    std::vector<double> expected;
-    std::vector<float> actual;
-    for (size_t step = 0; step < kSteps; ++step) {
-      for (int i = port.offset; i < port.offset + port.size; ++i) {
-        expected.push_back(exact[step * model_.output_size() + i]);
-        actual.push_back(kept_[step * model_.output_size() + i]);
-      }
-    }
-    const auto rounded = rounded_db.find(port.name);
-    EXPECT_GT(SnrDb(expected, actual),
-              rounded == rounded_db.end() ? 110 : rounded->second)
-        << port.name;
-  }
+  ExpectRight(model_, RunExactly(Format2Operations().Finish().value(), inputs_),
+              kept_);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "gtest/gtest.h"
+#include "layers/files/little_endian.h"
 #include "layers/model/encode.h"
 #include "layers/model/model_file.h"
 
@@ -170,6 +171,25 @@ Graph RecurrentGraph(int units) {
       builder.Lstm(builder.Gru(builder.AddInput("in", 7), units), units);
   builder.AddOutput("out", builder.Product(hidden, 5));
   return std::move(builder).Finish().value();
+}
+
+Graph ThinnedToTwoFour(Graph graph) {
+  constexpr int kPairs[] = {0b0011, 0b0101, 0b0110, 0b1001, 0b1010, 0b1100};
+  std::mt19937 engine;
+  for (Node& node : graph.nodes) {
+    auto* linear = std::get_if<Linear>(&node.operation);
+    if (linear == nullptr) continue;
+    BlockCsr& weights = linear->matrix.weights;
+    weights =
+        Submatrix(weights, {0, weights.rows}, {0, weights.cols}, kTwoFour);
+    int kept = 0;
+    for (size_t i = 0; i * sizeof(float) < weights.values.size(); ++i) {
+      if (i % 4 == 0) kept = kPairs[engine() % 6];
+      if ((kept >> i % 4 & 1) == 0)
+        StoreLittleEndian(0.0F, weights.values.data(), i);
+    }
+  }
+  return graph;
 }
 
 Graph Encoded(Graph graph, ElementType type) {

@@ -26,6 +26,9 @@ Graph RandomGraph(unsigned seed);
 // A GRU, an LSTM and a linear layer, from 7 inputs to 5 outputs.
 Graph RecurrentGraph(int units);
 
+// A float32 graph in which a random two of every four weights are left.
+Graph ThinnedToTwoFour(Graph graph);
+
 // Gives a float32 graph weights of `type`.
 Graph Encoded(Graph graph, ElementType type);
 

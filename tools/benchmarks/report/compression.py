@@ -35,15 +35,17 @@ def _second_half(lab: Lab, name: str, model: Path) -> str:
 
 
 def calibrated(lab: Lab) -> str:
-    flags = "--sparsity", 0.5, "--block", "4x4"
-    rows = []
-    for name in _RECURRENT:
-        plain = subjects.trained_model(lab, name, "fixed16", *flags)
-        model, seconds = _convert(lab, name, *flags)
-        both = [_second_half(lab, name, m) for m in (plain, model)]
-        rows.append([MODEL_TITLES[name], *both, number(seconds)])
-    header = ["By magnitude, dB", "Calibrated, dB", "Seconds to convert"]
-    return lab.table(["Half the 4x4 blocks removed", *header], rows)
+    rows = [[MODEL_TITLES[name]] for name in _RECURRENT]
+    header = ["Half the weights removed"]
+    for block in ("4x4", "2:4"):
+        header += [f"{block} by magnitude, dB", "Calibrated, dB", "Seconds to convert"]
+        flags = "--sparsity", 0.5, "--block", block
+        for row, name in zip(rows, _RECURRENT, strict=True):
+            plain = subjects.trained_model(lab, name, "fixed16", *flags)
+            model, seconds = _convert(lab, name, *flags)
+            row += [_second_half(lab, name, m) for m in (plain, model)]
+            row.append(number(seconds))
+    return lab.table(header, rows)
 
 
 def min_snr(lab: Lab) -> str:

@@ -107,9 +107,9 @@ def convert(lab: Lab, source: object, dtype: str | None, *flags: object) -> Path
     return model
 
 
-def matrix_step(lab: Lab, matrix: Array, dtype: str) -> Contestant:
+def matrix_step(lab: Lab, matrix: Array, dtype: str, *flags: object) -> Contestant:
     """A model that is one matrix."""
-    model = convert(lab, npy_file(lab, matrix), dtype)
+    model = convert(lab, npy_file(lab, matrix), dtype, *flags)
     inputs = raw_file(lab, uniform(4, matrix.shape[1]))
     return {"task": "step", "path": model, "data": inputs}
 

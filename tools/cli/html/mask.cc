@@ -45,14 +45,17 @@ Range Under(int index, int side, int size) {
 // The stored weights under each of a line of pixels, which covers `rows`.
 std::vector<int64_t> CountStored(const BlockCsr& matrix, Range rows,
                                  int pixel_width) {
-  const auto [height, width] = matrix.block;
+  const int height = matrix.block.height;
+  const int width = matrix.block.width;
   std::vector<int64_t> counts(DivideRoundingUp(matrix.cols, pixel_width));
   for (int top = rows.begin; top < rows.end; top += height) {
     const int lines = std::min(height, rows.end - top);
     const int32_t end = matrix.row_starts[top / height + 1];
     for (int32_t b = matrix.row_starts[top / height]; b < end; ++b) {
       const Range cols = Under(matrix.block_cols[b], width, matrix.cols);
-      if (pixel_width == 1) {
+      if (matrix.block.two_four) {
+        counts[cols.begin / pixel_width] += lines * std::min(cols.size(), 2);
+      } else if (pixel_width == 1) {
         for (int col = cols.begin; col < cols.end; ++col) counts[col] += lines;
       } else {
         counts[cols.begin / pixel_width] += lines * cols.size();

@@ -58,7 +58,8 @@ int StoredInRow(const BlockCsr& matrix, int row) {
   // Only the last block can reach past the edge.
   const int width = matrix.block.width;
   const int last_col = matrix.block_cols[end - 1] * width;
-  return (end - begin - 1) * width + std::min(width, matrix.cols - last_col);
+  const int kept = matrix.block.two_four ? 2 : width;
+  return (end - begin - 1) * kept + std::min(kept, matrix.cols - last_col);
 }
 
 }  // namespace sparse_matmul::internal

@@ -29,6 +29,7 @@ inline std::string NameOfLayer(const Survey::Layer& layer) {
 
 // Rows by columns.
 inline std::string FormatShape(BlockShape shape) {
+  if (shape.two_four) return "2:4";
   return absl::StrFormat("%d×%d", shape.height, shape.width);
 }
 
