@@ -7,6 +7,7 @@ option(SPARSE_MATMUL_BUILD_TOOLS
   ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_BUILD_DENSE
   "Build sparse_matmul::dense even without the tools, which always do" OFF)
+option(SPARSE_MATMUL_CUDA "Build the 2:4 kernels for NVIDIA GPUs" OFF)
 option(SPARSE_MATMUL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_WERROR "Treat warnings as errors" OFF)
 set(SPARSE_MATMUL_SANITIZERS "" CACHE STRING "Value for -fsanitize=")
@@ -22,6 +23,9 @@ endif()
 include(GNUInstallDirs)
 include(cmake/CompileOptions.cmake)
 include(cmake/Library.cmake)
+if(SPARSE_MATMUL_CUDA)
+  include(cmake/Cuda.cmake)
+endif()
 
 add_subdirectory(platform)
 add_subdirectory(numerics)

@@ -32,6 +32,11 @@ install(FILES cmake/sparse_matmulConfig.cmake
   "${PROJECT_BINARY_DIR}/sparse_matmulConfigVersion.cmake"
   DESTINATION "${package_dir}")
 
+if(SPARSE_MATMUL_CUDA)
+  install(FILES cmake/sparse_matmulCuda.cmake DESTINATION "${package_dir}")
+  set(pc_cuda " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -ldl -lrt")
+endif()
+
 file(RELATIVE_PATH pc_to_include
   "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(TRANSFORM cxx_runtime PREPEND -l OUTPUT_VARIABLE pc_cxx_runtime)

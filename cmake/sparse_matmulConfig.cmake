@@ -3,6 +3,7 @@ find_dependency(absl)
 find_dependency(glog)
 find_dependency(Threads)
 find_dependency(ZLIB)
+include("${CMAKE_CURRENT_LIST_DIR}/sparse_matmulCuda.cmake" OPTIONAL)
 
 include("${CMAKE_CURRENT_LIST_DIR}/sparse_matmulTargets.cmake")
 # A build with no shared library has just the one target.

@@ -64,7 +64,7 @@ add_test(NAME Package.IncludesPointOneWay COMMAND "${CMAKE_COMMAND}"
   "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
 
-if(BUILD_SHARED_LIBS AND NOT SPARSE_MATMUL_SANITIZERS)
+if(BUILD_SHARED_LIBS AND NOT SPARSE_MATMUL_SANITIZERS AND NOT SPARSE_MATMUL_CUDA)
   sparse_matmul_pytest(Package.SharedLibrary shared_library_test.py
     "SHARED_LIBRARY=$<TARGET_FILE:sparse_matmul>"
     "STATIC_LIBRARY=$<TARGET_FILE:sparse_matmul_static>"

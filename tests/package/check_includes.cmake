@@ -77,7 +77,8 @@ endfunction()
 
 foreach(folder sparse_matmul platform numerics threading layers dense tools)
   file(GLOB_RECURSE found RELATIVE "${SOURCE_DIR}"
-    "${SOURCE_DIR}/${folder}/*.h" "${SOURCE_DIR}/${folder}/*.cc")
+    "${SOURCE_DIR}/${folder}/*.h" "${SOURCE_DIR}/${folder}/*.cc"
+    "${SOURCE_DIR}/${folder}/*.cu")
   list(APPEND files ${found})
 endforeach()
 if(NOT files)
