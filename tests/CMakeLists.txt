@@ -37,6 +37,8 @@ if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
       $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 
+add_subdirectory(support/cuda)
+
 add_library(allocation_counter OBJECT support/allocation_counter.cc)
 sparse_matmul_set_options(allocation_counter)
 target_include_directories(allocation_counter PRIVATE "${PROJECT_SOURCE_DIR}")

@@ -7,3 +7,5 @@ sparse_matmul_test(numerics_test SOURCES
   kernel_table_test.cc
   sampling_test.cc
   tensor_test.cc)
+
+add_subdirectory(cuda)
