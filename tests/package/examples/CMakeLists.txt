@@ -40,6 +40,7 @@ else()
   example_test(c step_c step_test.py)
 endif()
 example_test(cpp step_cpp step_test.py)
+example_test(sliced_layer sliced_layer sliced_layer_test.py)
 
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
