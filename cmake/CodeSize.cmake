@@ -30,11 +30,14 @@ sparse_matmul_shrink(-Os
   layers/model/stages.cc
   layers/model/value_store.cc
   layers/partition.cc
+  layers/saturation.cc
   numerics/tensor.cc
   numerics/cuda/cuda_nm_matrix.cc
   numerics/cuda/gpu.cc
   numerics/cuda/host_product.cc
   numerics/c_order.cc
+  threading/debug_log.cc
+  threading/format_line.cc
   threading/sharded_array.cc
   threading/shards.cc
   threading/worker_pool.cc)
@@ -58,7 +61,10 @@ sparse_matmul_shrink(-O2
   layers/packed_rows.cc
   layers/tiling.cc
   layers/two_four.cc
-  numerics/kernels/dispatch.cc)
+  numerics/kernels/dispatch.cc
+  threading/debug_rings.cc
+  threading/record_line.cc
+  threading/recorder.cc)
 
 # A fallback, which -O3 would make half as large again.
 sparse_matmul_shrink(-O2 numerics/kernels/scalar/kernels.cc)

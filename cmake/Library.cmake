@@ -61,6 +61,6 @@ foreach(library IN LISTS sparse_matmul_libraries)
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_libraries(${library}
     PUBLIC absl::base absl::function_ref absl::span absl::status absl::statusor
-      Threads::Threads
-    PRIVATE absl::strings absl::str_format glog::glog ZLIB::ZLIB)
+      absl::strings Threads::Threads
+    PRIVATE absl::str_format glog::glog ZLIB::ZLIB)
 endforeach()

@@ -7,6 +7,7 @@ target_sources(sparse_matmul PRIVATE
   load.cc
   packed_rows.cc
   partition.cc
+  saturation.cc
   tiling.cc
   two_four.cc)
 

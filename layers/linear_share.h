@@ -34,6 +34,8 @@ class LinearShare {
   LinearShare(const LinearWeights& weights, Range rows, std::vector<Lane> lanes,
               Range own_columns, const KernelTable& kernels);
 
+  Range rows() const { return rows_; }
+
   // The floats that its shard needs.
   size_t scratch_size() const;
   void LayOut(float* shard, Scratch& scratch) const;

@@ -18,6 +18,7 @@
 #include "sparse_matmul/numerics/float16_types.h"
 #include "sparse_matmul/numerics/type_utils.h"
 #include "sparse_matmul/numerics/vector_view.h"
+#include "sparse_matmul/threading/debug_print.h"
 #include "sparse_matmul/threading/producer_consumer.h"
 #include "sparse_matmul/threading/sharded_array.h"
 #include "sparse_matmul/threading/spin_barrier.h"

@@ -1,5 +1,10 @@
 target_sources(sparse_matmul PRIVATE
+  debug_log.cc
+  debug_rings.cc
+  format_line.cc
   producer_consumer.cc
+  record_line.cc
+  recorder.cc
   sharded_array.cc
   shards.cc
   shared_workers.cc

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "platform/platform.h"
+#include "threading/debug_rings.h"
 
 namespace sparse_matmul::internal {
 
@@ -54,6 +55,7 @@ bool Counter::Spin(uint64_t target) const {
 }
 
 void Counter::SpinThenSleep(uint64_t target, SpinPolicy& policy) {
+  const ScopedSpan span(SpanLabel::kWait);
   if (policy.should_spin() && Spin(target)) return;
   policy.NoteSleep();
   sleepers_.fetch_add(1);

@@ -51,4 +51,5 @@ target_sources(sparse_matmul PRIVATE
   stages.cc
   stream.cc
   structure.cc
+  trace.cc
   value_store.cc)

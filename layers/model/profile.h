@@ -1,4 +1,4 @@
-// Measures where a step's time goes.
+// Sums up a trace, to say where a step's time goes.
 
 #ifndef LAYERS_MODEL_PROFILE_H_
 #define LAYERS_MODEL_PROFILE_H_

@@ -1,6 +1,7 @@
 sparse_matmul_test(layers_test
   SOURCES
     block_shapes_test.cc
+    debug_log_test.cc
     gru_gates_test.cc
     known_faults_test.cc
     linear_edge_cases_test.cc

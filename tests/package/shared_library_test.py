@@ -22,6 +22,7 @@ ENTRY_POINTS = {
     "LinearEngine",
     "LoadEngine",
     "ReadElements",
+    "RecordLine",
     "SampleSoftmax",
     "ToBlockCsr",
     "Uniform",

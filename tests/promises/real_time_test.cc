@@ -1,9 +1,11 @@
 // What a real-time thread may call never reaches the heap, on any worker and
 // not even the first time. On one thread it never reaches the kernel either.
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,12 +24,14 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "layers/model/graph_builder.h"
 #include "sparse_matmul/c_api.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/sparse_matmul.h"
 #include "sparse_matmul/threading/worker_pool.h"
 #include "tests/layers/model/test_models.h"
 #include "tests/promises/heap_calls.h"
+#include "tests/support/captured_log.h"
 #include "tests/support/isas.h"
 
 namespace sparse_matmul::internal {
@@ -186,6 +190,98 @@ TEST(RealTimeTest, NorDoBorrowedWorkersOrTheirAbsence) {
   }
   EXPECT_EQ(full.misses(), 0);
   EXPECT_GT(empty.misses(), 0);
+}
+
+TEST(RealTimeTest, NorDoesPrintingOrMappingWhileAllIsRecorded) {
+  const WorkerPool pool = WorkerPool::Start({{}, {}}).value();
+  const ShardedArray rows =
+      ShardedArray::Identity(pool, {2, 0, 1}, DType::kFloat32).value();
+  const Calls stream = StreamCalls(
+      LoadAs(RecurrentGraph(40), ElementType::kFixed16), {2, true});
+  const Calls layer = LayerCalls();
+  DebugOptions options;
+  options.span_sink = [](const DebugSpan& /*span*/) {};
+  options.report_saturation = true;
+  CapturedLog log(options);
+
+  const int64_t before = HeapCalls();
+  const bool right = stream() && layer() &&
+                     rows.ForEach([&](int shard) {
+                           for (int i = 0; i < 10'000; ++i)
+                             DebugPrint("{} {} {}", "row", i, rows.shard(shard));
+                         })
+                         .ok();
+  EXPECT_EQ(HeapCalls(), before);
+  EXPECT_TRUE(right);
+  EXPECT_GT(log.Lines().size(), 1000);
+  EXPECT_GT(log.dropped(), 0);
+}
+
+TEST(RealTimeTest, NorDoesAThreadsFirstPrintInAPlugIn) {
+  void* const plugin = dlopen(PRINTING_PLUGIN, RTLD_NOW);
+  ASSERT_NE(plugin, nullptr) << dlerror();
+  using Host = void (*)(void (*print)());
+  const Host host = [](void (*print)()) {
+    std::thread([print] {
+      const int64_t before = HeapCalls();
+      print();
+      EXPECT_EQ(HeapCalls(), before);
+    }).join();
+  };
+  EXPECT_EQ(reinterpret_cast<int64_t (*)(Host)>(
+                dlsym(plugin, "LinesPrintedBy"))(host),
+            1);
+}
+
+int64_t PageFaults(int who) {
+  rusage usage{};
+  getrusage(who, &usage);
+  return usage.ru_minflt;
+}
+
+TEST(RealTimeTest, WorkersTouchTheirMemoryBeforeTheFirstStep) {
+  // Each of two workers fills this many pages, of its own, in a step.
+  constexpr int kPages = 512;
+  const int size = kPages * getpagesize() / static_cast<int>(sizeof(float));
+  GraphBuilder builder;
+  const int wide = builder.AddGather("wide", {builder.AddInput("in", 1)},
+                                     std::vector<int32_t>(size));
+  const int mean = builder.AddReduce("mean", Reduction::kMean, wide, 8);
+  builder.AddOutput(
+      "out", builder.AddLinear(
+                 "product",
+                 MakeLinear(RandomFloats(1024, 0), RandomFloats(128, 0)), mean));
+  const Model model =
+      LoadAs(std::move(builder).Finish().value(), ElementType::kFloat32);
+  const std::vector<float> input = {1};
+  std::vector<float> output(128);
+
+  // Returns the faults that other threads took while it was being made.
+  const auto make_and_step = [&](const WorkerPool* pool, auto then) {
+    const int64_t others = PageFaults(RUSAGE_SELF) - PageFaults(RUSAGE_THREAD);
+    Stream stream = model.NewStream({2, true, pool}).value();
+    const int64_t made = PageFaults(RUSAGE_SELF) - PageFaults(RUSAGE_THREAD);
+    then();
+    const int64_t before = PageFaults(RUSAGE_SELF);
+    EXPECT_EQ(stream.Step(input, absl::MakeSpan(output)), StepResult::kOk);
+    EXPECT_LT(PageFaults(RUSAGE_SELF) - before, kPages / 2);
+    return made - others;
+  };
+  const auto nothing = [] {};
+  EXPECT_GE(make_and_step(nullptr, nothing), 2 * kPages);
+  const WorkerPool started = WorkerPool::Start({WorkerPlacement()}).value();
+  EXPECT_GE(make_and_step(&started, nothing), 2 * kPages);
+
+  WorkerPool late = WorkerPool::ForAppThreads(1).value();
+  std::thread worker;
+  make_and_step(&late, [&] {
+    worker = std::thread([&] { late.Serve(); });
+    while (!ShardedArray::Identity(late, {1}, DType::kInt32).ok())
+      std::this_thread::yield();
+  });
+  EXPECT_EQ(late.misses(), 0);
+  late.Stop();
+  worker.join();
 }
 
 constexpr int kNoFilter = 2;

@@ -14,7 +14,8 @@ target_link_libraries(test_models PUBLIC sparse_matmul_static GTest::gtest)
 
 sparse_matmul_test(runtime_test
   SOURCES functions_test.cc kept_operations_test.cc fused_cell_test.cc plan_test.cc
-    schedule_test.cc stream_batch_test.cc stream_test.cc two_four_test.cc
+    schedule_test.cc stream_batch_test.cc stream_test.cc trace_test.cc
+    two_four_test.cc
   LIBRARIES test_models)
 target_compile_definitions(runtime_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")

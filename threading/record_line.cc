@@ -1,0 +1,65 @@
+// The half of a DebugPrint that runs on the worker.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "numerics/c_order.h"
+#include "sparse_matmul/internal/debug_value.h"
+#include "threading/debug_rings.h"
+#include "threading/line_record.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+const TensorView* TensorOf(const DebugValue& value) {
+  return value.form == DebugValue::Form::kTensor
+             ? static_cast<const TensorView*>(value.data)
+             : nullptr;
+}
+
+size_t BytesOf(const DebugValue& value) {
+  // No ring holds as many, and a broadcast view may have far more.
+  constexpr size_t kTooMany = size_t{1} << 32;
+  const TensorView* const tensor = TensorOf(value);
+  return sizeof(ValueHeader) +
+         (tensor != nullptr ? tensor->rank() * sizeof(int64_t) : 0) +
+         std::min(value.size, kTooMany) * DTypeSize(value.type);
+}
+
+char* Append(const void* from, size_t bytes, char* to) {
+  return std::copy_n(static_cast<const char*>(from), bytes, to);
+}
+
+char* Append(const DebugValue& value, char* to) {
+  const TensorView* const tensor = TensorOf(value);
+  const ValueHeader header{
+      static_cast<uint32_t>(value.size), value.form, value.type,
+      static_cast<uint16_t>(tensor != nullptr ? tensor->rank() : 0)};
+  std::memcpy(to, &header, sizeof(header));
+  to += sizeof(header);
+  if (tensor == nullptr)
+    return Append(value.data, value.size * DTypeSize(value.type), to);
+  return CopyInCOrder(*tensor, Append(tensor->shape().data(),
+                                      header.rank * sizeof(int64_t), to));
+}
+
+}  // namespace
+
+void RecordLine(absl::string_view format,
+                absl::Span<const DebugValue> values) noexcept {
+  if (!Watching(kWatchLines)) return;
+  const OwnRing ring;
+  Recorder* const recorder = ring.recorder();
+  if (recorder == nullptr) return;
+  size_t bytes = sizeof(ValueHeader) + format.size();
+  for (const DebugValue& value : values) bytes += BytesOf(value);
+  char* to = recorder->Begin(ring.index(), RecordKind::kLine, bytes);
+  if (to == nullptr) return;
+  to = Append(DebugValue::Of(format), to);
+  for (const DebugValue& value : values) to = Append(value, to);
+  recorder->Commit(ring.index());
+}
+
+}  // namespace sparse_matmul::internal
