@@ -9,6 +9,7 @@ find_library(LIBZIP_LIBRARY zip REQUIRED)
 add_library(sparse_matmul_tools STATIC
   cli/bench.cc
   cli/c_array.cc
+  cli/chrome_trace.cc
   cli/command_line.cc
   cli/comparison.cc
   cli/conversion_report.cc
@@ -23,12 +24,16 @@ add_library(sparse_matmul_tools STATIC
   cli/html/text.cc
   cli/html/workers_section.cc
   cli/inspect.cc
+  cli/model_trace.cc
+  cli/named_values.cc
   cli/onnx_flags.cc
+  cli/range_meter.cc
   cli/report.cc
   cli/run.cc
   cli/sequence_files.cc
   cli/step_timer.cc
   cli/stream_timing.cc
+  cli/watcher.cc
   files/write_file.cc
   import/array.cc
   import/checkpoint/build_graph.cc

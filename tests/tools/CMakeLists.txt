@@ -15,7 +15,7 @@ set_property(SOURCE import/onnx/look_ahead_test.cc PROPERTY COMPILE_DEFINITIONS
 foreach(topic bench calibrate calibrate_trained checkpoint_files
     checkpoint_layers command_line convert diagonal emit_c html html_browser
     inspect lyra min_snr named_arrays npy onnx_files onnx_flags onnx_operators
-    onnx_trained outcome run suggest trained_checkpoints two_four)
+    onnx_trained outcome run suggest trained_checkpoints two_four watch)
   sparse_matmul_pytest(cli.${topic} cli/${topic}_test.py)
 endforeach()
 set_tests_properties(cli.calibrate_trained PROPERTIES LABELS slow)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -19,9 +20,12 @@
 #include "nlohmann/json.hpp"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/model.h"
+#include "tools/cli/chrome_trace.h"
+#include "tools/cli/model_trace.h"
 #include "tools/cli/report.h"
 #include "tools/cli/step_timer.h"
 #include "tools/cli/stream_timing.h"
+#include "tools/files/write_file.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -39,11 +43,11 @@ struct Measurement {
   int threads = 0;
   StepTimes times;
   std::vector<LayerShare> layers;  // The nodes that take time, in order.
+  std::vector<ChromeSpan> trace;   // If one was asked for.
 };
 
 absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
-    absl::Span<const uint8_t> file, const StreamTiming& timing) {
-  SM_ASSIGN_OR_RETURN(const Graph graph, ParseModel(file));
+    const Graph& graph, const StreamTiming& timing) {
   SM_ASSIGN_OR_RETURN(const std::vector<double> shares,
                       ProfileNodes(graph, timing.input, timing.profile_steps));
   std::vector<LayerShare> layers;
@@ -56,15 +60,19 @@ absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
 }
 
 absl::StatusOr<Measurement> Measure(absl::Span<const uint8_t> file,
-                                    const StreamOptions& options) {
+                                    const BenchOptions& options) {
   SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
-  SM_ASSIGN_OR_RETURN(const StreamTiming timing, TimeStream(model, options));
+  SM_ASSIGN_OR_RETURN(const StreamTiming timing, TimeStream(model, options.stream));
   if (!timing.finite) {
     return Invalid(
         "the output overflows float32 or is NaN on inputs in [-1, 1]");
   }
-  Measurement result{timing.threads, timing.times, {}};
-  SM_ASSIGN_OR_RETURN(result.layers, ProfileLayers(file, timing));
+  Measurement result{timing.threads, timing.times, {}, {}};
+  SM_ASSIGN_OR_RETURN(const Graph graph, ParseModel(file));
+  SM_ASSIGN_OR_RETURN(result.layers, ProfileLayers(graph, timing));
+  if (options.trace.has_value()) {
+    SM_ASSIGN_OR_RETURN(result.trace, TraceModel(graph, options.stream, timing));
+  }
   return result;
 }
 
@@ -126,10 +134,18 @@ Table ShareTable(absl::Span<const LayerShare> layers) {
 
 absl::Status Bench(const BenchOptions& options, std::ostream& out) {
   SM_ASSIGN_OR_RETURN(const std::string isa, ActiveIsa());
+  if (options.trace.has_value()) {
+    SM_RETURN_IF_ERROR(CheckNotAnInput(*options.trace, {options.model}));
+    SM_RETURN_IF_ERROR(CheckWritable(*options.trace));
+  }
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(options.model, kMaxModelBytes));
-  SM_ASSIGN_OR_RETURN(const Measurement result,
-                      InContext(options.model, Measure(file, options.stream)));
+  SM_ASSIGN_OR_RETURN(Measurement result,
+                      InContext(options.model, Measure(file, options)));
+  if (options.trace.has_value()) {
+    const std::string json = ToChromeTrace(options.model, std::move(result.trace));
+    SM_RETURN_IF_ERROR(WriteFile(*options.trace, {reinterpret_cast<const uint8_t*>(json.data()), json.size()}));
+  }
   if (options.json) {
     PrintJson(ToJson(options.model, isa, result), out);
   } else {

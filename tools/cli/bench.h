@@ -3,6 +3,7 @@
 #ifndef TOOLS_CLI_BENCH_H_
 #define TOOLS_CLI_BENCH_H_
 
+#include <optional>
 #include <ostream>
 #include <string>
 
@@ -15,6 +16,7 @@ struct BenchOptions {
   std::string model;
   StreamOptions stream;
   bool json = false;
+  std::optional<std::string> trace;  // The file to write.
 };
 
 absl::Status Bench(const BenchOptions& options, std::ostream& out);

@@ -198,8 +198,17 @@ const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
       ->required()
       ->type_name("FILE");
   AddThreads(command, options.stream);
+  command
+      .add_option("--print", options.watch.print,
+                  "Show a layer, input, output or state at each step. Repeatable")
+      ->type_name("LAYER")
+      ->allow_extra_args(false);
+  command.add_flag("--check-finite", options.watch.check_finite,
+                   "Stop at the first layer with a NaN or infinity, and report "
+                   "the range that fixed point loses");
   command.footer(R"(Examples:
   sparse-matmul run layer.smm --input x.npy --output y.npy
+  sparse-matmul run layer.smm -i x.npy -o y.npy --print linear --check-finite
   sparse-matmul run model.smm --input x.npz --output y.npz --threads 2)");
   return command;
 }
@@ -228,8 +237,12 @@ const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
   AddModel(command, options.model);
   AddThreads(command, options.stream);
   command.add_flag("--json", options.json, "Print one JSON object");
+  AddText(command, "--trace", options.trace,
+          "Also write each worker's compute and wait spans, for Perfetto")
+      ->type_name("FILE");
   command.footer(R"(Examples:
   sparse-matmul bench layer.smm --threads 2
+  sparse-matmul bench layer.smm --threads 2 --trace trace.json
   SPARSE_MATMUL_ISA=scalar sparse-matmul bench layer.smm --json)");
   return command;
 }
@@ -289,13 +302,13 @@ forces an instruction set, such as scalar or avx2.)");
     if (convert.parsed()) {
       status = ConvertShowingProgress(convert_options, out, err);
     } else if (run.parsed()) {
-      status = Run(run_options);
+      status = Run(run_options, IsStandardOutput(run_options.output) ? err : out);
     } else if (inspect.parsed()) {
       status = Inspect(
           inspect_options,
           IsStandardOutput(inspect_options.html.value_or("")) ? err : out);
     } else if (bench.parsed()) {
-      status = Bench(bench_options, out);
+      status = Bench(bench_options, IsStandardOutput(bench_options.trace.value_or("")) ? err : out);
     } else {
       err << app.help();
       return kBadUsage;

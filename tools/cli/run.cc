@@ -1,12 +1,17 @@
 #include "tools/cli/run.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "layers/errors.h"
 #include "layers/limits.h"
+#include "layers/model/model_file.h"
 #include "layers/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/model.h"
@@ -17,8 +22,25 @@
 namespace sparse_matmul::internal {
 namespace {
 
-absl::StatusOr<Array> RunSteps(const Model& model, const Array& input,
+// A model as its file has it, and what runs in its place.
+struct Subject {
+  const Model& model;
+  const Model& stepped;  // Its outputs start with the model's.
+  Watcher* watcher;      // Null if the two are the same.
+};
+
+// A watched value alone may be infinite, as the logarithm before a clamp is.
+bool OutputAndStateAreFinite(absl::Span<const float> output, const Model& model,
+                             const Stream& stream) {
+  std::vector<float> state(model.state_size());
+  return std::all_of(output.begin(), output.end(),
+                     [](float value) { return std::isfinite(value); }) &&
+         stream.SaveState(absl::MakeSpan(state)) == StepResult::kOk;
+}
+
+absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
                                Stream& stream) {
+  const Model& model = subject.model;
   const int64_t steps = input.shape[0];
   if (steps * model.output_size() * int64_t{sizeof(float)} > kMaxArrayBytes) {
     return Invalid(steps, " steps of ", model.output_size(),
@@ -28,28 +50,66 @@ absl::StatusOr<Array> RunSteps(const Model& model, const Array& input,
   const size_t in = model.input_size();
   const size_t out = model.output_size();
   Array output{{steps, model.output_size()}, std::vector<float>(steps * out)};
+  std::vector<float> values(subject.stepped.output_size());
   for (int64_t step = 0; step < steps; ++step) {
-    // With sizes and inputs checked, this is the only way to fail.
-    if (stream.Step({&input.values[step * in], in},
-                    {&output.values[step * out], out}) != StepResult::kOk) {
-      return Invalid("step ", step, ": the output overflows float32 or is NaN");
+    const StepResult result =
+        stream.Step({&input.values[step * in], in}, absl::MakeSpan(values));
+    if (subject.watcher != nullptr) {
+      SM_RETURN_IF_ERROR(InContext(absl::StrCat("step ", step),
+                                   subject.watcher->Look(step, values)));
     }
+    // With sizes and inputs checked, this is the only way to fail.
+    if (result != StepResult::kOk &&
+        (subject.watcher == nullptr ||
+         !OutputAndStateAreFinite({values.data(), out}, model, stream))) {
+      return Invalid("step ", step,
+                     ": the output overflows float32 or is NaN; "
+                     "--check-finite names the layer");
+    }
+    std::copy_n(values.begin(), out, &output.values[step * out]);
   }
+  if (subject.watcher != nullptr) subject.watcher->Report(steps);
   return output;
+}
+
+absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
+  SM_ASSIGN_OR_RETURN(const Array input,
+                      ReadSequence(options.input, subject.model));
+  SM_ASSIGN_OR_RETURN(Stream stream, subject.stepped.NewStream(options.stream));
+  SM_ASSIGN_OR_RETURN(
+      const Array output,
+      InContext(options.input, RunSteps(subject, input, stream)));
+  return WriteSequence(options.output, subject.model, output);
+}
+
+absl::StatusOr<Model> ModelOf(const Graph& graph) {
+  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file, SerializeModel(graph));
+  return Model::LoadFromMemory(file);
+}
+
+absl::Status RunWatched(const RunOptions& options, std::ostream& out) {
+  SM_ASSIGN_OR_RETURN(Graph graph, ReadModelFile(options.model));
+  SM_ASSIGN_OR_RETURN(const Model model,
+                      InContext(options.model, ModelOf(graph)));
+  SM_ASSIGN_OR_RETURN(
+      Watcher watcher,
+      InContext(options.model, Watcher::Create(graph, options.watch, out)));
+  SM_ASSIGN_OR_RETURN(
+      const Model stepped,
+      InContext(options.model + ", with the watched layers as outputs",
+                ModelOf(graph)));
+  return RunFiles(options, {model, stepped, &watcher});
 }
 
 }  // namespace
 
-absl::Status Run(const RunOptions& options) {
+absl::Status Run(const RunOptions& options, std::ostream& out) {
   SM_RETURN_IF_ERROR(ActiveIsa().status());
   SM_RETURN_IF_ERROR(
       CheckNotAnInput(options.output, {options.model, options.input}));
+  if (options.watch.any()) return RunWatched(options, out);
   SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));
-  SM_ASSIGN_OR_RETURN(const Array input, ReadSequence(options.input, model));
-  SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options.stream));
-  SM_ASSIGN_OR_RETURN(const Array output,
-                      InContext(options.input, RunSteps(model, input, stream)));
-  return WriteSequence(options.output, model, output);
+  return RunFiles(options, {model, model, nullptr});
 }
 
 }  // namespace sparse_matmul::internal

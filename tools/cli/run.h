@@ -3,10 +3,12 @@
 #ifndef TOOLS_CLI_RUN_H_
 #define TOOLS_CLI_RUN_H_
 
+#include <ostream>
 #include <string>
 
 #include "absl/status/status.h"
 #include "sparse_matmul/model.h"
+#include "tools/cli/watcher.h"
 
 namespace sparse_matmul::internal {
 
@@ -15,9 +17,11 @@ struct RunOptions {
   std::string input;
   std::string output;
   StreamOptions stream;
+  WatchOptions watch;
 };
 
-absl::Status Run(const RunOptions& options);
+// Writes to `out` only what `options.watch` asks for.
+absl::Status Run(const RunOptions& options, std::ostream& out);
 
 }  // namespace sparse_matmul::internal
 

@@ -2,11 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from checkpoints import convert_tensors, torch_layer
-from driver import convert, fail, succeed, uniform
+from driver import call, convert, fail, succeed, uniform
 
 
 def test_json_gives_the_isa_and_threads_in_use():
@@ -44,3 +45,52 @@ def test_a_model_that_overflows_is_not_timed():
     np.save("b.npy", np.full(2, np.finfo(np.float32).max))
     convert(np.array([[3e38], [-3e38]]), "--bias", "b.npy")
     assert "m.smm: the output overflows" in fail("bench", "m.smm")
+
+
+def spans_by_worker(trace):
+    events = trace["traceEvents"]
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    spans = [event for event in events if event["ph"] == "X"]
+    return {names[tid]: [s for s in spans if s["tid"] == tid] for tid in names}
+
+
+def test_a_trace_has_each_workers_compute_and_wait_spans():
+    odd = 'a"\\\n<é>'
+    tensors = {f"{odd}.weight": uniform(128, 64), "out.weight": uniform(128, 128)}
+    convert_tensors(tensors, f"linear:{odd},linear:out")
+    flags = ["--threads", 2, "--exact-threads", "--trace", "t.json", "--json"]
+    assert json.loads(succeed("bench", "m.smm", *flags))["threads"] == 2
+    workers = spans_by_worker(json.loads(Path("t.json").read_text()))
+    assert sorted(workers) == ["worker 0", "worker 1"]
+
+    steps = [span for span in workers["worker 0"] if span["cat"] == "step"]
+    assert [span["name"] for span in steps[:2]] == ["step 0", "step 1"]
+    middle = [
+        ("compute", odd),
+        ("announce", "announce"),
+        ("wait", "wait for rows"),
+        ("compute", "out"),
+    ]
+    for worker, step in [
+        ("worker 0", [*middle, ("wait", "wait for the end")]),
+        ("worker 1", [("wait", "wait for the step"), *middle]),
+    ]:
+        spans = [span for span in workers[worker] if span["cat"] != "step"]
+        assert [(span["cat"], span["name"]) for span in spans] == step * len(steps)
+        edges = [t for s in spans for t in (s["ts"], s["ts"] + s["dur"])]
+        assert np.diff([0, *edges]).min() > -1e-6
+        assert {s["args"]["operation"] for s in spans if "args" in s} == {"linear"}
+
+
+def test_a_trace_on_standard_output_is_alone_there():
+    convert(uniform(4, 4))
+    result = call("bench", "m.smm", "--trace", "/dev/stdout")
+    (spans,) = spans_by_worker(json.loads(result.stdout)).values()
+    assert {span["cat"] for span in spans} == {"step", "compute"}
+    assert result.stderr.startswith(b"median")
+
+
+@pytest.mark.parametrize("path", ["m.smm", "missing/t.json", "."])
+def test_a_trace_that_cannot_be_written(path):
+    convert(uniform(4, 4))
+    assert f"sparse-matmul: {path}: " in fail("bench", "m.smm", "--trace", path)
