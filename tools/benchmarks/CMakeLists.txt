@@ -38,6 +38,10 @@ sparse_matmul_set_options(compare_benchmark)
 target_link_libraries(compare_benchmark PRIVATE benchmark_trials vocoder_models
   ${CMAKE_DL_LIBS})
 
+add_executable(layer_trace layer_trace.cc)
+sparse_matmul_set_options(layer_trace)
+target_link_libraries(layer_trace PRIVATE sparse_matmul_tools benchmark_trials)
+
 # One step of every kind of benchmark, on the smallest layers.
 add_test(NAME benchmarks.smoke COMMAND sh -ec [[
   "$1" --benchmark_min_time=0 '--benchmark_filter=^barrier|256x256|coarseproj'
