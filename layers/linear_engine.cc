@@ -12,7 +12,6 @@
 #include "layers/limits.h"
 #include "layers/linear_share.h"
 #include "layers/partition.h"
-#include "layers/saturation.h"
 #include "numerics/kernels/kernel_table.h"
 #include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/threading/sharded_array.h"
@@ -191,12 +190,13 @@ void LinearEngine::Run(const LinearCall& call) const {
   Require(call.output_rows >= matrix.rows, "out has too few rows");
   Require(call.input != call.output || call.input == nullptr,
           "A layer cannot run in place");
-  const ScopedSpan span(SpanLabel::kCompute);
   const LinearShare& share = plan_->shares[call.worker];
-  share.Run(call, workspace_->scratch[call.worker],
-      workspace_->lock.has_value() ? &*workspace_->lock : nullptr);
-  if (Watching(kWatchSaturation))
-    ReportSaturation(*plan_->weights, share.rows(), call);
+  LinearShare::Scratch& scratch = workspace_->scratch[call.worker];
+  EpochLock* const lock =
+      workspace_->lock.has_value() ? &*workspace_->lock : nullptr;
+  if (Watching(kWatchSpans | kWatchSaturation))
+    return share.RunWatched(call, scratch, lock);
+  share.Run(call, scratch, lock);
 }
 
 void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,

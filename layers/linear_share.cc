@@ -5,7 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "layers/saturation.h"
 #include "layers/tiling.h"
+#include "threading/debug_rings.h"
 #include "threading/prefetch.h"
 
 namespace sparse_matmul::internal {
@@ -127,6 +129,13 @@ void LinearShare::Run(const LinearCall& call, Scratch& scratch,
                  OutputAt(call, 0),
                  rows_.size() * SizeOf(call.output_format.type));
   }
+}
+
+void LinearShare::RunWatched(const LinearCall& call, Scratch& scratch,
+                             EpochLock* lock) const {
+  const ScopedSpan span(SpanLabel::kCompute);
+  Run(call, scratch, lock);
+  if (Watching(kWatchSaturation)) ReportSaturation(weights_, rows_, call);
 }
 
 void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,

@@ -34,14 +34,15 @@ class LinearShare {
   LinearShare(const LinearWeights& weights, Range rows, std::vector<Lane> lanes,
               Range own_columns, const KernelTable& kernels);
 
-  Range rows() const { return rows_; }
-
   // The floats that its shard needs.
   size_t scratch_size() const;
   void LayOut(float* shard, Scratch& scratch) const;
 
   // `lock` is null unless the layer is sliced.
   void Run(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
+
+  // The same, and tells a DebugLog what it has asked for.
+  void RunWatched(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
 
  private:
   struct Batch {

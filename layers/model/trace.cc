@@ -100,6 +100,7 @@ absl::Status TraceSteps(std::unique_ptr<Plan> plan,
     const StepResult result = executor->Step(input, absl::MakeSpan(output));
     if (result == StepResult::kWrongSize)
       return Invalid("the input has the wrong size");
+    if (result == StepResult::kDeviceError) return executor->device_status();
     recorder.AddSpan(0, start);
     if (result == StepResult::kNotFinite) (void)executor->Reset(0);
     if (left % burst == 0)

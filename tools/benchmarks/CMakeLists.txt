@@ -38,6 +38,10 @@ sparse_matmul_set_options(compare_benchmark)
 target_link_libraries(compare_benchmark PRIVATE benchmark_trials vocoder_models
   ${CMAKE_DL_LIBS})
 
+add_executable(print_benchmark print_benchmark.cc)
+sparse_matmul_set_options(print_benchmark)
+target_link_libraries(print_benchmark PRIVATE benchmark_trials)
+
 add_executable(layer_trace layer_trace.cc)
 sparse_matmul_set_options(layer_trace)
 target_link_libraries(layer_trace PRIVATE sparse_matmul_tools benchmark_trials)
@@ -45,8 +49,10 @@ target_link_libraries(layer_trace PRIVATE sparse_matmul_tools benchmark_trials)
 # One step of every kind of benchmark, on the smallest layers.
 add_test(NAME benchmarks.smoke COMMAND sh -ec [[
   "$1" --benchmark_min_time=0 '--benchmark_filter=^barrier|256x256|coarseproj'
-  "$2" --benchmark_min_time=0 "$3"]] smoke
+  "$2" --benchmark_min_time=0 "$4"
+  "$3" 0 "$4"]] smoke
   $<TARGET_FILE:layer_benchmark> $<TARGET_FILE:model_benchmark>
+  $<TARGET_FILE:print_benchmark>
   "${PROJECT_SOURCE_DIR}/tests/layers/model/testdata/format_1.smm")
 set_tests_properties(benchmarks.smoke PROPERTIES
   FAIL_REGULAR_EXPRESSION "ERROR OCCURRED;Failed to match")

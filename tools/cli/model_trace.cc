@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "layers/model/offload.h"
 #include "layers/model/plan.h"
 #include "layers/model/trace.h"
 #include "layers/status_macros.h"
@@ -56,9 +57,11 @@ absl::StatusOr<std::vector<ChromeSpan>> TraceModel(const Graph& graph,
                                                    const StreamOptions& options,
                                                    const StreamTiming& timing) {
   SM_ASSIGN_OR_RETURN(const KernelTable* kernels, ActiveKernels());
-  auto plan = std::make_unique<Plan>(
-      Borrow(graph), PlanOptions{timing.threads, options.exact_threads},
-      *kernels);
+  PlanOptions plan_options{timing.threads, options.exact_threads};
+  if (options.device == Device::kCuda) {
+    SM_ASSIGN_OR_RETURN(plan_options.gpu, OpenGpuFor(graph));
+  }
+  auto plan = std::make_unique<Plan>(Borrow(graph), plan_options, *kernels);
   const auto warm_up = static_cast<int>(
       std::clamp(kWarmUpUs / timing.times.median_us, 1.0, kMostWarmUpSteps));
   const int steps = warm_up + StepsToKeep(*plan, timing);

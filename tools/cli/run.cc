@@ -54,11 +54,13 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
   for (int64_t step = 0; step < steps; ++step) {
     const StepResult result =
         stream.Step({&input.values[step * in], in}, absl::MakeSpan(values));
+    if (result == StepResult::kDeviceError)
+      return InContext(absl::StrCat("step ", step), stream.device_status());
     if (subject.watcher != nullptr) {
       SM_RETURN_IF_ERROR(InContext(absl::StrCat("step ", step),
                                    subject.watcher->Look(step, values)));
     }
-    // With sizes and inputs checked, this is the only way to fail.
+    // With sizes and inputs checked, this is the only other way to fail.
     if (result != StepResult::kOk &&
         (subject.watcher == nullptr ||
          !OutputAndStateAreFinite({values.data(), out}, model, stream))) {
