@@ -221,12 +221,21 @@ def chain(length):
     return [onnx.node("Tanh", [a], b) for a, b in itertools.pairwise(names)]
 
 
+def outer_product():
+    return [
+        onnx.graph_input("a", [2**11 + 1, 1]),
+        onnx.graph_input("b", [1, 2**11]),
+        onnx.node("Mul", ["a", "b"], "outer"),
+    ]
+
+
 ONNX_PARTS = {
     "one tensor": (2**28, lambda: [onnx.sparse_zeros("w", [2**28 + 1])]),
     "all tensors": (2**28, lambda: [onnx.sparse_zeros(n, [2**27]) for n in "abc"]),
     "computed tensor": (2**24, lambda: expansions([2**24 + 1])),
     "axes": ("the limit is 16", lambda: expansions([1] * 17)),
     "inputs": (512, lambda: [onnx.graph_input(str(i), [1]) for i in range(512)]),
+    "computed vector": (2**22, outer_product),
     "vector": (2**22, lambda: [onnx.graph_input("long", [2**22 + 1])]),
     "all vectors": (
         2**26,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <limits>
 #include <map>
 
@@ -21,26 +22,40 @@ namespace {
 // multiplications each, which bounds the time that folding takes.
 constexpr int64_t kFoldsPerWeight = 16;
 
-// The distinct members of a list, in order, and where each member went.
+// The distinct members of a list, in order. It stops once it has more than a
+// vector may hold.
 template <typename T>
-struct Distinct {
-  explicit Distinct(const std::vector<T>& all) : members(all) {
-    std::sort(members.begin(), members.end());
-    members.erase(std::unique(members.begin(), members.end()), members.end());
-    places.reserve(all.size());
-    for (const T& member : all) {
-      places.push_back(
-          std::lower_bound(members.begin(), members.end(), member) -
-          members.begin());
-    }
-  }
-
+std::vector<T> Distinct(const std::vector<T>& all) {
+  constexpr size_t kMost = kMaxDimension;
   std::vector<T> members;
-  std::vector<int64_t> places;
-};
+  for (size_t first = 0; first < all.size() && members.size() <= kMost;
+       first += kMost + 1) {
+    const T* const piece = all.data() + first;
+    std::unique_copy(piece, piece + std::min(kMost + 1, all.size() - first),
+                     std::back_inserter(members));
+    if (!std::is_sorted(members.begin(), members.end()))
+      std::sort(members.begin(), members.end());
+    members.erase(std::unique(members.begin(), members.end()), members.end());
+  }
+  return members;
+}
+
+// Where each of `all` is among its distinct `members`.
+template <typename T>
+std::vector<int64_t> Places(const std::vector<T>& all,
+                            const std::vector<T>& members) {
+  std::vector<int64_t> places(all.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    places[i] = i > 0 && all[i] == all[i - 1]
+                    ? places[i - 1]
+                    : std::lower_bound(members.begin(), members.end(), all[i]) -
+                          members.begin();
+  }
+  return places;
+}
 
 size_t CountPlaces(const Elements& elements) {
-  return AllConstant(elements) ? 0 : Distinct(elements).members.size();
+  return AllConstant(elements) ? 0 : Distinct(elements).size();
 }
 
 // One element, if they are all the same.
@@ -182,9 +197,10 @@ Elements Emitter::Apply(const Unary& unary, const Elements& x) {
     for (Element& element : y) element = Fold(unary, element);
     return y;
   }
-  const Distinct distinct(x);
-  const int y = builder_.AddUnary(name_, unary, Materialize(distinct.members));
-  return Pick(Added(y), {distinct.places});
+  const Elements distinct = Distinct(x);
+  if (!Fits(distinct.size())) return x;
+  const int y = builder_.AddUnary(name_, unary, Materialize(distinct));
+  return Pick(Added(y), {Places(x, distinct)});
 }
 
 Elements Emitter::Apply(BinaryFunction function, const Elements& a,
@@ -200,6 +216,7 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
     return y;
   }
   if (a.size() == size && LeavesUnchanged(function, b)) return a;
+  if (too_long_) return a.size() == size ? a : b;
 
   // The operand that is not broadcast decides the order.
   const bool swapped = CountPlaces(b) > CountPlaces(a);
@@ -207,10 +224,11 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
   for (size_t i = 0; i < size; ++i) {
     pairs[i] = {at(swapped ? b : a, i), at(swapped ? a : b, i)};
   }
-  const Distinct distinct(pairs);
+  const auto distinct = Distinct(pairs);
+  if (!Fits(distinct.size())) return a.size() == size ? a : b;
   Elements left;
   Elements right;
-  for (const auto& [first, second] : distinct.members) {
+  for (const auto& [first, second] : distinct) {
     left.push_back(swapped ? second : first);
     right.push_back(swapped ? first : second);
   }
@@ -218,7 +236,7 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
   const int second =
       Materialize(Bounded(function, Collapsed(std::move(right))));
   return Pick(Added(builder_.AddBinary(name_, function, first, second)),
-              {distinct.places});
+              {Places(pairs, distinct)});
 }
 
 Elements Emitter::Choose(const Elements& condition, const Elements& yes,
@@ -292,10 +310,16 @@ absl::Status Emitter::CheckLimits() const {
     return absl::ResourceExhaustedError(
         absl::StrCat("the model needs more than ", limit, " ", what));
   };
+  if (too_long_) return exceeded(kMaxDimension, "values in one vector");
   if (values_ > kMaxNodes) return exceeded(kMaxNodes, "layers");
   if (floats_ > kMaxModelValues) return exceeded(kMaxModelValues, "values");
   if (weights_ > kMaxDenseWeights) return exceeded(kMaxDenseWeights, "weights");
   return absl::OkStatus();
+}
+
+bool Emitter::Fits(size_t size) {
+  too_long_ = too_long_ || size > size_t{kMaxDimension};
+  return !too_long_;
 }
 
 int Emitter::Materialize(const Elements& elements) {

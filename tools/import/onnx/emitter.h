@@ -74,6 +74,9 @@ class Emitter {
   Graph Release() && { return std::move(builder_).Release(); }
 
  private:
+  // Whether a value may be this long. If not, `CheckLimits` fails from now on,
+  // and the caller can skip its work.
+  bool Fits(size_t size);
   // A value that holds `elements`, which are not empty.
   int Materialize(const Elements& elements);
   // The elements of a value that has just been added.
@@ -85,6 +88,7 @@ class Emitter {
   int64_t values_ = 0;
   int64_t floats_ = 0;
   int64_t weights_ = 0;
+  bool too_long_ = false;
 };
 
 }  // namespace sparse_matmul::internal::onnx_import

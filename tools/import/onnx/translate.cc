@@ -20,6 +20,16 @@
 namespace sparse_matmul::internal::onnx_import {
 namespace {
 
+// Loops, and functions that are called many times, repeat their lines.
+std::vector<std::string> WithoutRepeats(const std::vector<std::string>& lines) {
+  std::set<std::string> seen;
+  std::vector<std::string> firsts;
+  for (const std::string& line : lines) {
+    if (seen.insert(line).second) firsts.push_back(line);
+  }
+  return firsts;
+}
+
 absl::Status CheckOutput(const Tensor& y) {
   if (y.size() == 0) return Invalid("it is empty");
   if (AnyLength(y.elements())) return UsesLength();
@@ -71,16 +81,13 @@ class Attempt {
   absl::StatusOr<Translation> Finish() && {
     if (!findings_.refusals.empty()) {
       return Invalid("it cannot be converted:\n  ",
-                     absl::StrJoin(findings_.refusals, "\n  "), Advice());
+                     absl::StrJoin(WithoutRepeats(findings_.refusals), "\n  "),
+                     Advice());
     }
     SM_RETURN_IF_ERROR(status_);
     result_.graph = std::move(emitter_).Release();
     if (time_ != nullptr && !time_->given) result_.carried = findings_.carried;
-    // A loop repeats its notes.
-    std::set<std::string> seen;
-    for (const std::string& note : findings_.notes) {
-      if (seen.insert(note).second) result_.notes.push_back(note);
-    }
+    result_.notes = WithoutRepeats(findings_.notes);
     return std::move(result_);
   }
 

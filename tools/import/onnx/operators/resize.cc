@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "layers/errors.h"
 #include "layers/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
@@ -51,10 +52,7 @@ struct Stretch {
 };
 
 // Where in the input the element at `index` of the output lies.
-float Position(const Call& call, const Stretch& stretch, int64_t index) {
-  const std::string mode = call.node.String(
-      "coordinate_transformation_mode",
-      call.opset < kOpsetWithSizes ? "asymmetric" : "half_pixel");
+float Position(absl::string_view mode, const Stretch& stretch, int64_t index) {
   const auto i = static_cast<float>(index);
   if (mode == "asymmetric") return i / stretch.scale;
   if (mode != "half_pixel" && stretch.to == 1) return 0;
@@ -63,11 +61,7 @@ float Position(const Call& call, const Stretch& stretch, int64_t index) {
          static_cast<float>(stretch.to - 1);
 }
 
-float Nearest(const Call& call, const Stretch& stretch, float position) {
-  const char* older = stretch.scale < 1 ? "ceil" : "floor";
-  const std::string mode = call.node.String(
-      "nearest_mode",
-      call.opset < kOpsetWithSizes ? older : "round_prefer_floor");
+float Nearest(absl::string_view mode, float position) {
   if (mode == "floor") return std::floor(position);
   if (mode == "ceil") return std::ceil(position);
   return mode == "round_prefer_ceil" ? std::round(position)
@@ -81,6 +75,12 @@ absl::StatusOr<Tensor> ResizeAxis(const Call& call, const Tensor& x, int axis,
   SM_RETURN_IF_ERROR(call.CheckSize(shape));
   SM_RETURN_IF_ERROR(call.emitter.CheckLimits());
   const bool linear = call.node.String("mode", "nearest") == "linear";
+  const bool old = call.opset < kOpsetWithSizes;
+  const std::string coordinates = call.node.String(
+      "coordinate_transformation_mode", old ? "asymmetric" : "half_pixel");
+  const char* older = stretch.scale < 1 ? "ceil" : "floor";
+  const std::string rounding =
+      call.node.String("nearest_mode", old ? older : "round_prefer_floor");
   const int64_t stride = Strides(x.shape)[axis];
   const auto offset = [&](float index) {
     return std::min(ToInteger(index), stretch.from - 1) * stride;
@@ -90,8 +90,8 @@ absl::StatusOr<Tensor> ResizeAxis(const Call& call, const Tensor& x, int axis,
   Offsets above = below;
   Elements shares;
   for (int64_t i = 0; i < stretch.to; ++i) {
-    float position = std::max(Position(call, stretch, i), 0.0F);
-    if (!linear) position = Nearest(call, stretch, position);
+    float position = std::max(Position(coordinates, stretch, i), 0.0F);
+    if (!linear) position = Nearest(rounding, position);
     below[axis].push_back(offset(std::floor(position)));
     above[axis].push_back(offset(std::ceil(position)));
     shares.push_back(Element::Number(position - std::floor(position)));
