@@ -17,15 +17,19 @@ from pathlib import Path
 # In the order of neon::Arithmetic and of TileFormat.
 ARITHMETICS = ("float32", "bfloat16", "fp16", "fixed16", "int8", "int8, dot")
 FORMATS = ("64x4", "32x4", "16x4", "16x1", "8x4", "4x4", "1x16", "1x4", "1x1")
-COLUMNS = (*FORMATS, "GRU", "LSTM")
+COLUMNS = (*FORMATS, "2:4", "GRU", "LSTM")
 
 ITERATIONS = 100
 KERNEL = re.compile(
     r"neon::Product<\(.*?Arithmetic\)(\d+), unsigned short, "
     r"\(.*?TileFormat\)(\d+), (\d+)>::Run\("
 )
+TWO_FOUR = re.compile(
+    r"TwoFourProduct<\S*Neon(Dot)?, (?:csrblocksparse::)?([\w ]+), unsigned short, "
+    r"(\d+), \S+>::Run\("
+)
 CELL = re.compile(r"FusedCell<.*Neon, (?:csrblocksparse::)?(\w+), (\d)>::Run\(")
-CELL_TYPES = ("float", "bfloat16", "fp16", "short")
+WEIGHTS = ("float", "bfloat16", "fp16", "short", "signed char")
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\b.*\s0x([0-9a-f]+) <")
 LEAVE = re.compile(r"(bl|ret)\b")
 MULTIPLY = re.compile(r"(fmla|smlal2?|smull2?|sadalp|sdot)\s")
@@ -58,10 +62,7 @@ def inner_loop(code: dict[int, str]) -> list[str]:
             if any(map(MULTIPLY.match, body)) and not any(map(LEAVE.match, body)):
                 loops.append(body)
     # The assembler wants a label where the disassembler gives an address.
-    return [
-        re.sub(r"0x[0-9a-f]+ <.*", ".", line) if BRANCH.match(line) else line
-        for line in min(loops, key=len)
-    ]
+    return [re.sub(r"0x[0-9a-f]+ <.*", ".", line) for line in min(loops, key=len)]
 
 
 def read_loops(objdump: str, binary: Path) -> Iterator[tuple[Kernel, list[str]]]:
@@ -73,9 +74,12 @@ def read_loops(objdump: str, binary: Path) -> Iterator[tuple[Kernel, list[str]]]
         heading = function.strip().partition("\n")[0]
         if name := KERNEL.search(heading):
             kernel = Kernel(*map(int, name.groups()))
+        elif name := TWO_FOUR.search(heading):
+            arithmetic = WEIGHTS.index(name[2]) + bool(name[1])
+            kernel = Kernel(arithmetic, COLUMNS.index("2:4"), int(name[3]))
         elif name := CELL.search(heading):
             column = COLUMNS.index("GRU" if name[2] == "3" else "LSTM")
-            kernel = Kernel(CELL_TYPES.index(name[1]), column, 1)
+            kernel = Kernel(WEIGHTS.index(name[1]), column, 1)
         else:
             continue
         lines = re.findall(r"^ *([0-9a-f]+):\s+(.*)", function, re.MULTILINE)

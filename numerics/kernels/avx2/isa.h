@@ -195,6 +195,11 @@ struct Avx2Primitives {
     return bits < 0 ? v << -bits : v >> bits;
   }
 
+  // The bits of `v` under `mask`, with those of `rest`, which has none there.
+  static SM_INLINE Ints Merge(Ints mask, Ints v, Ints rest) {
+    return (v & mask) | rest;
+  }
+
   // Each index, which is below 16, picks a byte from its own 16 of `from`.
   template <typename Vector>
   static SM_INLINE Vector PickBytes(Vector from, Ints indices) {

@@ -79,7 +79,9 @@ struct Avx512Loop {
   static SM_INLINE Ints Splat(int32_t value) {
     return As<Ints>(_mm512_set1_epi32(value));
   }
-  static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
+  static SM_INLINE Ints Merge(Ints mask, Ints v, Ints rest) {
+    return (v & mask) | rest;
+  }
 
   // The second vector moves two bits further, to the picks of the next weights.
   static SM_INLINE Ints ShiftPicks(Ints v, int bits) {

@@ -133,8 +133,8 @@ class TwoFourProduct {
                            Loop::Splat(vector / 4 * kEachByte)));
     }
     picks = Loop::ShiftPicks(picks, vector % 4 * 2 - kLog);
-    return Loop::Add(Loop::And(picks, Loop::Splat(3 * kEachByte << kLog)),
-                     Loop::Splat(kOffsets[kLog]));
+    return Loop::Merge(Loop::Splat(3 * kEachByte << kLog), picks,
+                       Loop::Splat(kOffsets[kLog]));
   }
 
   static SM_INLINE Register Pick(Register inputs, Ints indices) {

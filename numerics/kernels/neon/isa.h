@@ -200,6 +200,17 @@ struct Neon {
     return ShiftRight(v, Splat(bits));
   }
 
+  // Given constants, compilers would make this two instructions.
+  static SM_INLINE Ints Merge(Ints mask, Ints v, Ints rest) {
+    asm("bif %0.16b, %1.16b, %2.16b"
+        : "+w"(v.low)
+        : "w"(rest.low), "w"(mask.low));
+    asm("bif %0.16b, %1.16b, %2.16b"
+        : "+w"(v.high)
+        : "w"(rest.high), "w"(mask.high));
+    return v;
+  }
+
   template <typename Vector>
   static SM_INLINE Vector PickBytes(Vector from, Ints indices) {
     using Half = typename Vector::Half;
