@@ -90,10 +90,8 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
                       internal::ActiveKernels());
   const WorkerPool* pool = options.pool;
   const int available = pool != nullptr ? pool->size() + 1 : DefaultThreads();
-  const internal::Gpu* gpu = nullptr;
-  if (options.device == Device::kCuda) {
-    SM_ASSIGN_OR_RETURN(gpu, internal::OpenGpuFor(model.graph()));
-  }
+  SM_ASSIGN_OR_RETURN(const internal::Gpu* gpu,
+                      internal::GpuFor(model.graph(), options.device));
   int workers = options.exact_threads ? threads : std::min(threads, available);
   if (workers > 1 && !options.exact_threads) {
     workers = std::min(workers, internal::UsefulWorkers(

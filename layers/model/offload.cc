@@ -46,7 +46,8 @@ bool CanOffload(const Linear& linear) {
          weights.type != ElementType::kFixed16;
 }
 
-absl::StatusOr<Gpu*> OpenGpuFor(const Graph& graph) {
+absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device) {
+  if (device == Device::kCpu) return nullptr;
   for (const Node& node : graph.nodes) {
     const auto* linear = std::get_if<Linear>(&node.operation);
     if (linear != nullptr && CanOffload(*linear)) return OpenGpu();

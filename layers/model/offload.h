@@ -16,14 +16,15 @@
 #include "layers/model/input_scaler.h"
 #include "numerics/cuda/host_product.h"
 #include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/device.h"
 
 namespace sparse_matmul::internal {
 
 // Whether it is 2:4, and of a type that tensor cores take.
 bool CanOffload(const Linear& linear);
 
-// The GPU for `graph`'s products. It is an error if there are none to offload.
-absl::StatusOr<Gpu*> OpenGpuFor(const Graph& graph);
+// Null for the CPU. For CUDA, it is an error if `graph` has nothing to offload.
+absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device);
 
 // A Linear whose weights are on the GPU, and its activation.
 class OffloadedLinear {

@@ -25,7 +25,7 @@ struct PlanOptions {
   // Fuses cells and plans runs over time, neither of which serves a batch.
   bool lone_stream = true;
   PackFor use = PackFor::kOneColumn;
-  // From `OpenGpuFor`, on this thread, to offload what can be.
+  // From `GpuFor`, on this thread, to offload what can be.
   const Gpu* gpu = nullptr;
 };
 

@@ -53,7 +53,8 @@ absl::StatusOr<std::vector<std::vector<NodeTime>>> TimeTasks(
     const double overhead = Median(samples[worker].back().us);
     for (auto& [node, us] : samples[worker]) {
       if (node != kNone)
-        times[worker].push_back({node, std::max(Median(us) - overhead, kLeastUs)});
+        times[worker].push_back(
+            {node, std::max(Median(us) - overhead, kLeastUs)});
     }
   }
   return times;
@@ -63,12 +64,13 @@ absl::StatusOr<std::vector<std::vector<NodeTime>>> TimeTasks(
 
 absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
                                                  absl::Span<const float> input,
-                                                 int steps) {
+                                                 int steps, Device device) {
   SM_ASSIGN_OR_RETURN(const KernelTable* kernels, ActiveKernels());
-  auto plan = std::make_unique<Plan>(
-      Borrow(graph),
-      PlanOptions{1, false, /*lone_stream=*/false}, *kernels);
-  SM_ASSIGN_OR_RETURN(const auto times, TimeTasks(std::move(plan), input, steps));
+  PlanOptions options{1, false, /*lone_stream=*/false};
+  SM_ASSIGN_OR_RETURN(options.gpu, GpuFor(graph, device));
+  auto plan = std::make_unique<Plan>(Borrow(graph), options, *kernels);
+  SM_ASSIGN_OR_RETURN(const auto times,
+                      TimeTasks(std::move(plan), input, steps));
 
   std::vector<double> shares(graph.nodes.size());
   for (const auto [node, us] : times[0]) shares[node] += us;

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "layers/model/graph.h"
+#include "sparse_matmul/device.h"
 
 namespace sparse_matmul::internal {
 
@@ -19,7 +20,8 @@ struct Plan;
 // no work, has none. `graph` must be valid.
 absl::StatusOr<std::vector<double>> ProfileNodes(const Graph& graph,
                                                  absl::Span<const float> input,
-                                                 int steps);
+                                                 int steps,
+                                                 Device device = Device::kCpu);
 
 // The microseconds for which each worker of `plan` computes in a step, measured
 // likewise while all of them run. Waiting for peers does not count.

@@ -1,12 +1,13 @@
 sparse_matmul_test(tools_test
   SOURCES
+    cli/device_test.cc
     cli/step_timer_test.cc
     compress/frontier_test.cc
     compress/prune_test.cc
     files/write_file_test.cc
     import/npy_test.cc
     import/onnx/look_ahead_test.cc
-  LIBRARIES sparse_matmul_tools)
+  LIBRARIES emulated_gpu sparse_matmul_tools test_models)
 set_property(SOURCE import/onnx/look_ahead_test.cc PROPERTY COMPILE_DEFINITIONS
   ONNX_TESTDATA="${CMAKE_CURRENT_SOURCE_DIR}/import/onnx/testdata")
 

@@ -47,9 +47,10 @@ struct Measurement {
 };
 
 absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
-    const Graph& graph, const StreamTiming& timing) {
-  SM_ASSIGN_OR_RETURN(const std::vector<double> shares,
-                      ProfileNodes(graph, timing.input, timing.profile_steps));
+    const Graph& graph, const StreamTiming& timing, Device device) {
+  SM_ASSIGN_OR_RETURN(
+      const std::vector<double> shares,
+      ProfileNodes(graph, timing.input, timing.profile_steps, device));
   std::vector<LayerShare> layers;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Node& node = graph.nodes[i];
@@ -62,21 +63,25 @@ absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
 absl::StatusOr<Measurement> Measure(absl::Span<const uint8_t> file,
                                     const BenchOptions& options) {
   SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
-  SM_ASSIGN_OR_RETURN(const StreamTiming timing, TimeStream(model, options.stream));
+  SM_ASSIGN_OR_RETURN(const StreamTiming timing,
+                      TimeStream(model, options.stream));
   if (!timing.finite) {
     return Invalid(
         "the output overflows float32 or is NaN on inputs in [-1, 1]");
   }
   Measurement result{timing.threads, timing.times, {}, {}};
   SM_ASSIGN_OR_RETURN(const Graph graph, ParseModel(file));
-  SM_ASSIGN_OR_RETURN(result.layers, ProfileLayers(graph, timing));
+  SM_ASSIGN_OR_RETURN(result.layers,
+                      ProfileLayers(graph, timing, options.stream.device));
   if (options.trace.has_value()) {
-    SM_ASSIGN_OR_RETURN(result.trace, TraceModel(graph, options.stream, timing));
+    SM_ASSIGN_OR_RETURN(result.trace,
+                        TraceModel(graph, options.stream, timing));
   }
   return result;
 }
 
-nlohmann::ordered_json ToJson(const std::string& path, const std::string& isa,
+nlohmann::ordered_json ToJson(const BenchOptions& options,
+                              const std::string& isa,
                               const Measurement& result) {
   auto layers = nlohmann::ordered_json::array();
   for (const auto& [name, operation, share] : result.layers) {
@@ -84,7 +89,8 @@ nlohmann::ordered_json ToJson(const std::string& path, const std::string& isa,
         {{"name", name}, {"operation", operation}, {"share", share}});
   }
   const StepTimes& times = result.times;
-  return {{"model", path},
+  return {{"model", options.model},
+          {"device", NameOf(options.stream.device)},
           {"isa", isa},
           {"threads", result.threads},
           {"median_us", times.median_us},
@@ -143,11 +149,14 @@ absl::Status Bench(const BenchOptions& options, std::ostream& out) {
   SM_ASSIGN_OR_RETURN(Measurement result,
                       InContext(options.model, Measure(file, options)));
   if (options.trace.has_value()) {
-    const std::string json = ToChromeTrace(options.model, std::move(result.trace));
-    SM_RETURN_IF_ERROR(WriteFile(*options.trace, {reinterpret_cast<const uint8_t*>(json.data()), json.size()}));
+    const std::string json =
+        ToChromeTrace(options.model, std::move(result.trace));
+    SM_RETURN_IF_ERROR(WriteFile(
+        *options.trace,
+        {reinterpret_cast<const uint8_t*>(json.data()), json.size()}));
   }
   if (options.json) {
-    PrintJson(ToJson(options.model, isa, result), out);
+    PrintJson(ToJson(options, isa, result), out);
   } else {
     PrintTable(TimeTable(isa, result), out);
     out << '\n';

@@ -60,6 +60,12 @@ void AddThreads(CLI::App& command, StreamOptions& options) {
                    "Use all of --threads, even if that is slower");
 }
 
+void AddDevice(CLI::App& command, Device& device) {
+  constexpr Device kDevices[] = {Device::kCpu, Device::kCuda};
+  AddChoice(command, "--device", device, kDevices,
+            "Where the 2:4 products run (default cpu)");
+}
+
 CLI::Option* AddText(CLI::App& command, const char* flag,
                      std::optional<std::string>& target, const char* help) {
   return command.add_option_function<std::string>(
@@ -197,10 +203,12 @@ const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
           "The float32 .npy to write, or a .npz with an array for each output")
       ->required()
       ->type_name("FILE");
+  AddDevice(command, options.stream.device);
   AddThreads(command, options.stream);
   command
-      .add_option("--print", options.watch.print,
-                  "Show a layer, input, output or state at each step. Repeatable")
+      .add_option(
+          "--print", options.watch.print,
+          "Show a layer, input, output or state at each step. Repeatable")
       ->type_name("LAYER")
       ->allow_extra_args(false);
   command.add_flag("--check-finite", options.watch.check_finite,
@@ -235,6 +243,7 @@ const CLI::App& AddInspect(CLI::App& app, InspectOptions& options) {
 const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
   CLI::App& command = *app.add_subcommand("bench", "Time one step of a model");
   AddModel(command, options.model);
+  AddDevice(command, options.stream.device);
   AddThreads(command, options.stream);
   command.add_flag("--json", options.json, "Print one JSON object");
   AddText(command, "--trace", options.trace,
@@ -302,13 +311,16 @@ forces an instruction set, such as scalar or avx2.)");
     if (convert.parsed()) {
       status = ConvertShowingProgress(convert_options, out, err);
     } else if (run.parsed()) {
-      status = Run(run_options, IsStandardOutput(run_options.output) ? err : out);
+      status =
+          Run(run_options, IsStandardOutput(run_options.output) ? err : out);
     } else if (inspect.parsed()) {
       status = Inspect(
           inspect_options,
           IsStandardOutput(inspect_options.html.value_or("")) ? err : out);
     } else if (bench.parsed()) {
-      status = Bench(bench_options, IsStandardOutput(bench_options.trace.value_or("")) ? err : out);
+      status =
+          Bench(bench_options,
+                IsStandardOutput(bench_options.trace.value_or("")) ? err : out);
     } else {
       err << app.help();
       return kBadUsage;

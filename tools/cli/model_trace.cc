@@ -58,9 +58,7 @@ absl::StatusOr<std::vector<ChromeSpan>> TraceModel(const Graph& graph,
                                                    const StreamTiming& timing) {
   SM_ASSIGN_OR_RETURN(const KernelTable* kernels, ActiveKernels());
   PlanOptions plan_options{timing.threads, options.exact_threads};
-  if (options.device == Device::kCuda) {
-    SM_ASSIGN_OR_RETURN(plan_options.gpu, OpenGpuFor(graph));
-  }
+  SM_ASSIGN_OR_RETURN(plan_options.gpu, GpuFor(graph, options.device));
   auto plan = std::make_unique<Plan>(Borrow(graph), plan_options, *kernels);
   const auto warm_up = static_cast<int>(
       std::clamp(kWarmUpUs / timing.times.median_us, 1.0, kMostWarmUpSteps));

@@ -66,6 +66,10 @@ std::string NameOf(BlockShape block) {
   return absl::StrCat(block.height, "x", block.width);
 }
 
+const char* NameOf(Device device) {
+  return device == Device::kCuda ? "cuda" : "cpu";
+}
+
 const char* NameOf(const Operation& operation) {
   return std::visit(OperationNamer(), operation);
 }

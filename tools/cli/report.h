@@ -11,12 +11,16 @@
 
 #include "layers/model/graph.h"
 #include "nlohmann/json_fwd.hpp"
+#include "sparse_matmul/device.h"
 #include "sparse_matmul/internal/block_csr.h"
 
 namespace sparse_matmul::internal {
 
 // As the --block flag spells it: "4x4".
 std::string NameOf(BlockShape block);
+
+// As --device has it.
+const char* NameOf(Device device);
 
 // What kind of work a node does: "linear", "lstm", "relu", "add" and so on.
 const char* NameOf(const Operation& operation);

@@ -77,7 +77,9 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
 absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
   SM_ASSIGN_OR_RETURN(const Array input,
                       ReadSequence(options.input, subject.model));
-  SM_ASSIGN_OR_RETURN(Stream stream, subject.stepped.NewStream(options.stream));
+  SM_ASSIGN_OR_RETURN(
+      Stream stream,
+      InContext(options.model, subject.stepped.NewStream(options.stream)));
   SM_ASSIGN_OR_RETURN(
       const Array output,
       InContext(options.input, RunSteps(subject, input, stream)));

@@ -44,12 +44,17 @@ absl::StatusOr<StreamTiming> TimeStream(const Model& model,
   StreamTiming timing;
   timing.threads = stream.threads();
   timing.input = ChooseInput(model, stream);
+  SM_RETURN_IF_ERROR(stream.device_status());
   std::vector<float> output(model.output_size());
   StepResult result = StepResult::kOk;
   timing.times = TimeSteps(
-      [&] { result = stream.Step(timing.input, absl::MakeSpan(output)); },
+      [&] {
+        if (result != StepResult::kDeviceError)
+          result = stream.Step(timing.input, absl::MakeSpan(output));
+      },
       [] { return std::chrono::steady_clock::now().time_since_epoch(); },
       duration);
+  SM_RETURN_IF_ERROR(stream.device_status());
   timing.finite = result == StepResult::kOk;
   timing.profile_steps = static_cast<int>(std::clamp(
       kProfileUs / timing.times.median_us, kMinProfileSteps, kMaxProfileSteps));

@@ -23,6 +23,10 @@ sparse_matmul_test(model_builder_test
   SOURCES model_builder_test.cc sampling_operations_test.cc structure_test.cc
   LIBRARIES test_models)
 
+sparse_matmul_test(offload_test
+  SOURCES offload_test.cc
+  LIBRARIES emulated_gpu test_models)
+
 sparse_matmul_test(pooled_stream_test
   SOURCES pooled_stream_test.cc
   LIBRARIES test_models allocation_counter)

@@ -168,3 +168,25 @@ def test_the_page_shows_the_pattern(tmp_path):
     page = (tmp_path / "m.html").read_text()
     assert "<dt>Block</dt><dd>2:4</dd>" in page
     assert "<dt>Zeros</dt>" not in page
+
+
+def on_cuda(command):
+    np.save("x.npy", uniform(2, 32))
+    files = ["-i", "x.npy", "-o", "y.npy"] if command == "run" else []
+    return command, "m.smm", *files, "--device", "cuda"
+
+
+@pytest.mark.parametrize("command", ["run", "bench"])
+@pytest.mark.parametrize("flags", [TWO_FOUR, ("--dtype", "int8")])
+def test_cuda_names_the_flags_that_a_model_lacks(command, flags):
+    convert(uniform(32, 32), *flags)
+    message = fail(*on_cuda(command))
+    assert "m.smm: " in message
+    assert "--block 2:4 and --dtype float16, bfloat16 or int8" in message
+
+
+@pytest.mark.parametrize("command", ["run", "bench"])
+def test_cuda_never_falls_back_to_the_cpu(command, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    convert(uniform(32, 32), *TWO_FOUR, "--dtype", "bfloat16")
+    assert "CUDA" in fail(*on_cuda(command))
