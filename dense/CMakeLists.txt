@@ -56,9 +56,11 @@ endfunction()
 
 add_dense_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_dense_kernels(avx2 -mavx2 -mfma -mf16c)
+  # Eigen 3.4.0 notices -mf16c only under Clang.
+  set(fma_and_f16c -mfma -mf16c -DEIGEN_HAS_FP16_C=)
+  add_dense_kernels(avx2 -mavx2 ${fma_and_f16c})
   # g++ 12 takes the undefined vectors in its own intrinsics for mistakes.
-  add_dense_kernels(avx512 -mavx512f -mfma -mf16c
+  add_dense_kernels(avx512 -mavx512f ${fma_and_f16c}
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 endif()
 

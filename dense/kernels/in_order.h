@@ -4,7 +4,7 @@
 // Eigen's own product orders its sums by the width of a register and the size
 // of the caches. Here a lane holds one element of the result, so neither
 // matters. It also allocates nothing and reads `x` in place, which makes it the
-// faster of the two on small matrices.
+// faster of the two on small or thin matrices.
 
 #ifndef DENSE_KERNELS_IN_ORDER_H_
 #define DENSE_KERNELS_IN_ORDER_H_
@@ -84,6 +84,18 @@ EIGEN_DONT_INLINE void MultiplyPanel(const Product<T>& p, bool add) {
   if (p.rows - row == 1) tile(std::integral_constant<int, 1>());
 }
 
+// Multiplies a single row from `col` on, in tiles wide enough to keep several
+// sums in flight. Returns the first column that is left.
+template <bool kFused, int kPackets, typename T>
+int64_t MultiplyRow(const Product<T>& p, int64_t col, bool add) {
+  constexpr int64_t kCols = kPackets * kLanes<T>;
+  for (; p.cols - col >= kCols; col += kCols) {
+    MultiplyTile<kFused, 1, kPackets>(p.depth, p.x, From(p.y, 0, col),
+                                      From(p.out, 0, col), add);
+  }
+  return col;
+}
+
 // A product of at most `kBlockRows` and `kPanelDepth`.
 template <bool kFused, typename T>
 void MultiplyBlock(const Product<T>& p, bool y_in_place, bool add) {
@@ -92,40 +104,43 @@ void MultiplyBlock(const Product<T>& p, bool y_in_place, bool add) {
   alignas(64) T edge_values[kBlockRows * kCols];
   const Matrix<T> panel{panel_values, kCols, 1};
   const Matrix<T> edge{edge_values, kCols, 1};
-  int64_t col = 0;
-  if (p.rows == 1 && y_in_place) {
-    // A single row needs a wider tile to have as many sums in flight.
-    constexpr int kPackets = 8;
-    for (; p.cols - col >= kPackets * kLanes<T>; col += kPackets * kLanes<T>) {
-      MultiplyTile<kFused, 1, kPackets>(p.depth, p.x, From(p.y, 0, col),
-                                        From(p.out, 0, col), add);
-    }
-  }
-  for (; col < p.cols; col += kCols) {
-    const int64_t cols = std::min(kCols, p.cols - col);
-    const Matrix<const T> y = From(p.y, 0, col);
-    const Matrix<T> out = From(p.out, 0, col);
-    Product<T> part{p.rows, p.depth, kCols, p.x, ReadOnly(panel), out};
-    if (cols == kCols) {
-      if (y_in_place) {
-        part.y = y;
-      } else {
-        Copy(p.depth, kCols, y, panel);
-      }
-      MultiplyPanel<kFused>(part, add);
-      continue;
-    }
-    // The last columns are padded with zeros.
+  const auto multiply = [&](Matrix<const T> y, Matrix<T> out) {
+    MultiplyPanel<kFused, T>({p.rows, p.depth, kCols, p.x, y, out}, add);
+  };
+
+  if (p.cols < kCols) {  // Both are padded with zeros.
     std::fill_n(panel_values, p.depth * kCols, T{0});
-    Copy(p.depth, cols, y, panel);
+    Copy(p.depth, p.cols, p.y, panel);
     if (add) {
       std::fill_n(edge_values, p.rows * kCols, T{0});
-      Copy(p.rows, cols, ReadOnly(out), edge);
+      Copy(p.rows, p.cols, ReadOnly(p.out), edge);
     }
-    part.out = edge;
-    MultiplyPanel<kFused>(part, add);
-    Copy(p.rows, cols, ReadOnly(edge), out);
+    multiply(ReadOnly(panel), edge);
+    Copy(p.rows, p.cols, ReadOnly(edge), p.out);
+    return;
   }
+
+  const auto panel_at = [&](int64_t col) {
+    if (y_in_place) return From(p.y, 0, col);
+    Copy(p.depth, kCols, From(p.y, 0, col), panel);
+    return ReadOnly(panel);
+  };
+  // The last tile may overlap the one before. It is computed aside, from sums
+  // that have not moved on yet, and both then write the same values.
+  const int64_t last = p.cols - kCols;
+  const bool ragged = p.cols % kCols != 0;
+  if (ragged) {
+    if (add) Copy(p.rows, kCols, ReadOnly(From(p.out, 0, last)), edge);
+    multiply(panel_at(last), edge);
+  }
+  int64_t col = 0;
+  if (p.rows == 1 && y_in_place) {
+    col = MultiplyRow<kFused, 8>(p, col, add);
+    col = MultiplyRow<kFused, 4>(p, col, add);
+  }
+  for (; col <= last; col += kCols)
+    multiply(panel_at(col), From(p.out, 0, col));
+  if (ragged) Copy(p.rows, kCols, ReadOnly(edge), From(p.out, 0, last));
 }
 
 // `out` has contiguous rows, and `x` and `y` any strides. Unless `kFused`, each
@@ -138,7 +153,7 @@ void MultiplyInOrder(const Product<T>& p, bool add) {
   const bool in_l1 = p.depth <= kPanelDepth && p.y.row_stride >= 0 &&
                      p.y.row_stride <= kL1Values / 2 / p.depth;
   const bool y_in_place = p.y.col_stride == 1 && (in_l1 || p.rows <= kTileRows);
-  const int64_t band = y_in_place && !in_l1 ? 16 : kPanelDepth;
+  const int64_t band = y_in_place && !in_l1 ? 32 : kPanelDepth;
   for (int64_t row = 0; row < p.rows; row += kBlockRows) {
     for (int64_t k = 0; k < p.depth; k += band) {
       MultiplyBlock<kFused, T>(

@@ -62,11 +62,13 @@ void MultiplyWithEigen(const Product<T>& p, bool add) {
 // product is added to `out`.
 template <typename T>
 void MultiplyInPlace(const Product<T>& p, bool reproducible, bool add) {
-  // Up to here, Eigen's packing takes longer than it saves.
-  constexpr int64_t kSmall = 128;
+  // Eigen's packing takes longer than it saves unless two axes are long.
+  constexpr int64_t kShort = 128;
+  const int long_axes =
+      int{p.rows > kShort} + int{p.depth > kShort} + int{p.cols > kShort};
   if (reproducible) {
     MultiplyInOrder</*kFused=*/false>(p, add);
-  } else if (p.rows > 1 && std::max({p.rows, p.depth, p.cols}) <= kSmall) {
+  } else if (p.rows > 1 && long_axes < 2) {
     MultiplyInOrder</*kFused=*/true>(p, add);
   } else {
     MultiplyWithEigen(p, add);

@@ -142,7 +142,7 @@ TEST(MatMulTest, EmptyAxes) {
 
 // Small enough to run on an emulated CPU.
 TEST(MatMulTest, EveryKernel) {
-  CheckEachType({{{130, 9}, {9, 17}},
+  CheckEachType({{{130, 131}, {131, 5}},
                  {{17, 9}, {20, 17}, true, true},
                  {{33}, {33, 70}},
                  {{9, 33}, {33}},
@@ -166,7 +166,7 @@ TEST(MatMulTest, EveryLayoutOfEachArray) {
     for (const Layout y : all) {
       for (const Layout out : apart) {
         CheckEachType({{{17, 18}, {18, 19}},
-                       {{130, 3}, {3, 5}},
+                       {{3, 129}, {129, 130}},
                        {{2, 3, 9}, {9, 4}},
                        {{20}, {20, 9}},
                        {{9, 20}, {20}},
@@ -179,10 +179,9 @@ TEST(MatMulTest, EveryLayoutOfEachArray) {
 }
 
 TEST(MatMulTest, MatricesThatSpanSeveralBlocks) {
-  const std::vector<Case> cases = {{{515, 259}, {259, 19}},
-                                   {{5, 259}, {259, 515}},
-                                   {{600}, {600, 150}},
-                                   {{5000}, {5000}}};
+  const std::vector<Case> cases = {
+      {{515, 259}, {259, 19}}, {{5, 259}, {259, 515}}, {{7, 600}, {600, 37}},
+      {{300, 9}, {9, 37}},     {{600}, {600, 150}},    {{5000}, {5000}}};
   CheckEachType(cases);
   CheckEachType(cases, {Layout::kFortran, Layout::kFortran, Layout::kFortran});
   CheckEachType(cases, {Layout::kSpread, Layout::kReversed, Layout::kSpread});

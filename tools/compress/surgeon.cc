@@ -88,9 +88,12 @@ std::vector<Removal> RemoveOneByOne(MatrixXd weights, const MatrixXd& inverse) {
   squares.reserve(blocks.size());
   for (const int b : blocks)
     squares.push_back(inverse.block<kWidth, kWidth>(b * kWidth, b * kWidth));
+  // An odd number of cache lines. Values this far apart spread over the cache.
+  const int stride = (DivideRoundingUp(size, 8) | 1) * 8;
+  weights.conservativeResize(stride, Eigen::NoChange);
   // Transposed: a column for each input, and a row for each that has gone.
   Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> factor(
-      size, size);
+      size, stride);
   MatrixXd strip(size, kWidth);
 
   std::vector<Removal> removals;
