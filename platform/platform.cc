@@ -16,7 +16,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "absl/base/casts.h"
 #include "absl/strings/str_cat.h"
 
 namespace sparse_matmul::internal {
@@ -72,8 +71,6 @@ std::optional<int> CpuQuota(const char* folder) {
 #ifdef __aarch64__
 bool CpuHasDotProducts() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 #endif
-
-uintptr_t CurrentThread() { return absl::bit_cast<uintptr_t>(pthread_self()); }
 
 absl::Status PinThread(std::thread& thread, int cpu) {
   cpu_set_t cpus{};  // The kernel refuses it if it stays empty.

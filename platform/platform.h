@@ -5,6 +5,7 @@
 #define PLATFORM_PLATFORM_H_
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -35,7 +36,9 @@ bool CpuHasDotProducts();
 
 // Never zero, and no two living threads have the same. Unlike a thread_local in
 // a library that was loaded late, it cannot allocate.
-uintptr_t CurrentThread();
+inline uintptr_t CurrentThread() {
+  return reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
+}
 
 absl::Status PinThread(std::thread& thread, int cpu);
 absl::Status SetRealTimePriority(std::thread& thread, int priority);
@@ -51,6 +54,20 @@ void UnmapPages(void* pages, size_t bytes);
 // return early.
 void SleepWhileEqual(std::atomic<uint32_t>& word, uint32_t expected);
 void WakeAll(std::atomic<uint32_t>& word);
+
+// A count that rises at some steady rate, alike on every CPU. It takes a third
+// of the time of reading a clock, and calls into no other library.
+inline int64_t Ticks() {
+#if defined(__x86_64__)
+  return static_cast<int64_t>(__builtin_ia32_rdtsc());
+#elif defined(__aarch64__)
+  int64_t ticks = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+#else
+  return std::chrono::steady_clock::now().time_since_epoch().count();
+#endif
+}
 
 // Tells the CPU that this is a spin loop.
 inline void CpuRelax() {

@@ -46,8 +46,8 @@ class Formatter {
   }
 
   absl::string_view TakeText(const ValueHeader& header) {
-    next_ += header.elements;
-    return {next_ - header.elements, header.elements};
+    next_ += header.bytes;
+    return {next_ - header.bytes, header.bytes};
   }
 
   void AddValue(bool placed) {
@@ -67,18 +67,21 @@ class Formatter {
   }
 
   void AddArray(const ValueHeader& header) {
-    std::array<int64_t, kMaxTensorRank> shape = {header.elements};
-    for (int axis = 0; axis < header.rank; ++axis) shape[axis] = Take<int64_t>();
+    const char* const end = next_ + header.bytes;
+    std::array<int64_t, kMaxTensorRank> shape = {
+        static_cast<int64_t>(header.bytes / DTypeSize(header.type))};
+    for (int axis = 0; axis < header.rank; ++axis)
+      shape[axis] = Take<int64_t>();
     const size_t rank = header.form == Form::kVector ? 1 : header.rank;
     // In the order of DType.
-    constexpr char kNames[][5] = {"bool", "s8",   "u8",  "s16", "u16",
-                                  "s32",  "u32",  "s64", "u64", "f16",
-                                  "bf16", "f32",  "f64"};
+    constexpr char kNames[][5] = {"bool", "s8",  "u8",  "s16", "u16",
+                                  "s32",  "u32", "s64", "u64", "f16",
+                                  "bf16", "f32", "f64"};
     absl::StrAppend(&text_, kNames[static_cast<int>(header.type)], "[");
     for (size_t axis = 0; axis < rank; ++axis)
       absl::StrAppend(&text_, axis > 0 ? "," : "", shape[axis]);
     text_ += "] ";
-    if (header.elements == 0) {
+    if (next_ == end) {
       text_ += "{}";  // However long its other axes are.
     } else {
       AddElements(header.type, {shape.data(), rank});

@@ -15,7 +15,7 @@ namespace sparse_matmul::internal {
 // The format comes first, as text, and then each value. Each is this header,
 // `rank` sizes of 64 bits, and its elements in C order, with no padding.
 struct ValueHeader {
-  uint32_t elements;
+  uint32_t bytes;  // Of the sizes and the elements.
   DebugValue::Form form;
   DType type;
   uint16_t rank;  // Zero, unless it is a tensor.

@@ -19,28 +19,28 @@ const TensorView* TensorOf(const DebugValue& value) {
              : nullptr;
 }
 
-size_t BytesOf(const DebugValue& value) {
-  // No ring holds as many, and a broadcast view may have far more.
-  constexpr size_t kTooMany = size_t{1} << 32;
+inline size_t BytesOf(const DebugValue& value) {
   const TensorView* const tensor = TensorOf(value);
-  return sizeof(ValueHeader) +
-         (tensor != nullptr ? tensor->rank() * sizeof(int64_t) : 0) +
-         std::min(value.size, kTooMany) * DTypeSize(value.type);
+  if (tensor == nullptr) return sizeof(ValueHeader) + value.bytes;
+  // No ring holds as many, and a broadcast view may have far more.
+  constexpr int64_t kTooMany = int64_t{1} << 32;
+  return sizeof(ValueHeader) + tensor->rank() * sizeof(int64_t) +
+         std::min(tensor->size(), kTooMany) * DTypeSize(value.type);
 }
 
 char* Append(const void* from, size_t bytes, char* to) {
   return std::copy_n(static_cast<const char*>(from), bytes, to);
 }
 
-char* Append(const DebugValue& value, char* to) {
+inline char* Append(const DebugValue& value, char* to) {
   const TensorView* const tensor = TensorOf(value);
   const ValueHeader header{
-      static_cast<uint32_t>(value.size), value.form, value.type,
+      static_cast<uint32_t>(BytesOf(value) - sizeof(ValueHeader)), value.form,
+      value.type,
       static_cast<uint16_t>(tensor != nullptr ? tensor->rank() : 0)};
   std::memcpy(to, &header, sizeof(header));
   to += sizeof(header);
-  if (tensor == nullptr)
-    return Append(value.data, value.size * DTypeSize(value.type), to);
+  if (tensor == nullptr) return Append(value.data, value.bytes, to);
   return CopyInCOrder(*tensor, Append(tensor->shape().data(),
                                       header.rank * sizeof(int64_t), to));
 }
@@ -55,7 +55,7 @@ void RecordLine(absl::string_view format,
   if (recorder == nullptr) return;
   size_t bytes = sizeof(ValueHeader) + format.size();
   for (const DebugValue& value : values) bytes += BytesOf(value);
-  char* to = recorder->Begin(ring.index(), RecordKind::kLine, bytes);
+  char* to = recorder->BeginLine(ring.index(), bytes);
   if (to == nullptr) return;
   to = Append(DebugValue::Of(format), to);
   for (const DebugValue& value : values) to = Append(value, to);

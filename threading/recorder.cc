@@ -1,5 +1,6 @@
 #include "threading/recorder.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace sparse_matmul::internal {
@@ -15,26 +16,9 @@ Recorder::Recorder(int rings, size_t bytes) : rings_(rings) {
   for (Ring& ring : rings_) ring.memory = AlignedVector<char>(2 * capacity_);
 }
 
-char* Recorder::Begin(int ring, RecordKind kind, size_t bytes) {
-  Ring& self = rings_[ring];
-  const uint64_t start = self.committed.load(std::memory_order_relaxed);
-  const uint64_t used = start - self.read.load(std::memory_order_acquire);
-  if (bytes > capacity_ || RoomFor(bytes) > capacity_ - used) {
-    self.dropped.fetch_add(1, std::memory_order_relaxed);
-    return nullptr;
-  }
-  self.begun = start + RoomFor(bytes);
-  const Header header{Now(), static_cast<uint32_t>(bytes), kind};
-  std::memcpy(At(self, start), &header, sizeof(header));
-  return At(self, start) + sizeof(header);
-}
-
-void Recorder::Commit(int ring) {
-  rings_[ring].committed.store(rings_[ring].begun, std::memory_order_release);
-}
-
 void Recorder::AddSpan(int ring, SpanStart start) {
-  char* const bytes = Begin(ring, RecordKind::kSpan, sizeof(start));
+  char* const bytes =
+      Begin(rings_[ring], RecordKind::kSpan, Now().count(), sizeof(start));
   if (bytes == nullptr) return;
   std::memcpy(bytes, &start, sizeof(start));
   Commit(ring);
@@ -43,16 +27,27 @@ void Recorder::AddSpan(int ring, SpanStart start) {
 void Recorder::Drain(absl::FunctionRef<void(const Record&)> visit) {
   for (Ring& ring : rings_)
     ring.read_until = ring.committed.load(std::memory_order_acquire);
+  const Moment now;
+  const double tick =
+      static_cast<double>((now.time - made_.time).count()) /
+      static_cast<double>(std::max<int64_t>(now.ticks - made_.ticks, 1));
+  const auto time_of = [&](const Header& header) {
+    if (header.kind == RecordKind::kSpan)
+      return std::chrono::nanoseconds(header.stamp);
+    const double age = tick * static_cast<double>(now.ticks - header.stamp);
+    return now.time - std::chrono::nanoseconds(static_cast<int64_t>(age));
+  };
   while (true) {
-    Record oldest{-1, {}, std::chrono::nanoseconds::max(), {}};
+    Record oldest{-1, {}, {}, {}};
     for (int i = 0; i < rings(); ++i) {
       const uint64_t read = rings_[i].read.load(std::memory_order_relaxed);
       if (read == rings_[i].read_until) continue;
       const char* const start = At(rings_[i], read);
       Header header{};
       std::memcpy(&header, start, sizeof(header));
-      if (header.time < oldest.time) {
-        oldest = {i, header.kind, header.time,
+      const std::chrono::nanoseconds time = time_of(header);
+      if (oldest.ring < 0 || time < oldest.time) {
+        oldest = {i, header.kind, time,
                   absl::MakeSpan(start + sizeof(header), header.bytes)};
       }
     }

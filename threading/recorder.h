@@ -8,16 +8,17 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
+#include "platform/platform.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/internal/wait.h"
 
 namespace sparse_matmul::internal {
 
-// The time of every record.
 inline std::chrono::nanoseconds Now() {
   return std::chrono::steady_clock::now().time_since_epoch();
 }
@@ -53,10 +54,14 @@ class Recorder {
 
   int rings() const { return static_cast<int>(rings_.size()); }
 
-  // Room for a record's bytes, or null if it is dropped. The reader sees none
-  // of them until `Commit`.
-  char* Begin(int ring, RecordKind kind, size_t bytes);
-  void Commit(int ring);
+  // Room for a line's bytes, or null if it is dropped. The reader sees none of
+  // them until `Commit`.
+  char* BeginLine(int ring, size_t bytes) {
+    return Begin(rings_[ring], RecordKind::kLine, Ticks(), bytes);
+  }
+  void Commit(int ring) {
+    rings_[ring].committed.store(rings_[ring].begun, std::memory_order_release);
+  }
 
   // Records a span that ends now.
   void AddSpan(int ring, SpanStart start);
@@ -70,16 +75,23 @@ class Recorder {
 
  private:
   struct Header {
-    std::chrono::nanoseconds time;
+    // Nanoseconds for a span. Ticks, which are cheaper, do for ordering lines.
+    int64_t stamp;
     uint32_t bytes;
     RecordKind kind;
+  };
+
+  // One moment by both measures. A line's time is interpolated between two.
+  struct Moment {
+    std::chrono::nanoseconds time = Now();
+    int64_t ticks = Ticks();
   };
 
   // Positions count all the bytes that have passed through.
   struct Ring {
     // Twice the capacity, so that a record runs on past the end in one piece.
-    AlignedVector<char> memory;
-    alignas(kFalseSharingRange) std::atomic<uint64_t> committed{0};
+    alignas(kFalseSharingRange) AlignedVector<char> memory;
+    std::atomic<uint64_t> committed{0};
     uint64_t begun = 0;
     std::atomic<int64_t> dropped{0};
     alignas(kFalseSharingRange) std::atomic<uint64_t> read{0};
@@ -90,8 +102,22 @@ class Recorder {
     return &ring.memory[position & (capacity_ - 1)];
   }
 
+  char* Begin(Ring& ring, RecordKind kind, int64_t stamp, size_t bytes) const {
+    const uint64_t start = ring.committed.load(std::memory_order_relaxed);
+    const uint64_t used = start - ring.read.load(std::memory_order_acquire);
+    if (bytes > capacity_ || RoomFor(bytes) > capacity_ - used) {
+      ring.dropped.fetch_add(1, std::memory_order_relaxed);
+      return nullptr;
+    }
+    ring.begun = start + RoomFor(bytes);
+    const Header header{stamp, static_cast<uint32_t>(bytes), kind};
+    std::memcpy(At(ring, start), &header, sizeof(header));
+    return At(ring, start) + sizeof(header);
+  }
+
   size_t capacity_ = 1;  // A power of two.
   std::vector<Ring> rings_;
+  const Moment made_;
 };
 
 }  // namespace sparse_matmul::internal

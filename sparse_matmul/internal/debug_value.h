@@ -26,24 +26,23 @@ struct DebugValue {
       return Of(absl::string_view(pointer != nullptr ? pointer : "(null)"));
     } else if constexpr (std::is_base_of_v<TensorView, T>) {
       const TensorView& view = value;
-      return {Form::kTensor, view.type(), &view,
-              static_cast<size_t>(view.size())};
+      return {Form::kTensor, view.type(), &view, 0};
     } else if constexpr (std::is_arithmetic_v<T> ||
                          std::is_same_v<T, csrblocksparse::fp16> ||
                          std::is_same_v<T, csrblocksparse::bfloat16>) {
-      return {Form::kNumber, DTypeOf<T>(), &value, 1};
+      return {Form::kNumber, DTypeOf<T>(), &value, sizeof(T)};
     } else {
       using Element = std::decay_t<decltype(*std::data(value))>;
       return {std::is_same_v<Element, char> ? Form::kText : Form::kVector,
               DTypeOf<Element>(), std::data(value),
-              static_cast<size_t>(std::size(value))};
+              std::size(value) * sizeof(Element)};
     }
   }
 
   Form form;
   DType type;
   const void* data;  // The elements, or for a tensor its view.
-  size_t size;       // In elements.
+  size_t bytes;      // Of the elements, unless it is a tensor.
 };
 
 SPARSE_MATMUL_EXPORT void RecordLine(

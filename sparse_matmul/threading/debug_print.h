@@ -22,7 +22,8 @@
 namespace sparse_matmul {
 
 // Records a line if a DebugLog is running, and otherwise does nothing. It never
-// waits, allocates or throws, and copies all that it needs.
+// waits, allocates, throws or makes a system call, and copies all that it
+// needs.
 //
 // A value is a number, text, a TensorView, or a run of numbers with `data()`
 // and `size()`. Each takes the place of the next `{}`. Those left over follow

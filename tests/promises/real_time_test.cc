@@ -196,8 +196,8 @@ TEST(RealTimeTest, NorDoesPrintingOrMappingWhileAllIsRecorded) {
   const WorkerPool pool = WorkerPool::Start({{}, {}}).value();
   const ShardedArray rows =
       ShardedArray::Identity(pool, {2, 0, 1}, DType::kFloat32).value();
-  const Calls stream = StreamCalls(
-      LoadAs(RecurrentGraph(40), ElementType::kFixed16), {2, true});
+  const Calls stream =
+      StreamCalls(LoadAs(RecurrentGraph(40), ElementType::kFixed16), {2, true});
   const Calls layer = LayerCalls();
   DebugOptions options;
   options.span_sink = [](const DebugSpan& /*span*/) {};
@@ -205,12 +205,13 @@ TEST(RealTimeTest, NorDoesPrintingOrMappingWhileAllIsRecorded) {
   CapturedLog log(options);
 
   const int64_t before = HeapCalls();
-  const bool right = stream() && layer() &&
-                     rows.ForEach([&](int shard) {
-                           for (int i = 0; i < 10'000; ++i)
-                             DebugPrint("{} {} {}", "row", i, rows.shard(shard));
-                         })
-                         .ok();
+  const bool right =
+      stream() && layer() &&
+      rows.ForEach([&](int shard) {
+            for (int i = 0; i < 10'000; ++i)
+              DebugPrint("{} {} {}", "row", i, rows.shard(shard));
+          })
+          .ok();
   EXPECT_EQ(HeapCalls(), before);
   EXPECT_TRUE(right);
   EXPECT_GT(log.Lines().size(), 1000);
@@ -247,10 +248,10 @@ TEST(RealTimeTest, WorkersTouchTheirMemoryBeforeTheFirstStep) {
   const int wide = builder.AddGather("wide", {builder.AddInput("in", 1)},
                                      std::vector<int32_t>(size));
   const int mean = builder.AddReduce("mean", Reduction::kMean, wide, 8);
-  builder.AddOutput(
-      "out", builder.AddLinear(
-                 "product",
-                 MakeLinear(RandomFloats(1024, 0), RandomFloats(128, 0)), mean));
+  builder.AddOutput("out", builder.AddLinear("product",
+                                             MakeLinear(RandomFloats(1024, 0),
+                                                        RandomFloats(128, 0)),
+                                             mean));
   const Model model =
       LoadAs(std::move(builder).Finish().value(), ElementType::kFloat32);
   const std::vector<float> input = {1};
@@ -318,6 +319,12 @@ TEST(RealTimeTest, OneThreadMakesNoSystemCall) {
   ForEachSubject(1, [](const Calls& calls) {
     EXPECT_PRED1(testing::ExitedWithCode(0), StatusWithoutSystemCalls(calls));
   });
+  const CapturedLog log;
+  const Calls print = [] {
+    DebugPrint("x[0] == {}", 42);
+    return true;
+  };
+  EXPECT_PRED1(testing::ExitedWithCode(0), StatusWithoutSystemCalls(print));
 }
 
 }  // namespace

@@ -77,10 +77,12 @@ TEST(DebugPrintTest, AValueWithoutAPlaceFollowsWithItsType) {
   EXPECT_EQ(Printed("{} and", 1, 2U, 0.5), "1 and u32[] 2 f64[] 0.5");
   EXPECT_EQ(Printed("", int8_t{-1}, uint8_t{255}, int16_t{-2}, uint16_t{65535}),
             "s8[] -1 u8[] 255 s16[] -2 u16[] 65535");
-  EXPECT_EQ(Printed("", INT64_MIN, UINT64_MAX, true),
-            "s64[] -9223372036854775808 u64[] 18446744073709551615 bool[] true");
-  EXPECT_EQ(Printed("", csrblocksparse::fp16(1.5F), csrblocksparse::bfloat16(-2.0F)),
-            "f16[] 1.5 bf16[] -2");
+  EXPECT_EQ(
+      Printed("", INT64_MIN, UINT64_MAX, true),
+      "s64[] -9223372036854775808 u64[] 18446744073709551615 bool[] true");
+  EXPECT_EQ(
+      Printed("", csrblocksparse::fp16(1.5F), csrblocksparse::bfloat16(-2.0F)),
+      "f16[] 1.5 bf16[] -2");
 }
 
 TEST(DebugPrintTest, APlaceholder) {
@@ -121,9 +123,11 @@ void ExpectWholeArrays(const char* type) {
            {2, 8, 128}, {3}, {3, 4}, {2, 3, 4}, {2, 9, 129}}) {
     const std::vector<T> values = Counting<T>(std::accumulate(
         shape.begin(), shape.end(), int64_t{1}, std::multiplies<>()));
-    const std::string line = Printed("vec: {}", TensorView(values.data(), shape));
-    EXPECT_THAT(line, StartsWith(absl::StrCat("vec: ", type, "[",
-                                              absl::StrJoin(shape, ","), "] {")));
+    const std::string line =
+        Printed("vec: {}", TensorView(values.data(), shape));
+    EXPECT_THAT(line,
+                StartsWith(absl::StrCat("vec: ", type, "[",
+                                        absl::StrJoin(shape, ","), "] {")));
     EXPECT_EQ(NumbersIn(line), Counting<int>(values.size()));
   }
 }
@@ -167,7 +171,8 @@ TEST(DebugPrintTest, GoesToStandardErrorLaterAndWhole) {
   std::string text;
   for (std::string line; std::getline(lines, line);) {
     const size_t prefix = line.find(kPrefix.data());
-    if (prefix != std::string::npos) text += line.substr(prefix + kPrefix.size());
+    if (prefix != std::string::npos)
+      text += line.substr(prefix + kPrefix.size());
   }
   EXPECT_THAT(text, StartsWith("It works!vec: s32[10000] {0, 1"));
   EXPECT_EQ(NumbersIn(text), values);
@@ -203,7 +208,28 @@ TEST(DebugPrintTest, ThreadsLinesComeInTheOrderOfTime) {
     }
   });
   EXPECT_EQ(log.Flush(), 0);
-  EXPECT_THAT(seen, ElementsAre("0 turn 0", "1 turn 1", "0 turn 2", "1 turn 3"));
+  EXPECT_THAT(seen,
+              ElementsAre("0 turn 0", "1 turn 1", "0 turn 2", "1 turn 3"));
+}
+
+TEST(DebugPrintTest, ALineHasTheTimeOfItsCallAndNotOfItsFlush) {
+  const auto now_then_pause = [] {
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    return now;
+  };
+  std::chrono::nanoseconds time{};
+  DebugOptions options;
+  options.sink = [&](const DebugLine& line) { time = line.time; };
+  DebugLog log = DebugLog::Start(options).value();
+  now_then_pause();
+  const auto before = now_then_pause();
+  DebugPrint("now");
+  now_then_pause();
+  const auto after = now_then_pause();
+  log.Flush();
+  EXPECT_GT(time, before);
+  EXPECT_LT(time, after);
 }
 
 TEST(DebugPrintTest, EveryLineArrivesWholeOrIsCountedWhileRingsAreFlushed) {
@@ -287,7 +313,8 @@ TEST(DebugPrintTest, AWaitIsASpan) {
   SpinBarrier barrier(2);
   std::chrono::nanoseconds asleep{};
   {
-    const csrblocksparse::test::BackgroundCall early([&] { barrier.barrier(); });
+    const csrblocksparse::test::BackgroundCall early(
+        [&] { barrier.barrier(); });
     EXPECT_TRUE(early.Sleeps());
     asleep = std::chrono::steady_clock::now().time_since_epoch();
     barrier.barrier();
