@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Unpacks Debian's arm64 builds of the runtime's and the tests' dependencies
+# Unpacks Debian's arm64 builds of the libraries' and the tests' dependencies
 # into a sysroot for the arm64 preset. Does nothing if that is up to date.
 #
 #   tools/arm/make_sysroot.sh [FOLDER]      (default: build/sysroot-arm64)
@@ -11,8 +11,8 @@ set -euo pipefail
 sysroot=$(realpath --canonicalize-missing \
   "${1:-$(dirname "$0")/../../build/sysroot-arm64}")
 packages=(
-  libabsl-dev libflatbuffers-dev libgmock-dev libgoogle-glog-dev libgtest-dev
-  zlib1g-dev
+  libabsl-dev libeigen3-dev libflatbuffers-dev libgmock-dev libgoogle-glog-dev
+  libgtest-dev libtbb-dev zlib1g-dev
 )
 
 stamp=$sysroot/packages.txt
