@@ -15,7 +15,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
-constexpr int kWarmUpSteps = 20'000;
+constexpr int kWarmUpSteps = 2000;
 constexpr int kSteps = 500;
 
 std::string TraceChain(const std::string& title, Sync sync) {

@@ -94,6 +94,15 @@ def test_each_way_of_running_a_model(lab, task):
     assert lab.race(0, {0: work}, "steps")[0].min() > 0
 
 
+def test_real_traces_become_a_chart(tmp_path):
+    pytest.importorskip("matplotlib")
+    script = ROOT / "tools/benchmarks/chart_traces.py"
+    command = [sys.executable, script, "--programs", PROGRAMS, "--charts", tmp_path]
+    subprocess.run(command, check=True)
+    chart = (tmp_path / "slicing.svg").read_text()
+    assert len(re.findall(r"(A barrier after each|Sliced): [\d.,]+ µs", chart)) == 2
+
+
 def test_the_command_changes_only_what_it_measures(lab, tmp_path):
     pytest.importorskip("matplotlib")
     copy = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))

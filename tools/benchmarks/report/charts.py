@@ -14,6 +14,8 @@ from .figures import number
 from .lab import Lab
 
 Series = Mapping[str, Sequence[float]]
+# For each kind of work, the row, start and length of each stretch of it.
+Stretches = Mapping[str, Sequence[tuple[int, float, float]]]
 
 _INK = "#78828e"
 _COLOURS = ("#2f81f7", "#d9822b", "#2da44e", "#bf5af2", "#e5484d", "#12a5b0", _INK)
@@ -100,4 +102,26 @@ def lines(
     grid[0].set_ylim(bottom=0)
     grid[0].set_ylabel(chart.measure)
     grid[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return _save(lab, chart, figure)
+
+
+def timelines(
+    lab: Lab,
+    chart: Chart,
+    rows: Sequence[str],
+    length: float,
+    panels: Mapping[str, Stretches],
+) -> str:
+    """Shows the time from 0 to `length`. Later kinds cover earlier ones."""
+    figure = Figure(figsize=(8, 1 + 1.2 * len(panels)), layout="constrained")
+    grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (title, kinds) in zip(grid, panels.items(), strict=True):
+        for colour, (label, stretches) in zip(_COLOURS, kinds.items(), strict=False):
+            places, starts, lengths = ([s[i] for s in stretches] for i in range(3))
+            axes.barh(places, lengths, 0.7, left=starts, color=colour, label=label)
+        axes.set_yticks(range(len(rows)), rows)
+        axes.set(xlim=(0, length), ylim=(len(rows) - 0.5, -0.5))
+        axes.set_title(title, loc="left")
+    grid[-1].set_xlabel(chart.measure)
+    grid[0].legend(loc="upper left", bbox_to_anchor=(1, 1))
     return _save(lab, chart, figure)
