@@ -10,6 +10,7 @@ endfunction()
 
 # These check, decode and plan a model. None may hold code that a step runs.
 sparse_matmul_shrink(-Os
+  layers/files/inflated_size.cc
   layers/files/raw_layer.cc
   layers/files/read_file.cc
   layers/load.cc
@@ -29,6 +30,13 @@ sparse_matmul_shrink(-Os
   layers/model/sharing.cc
   layers/model/stages.cc
   layers/model/value_store.cc
+  layers/nm/checks.cc
+  layers/nm/cpu_product.cc
+  layers/nm/engine.cc
+  layers/nm/gpu_product.cc
+  layers/nm/nm_matrix.cc
+  layers/nm/nm_pack.cc
+  layers/nm/nm_spmm.cc
   layers/partition.cc
   layers/saturation.cc
   numerics/tensor.cc
@@ -45,7 +53,6 @@ sparse_matmul_shrink(-Os
 # These pack weights or call kernels, and gain only size from -O3.
 sparse_matmul_shrink(-O2
   layers/block_csr.cc
-  layers/files/inflated_size.cc
   layers/fill_tiles.cc
   layers/linear_engine.cc
   layers/model/c_api.cc
@@ -58,6 +65,7 @@ sparse_matmul_shrink(-O2
   layers/model/schedule.cc
   layers/model/stream.cc
   layers/model/structure.cc
+  layers/nm/strided.cc
   layers/packed_rows.cc
   layers/tiling.cc
   layers/two_four.cc

@@ -13,3 +13,4 @@ target_sources(sparse_matmul PRIVATE
 
 add_subdirectory(files)
 add_subdirectory(model)
+add_subdirectory(nm)

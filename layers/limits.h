@@ -13,6 +13,9 @@ inline constexpr int kMaxDimension = 1 << 22;
 // Rows times columns of a matrix that is read in dense form.
 inline constexpr int64_t kMaxDenseWeights = int64_t{1} << 28;
 
+// The same in all the matrices of a 2:4 product, or in a mask for one.
+inline constexpr int64_t kMaxTwoFourWeights = int64_t{1} << 32;
+
 // Floats in all of a model's vectors together, and in those of all the workers
 // and streams of a batch. A stream allocates them up to twice for each worker.
 inline constexpr int64_t kMaxModelValues = int64_t{1} << 26;

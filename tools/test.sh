@@ -15,6 +15,10 @@ if [[ $preset == release ]] && ! tools/python/install_nanobind.sh; then
   echo "WARNING: without nanobind, the Python tests are skipped" >&2
 fi
 
+if [[ $preset == release ]] && ! tools/python/install_ml_dtypes.sh; then
+  echo "WARNING: without ml_dtypes, Python's bfloat16 tests are skipped" >&2
+fi
+
 options=()
 if command -v ccache >/dev/null; then
   options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)

@@ -22,3 +22,4 @@ sparse_matmul_test(layer_allocation_test
 
 add_subdirectory(files)
 add_subdirectory(model)
+add_subdirectory(nm)

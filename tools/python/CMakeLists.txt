@@ -39,6 +39,7 @@ nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
   bind_convert.cc
   bind_matmul.cc
   bind_model.cc
+  bind_nm.cc
   module.cc
   numpy_array.cc
   numpy_tensor.cc)

@@ -37,12 +37,6 @@ struct PyStream : Exclusive<Stream> {
 
 using PyBatch = Exclusive<StreamBatch>;
 
-template <typename Function>
-auto CallWithoutGil(Function function) {
-  const WithoutGil released;
-  return function();
-}
-
 // Python has checked the sizes, and words the error for what is not finite.
 bool IsFinite(StepResult result) {
   if (result == StepResult::kWrongSize)

@@ -1,4 +1,5 @@
-// Makes a Stream or a StreamBatch safe from Python's threads and from fork.
+// Makes what has threads and scratch, such as a Stream, safe from Python's
+// threads and from fork.
 
 #ifndef TOOLS_PYTHON_EXCLUSIVE_H_
 #define TOOLS_PYTHON_EXCLUSIVE_H_
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 
 namespace sparse_matmul::internal {
 
@@ -26,8 +28,9 @@ inline int ForkDepth() {
 template <typename Runner>
 class Exclusive {
  public:
-  explicit Exclusive(Runner runner)
-      : runner_(std::make_unique<Runner>(std::move(runner))) {}
+  // Errors call it by `noun`.
+  explicit Exclusive(Runner runner, const char* noun = "stream")
+      : runner_(std::make_unique<Runner>(std::move(runner))), noun_(noun) {}
   Exclusive(const Exclusive&) = delete;
   Exclusive& operator=(const Exclusive&) = delete;
   ~Exclusive() {
@@ -44,12 +47,11 @@ class Exclusive {
   auto Use(Function function) {
     if (LostWorkers()) {
       throw std::runtime_error(
-          "the stream's threads did not survive a fork. Make a new stream in "
-          "this process");
+absl::StrCat("the ", noun_, "'s threads did not survive a fork. Make a new ", noun_, " in this process"));
     }
     if (in_use_) {
       throw std::runtime_error(
-          "the stream is in use by another thread. Give each thread its own");
+          absl::StrCat("the ", noun_, " is in use by another thread. Give each thread its own"));
     }
     in_use_ = true;
     const absl::Cleanup done = [this] { in_use_ = false; };
@@ -62,6 +64,7 @@ class Exclusive {
   }
 
   std::unique_ptr<Runner> runner_;
+  const char* const noun_;
   const int fork_depth_ = ForkDepth();
   bool in_use_ = false;
 };

@@ -48,6 +48,12 @@ class WithoutGil {
   PyThreadState* thread_;
 };
 
+template <typename Function>
+auto CallWithoutGil(Function function) {
+  const WithoutGil released;
+  return function();
+}
+
 }  // namespace sparse_matmul::internal
 
 #endif  // TOOLS_PYTHON_GIL_H_

@@ -28,4 +28,5 @@ NB_MODULE(_core, module) {
   sparse_matmul::internal::BindConvert(module);
   sparse_matmul::internal::BindMatMul(module);
   sparse_matmul::internal::BindModel(module);
+  sparse_matmul::internal::BindNm(module);
 }

@@ -12,6 +12,14 @@ foreach(script IN LISTS scripts)
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endforeach()
 
+# Where install_ml_dtypes.sh puts it.
+set(cache "$ENV{XDG_CACHE_HOME}")
+if(NOT cache)
+  set(cache "$ENV{HOME}/.cache")
+endif()
+set_property(TEST python.nm APPEND PROPERTY ENVIRONMENT_MODIFICATION
+  "PYTHONPATH=path_list_append:${cache}/sparse_matmul/ml_dtypes")
+
 # What pytest returns for a file that skips as a whole.
 set_property(TEST python.torch_export python.torch_pruner
   PROPERTY SKIP_RETURN_CODE 5)

@@ -10,16 +10,19 @@ Example:
 
 from ._convert import convert
 from ._core import VERSION as __version__
-from ._errors import AccuracyWarning, NotFiniteError
+from ._errors import AccuracyWarning, NotFiniteError, NotTwoFourError
 from ._matmul import matmul
 from ._model import Model, load
+from ._nm import NmMatrix, nm_pack, nm_spmm
 from ._ports import Port
 from ._streams import Stream, StreamBatch
 
 __all__ = [
     "AccuracyWarning",
     "Model",
+    "NmMatrix",
     "NotFiniteError",
+    "NotTwoFourError",
     "Port",
     "Stream",
     "StreamBatch",
@@ -27,4 +30,6 @@ __all__ = [
     "convert",
     "load",
     "matmul",
+    "nm_pack",
+    "nm_spmm",
 ]

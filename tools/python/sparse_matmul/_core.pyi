@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Floats
@@ -63,3 +64,31 @@ def try_matmul(
     reproducible: bool,
     /,
 ) -> NDArray[Any] | None: ...
+
+# These take the results of `to_tensor`, and NumPy's names for types.
+class NmMatrix:
+    @property
+    def threads(self) -> int: ...
+    def multiply(self, x: NDArray[Any], y: NDArray[Any], /) -> None: ...
+
+def nm_pack(mask: NDArray[Any], /) -> NDArray[np.uint16]: ...
+def nm_spmm(
+    lhs: NDArray[Any],
+    rhs: NDArray[Any],
+    metadata: NDArray[Any],
+    axes: list[list[int]],  # The four lists of `dimension_numbers`.
+    sparse_on_right: bool,
+    output_type: str,
+    cuda: bool,
+    threads: int,
+    /,
+) -> NDArray[Any]: ...
+def new_nm_matrix(
+    values: NDArray[Any],
+    metadata: NDArray[Any],
+    input_type: str,  # Empty for any.
+    cuda: bool,
+    threads: int,
+    exact_threads: bool,
+    /,
+) -> NmMatrix: ...

@@ -27,6 +27,16 @@ def to_dtype(kind: Any) -> np.dtype[Any]:
     return dtype
 
 
+def name_of(kind: Any) -> str:
+    """NumPy's name for a type, which may be PyTorch's. It needs no ml_dtypes."""
+    if is_instance(kind, "torch", "dtype"):
+        return str(kind).removeprefix("torch.")
+    try:
+        return str(np.dtype(kind).type.__name__)
+    except TypeError:
+        return str(kind)
+
+
 def to_tensor(value: Any, argument: str) -> NDArray[Any]:
     """Returns a native and aligned array, which is `value` itself if that is one."""
     if is_instance(value, "torch", "Tensor"):

@@ -33,6 +33,10 @@ class NotFiniteError(ValueError):
         self.streams = streams
 
 
+class NotTwoFourError(TypeError, ValueError):
+    """A group in a mask or in metadata does not keep two of its four positions."""
+
+
 class AccuracyWarning(UserWarning):
     """Pruning or rounding ruined a model's output. The file was still written."""
 
