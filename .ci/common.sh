@@ -9,6 +9,7 @@ export SPARSE_MATMUL_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sparse_matmul
 export CCACHE_BASEDIR=$PWD
 export CCACHE_NOHASHDIR=1
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache
+export CMAKE_CUDA_COMPILER_LAUNCHER=ccache
 
 # Prints a heading, with the time of day.
 step() {
@@ -24,4 +25,13 @@ install_simde() {
   else
     echo "WARNING: without micromamba, only a CPU with AVX-512 tests those kernels" >&2
   fi
+}
+
+# Puts cuobjdump and nvdisasm on PATH. Not every CUDA toolkit has them.
+install_cuda_disassembler() {
+  local prefix=$SPARSE_MATMUL_CACHE/cuda-disassembler
+  PATH+=:$prefix/bin
+  command -v cuobjdump nvdisasm | wc -l | grep -qx 2 ||
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
+      cuda-cuobjdump=13.0 cuda-nvdisasm=13.0
 }

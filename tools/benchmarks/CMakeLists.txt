@@ -46,6 +46,10 @@ add_executable(layer_trace layer_trace.cc)
 sparse_matmul_set_options(layer_trace)
 target_link_libraries(layer_trace PRIVATE sparse_matmul_tools benchmark_trials)
 
+if(SPARSE_MATMUL_CUDA)
+  add_subdirectory(cuda)
+endif()
+
 # One step of every kind of benchmark, on the smallest layers.
 add_test(NAME benchmarks.smoke COMMAND sh -ec [[
   "$1" --benchmark_min_time=0 '--benchmark_filter=^barrier|256x256|coarseproj'
