@@ -26,10 +26,9 @@ ShardedArray AllocateShards(const std::vector<LinearShare>& shares) {
   size_t floats = 0;
   for (const LinearShare& share : shares)
     floats = std::max(floats, share.scratch_size());
-  return ShardedArray::ForThreads(static_cast<int>(shares.size()),
-                                  DType::kFloat32,
-                                  {static_cast<int64_t>(floats)},
-                                  FirstTouch::kCaller)
+  return ShardedArray::ForThreads(
+             static_cast<int>(shares.size()), DType::kFloat32,
+             {static_cast<int64_t>(floats)}, FirstTouch::kCaller)
       .value();
 }
 

@@ -88,8 +88,8 @@ LinearShare::BufferSizes LinearShare::buffer_sizes() const {
   const size_t batch = kColumnsAtOnce;
   const bool float_sums = weights_.sum.type == ElementType::kFloat32;
   return {WholeLines(late_bias_.size()),
-          WholeLines(
-              IsHalfFloat(weights_.input) ? batch * weights_.matrix.cols : 0),
+          WholeLines(IsHalfFloat(weights_.input) ? batch * weights_.matrix.cols
+                                                 : 0),
           WholeLines(float_sums ? batch * rows_.size() : 0)};
 }
 

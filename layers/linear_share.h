@@ -25,8 +25,8 @@ class LinearShare {
   struct alignas(kFalseSharingRange) Scratch {
     std::atomic<Sweep> sweep{Sweep::kForwards};
     void* partial_sums = nullptr;  // The bias plus the early tiles.
-    float* inputs = nullptr;   // A batch, widened from 16-bit floats.
-    float* outputs = nullptr;  // A batch of float sums to be converted.
+    float* inputs = nullptr;       // A batch, widened from 16-bit floats.
+    float* outputs = nullptr;      // A batch of float sums to be converted.
   };
 
   // `lanes` cover `rows`. `own_columns` are the inputs that the worker produces
@@ -42,7 +42,8 @@ class LinearShare {
   void Run(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
 
   // The same, and tells a DebugLog what it has asked for.
-  void RunWatched(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
+  void RunWatched(const LinearCall& call, Scratch& scratch,
+                  EpochLock* lock) const;
 
  private:
   struct Batch {

@@ -51,8 +51,8 @@ class DebugLog::State {
         attached_(internal::AttachRecorder(
             recorder_,
             internal::kWatchLines | (span_sink_ ? internal::kWatchSpans : 0U) |
-                (options.report_saturation ? internal::kWatchSaturation : 0U))) {
-  }
+                (options.report_saturation ? internal::kWatchSaturation
+                                           : 0U))) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -65,15 +65,15 @@ class DebugLog::State {
   int64_t Flush(int64_t ringless) {
     const std::lock_guard<std::mutex> lock(mutex_);
     recorder_.Drain([this](const Record& record) { Deliver(record); });
-    int64_t dropped = Report(
-        ringless, "no ring was free. Raise DebugOptions::threads");
+    int64_t dropped =
+        Report(ringless, "no ring was free. Raise DebugOptions::threads");
     for (int ring = 0; ring < recorder_.rings(); ++ring) {
       const int64_t count = recorder_.TakeDropped(ring);
       if (count == 0) continue;
-      dropped += Report(
-          count, absl::StrCat("the ring of thread ", ring,
-                              " was full. Flush more often, or raise "
-                              "DebugOptions::bytes_per_thread"));
+      dropped +=
+          Report(count, absl::StrCat("the ring of thread ", ring,
+                                     " was full. Flush more often, or raise "
+                                     "DebugOptions::bytes_per_thread"));
     }
     return dropped;
   }

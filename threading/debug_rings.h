@@ -18,7 +18,11 @@ namespace sparse_matmul::internal {
 inline constexpr int kMaxDebugRings = 1024;
 
 // What is being recorded, as a set of bits.
-enum Watch : unsigned { kWatchLines = 1, kWatchSpans = 2, kWatchSaturation = 4 };
+enum Watch : unsigned {
+  kWatchLines = 1,
+  kWatchSpans = 2,
+  kWatchSaturation = 4
+};
 
 // Steps read it, so nothing that changes often shares its line.
 struct alignas(kFalseSharingRange) Watched {

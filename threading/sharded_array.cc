@@ -149,9 +149,9 @@ absl::StatusOr<ShardedArray> ShardedArray::Put(const WorkerPool& pool,
                                                const TensorView& values) {
   const Shape shape = values.shape();
   if (shape.empty() || shape[0] != static_cast<int64_t>(workers.size())) {
-    return Invalid("values of shape ", Spell(shape),
-                   " need a first axis of one for each worker: ",
-                   workers.size());
+    return Invalid(
+        "values of shape ", Spell(shape),
+        " need a first axis of one for each worker: ", workers.size());
   }
   return Generate(
       SharedWorkers::Of(pool), workers, values.type(), shape.subspan(1),
@@ -159,8 +159,10 @@ absl::StatusOr<ShardedArray> ShardedArray::Put(const WorkerPool& pool,
         if (out.size() == 0) return;
         const auto size = static_cast<ptrdiff_t>(DTypeSize(out.type()));
         const Shape strides = values.strides();
-        const char* const first = static_cast<const char*>(values.data()) + shard * strides[0] * size;
-        internal::CopyInCOrder({out.type(), first, out.shape(), strides.subspan(1)},
+        const char* const first =
+            static_cast<const char*>(values.data()) + shard * strides[0] * size;
+        internal::CopyInCOrder(
+            {out.type(), first, out.shape(), strides.subspan(1)},
             static_cast<char*>(out.mutable_data()));
       });
 }

@@ -56,7 +56,8 @@ absl::Status Shards::ForEach(
     return absl::OkStatus();
   }
   if (pool_ == nullptr)
-    return absl::FailedPreconditionError("the array's workers are not a pool's");
+    return absl::FailedPreconditionError(
+        "the array's workers are not a pool's");
   if (!pool_->TryBorrow(helpers)) {
     return absl::UnavailableError(
         "the pool's workers have not arrived, are in use or have stopped");

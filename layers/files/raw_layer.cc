@@ -34,7 +34,8 @@ absl::StatusOr<std::string> Find(const std::string& prefix, const char* part) {
 bool IsZipped(const std::string& path) { return absl::EndsWith(path, ".gz"); }
 
 // As MeasureGzipFile, for either kind of file.
-absl::StatusOr<size_t> Measure(const std::string& path, size_t max_bytes, size_t enough) {
+absl::StatusOr<size_t> Measure(const std::string& path, size_t max_bytes,
+                               size_t enough) {
   if (IsZipped(path)) return MeasureGzipFile(path, max_bytes, enough);
   std::error_code size_is_unknown;
   const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
@@ -84,23 +85,26 @@ size_t MostWeights(const RawLayer& layer) {
 absl::Status CheckSizes(const RawLayerFiles& files, const RawLayer& layer) {
   constexpr size_t kMaskBytes = kMaxDenseWeights * sizeof(float);
   constexpr size_t kQuickBytes = size_t{1} << 24;
-  SM_ASSIGN_OR_RETURN(const size_t mask_bytes, Measure(files.mask, kMaskBytes, kMaskBytes));
+  SM_ASSIGN_OR_RETURN(const size_t mask_bytes,
+                      Measure(files.mask, kMaskBytes, kMaskBytes));
   std::error_code size_is_unknown;
-  if (mask_bytes == 0 ||
-      std::filesystem::file_size(files.weights, size_is_unknown) < kQuickBytes) {
+  if (mask_bytes == 0 || std::filesystem::file_size(
+                             files.weights, size_is_unknown) < kQuickBytes) {
     return absl::OkStatus();
   }
   const size_t count = mask_bytes / sizeof(float);
   const size_t size = SizeOf(layer.type);
-  SM_ASSIGN_OR_RETURN(const size_t bytes,
-                      Measure(files.weights, MostWeights(layer) * size, count * size));
+  SM_ASSIGN_OR_RETURN(
+      const size_t bytes,
+      Measure(files.weights, MostWeights(layer) * size, count * size));
   if (bytes / size <= count) return absl::OkStatus();
-  return Invalid(files.weights, ": too large: it has more weights than the ", count,
-                 " values in ", files.mask);
+  return Invalid(files.weights, ": too large: it has more weights than the ",
+                 count, " values in ", files.mask);
 }
 
 absl::Status ReadWeights(const std::string& path, RawLayer& layer) {
-  SM_ASSIGN_OR_RETURN(layer.weights, ReadArray(path, layer.type, MostWeights(layer)));
+  SM_ASSIGN_OR_RETURN(layer.weights,
+                      ReadArray(path, layer.type, MostWeights(layer)));
   const size_t count = layer.weights.size() / SizeOf(layer.type);
   if (count % layer.rows != 0) {
     return Invalid(path, ": ", count, " weights do not fill the ", layer.rows,

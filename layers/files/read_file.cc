@@ -78,7 +78,8 @@ absl::Status InflateInto(const std::string& path, size_t max_bytes,
 }
 
 absl::StatusOr<std::vector<uint8_t>> Inflate(const std::string& path,
-                                             size_t max_bytes, size_t expected_bytes = 0) {
+                                             size_t max_bytes,
+                                             size_t expected_bytes = 0) {
   std::vector<uint8_t> bytes;
   bytes.reserve(expected_bytes);
   SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, &bytes));
@@ -93,7 +94,8 @@ bool IsGzip(std::FILE* file) {
 // last member, modulo 2^32, so the whole may be larger.
 size_t StatedSize(std::FILE* file) {
   uint8_t size[4];
-  if (std::fseek(file, -4, SEEK_END) != 0 || std::fread(size, 4, 1, file) != 1) {
+  if (std::fseek(file, -4, SEEK_END) != 0 ||
+      std::fread(size, 4, 1, file) != 1) {
     return 0;
   }
   return LoadLittleEndian<uint32_t>(size);
@@ -147,8 +149,7 @@ absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
 }
 
 absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
-                                                      size_t max_bytes,
-                                                      size_t enough) {
+                                       size_t max_bytes, size_t enough) {
   std::error_code size_is_unknown;
   uint64_t size = std::filesystem::file_size(path, size_is_unknown);
   if (size_is_unknown) return 0;
@@ -158,7 +159,10 @@ absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
     // The end of a small file may be anything that follows its last member.
     const bool states_too_much = StatedSize(file.get()) > max_bytes;
     std::rewind(file.get());
-    size = InflatedSize(file.get(), states_too_much ? kUnmeasuredBytes : std::min(enough, max_bytes)).value_or(0);
+    size =
+        InflatedSize(file.get(), states_too_much ? kUnmeasuredBytes
+                                                 : std::min(enough, max_bytes))
+            .value_or(0);
     if (states_too_much && size > kUnmeasuredBytes) {
       return absl::OutOfRangeError(absl::StrCat(
           TooLarge(path, max_bytes).message(), ". Or else it is truncated"));

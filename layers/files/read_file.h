@@ -26,13 +26,12 @@ absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
 absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
                                                   size_t max_bytes);
 
-// The size of what ReadGzipFile would give, or some number over `enough` as soon
-// as it passes that. It takes time in proportion to the size on disk, and
+// The size of what ReadGzipFile would give, or some number over `enough` as
+// soon as it passes that. It takes time in proportion to the size on disk, and
 // refuses what is too large as ReadGzipFile does. Zero for a pipe, and for a
 // file that is missing or seen to be damaged.
 absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
-                                                      size_t max_bytes,
-                                                      size_t enough);
+                                       size_t max_bytes, size_t enough);
 
 }  // namespace sparse_matmul::internal
 

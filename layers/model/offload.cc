@@ -6,6 +6,7 @@
 #include <cstring>
 #include <variant>
 
+#include "layers/model/packed_linear.h"
 #include "layers/status_macros.h"
 #include "layers/two_four.h"
 
@@ -43,7 +44,7 @@ Squeezed ByRows(const BlockCsr& weights) {
 bool CanOffload(const Linear& linear) {
   const BlockCsr& weights = linear.matrix.weights;
   return weights.block.two_four && weights.type != ElementType::kFloat32 &&
-         weights.type != ElementType::kFixed16;
+         weights.type != ElementType::kFixed16 && weights.cols > kThinCols;
 }
 
 absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device) {

@@ -20,7 +20,7 @@
 
 namespace sparse_matmul::internal {
 
-// Whether it is 2:4, and of a type that tensor cores take.
+// Whether it is 2:4, of a type that tensor cores take, and not thin.
 bool CanOffload(const Linear& linear);
 
 // Null for the CPU. For CUDA, it is an error if `graph` has nothing to offload.

@@ -25,7 +25,8 @@ bool OneProductDominates(const StagedGraph& staged) {
   return 3 * largest > 2 * total;
 }
 
-bool HasProductToBatch(const StagedGraph& staged, const std::vector<Phase>& phases) {
+bool HasProductToBatch(const StagedGraph& staged,
+                       const std::vector<Phase>& phases) {
   for (const Phase& phase : phases) {
     for (const int s : phase.stages) {
       const Stage& stage = staged.stages[s];

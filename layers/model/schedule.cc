@@ -179,7 +179,8 @@ class Scheduler {
       // Even a worker that needs no one wakes those that need it.
       if (!publish && missing[worker].peers.empty()) continue;
       handoffs_.Wait(worker, missing[worker].peers);
-      Add(worker, WaitTask(std::move(missing[worker])), true).activity = Activity::kWait;
+      Add(worker, WaitTask(std::move(missing[worker])), true).activity =
+          Activity::kWait;
     }
   }
 
@@ -193,10 +194,12 @@ class Scheduler {
                        [](auto& m) { return m.peers.empty(); });
   }
 
-  Schedule::Entry& Add(int worker, Task task, bool all_columns, int node = kNone) {
+  Schedule::Entry& Add(int worker, Task task, bool all_columns,
+                       int node = kNone) {
     const int loop =
         recurrent_loop_ != kNone || all_columns ? recurrent_loop_ : loops_++;
-    return schedule_.tasks[worker].emplace_back(Schedule::Entry{std::move(task), node, loop});
+    return schedule_.tasks[worker].emplace_back(
+        Schedule::Entry{std::move(task), node, loop});
   }
 
   void Announce(const Task& task) {
@@ -219,7 +222,8 @@ class Scheduler {
 
 }  // namespace
 
-Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind, const std::vector<Phase>& phases) {
+Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind,
+                      const std::vector<Phase>& phases) {
   const ScopedFloatMode mode;  // Constants are folded.
   return Scheduler(model, kind).Make(phases);
 }

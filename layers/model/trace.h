@@ -19,8 +19,8 @@ struct TraceSpan {
     kTask,     // One of the plan's.
     kNothing,  // An empty task after a worker's last, to time the clock.
     kIdle,     // From there until the next step, on any worker but the caller.
-    kJoin,     // On the caller: it waits for the others, and copies the outputs.
-    kStep,     // On the caller, around all its other spans.
+    kJoin,  // On the caller: it waits for the others, and copies the outputs.
+    kStep,  // On the caller, around all its other spans.
   };
 
   Kind kind = Kind::kTask;

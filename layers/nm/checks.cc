@@ -21,8 +21,9 @@ std::string Listed(absl::Span<const int64_t> numbers) {
 
 absl::Status Unsupported(const char* role, const char* kind, DType type,
                          const char* choices) {
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "Unsupported %s%s type: %s. Use %s", role, kind, DTypeName(type), choices));
+  return absl::InvalidArgumentError(
+      absl::StrFormat("Unsupported %s%s type: %s. Use %s", role, kind,
+                      DTypeName(type), choices));
 }
 
 }  // namespace
@@ -77,8 +78,8 @@ absl::Status CheckMetadataShape(const TensorView& sparse, int64_t contracting,
 
 absl::Status CheckLimit(const char* what, int64_t size, int64_t limit) {
   if (size <= limit) return absl::OkStatus();
-  return absl::OutOfRangeError(
-      absl::StrFormat("Too many %s: %d, and the limit is %d", what, size, limit));
+  return absl::OutOfRangeError(absl::StrFormat(
+      "Too many %s: %d, and the limit is %d", what, size, limit));
 }
 
 absl::Status CheckMetadataContents(const TensorView& metadata, int64_t rows) {

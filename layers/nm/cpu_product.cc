@@ -90,13 +90,15 @@ class CpuProduct final : public NmProduct {
       const int64_t useful = std::min<int64_t>(
           int64_t{shape_.rows} * shape_.cols / kLeastWeightsOfWorker,
           static_cast<int64_t>(bands_.size()));
-      const int available = pool != nullptr ? pool->size() + 1 : DefaultThreads();
+      const int available =
+          pool != nullptr ? pool->size() + 1 : DefaultThreads();
       workers_ = static_cast<int>(
           std::clamp<int64_t>(useful, 1, std::min(workers_, available)));
     }
     SM_ASSIGN_OR_RETURN(
-        team_, WorkerTeam::Start(
-                   workers_, [this](int worker) { Work(worker, workers_); }, pool));
+        team_,
+        WorkerTeam::Start(
+            workers_, [this](int worker) { Work(worker, workers_); }, pool));
     return absl::OkStatus();
   }
 
@@ -134,7 +136,8 @@ class CpuProduct final : public NmProduct {
   void Work(int worker, int workers) {
     const ScopedFloatMode mode;
     const auto bands = static_cast<int>(bands_.size());
-    const Range mine = {bands * worker / workers, bands * (worker + 1) / workers};
+    const Range mine = {bands * worker / workers,
+                        bands * (worker + 1) / workers};
     for (int i = 0; i < mine.size(); ++i) {
       (this->*task_)(sweep_ == Sweep::kForwards ? mine.begin + i
                                                 : mine.end - 1 - i);
@@ -144,7 +147,8 @@ class CpuProduct final : public NmProduct {
   void PackBand(int band) {
     const int top = band * kBandRows;
     const Range rows = {top, std::min(top + kBandRows, shape_.rows)};
-    // It is the size of the whole matrix that makes 2:4 tiles worth their while.
+    // It is the size of the whole matrix that makes 2:4 tiles worth their
+    // while.
     const bool two_four = SizeOf(storage_) * shape_.rows * shape_.cols >=
                           kernels_.least_two_four_bytes;
     try {
@@ -152,7 +156,8 @@ class CpuProduct final : public NmProduct {
       const Range all = {0, matrix.rows};
       bands_[band] = PackedRows(
           matrix, all,
-          TileRows(matrix, all, two_four ? 0 : std::numeric_limits<size_t>::max()),
+          TileRows(matrix, all,
+                   two_four ? 0 : std::numeric_limits<size_t>::max()),
           kernels_);
     } catch (const std::bad_alloc&) {
       out_of_memory_ = true;  // Only the caller's thread may throw.
@@ -173,7 +178,8 @@ class CpuProduct final : public NmProduct {
   const KernelTable& kernels_;
   std::vector<PackedRows> bands_;
   // For a band's slots: its rows, and for each format less than a strip more.
-  const AlignedVector<float> zeros_ = AlignedVector<float>(size_t{kBandRows} * (1 + kTileFormats));
+  const AlignedVector<float> zeros_ =
+      AlignedVector<float>(size_t{kBandRows} * (1 + kTileFormats));
   int workers_ = 1;
   Task task_ = nullptr;
   Sweep sweep_ = Sweep::kForwards;

@@ -37,8 +37,9 @@ NmEngine::~NmEngine() = default;
 absl::Status NmEngine::Start(const NmPlacement& placement,
                              int64_t most_columns) try {
   if (placement.threads < 1 || placement.threads > kMaxThreads) {
-    return absl::OutOfRangeError(absl::StrFormat(
-        "threads must be from 1 to %d, not %d", kMaxThreads, placement.threads));
+    return absl::OutOfRangeError(
+        absl::StrFormat("threads must be from 1 to %d, not %d", kMaxThreads,
+                        placement.threads));
   }
   SM_ASSIGN_OR_RETURN(kernels_, ActiveKernels());
   group_ = static_cast<int>(std::max<int64_t>(
@@ -77,7 +78,8 @@ uint32_t NmEngine::RecordSigns(const NmWeights& weights) {
       for (int i = first; i < first + 2; ++i) {
         const auto bits = absl::bit_cast<uint32_t>(values[i]);
         used_bits |= bits;
-        const unsigned sign = bits << 1 == 0 ? +kZero : kPositive + (bits >> 31);
+        const unsigned sign =
+            bits << 1 == 0 ? +kZero : kPositive + (bits >> 31);
         group |= sign << 2 * (weights.ColumnOf(row, i) & 3);
       }
       *signs++ = static_cast<uint8_t>(group);
@@ -92,7 +94,8 @@ absl::Status NmEngine::Multiply(const Vectors& input, int64_t columns,
   const ptrdiff_t rows = shape_.rows;
   const ptrdiff_t cols = shape_.cols;
   for (int64_t first = 0; first < columns && rows > 0; first += group_) {
-    const auto count = static_cast<int>(std::min<int64_t>(group_, columns - first));
+    const auto count =
+        static_cast<int>(std::min<int64_t>(group_, columns - first));
     bool replaced = false;
     // With no columns in the matrix, `output_` keeps its zeros.
     if (!empty()) {
@@ -117,7 +120,8 @@ absl::Status NmEngine::Multiply(const Vectors& input, int64_t columns,
 bool NmEngine::MakeFinite(float* column) const {
   if (std::isfinite(kernels_->max_magnitude(column, shape_.cols))) return false;
   for (int col = 0; col < shape_.cols; ++col) {
-    if (!std::isfinite(column[col])) column[col] = std::copysign(1.0F, column[col]);
+    if (!std::isfinite(column[col]))
+      column[col] = std::copysign(1.0F, column[col]);
   }
   return true;
 }

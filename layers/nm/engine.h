@@ -1,5 +1,5 @@
-// Multiplies the caller's arrays by a 2:4 matrix, with the same meaning on every
-// device and ISA.
+// Multiplies the caller's arrays by a 2:4 matrix, with the same meaning on
+// every device and ISA.
 //
 // Kernels multiply some absent weights as zeros, and skip some zeros that are
 // kept. That only shows if an input is infinite or NaN. So they get a finite

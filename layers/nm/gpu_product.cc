@@ -78,12 +78,12 @@ class GpuProduct final : public NmProduct {
       }
       products_[part] = nullptr;  // Makes room on the device.
       const int columns = kMostParts * max_columns_;
-      SM_ASSIGN_OR_RETURN(
-          const CudaNmMatrix matrix,
-          CudaNmMatrix::Create({type_, shape_.rows, shape_.cols, values.data(),
-                                metadata.data()},
-                               columns));
-      SM_ASSIGN_OR_RETURN(products_[part], HostProduct::Create(matrix, columns));
+      SM_ASSIGN_OR_RETURN(const CudaNmMatrix matrix,
+                          CudaNmMatrix::Create({type_, shape_.rows, shape_.cols,
+                                                values.data(), metadata.data()},
+                                               columns));
+      SM_ASSIGN_OR_RETURN(products_[part],
+                          HostProduct::Create(matrix, columns));
     }
     return absl::OkStatus();
   }
@@ -119,14 +119,16 @@ class GpuProduct final : public NmProduct {
 
  private:
   // Writes one of the `parts` of some values, in the device's type.
-  void Encode(const float* values, int count, int part, int parts, uint8_t* to) {
+  void Encode(const float* values, int count, int part, int parts,
+              uint8_t* to) {
     if (parts > 1) {
       for (int i = 0; i < count; ++i) floats_[i] = PartOf(values[i], part);
       values = floats_.data();
     }
-    const ElementType type = type_ == DType::kInt8      ? ElementType::kInt8
-                             : type_ == DType::kFloat16 ? ElementType::kFloat16
-                                                        : ElementType::kBfloat16;
+    const ElementType type = type_ == DType::kInt8 ? ElementType::kInt8
+                             : type_ == DType::kFloat16
+                                 ? ElementType::kFloat16
+                                 : ElementType::kBfloat16;
     FromFloats(values, count, {type}, to);
   }
 
@@ -144,7 +146,8 @@ class GpuProduct final : public NmProduct {
 }  // namespace
 
 absl::Status NewGpuProduct(NmShape shape, std::optional<DType> input_type,
-                           int max_columns, std::unique_ptr<NmProduct>& product) {
+                           int max_columns,
+                           std::unique_ptr<NmProduct>& product) {
   // Even an empty product, which loads nothing, says that there is no GPU.
   SM_RETURN_IF_ERROR(OpenGpu().status());
   product = std::make_unique<GpuProduct>(shape, input_type, max_columns);

@@ -39,7 +39,8 @@ absl::StatusOr<NmMatrix> NmMatrix::Create(const TensorView& values,
                               {values.rank()});
   }
   SM_RETURN_IF_ERROR(internal::CheckMetadataShape(values, 1, metadata));
-  SM_RETURN_IF_ERROR(internal::CheckMetadataContents(metadata, values.shape()[0]));
+  SM_RETURN_IF_ERROR(
+      internal::CheckMetadataContents(metadata, values.shape()[0]));
   auto engine = std::make_unique<NmEngine>(
       internal::NmShape{static_cast<int>(values.shape()[0]),
                         static_cast<int>(2 * values.shape()[1])},
@@ -67,7 +68,8 @@ absl::Status NmMatrix::Multiply(const TensorView& input,
   SM_RETURN_IF_ERROR(internal::CheckOutputType(output.type()));
   if (input.rank() < 1 || input.rank() > 2 || input.shape()[0] != cols()) {
     return internal::Mismatch("The input must be [cols] or [cols, n]",
-                              input.shape(), "for a matrix of", {rows(), cols()});
+                              input.shape(), "for a matrix of",
+                              {rows(), cols()});
   }
   const int64_t shape[] = {rows(), input.rank() == 2 ? input.shape()[1] : 1};
   const auto expected = absl::MakeSpan(shape, input.rank());

@@ -66,19 +66,29 @@ struct Side {
   Axes axes;
 };
 
-absl::Status ResolveSide(const char* error, int64_t contracting, Numbers batch, Side& side) {
+absl::Status ResolveSide(const char* error, int64_t contracting, Numbers batch,
+                         Side& side) {
   side.axes = {contracting, batch};
   if (side.axes.Resolve(side.array.rank())) return absl::OkStatus();
-  return Mismatch(error, {contracting}, "contracts, and must be in range and distinct along with the batch axes", batch);
+  return Mismatch(
+      error, {contracting},
+      "contracts, and must be in range and distinct along with the batch axes",
+      batch);
 }
 
-absl::Status ResolveAxes(const DimensionNumbers& numbers, Side& lhs, Side& rhs) {
-  if (numbers.lhs_contracting.size() != 1 || numbers.rhs_contracting.size() != 1) {
+absl::Status ResolveAxes(const DimensionNumbers& numbers, Side& lhs,
+                         Side& rhs) {
+  if (numbers.lhs_contracting.size() != 1 ||
+      numbers.rhs_contracting.size() != 1) {
     return Mismatch("Only single contracting dimension is supported",
                     numbers.lhs_contracting, "and", numbers.rhs_contracting);
   }
-  SM_RETURN_IF_ERROR(ResolveSide("Incorrect dimension numbers for lhs", numbers.lhs_contracting[0], numbers.lhs_batch, lhs));
-  SM_RETURN_IF_ERROR(ResolveSide("Incorrect dimension numbers for rhs", numbers.rhs_contracting[0], numbers.rhs_batch, rhs));
+  SM_RETURN_IF_ERROR(ResolveSide("Incorrect dimension numbers for lhs",
+                                 numbers.lhs_contracting[0], numbers.lhs_batch,
+                                 lhs));
+  SM_RETURN_IF_ERROR(ResolveSide("Incorrect dimension numbers for rhs",
+                                 numbers.rhs_contracting[0], numbers.rhs_batch,
+                                 rhs));
   const Numbers left = lhs.array.shape();
   const Numbers right = rhs.array.shape();
   if (left.size() != lhs.axes.batch.size() + 2 ||
@@ -132,8 +142,8 @@ absl::StatusOr<OwnedTensor> NmSpmm(const TensorView& lhs, const TensorView& rhs,
   const bool on_left = options.sparse_operand == SparseOperand::kLhs;
   const Side& sparse = on_left ? left : right;
   const Side& dense = on_left ? right : left;
-  SM_RETURN_IF_ERROR(
-      internal::CheckMetadataShape(sparse.array, sparse.axes.contracting, metadata));
+  SM_RETURN_IF_ERROR(internal::CheckMetadataShape(
+      sparse.array, sparse.axes.contracting, metadata));
   if (dense.length() % 2 != 0 || dense.length() / 2 != sparse.length()) {
     return Mismatch("Contracting dimension sizes should have 2:4 ratio",
                     lhs.shape(), "and", rhs.shape());
@@ -145,13 +155,14 @@ absl::StatusOr<OwnedTensor> NmSpmm(const TensorView& lhs, const TensorView& rhs,
   shape[rank - 1] = right.vectors();
   // Its pages are not touched yet, so a result that is too large is the quicker
   // thing to find.
-  absl::StatusOr<OwnedTensor> output =
-      OwnedTensor::Zeros(options.output_type, absl::MakeSpan(shape.data(), rank));
+  absl::StatusOr<OwnedTensor> output = OwnedTensor::Zeros(
+      options.output_type, absl::MakeSpan(shape.data(), rank));
   if (absl::IsInvalidArgument(output.status())) {
     return absl::OutOfRangeError(output.status().message());
   }
   if (!output.ok()) return output;
-  SM_RETURN_IF_ERROR(internal::CheckMetadataContents(metadata, sparse.vectors()));
+  SM_RETURN_IF_ERROR(
+      internal::CheckMetadataContents(metadata, sparse.vectors()));
   SM_RETURN_IF_ERROR(
       Multiply(sparse, dense, metadata, options, output->mutable_view()));
   return output;

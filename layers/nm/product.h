@@ -55,9 +55,11 @@ absl::Status NewCpuProduct(NmShape shape, const NmPlacement& placement,
                            const KernelTable& kernels,
                            std::unique_ptr<NmProduct>& product);
 
-// `Multiply` is given at most `max_columns`, and only `input_type` if it is set.
+// `Multiply` is given at most `max_columns`, and only `input_type` if it is
+// set.
 absl::Status NewGpuProduct(NmShape shape, std::optional<DType> input_type,
-                           int max_columns, std::unique_ptr<NmProduct>& product);
+                           int max_columns,
+                           std::unique_ptr<NmProduct>& product);
 
 }  // namespace sparse_matmul::internal
 

@@ -121,8 +121,8 @@ inline constexpr size_t kPickBytes = kWordsInVector * sizeof(uint32_t);
 // Taken as a vector of inputs, the picks line up with each vector of weights,
 // and the picks of the next vector lie two bits higher.
 constexpr int PickBit(ElementType weights, int row, int kept_col) {
-  const int slot = WeightSlot(LayoutOf(TileFormat::k2of4, weights), weights,
-                              row, kept_col);
+  const int slot =
+      WeightSlot(LayoutOf(TileFormat::k2of4, weights), weights, row, kept_col);
   const int in_word = InputsInWord(weights);
   const int in_vector = kWordsInVector * in_word;
   return slot % in_vector * (32 / in_word) + slot / in_vector * 2;

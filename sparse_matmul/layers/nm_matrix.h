@@ -52,8 +52,8 @@ class SPARSE_MATMUL_EXPORT NmMatrix {
 
   // Maps [cols, n] to [rows, n], or [cols] to [rows], in host memory and at any
   // strides. The input has any of the four types. The output is float32 or
-  // bfloat16, and overlaps neither the input nor itself. On the CPU, a call that
-  // succeeds allocates nothing.
+  // bfloat16, and overlaps neither the input nor itself. On the CPU, a call
+  // that succeeds allocates nothing.
   absl::Status Multiply(const TensorView& input,
                         const MutableTensorView& output);
 

@@ -83,7 +83,8 @@ class SPARSE_MATMUL_EXPORT ShardedArray {
   // The same, with a shard of a new array of zeros for each call to write.
   absl::StatusOr<ShardedArray> Map(
       DType type, Shape shard_shape,
-      absl::FunctionRef<void(const TensorView& in, const MutableTensorView& out)>
+      absl::FunctionRef<void(const TensorView& in,
+                             const MutableTensorView& out)>
           function) const;
 
   // A copy of all the shards, in their order.

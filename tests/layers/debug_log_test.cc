@@ -89,7 +89,8 @@ TEST(LayerSpanTest, EachCallIsASpan) {
   EXPECT_THAT(log.Lines(), IsEmpty());
   ASSERT_EQ(spans.size(), 2);
   EXPECT_FALSE(spans[0].waiting || spans[1].waiting);
-  const auto times = {spans[0].start, spans[0].end, spans[1].start, spans[1].end};
+  const auto times = {spans[0].start, spans[0].end, spans[1].start,
+                      spans[1].end};
   EXPECT_TRUE(std::is_sorted(times.begin(), times.end()));
 }
 

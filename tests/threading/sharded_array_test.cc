@@ -72,7 +72,8 @@ TYPED_TEST(ShardedArrayTypeTest, Fills) {
   constexpr DType kType = DTypeOf<TypeParam>();
   for (const float value : {1.0F, 2.0F, -300.0F}) {
     const ShardedArray array =
-        ShardedArray::Fill(this->pool_, {3, 1, 5}, kType, {4, 5}, value).value();
+        ShardedArray::Fill(this->pool_, {3, 1, 5}, kType, {4, 5}, value)
+            .value();
     EXPECT_THAT(array.workers(), ElementsAre(3, 1, 5));
     EXPECT_EQ(array.type(), kType);
     EXPECT_THAT(array.Gather()->shape(), ElementsAre(3, 4, 5));
@@ -94,7 +95,8 @@ TYPED_TEST(ShardedArrayTypeTest, PutsASliceOnEachWorker) {
   std::vector<TypeParam> values;
   for (const float value : {1, 2, 3, 4, 5, 6}) values.emplace_back(value);
   const ShardedArray array =
-      ShardedArray::Put(this->pool_, {3, 0, 5}, {values.data(), {3, 2}}).value();
+      ShardedArray::Put(this->pool_, {3, 0, 5}, {values.data(), {3, 2}})
+          .value();
   EXPECT_EQ(static_cast<float>(array.values<TypeParam>(1)[1]), 4);
   EXPECT_THAT(Floats<TypeParam>(array), ElementsAre(1, 2, 3, 4, 5, 6));
 }
@@ -242,8 +244,9 @@ TEST_F(ShardedArrayTest, RefusesBadWorkers) {
 }
 
 TEST_F(ShardedArrayTest, RefusesBadSizes) {
-  EXPECT_THAT(ShardedArray::Put(pool_, {1, 2}, view_),
-              FailsWith("[3, 6, 4] need a first axis of one for each worker: 2"));
+  EXPECT_THAT(
+      ShardedArray::Put(pool_, {1, 2}, view_),
+      FailsWith("[3, 6, 4] need a first axis of one for each worker: 2"));
   EXPECT_THAT(ShardedArray::Put(pool_, {1}, {values_.data(), {}}),
               FailsWith("shape []"));
   const ShardedArray array = Zeros({1}, {6, 4}).value();
@@ -285,9 +288,10 @@ TEST_F(ShardedArrayTest, NeverWaitsForOwnersThatAreNotToBeHad) {
   EXPECT_THAT(array.ForEach(never), FailsWith("stopped"));
   EXPECT_THAT(Floats<float>(array), ElementsAre(0, 0));
 
-  EXPECT_THAT(ShardedArray::ForThreads(2, DType::kInt32, {}, FirstTouch::kCaller)
-                  ->ForEach(never),
-              FailsWith("not a pool's"));
+  EXPECT_THAT(
+      ShardedArray::ForThreads(2, DType::kInt32, {}, FirstTouch::kCaller)
+          ->ForEach(never),
+      FailsWith("not a pool's"));
 }
 
 }  // namespace

@@ -78,8 +78,10 @@ absl::Status Measure(const std::string& path, double seconds) {
   const auto end = Clock::now() + std::chrono::duration<double>(seconds);
   do {
     off.push_back(rig.NanosecondsPerStep(Mode::kOff, steps));
-    running.push_back(rig.NanosecondsPerStep(Mode::kRunning, steps) - off.back());
-    printing.push_back(rig.NanosecondsPerStep(Mode::kPrinting, steps) - off.back());
+    running.push_back(rig.NanosecondsPerStep(Mode::kRunning, steps) -
+                      off.back());
+    printing.push_back(rig.NanosecondsPerStep(Mode::kPrinting, steps) -
+                       off.back());
   } while (Clock::now() < end);
   const double step = Median(off);
   std::cout << absl::StreamFormat(
@@ -92,7 +94,8 @@ absl::Status Measure(const std::string& path, double seconds) {
 absl::Status MeasureAll(const std::vector<std::string>& args) {
   double seconds = 0;
   if (args.size() < 2 || !absl::SimpleAtod(args[0], &seconds))
-    return absl::InvalidArgumentError("Usage: print_benchmark SECONDS MODEL...");
+    return absl::InvalidArgumentError(
+        "Usage: print_benchmark SECONDS MODEL...");
   PinAs(0);
   for (size_t i = 1; i < args.size(); ++i)
     SM_RETURN_IF_ERROR(Measure(args[i], seconds));

@@ -87,7 +87,8 @@ absl::StatusOr<std::vector<NamedValue>> FindValues(
     for (const NamedValue& candidate : all) {
       if (candidate.name != name) continue;
       known = true;
-      if (seen.emplace(name, candidate.value).second) found.push_back(candidate);
+      if (seen.emplace(name, candidate.value).second)
+        found.push_back(candidate);
     }
     if (!known) return NoSuchName(name, all);
   }

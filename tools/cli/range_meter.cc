@@ -102,8 +102,9 @@ void RangeMeter::Print(absl::Span<const RangeMeter> meters, std::ostream& out) {
   Table table = {{"layer", "type", "peak in", "peak out", "rounded to 0",
                   "input SNR", "worst", "at step"}};
   for (const RangeMeter& m : meters) {
-    const double zeroed = static_cast<double>(m.zeroed_) /
-                          static_cast<double>(std::max<int64_t>(m.non_zeros_, 1));
+    const double zeroed =
+        static_cast<double>(m.zeroed_) /
+        static_cast<double>(std::max<int64_t>(m.non_zeros_, 1));
     table.push_back({m.name_, NameOf(m.type_),
                      absl::StrFormat("%.4g", m.input_peak_),
                      absl::StrFormat("%.4g", m.output_peak_),

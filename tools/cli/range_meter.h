@@ -8,8 +8,8 @@
 #ifndef TOOLS_CLI_RANGE_METER_H_
 #define TOOLS_CLI_RANGE_METER_H_
 
-#include <cstdint>
 #include <cstddef>
+#include <cstdint>
 #include <ostream>
 #include <string>
 #include <vector>

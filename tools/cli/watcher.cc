@@ -68,13 +68,15 @@ absl::Span<const float> Watcher::Find(int value,
 
 absl::Status Watcher::Look(int64_t step, absl::Span<const float> outputs) {
   for (const auto& [name, kind, value] : printed_)
-    DebugPrint("step {} {}: {}", step, Describe(kind, name), Find(value, outputs));
+    DebugPrint("step {} {}: {}", step, Describe(kind, name),
+               Find(value, outputs));
   if (log_.has_value()) log_->Flush();
 
   for (const auto& [name, kind, value] : checked_) {
     const absl::Span<const float> values = Find(value, outputs);
-    const float* const bad = std::find_if(
-        values.begin(), values.end(), [](float x) { return !std::isfinite(x); });
+    const float* const bad =
+        std::find_if(values.begin(), values.end(),
+                     [](float x) { return !std::isfinite(x); });
     if (bad == values.end()) continue;
     return Invalid(Describe("layer", name), " (", kind, "): value ",
                    bad - values.begin(), " is ", NonFiniteName(*bad));

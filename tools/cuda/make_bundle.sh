@@ -29,12 +29,12 @@ cmake --preset cuda -B $build \
   -DCMAKE_BUILD_RPATH='$ORIGIN/../lib' \
   -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags "$@"
 cmake --build $build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
-  --target cuda_test cuda_benchmark sparse_matmul_cli
+  --target cuda_test offload_test cuda_benchmark sparse_matmul_cli
 
 rm -rf $bundle
 mkdir -p $bundle/{bin,lib}
 cp tools/cuda/run_bundle.sh $bundle/run.sh
-for program in cuda_test cuda_benchmark sparse-matmul; do
+for program in cuda_test offload_test cuda_benchmark sparse-matmul; do
   strip -o $bundle/bin/$program $build/bin/$program
 done
 

@@ -39,7 +39,8 @@ benchmark=(env "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${wheels:-$
   "$bin/cuda_benchmark")
 
 step command 5 "$bin/sparse-matmul" --version
-step tests 150 "$bin/cuda_test" --gtest_filter='Hardware*'
+step tests 130 "$bin/cuda_test" --gtest_filter='Hardware*'
+step models 20 "$bin/offload_test" --gtest_filter='Hardware*'
 
 if grep -q SKIPPED "$logs/tests.log"; then
   grep -m 1 -A 1 Skipped "$logs/tests.log" | tail -n 1

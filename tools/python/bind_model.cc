@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +45,14 @@ bool IsFinite(StepResult result) {
   return result == StepResult::kOk;
 }
 
+// The same for a step, which its device may have failed.
+template <typename Runner>
+bool IsFinite(StepResult result, const Runner& runner) {
+  if (result == StepResult::kDeviceError)
+    throw std::runtime_error(std::string(runner.device_status().message()));
+  return IsFinite(result);
+}
+
 bool Overlap(absl::Span<const float> a, absl::Span<const float> b) {
   return std::less<>()(a.begin(), b.end()) && std::less<>()(b.begin(), a.end());
 }
@@ -67,19 +76,31 @@ nb::list ListPorts(absl::Span<const PortInfo> ports) {
   return list;
 }
 
+// Returns `create(options)`. A device that is missing or fails is a
+// RuntimeError.
+template <typename Create>
+auto Start(int threads, bool exact_threads, bool cuda, Create create) {
+  const StreamOptions options{threads, exact_threads, nullptr,
+                              cuda ? Device::kCuda : Device::kCpu};
+  auto runner = CallWithoutGil([&] { return create(options); });
+  if (cuda && !runner.ok() && !absl::IsInvalidArgument(runner.status()))
+    throw std::runtime_error(std::string(runner.status().message()));
+  return ValueOrRaise(std::move(runner));
+}
+
 std::unique_ptr<PyStream> NewStream(const Model& model, int threads,
-                                    bool exact_threads) {
-  const StreamOptions options{threads, exact_threads};
-  Stream stream =
-      ValueOrRaise(CallWithoutGil([&] { return model.NewStream(options); }));
-  return std::make_unique<PyStream>(std::move(stream), model);
+                                    bool exact_threads, bool cuda) {
+  return std::make_unique<PyStream>(
+      Start(threads, exact_threads, cuda,
+            [&](const auto& options) { return model.NewStream(options); }),
+      model);
 }
 
 std::unique_ptr<PyBatch> NewBatch(const Model& model, int streams, int threads,
-                                  bool exact_threads) {
-  const StreamOptions options{threads, exact_threads};
-  return std::make_unique<PyBatch>(ValueOrRaise(
-      CallWithoutGil([&] { return model.NewBatch(streams, options); })));
+                                  bool exact_threads, bool cuda) {
+  return std::make_unique<PyBatch>(Start(
+      threads, exact_threads, cuda,
+      [&](const auto& options) { return model.NewBatch(streams, options); }));
 }
 
 // The fast path, which Python tries before it has looked at either argument.
@@ -99,10 +120,10 @@ std::optional<bool> TryStep(PyStream& self, nb::handle x, nb::handle y) {
   }
   if (input.size() != self.input_size || Overlap(input, output->values))
     return std::nullopt;
-  return IsFinite(self.Use([&](Stream& stream) {
+  return self.Use([&](Stream& stream) {
     const WithoutGil released;
-    return stream.Step(input, output->values);
-  }));
+    return IsFinite(stream.Step(input, output->values), stream);
+  });
 }
 
 // Goes a piece at a time, so that Ctrl-C can stop it.
@@ -120,7 +141,7 @@ bool Run(PyStream& self, nb::handle x, nb::handle y) {
     while (!inputs.empty()) {
       const auto from = inputs.subspan(0, kStepsInAPiece * self.input_size);
       const auto to = outputs.subspan(0, kStepsInAPiece * self.output_size);
-      finite &= IsFinite(stream.Run(from, to));
+      finite &= IsFinite(stream.Run(from, to), stream);
       inputs.remove_prefix(from.size());
       outputs.remove_prefix(to.size());
       if (Clock::now() - checked > kSignalPeriod) {
@@ -138,8 +159,9 @@ nb::list StepBatch(PyBatch& self, nb::handle x, nb::handle y) {
   const absl::Span<float> outputs = RequireWritable(y);
   return self.Use([&](StreamBatch& batch) {
     nb::list failed;
-    if (IsFinite(CallWithoutGil([&] { return batch.Step(inputs, outputs); })))
-      return failed;
+    const StepResult result =
+        CallWithoutGil([&] { return batch.Step(inputs, outputs); });
+    if (IsFinite(result, batch)) return failed;
     for (int i = 0; i < batch.streams(); ++i) {
       if (!IsFinite(batch.LastResult(i))) failed.append(i);
     }

@@ -33,7 +33,8 @@ void Check(const absl::Status& status) {
   if (status.ok()) return;
   nb::object type = nb::borrow(PyExc_RuntimeError);
   if (absl::StrContains(status.message(), " is not 2:4 at ")) {
-    type = nb::module_::import_("sparse_matmul._errors").attr("NotTwoFourError");
+    type =
+        nb::module_::import_("sparse_matmul._errors").attr("NotTwoFourError");
   } else if (absl::IsInvalidArgument(status)) {
     type = nb::borrow(PyExc_TypeError);
   } else if (absl::IsOutOfRange(status)) {

@@ -46,12 +46,14 @@ class Exclusive {
   template <typename Function>
   auto Use(Function function) {
     if (LostWorkers()) {
-      throw std::runtime_error(
-absl::StrCat("the ", noun_, "'s threads did not survive a fork. Make a new ", noun_, " in this process"));
+      throw std::runtime_error(absl::StrCat(
+          "the ", noun_, "'s threads did not survive a fork. Make a new ",
+          noun_, " in this process"));
     }
     if (in_use_) {
-      throw std::runtime_error(
-          absl::StrCat("the ", noun_, " is in use by another thread. Give each thread its own"));
+      throw std::runtime_error(absl::StrCat(
+          "the ", noun_,
+          " is in use by another thread. Give each thread its own"));
     }
     in_use_ = true;
     const absl::Cleanup done = [this] { in_use_ = false; };

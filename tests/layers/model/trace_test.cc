@@ -40,8 +40,9 @@ TEST(TraceTest, HasEveryTaskAndWaitOfEveryStepInOrder) {
     for (const auto& entry : tasks) codes += Code(entry.activity, entry.node);
     EXPECT_THAT(codes, testing::HasSubstr("A "));
     EXPECT_THAT(codes, testing::HasSubstr("W "));
-    expected.emplace_back(kSteps, expected.empty() ? codes + "nothing join step "
-                                                   : "idle " + codes + "nothing ");
+    expected.emplace_back(kSteps, expected.empty()
+                                      ? codes + "nothing join step "
+                                      : "idle " + codes + "nothing ");
     if (expected.size() > 1) expected.back()[0] = codes + "nothing ";
   }
 
@@ -49,7 +50,8 @@ TEST(TraceTest, HasEveryTaskAndWaitOfEveryStepInOrder) {
                                              std::vector<std::string>(kSteps));
   std::vector<std::chrono::nanoseconds> ends(kWorkers);
   const auto note = [&](const TraceSpan& span) {
-    constexpr const char* kNames[] = {"", "nothing ", "idle ", "join ", "step "};
+    constexpr const char* kNames[] = {"", "nothing ", "idle ", "join ",
+                                      "step "};
     seen.at(span.worker).at(span.step) +=
         span.kind == Kind::kTask ? Code(span.activity, span.node)
                                  : kNames[static_cast<int>(span.kind)];
@@ -79,14 +81,16 @@ TEST(TraceTest, ATaskMayPrintOnAStreamsOwnWorkersOrAPools) {
     }});
   }
   const WorkerPool pool = WorkerPool::Start({WorkerPlacement()}).value();
-  for (const WorkerPool* lender : {&pool, static_cast<const WorkerPool*>(nullptr)}) {
+  for (const WorkerPool* lender :
+       {&pool, static_cast<const WorkerPool*>(nullptr)}) {
     const auto executor = Executor::Create(plan, 1, lender).value();
     std::vector<float> output(5);
     CapturedLog log;
     EXPECT_EQ(executor->Step(std::vector<float>(7, 42), absl::MakeSpan(output)),
               StepResult::kOk);
-    EXPECT_THAT(log.Lines(), testing::UnorderedElementsAre(
-                                 "worker 0: x[0] == 42.0", "worker 1: x[0] == 42.0"));
+    EXPECT_THAT(log.Lines(),
+                testing::UnorderedElementsAre("worker 0: x[0] == 42.0",
+                                              "worker 1: x[0] == 42.0"));
   }
 }
 

@@ -25,9 +25,10 @@ TEST(NmAllocationTest, MultiplyingAllocatesNothingFromTheFirstCall) {
   });
   OwnedTensor y = OwnedTensor::Zeros(DType::kBfloat16, {130, 100}).value();
   for (const int threads : {1, 2}) {
-    NmMatrix matrix = NmMatrix::Create(sparse.kept.view(), sparse.metadata.view(),
-                                       {{Device::kCpu, threads, true}, {}})
-                          .value();
+    NmMatrix matrix =
+        NmMatrix::Create(sparse.kept.view(), sparse.metadata.view(),
+                         {{Device::kCpu, threads, true}, {}})
+            .value();
     const int64_t before = AllocationsOnThisThread();
     const absl::Status status = matrix.Multiply(x.view(), y.mutable_view());
     EXPECT_EQ(AllocationsOnThisThread(), before);
@@ -40,7 +41,8 @@ TEST(NmAllocationTest, RunningOutOfMemoryWhilePackingIsAStatus) {
   const Sparse sparse(Random(DType::kInt8, {3, 16}, random),
                       RandomMask({3, 16}, random));
   const auto create = [&] {
-    return NmMatrix::Create(sparse.kept.view(), sparse.metadata.view()).status();
+    return NmMatrix::Create(sparse.kept.view(), sparse.metadata.view())
+        .status();
   };
   ASSERT_EQ(create(), absl::OkStatus());
   const int64_t start = AllocationsOnThisThread();

@@ -103,7 +103,8 @@ std::vector<double> Values(const TensorView& x) {
   }
   std::vector<double> values;
   Typed(x.type(), x.data(), [&](const auto* data) {
-    for (const int64_t at : offsets) values.push_back(static_cast<float>(data[at]));
+    for (const int64_t at : offsets)
+      values.push_back(static_cast<float>(data[at]));
   });
   return values;
 }
@@ -133,7 +134,8 @@ std::vector<Sum> DenseProduct(const Sparse& sparse, const TensorView& other,
   const int64_t n = other.shape()[other.rank() - 2];
   const int64_t length = other.shape().back();
   int64_t batches = 1;
-  for (const int64_t size : other.shape().first(other.rank() - 2)) batches *= size;
+  for (const int64_t size : other.shape().first(other.rank() - 2))
+    batches *= size;
   std::vector<Sum> sums(batches * m * n);
   for (int64_t at = 0; at < batches * m * n; ++at) {
     const int64_t batch = at / (m * n);
@@ -161,7 +163,8 @@ void ExpectNear(const TensorView& actual, const std::vector<Sum>& expected) {
       ASSERT_EQ(values[i], value) << "at " << i;
     } else {
       // Far too tight for an operand that had been rounded to 16 bits.
-      ASSERT_NEAR(values[i], value, 2e-6 * magnitude + rounding * std::abs(value))
+      ASSERT_NEAR(values[i], value,
+                  2e-6 * magnitude + rounding * std::abs(value))
           << "at " << i;
     }
   }
@@ -172,7 +175,8 @@ void ExpectExact(const TensorView& actual, const std::vector<Sum>& expected) {
   ASSERT_EQ(values.size(), expected.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const double sum = expected[i].value;
-    ASSERT_EQ(values[i], actual.type() == DType::kBfloat16 ? RoundedToBfloat16(sum) : sum)
+    ASSERT_EQ(values[i],
+              actual.type() == DType::kBfloat16 ? RoundedToBfloat16(sum) : sum)
         << "at " << i;
   }
 }

@@ -35,17 +35,22 @@ TensorView Repeated(DType type, const Shape& shape) {
 }
 
 TEST(NmPackTest, EncodesAllSixPatternsWithTheFirstGroupLowest) {
-  const OwnedTensor mask = Mask("1100010100111001" "1010011010100110", {2, 1, 16});
+  const OwnedTensor mask = Mask(
+      "1100010100111001"
+      "1010011010100110",
+      {2, 1, 16});
   const OwnedTensor metadata = NmPack(mask.view()).value();
   EXPECT_THAT(metadata.shape(), ElementsAre(2, 1, 1));
   EXPECT_THAT(metadata.values<uint16_t>(), ElementsAre(0xCED4, 0x9898));
 
   const TensorView backwards(&mask.values<bool>().back(), {32}, {-1});
-  EXPECT_THAT(NmPack(backwards)->values<uint16_t>(), ElementsAre(0xD9D9, 0xE84C));
+  EXPECT_THAT(NmPack(backwards)->values<uint16_t>(),
+              ElementsAre(0xD9D9, 0xE84C));
 }
 
 TEST(NmPackTest, RefusesOtherTypesAndShapes) {
-  EXPECT_THAT(NmPack(Repeated(DType::kInt8, {16})), FailsWith("Mask should be bool"));
+  EXPECT_THAT(NmPack(Repeated(DType::kInt8, {16})),
+              FailsWith("Mask should be bool"));
   for (const Shape& shape : {Shape{8}, Shape{16, 24}, Shape{}}) {
     EXPECT_THAT(NmPack(Repeated(DType::kBool, shape)),
                 FailsWith("Inner dimension size should be divisible by 16"));
@@ -59,18 +64,23 @@ TEST(NmPackTest, SaysWhereAGroupDoesNotKeepTwo) {
     const int count = __builtin_popcount(bits);
     if (count == 2) continue;
     const OwnedTensor mask = Make(DType::kBool, {2, 3, 32}, [&](int64_t i) {
-      return i / 4 == (5 * 32 + 20) / 4 ? bits >> i % 4 & 1 : i % 2 == 0 ? 1 : 0;
+      return i / 4 == (5 * 32 + 20) / 4 ? bits >> i % 4 & 1
+             : i % 2 == 0               ? 1
+                                        : 0;
     });
     EXPECT_THAT(NmPack(mask.view()),
                 FailsWith("Mask is not 2:4 at [1, 2, 20]: the four values from "
-                          "there keep " + std::to_string(count)));
+                          "there keep " +
+                          std::to_string(count)));
   }
 }
 
 // A valid call, until a test spoils it.
 struct Call {
   Call() { options.dimension_numbers = {{2}, {1}, {0}, {0}}; }
-  absl::Status Run() const { return NmSpmm(lhs, rhs, metadata, options).status(); }
+  absl::Status Run() const {
+    return NmSpmm(lhs, rhs, metadata, options).status();
+  }
 
   TensorView lhs = Repeated(DType::kBfloat16, {2, 64, 64});
   TensorView rhs = Repeated(DType::kBfloat16, {2, 128, 32});
@@ -78,7 +88,9 @@ struct Call {
   NmSpmmOptions options;
 };
 
-void Retype(TensorView& x, DType type) { x = {type, x.data(), x.shape(), x.strides()}; }
+void Retype(TensorView& x, DType type) {
+  x = {type, x.data(), x.shape(), x.strides()};
+}
 
 void Resize(TensorView& x, int axis, int64_t size) {
   Shape shape(x.shape().begin(), x.shape().end());
@@ -92,14 +104,21 @@ using Fault = std::pair<const char*, std::function<void(Call&)>>;
 std::vector<Fault> Faults() {
   static constexpr uint16_t kZero = 0;
   return {
-      {"Unsupported lhs input type: int64", [](Call& c) { Retype(c.lhs, DType::kInt64); }},
-      {"Unsupported rhs input type: int64", [](Call& c) { Retype(c.rhs, DType::kInt64); }},
+      {"Unsupported lhs input type: int64",
+       [](Call& c) { Retype(c.lhs, DType::kInt64); }},
+      {"Unsupported rhs input type: int64",
+       [](Call& c) { Retype(c.rhs, DType::kInt64); }},
       {"Unsupported output type: int64",
        [](Call& c) { c.options.output_type = DType::kInt64; }},
       {"Only single contracting dimension is supported",
-       [](Call& c) { c.options.dimension_numbers = {{0, 2}, {0, 1}, {}, {}}; }},
+       [](Call& c) {
+         c.options.dimension_numbers = {{0, 2}, {0, 1}, {}, {}};
+       }},
       {"Incorrect dimension numbers for lhs",
-       [](Call& c) { c.options.dimension_numbers.lhs_batch = {2}; c.options.dimension_numbers.lhs_contracting = {2}; }},
+       [](Call& c) {
+         c.options.dimension_numbers.lhs_batch = {2};
+         c.options.dimension_numbers.lhs_contracting = {2};
+       }},
       {"Incorrect dimension numbers for rhs",
        [](Call& c) { c.options.dimension_numbers.rhs_batch = {1}; }},
       {"Only single non-contracting dimension is supported",
@@ -107,19 +126,27 @@ std::vector<Fault> Faults() {
          c.options.dimension_numbers.lhs_batch = {};
          c.options.dimension_numbers.rhs_batch = {};
        }},
-      {"Batch dimension sizes do not match", [](Call& c) { Resize(c.rhs, 0, 1); }},
-      {"Metadata must be uint16", [](Call& c) { Retype(c.metadata, DType::kUint8); }},
+      {"Batch dimension sizes do not match",
+       [](Call& c) { Resize(c.rhs, 0, 1); }},
+      {"Metadata must be uint16",
+       [](Call& c) { Retype(c.metadata, DType::kUint8); }},
       {"Contracting dimension must be the minor one",
        [](Call& c) { c.options.dimension_numbers.lhs_contracting = {1}; }},
       {"Metadata shape must match the operand shape",
-       [](Call& c) { Resize(c.metadata, 0, 1); Resize(c.metadata, 1, 128); }},
-      {"Metadata must be exactly 8 times less than the contracting dimension for "
+       [](Call& c) {
+         Resize(c.metadata, 0, 1);
+         Resize(c.metadata, 1, 128);
+       }},
+      {"Metadata must be exactly 8 times less than the contracting dimension "
+       "for "
        "2:4 structured sparsity",
        [](Call& c) { Resize(c.metadata, 2, 16); }},
       {"Contracting dimension sizes should have 2:4 ratio",
        [](Call& c) { Resize(c.rhs, 1, 256); }},
       {"Metadata is not 2:4 at [0, 0, 0]",
-       [](Call& c) { c.metadata = {&kZero, {2, 64, 8}, {0, 0, 0}}; }},
+       [](Call& c) {
+         c.metadata = {&kZero, {2, 64, 8}, {0, 0, 0}};
+       }},
   };
 }
 
@@ -173,7 +200,8 @@ TEST(NmSpmmChecksTest, SaysWhereMetadataHasOneOfTheTenOtherNibbles) {
     words[(64 + 5) * 8 + 7] = 0xC0D4 | nibble << 8;
     Call call;
     call.metadata = {words.data(), {2, 64, 8}};
-    EXPECT_THAT(call.Run(), FailsWith("Metadata is not 2:4 at [1, 5, 7]: group 2"));
+    EXPECT_THAT(call.Run(),
+                FailsWith("Metadata is not 2:4 at [1, 5, 7]: group 2"));
   }
 }
 
@@ -190,9 +218,11 @@ TEST(NmSpmmChecksTest, RefusesSizesPastTheLimits) {
   EXPECT_THAT(status((1 << 22) + 1, 16, 1), FailsWith("Too many rows"));
   EXPECT_THAT(status(1, (1 << 22) + 16, 1), FailsWith("the limit is 262144"));
   EXPECT_THAT(status(0, int64_t{1} << 62, 0), FailsWith("the limit is 262144"));
-  EXPECT_THAT(status((1 << 16) + 1, 1 << 16, 1), FailsWith("the limit is 268435456"));
+  EXPECT_THAT(status((1 << 16) + 1, 1 << 16, 1),
+              FailsWith("the limit is 268435456"));
   EXPECT_THAT(status(1 << 16, 16, 1 << 16), FailsWith("4294967296 bytes"));
-  EXPECT_THAT(status(1 << 22, 16, int64_t{1} << 58), FailsWith("4294967296 bytes"));
+  EXPECT_THAT(status(1 << 22, 16, int64_t{1} << 58),
+              FailsWith("4294967296 bytes"));
   for (const int threads : {0, 1025}) {
     Call call;
     call.options.threads = threads;
@@ -223,7 +253,8 @@ TEST(NmMatrixChecksTest, RefusesWhatDoesNotFit) {
   EXPECT_THAT(NmMatrix::Create(values, {&zero, {5, 2}, {0, 0}}),
               FailsWith("is not 2:4 at [0, 0]"));
 
-  NmMatrix matrix = NmMatrix::Create(values, metadata, {{}, DType::kInt16}).value();
+  NmMatrix matrix =
+      NmMatrix::Create(values, metadata, {{}, DType::kInt16}).value();
   const TensorView x = Repeated(DType::kInt16, {32, 2});
   float y[10];
   EXPECT_THAT(matrix.Multiply(x, {y, {5, 2}}), IsOk());
@@ -231,7 +262,8 @@ TEST(NmMatrixChecksTest, RefusesWhatDoesNotFit) {
               FailsWith("The matrix was made for int16"));
   EXPECT_THAT(matrix.Multiply(x, {DType::kInt32, y, {5, 2}}),
               FailsWith("Unsupported output type: int32"));
-  EXPECT_THAT(matrix.Multiply(x, {y, {10}}), FailsWith("[10] should be [5, 2]"));
+  EXPECT_THAT(matrix.Multiply(x, {y, {10}}),
+              FailsWith("[10] should be [5, 2]"));
   for (const Shape& shape : {Shape{}, Shape{16, 2}, Shape{32, 2, 1}}) {
     EXPECT_THAT(matrix.Multiply(Repeated(DType::kInt16, shape), {y, {5, 2}}),
                 FailsWith("for a matrix of [5, 32]"));

@@ -21,7 +21,8 @@ namespace {
 using internal::FailsWith;
 using internal::IsOk;
 
-INSTANTIATE_TEST_SUITE_P(Cpu, NmDeviceTest, testing::Values(Target{Device::kCpu}));
+INSTANTIATE_TEST_SUITE_P(Cpu, NmDeviceTest,
+                         testing::Values(Target{Device::kCpu}));
 
 class NmThreadsTest : public testing::Test {
  protected:
@@ -36,7 +37,8 @@ class NmThreadsTest : public testing::Test {
 
   std::vector<float> Product(NmMatrix& matrix) const {
     std::vector<float> y(size_t{kRows} * kColumns);
-    EXPECT_THAT(matrix.Multiply(x_.view(), {y.data(), {kRows, kColumns}}), IsOk());
+    EXPECT_THAT(matrix.Multiply(x_.view(), {y.data(), {kRows, kColumns}}),
+                IsOk());
     return y;
   }
 
@@ -64,8 +66,9 @@ TEST_F(NmThreadsTest, AnyNumberGivesTheBitsOfOne) {
       // Successive calls sweep the weights in opposite directions.
       EXPECT_EQ(Product(matrix), expected);
       EXPECT_EQ(Product(matrix), expected);
-      const OwnedTensor once =
-          NmSpmm(sparse_.kept.view(), x_.view(), sparse_.metadata.view(), options).value();
+      const OwnedTensor once = NmSpmm(sparse_.kept.view(), x_.view(),
+                                      sparse_.metadata.view(), options)
+                                   .value();
       EXPECT_THAT(once.values<float>(), testing::ElementsAreArray(expected));
     }
   });

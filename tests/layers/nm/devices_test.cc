@@ -29,13 +29,14 @@ using ::testing::ElementsAreArray;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 OwnedTensor Counting(DType type, const Shape& shape, int period) {
-  return Make(type, shape, [&](int64_t i) { return static_cast<double>(i % period); });
+  return Make(type, shape,
+              [&](int64_t i) { return static_cast<double>(i % period); });
 }
 
 Sparse KeepingEvenColumns(OwnedTensor dense) {
   const Shape shape(dense.shape().begin(), dense.shape().end());
-  return {std::move(dense),
-          Make(DType::kBool, shape, [](int64_t i) { return i % 2 == 0 ? 1 : 0; })};
+  return {std::move(dense), Make(DType::kBool, shape,
+                                 [](int64_t i) { return i % 2 == 0 ? 1 : 0; })};
 }
 
 }  // namespace
@@ -54,26 +55,26 @@ void NmDeviceTest::OnTarget(const std::function<void()>& check) {
   csrblocksparse::test::ForEachIsa(check);
 }
 
-void NmDeviceTest::Check(const Sparse& sparse, const TensorView& other, bool on_left,
-             decltype(&ExpectNear) expect) {
-    const int rank = other.rank();
-    Shape batch;
-    for (int axis = 0; axis < rank - 2; ++axis) batch.push_back(axis);
-    options_.dimension_numbers = {{rank - 1}, {rank - 1}, batch, batch};
-    options_.sparse_operand = on_left ? SparseOperand::kLhs : SparseOperand::kRhs;
-    const TensorView& lhs = on_left ? sparse.kept.view() : other;
-    const TensorView& rhs = on_left ? other : sparse.kept.view();
-    Shape shape(lhs.shape().begin(), lhs.shape().end());
-    shape.back() = rhs.shape()[rank - 2];
-    const std::vector<Sum> expected = DenseProduct(sparse, other, on_left);
-    OnTarget([&] {
-      const auto product = NmSpmm(lhs, rhs, sparse.metadata.view(), options_);
-      ASSERT_THAT(product, IsOk());
-      EXPECT_EQ(product->type(), options_.output_type);
-      EXPECT_THAT(product->shape(), ElementsAreArray(shape));
-      expect(product->view(), expected);
-    });
-  }
+void NmDeviceTest::Check(const Sparse& sparse, const TensorView& other,
+                         bool on_left, decltype(&ExpectNear) expect) {
+  const int rank = other.rank();
+  Shape batch;
+  for (int axis = 0; axis < rank - 2; ++axis) batch.push_back(axis);
+  options_.dimension_numbers = {{rank - 1}, {rank - 1}, batch, batch};
+  options_.sparse_operand = on_left ? SparseOperand::kLhs : SparseOperand::kRhs;
+  const TensorView& lhs = on_left ? sparse.kept.view() : other;
+  const TensorView& rhs = on_left ? other : sparse.kept.view();
+  Shape shape(lhs.shape().begin(), lhs.shape().end());
+  shape.back() = rhs.shape()[rank - 2];
+  const std::vector<Sum> expected = DenseProduct(sparse, other, on_left);
+  OnTarget([&] {
+    const auto product = NmSpmm(lhs, rhs, sparse.metadata.view(), options_);
+    ASSERT_THAT(product, IsOk());
+    EXPECT_EQ(product->type(), options_.output_type);
+    EXPECT_THAT(product->shape(), ElementsAreArray(shape));
+    expect(product->view(), expected);
+  });
+}
 
 TEST_P(NmDeviceTest, WholeTilesAreExactOnEitherSideWithOrWithoutABatch) {
   for (int choice = 0; choice < 32; ++choice) {
@@ -89,7 +90,8 @@ TEST_P(NmDeviceTest, WholeTilesAreExactOnEitherSideWithOrWithoutABatch) {
     OwnedTensor other = Counting(DType::kBfloat16, right, 13);
     const bool on_left = (choice & 16) == 0;
     if (!on_left) std::swap(sparse, other);
-    Check(KeepingEvenColumns(std::move(sparse)), other.view(), on_left, ExpectExact);
+    Check(KeepingEvenColumns(std::move(sparse)), other.view(), on_left,
+          ExpectExact);
   }
 }
 
@@ -115,8 +117,8 @@ TEST_P(NmDeviceTest, ByDefaultItIsASparseMatrixTimesADenseOne) {
 TEST_P(NmDeviceTest, EveryPairOfTypesKeepsAllItsBits) {
   for (const DType sparse_type : kInputTypes) {
     for (const DType other_type : kInputTypes) {
-      SCOPED_TRACE(testing::Message()
-                   << DTypeName(sparse_type) << " by " << DTypeName(other_type));
+      SCOPED_TRACE(testing::Message() << DTypeName(sparse_type) << " by "
+                                      << DTypeName(other_type));
       const Sparse sparse = RandomSparse(sparse_type, {67, 80});
       const OwnedTensor other = Random(other_type, {7, 80}, random_);
       for (const DType output_type : {DType::kBfloat16, DType::kFloat32}) {
@@ -132,7 +134,8 @@ TEST_P(NmDeviceTest, Int16IsExactWhicheverTypeHoldsIt) {
   const OwnedTensor other = Counting(DType::kInt8, {3, 32}, 5);
   for (const int largest : {256, 257, 2048, 2049, 32767}) {
     const Sparse sparse(
-        Make(DType::kInt16, {33, 32}, [&](int64_t i) { return i % 7 == 3 ? largest : -1; }),
+        Make(DType::kInt16, {33, 32},
+             [&](int64_t i) { return i % 7 == 3 ? largest : -1; }),
         RandomMask({33, 32}, random_));
     Check(sparse, other.view(), true, ExpectExact);
   }
@@ -144,7 +147,8 @@ TEST_P(NmDeviceTest, RandomMasksAndOddSizes) {
   for (const int rows : {1, 3, 17, 65, 257}) {
     for (const int cols : {16, 48, 272}) {
       for (const int columns : {1, 6, 67}) {
-        SCOPED_TRACE(testing::Message() << rows << "x" << cols << "x" << columns);
+        SCOPED_TRACE(testing::Message()
+                     << rows << "x" << cols << "x" << columns);
         const DType type = kInputTypes[++turn % 4];
         Check(RandomSparse(type, {rows, cols}),
               Random(type, {columns, cols}, random_).view(), turn / 4 % 2 == 0,
@@ -154,14 +158,16 @@ TEST_P(NmDeviceTest, RandomMasksAndOddSizes) {
   }
 }
 
-// Some ISAs give only a large matrix 2:4 tiles. Only a wide one has long indices.
+// Some ISAs give only a large matrix 2:4 tiles. Only a wide one has long
+// indices.
 TEST_P(NmDeviceTest, LargeMatrices) {
   options_.output_type = DType::kFloat32;
-  for (const auto& [type, rows, cols] : {std::tuple(DType::kBfloat16, 1061, 1040),
-                                         std::tuple(DType::kInt16, 549, 1040),
-                                         std::tuple(DType::kFloat16, 3, 65552)}) {
-    Check(RandomSparse(type, {rows, cols}), Random(type, {2, cols}, random_).view(),
-          true, ExpectNear);
+  for (const auto& [type, rows, cols] :
+       {std::tuple(DType::kBfloat16, 1061, 1040),
+        std::tuple(DType::kInt16, 549, 1040),
+        std::tuple(DType::kFloat16, 3, 65552)}) {
+    Check(RandomSparse(type, {rows, cols}),
+          Random(type, {2, cols}, random_).view(), true, ExpectNear);
   }
 }
 
@@ -215,7 +221,8 @@ TEST_P(NmDeviceTest, EmptyAxesGiveAnEmptyResultOrZeros) {
 TEST_P(NmDeviceTest, OnlyKeptWeightsMeetAnInfinityOrANaN) {
   const Shape shape = {70, 48};
   for (const DType type : {DType::kBfloat16, DType::kFloat16}) {
-    // Column 0 is finite. The others have one, two or three values that are not.
+    // Column 0 is finite. The others have one, two or three values that are
+    // not.
     const OwnedTensor other = Make(type, {4, 48}, [](int64_t i) -> double {
       const int64_t column = i / 48;
       if (column > 0 && i % 48 == 5) return kInfinity;
@@ -240,10 +247,9 @@ TEST_P(NmDeviceTest, AMatrixOutlivesItsArraysAndTakesAnyInput) {
   for (const DType type : kInputTypes) {
     const Sparse sparse = RandomSparse(type, {37, 48});
     OnTarget([&] {
-      std::optional<OwnedTensor> copy =
-          Make(type, {37, 24}, [kept = Values(sparse.kept.view())](int64_t i) {
-            return kept[i];
-          });
+      std::optional<OwnedTensor> copy = Make(
+          type, {37, 24},
+          [kept = Values(sparse.kept.view())](int64_t i) { return kept[i]; });
       auto matrix = NmMatrix::Create(copy->view(), sparse.metadata.view(),
                                      {options_, std::nullopt});
       copy.reset();

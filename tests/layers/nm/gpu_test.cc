@@ -26,7 +26,8 @@ INSTANTIATE_TEST_SUITE_P(Hardware, NmDeviceTest,
 
 absl::Status MultiplyOnGpu(DType sparse_type, DType other_type) {
   std::mt19937 random(1);
-  const Sparse sparse(Random(sparse_type, {3, 16}, random), RandomMask({3, 16}, random));
+  const Sparse sparse(Random(sparse_type, {3, 16}, random),
+                      RandomMask({3, 16}, random));
   NmSpmmOptions options;
   options.device = Device::kCuda;
   return NmSpmm(sparse.kept.view(), Random(other_type, {16, 2}, random).view(),

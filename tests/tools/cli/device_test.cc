@@ -51,16 +51,16 @@ class DeviceFlagTest : public testing::Test {
 
   EmulatedGpu gpu_;
   const TempFolder folder_;
-  const std::string model_ = folder_.Write("m.smm", "");
-  const std::string input_ = folder_.Write("x.npy", "");
-  const std::string output_ = folder_.Write("y.npy", "");
+  const std::string model_ = folder_.Write("m.smm", std::string());
+  const std::string input_ = folder_.Write("x.npy", std::string());
+  const std::string output_ = folder_.Write("y.npy", std::string());
 };
 
 TEST_F(DeviceFlagTest, RunWritesWhatItDoesOnTheCpu) {
   RunOn("cpu");
   EXPECT_EQ(gpu_.calls(), 0);
   const auto expected = ReadFile(output_, 1 << 20).value();
-  folder_.Write("y.npy", "");
+  folder_.Write("y.npy", std::string());
   RunOn("cuda");
   EXPECT_FALSE(gpu_.plans().empty());
   EXPECT_EQ(ReadFile(output_, 1 << 20).value(), expected);

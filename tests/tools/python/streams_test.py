@@ -84,6 +84,18 @@ def test_state_is_carried_between_calls(model, expected):
     assert_array_equal(np.concatenate(parts), expected)
 
 
+@pytest.mark.parametrize("start", [sm.Model.stream, sm.Model.batch])
+def test_cuda_never_falls_back_to_the_cpu(model, start, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(ValueError, match="--block 2:4 and --dtype"):
+        start(model, 1, device="cuda")
+    with pytest.raises(ValueError, match="not 'gpu'"):
+        start(model, 1, device="gpu")
+    two_four = model_of(uniform(32, 32), block="2:4", dtype="bfloat16")
+    with pytest.raises(RuntimeError, match="CUDA"):
+        start(two_four, 1, device="cuda")
+
+
 @pytest.mark.parametrize("threads", [0, -1, 5000])
 def test_a_bad_number_of_threads(model, threads):
     with pytest.raises(ValueError, match=f"threads, not {threads}"):

@@ -159,7 +159,8 @@ Elements Pick(const Elements& source, const Offsets& offsets, Element fill) {
   Element* next = picked.data();
   for (const int64_t start : starts) {
     for (const int64_t offset : offsets.back()) {
-      if (start != kOutside && offset != kOutside) *next = source[start + offset];
+      if (start != kOutside && offset != kOutside)
+        *next = source[start + offset];
       ++next;
     }
   }

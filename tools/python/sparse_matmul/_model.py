@@ -3,6 +3,7 @@
 from operator import index
 
 from . import _core
+from ._devices import Device, is_cuda
 from ._ports import Port, total_size
 from ._streams import Stream, StreamBatch
 from ._text import StrPath, decode_name, encode_path
@@ -41,23 +42,29 @@ class Model:
         """The length of a saved state."""
         return self._core.state_size
 
-    def stream(self, threads: int = 1, *, exact_threads: bool = False) -> Stream:
+    def stream(self, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu") -> Stream:
         """Starts a run of the model, from its initial state.
 
         Args:
             threads: The most that a step may use, the caller's included. A model
                 too small to gain, or a process with fewer CPUs, uses fewer.
             exact_threads: Uses all of them, even where that is slower.
+            device: "cuda" runs the float16, bfloat16 and int8 2:4 products on a
+                GPU, and the rest on the CPU.
+
+        Raises:
+            ValueError: An argument is out of range, or "cuda" has nothing to run.
+            RuntimeError: The GPU is missing or failed. A step may raise this too.
         """
-        core = self._core.new_stream(index(threads), bool(exact_threads))
+        core = self._core.new_stream(index(threads), bool(exact_threads), is_cuda(device))
         return Stream(core, self._inputs, self._outputs, self.state_size)
 
     def batch(
-        self, streams: int, threads: int = 1, *, exact_threads: bool = False
+        self, streams: int, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu"
     ) -> StreamBatch:
         """Starts several runs that step together. The rest is as for `stream`."""
         streams = index(streams)
-        core = self._core.new_batch(streams, index(threads), bool(exact_threads))
+        core = self._core.new_batch(streams, index(threads), bool(exact_threads), is_cuda(device))
         return StreamBatch(core, streams, self._inputs, self._outputs, self.state_size)
 
     def __repr__(self) -> str:

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from operator import index
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._devices import Device, is_cuda
 from ._dtypes import name_of, to_dtype, to_tensor
-
-Device: TypeAlias = Literal["cpu", "cuda"]
 
 _INPUT_TYPES = ("int8", "int16", "float16", "bfloat16")
 _OUTPUT_TYPES = ("bfloat16", "float32")
@@ -79,7 +78,7 @@ def nm_spmm(
         _to_axes(dimension_numbers),
         bool(sparse_operand_idx),
         output_type,
-        _is_cuda(device),
+        is_cuda(device),
         _check_threads(threads),
     )
 
@@ -117,7 +116,7 @@ class NmMatrix:
             kept,
             _to_exactly(metadata, "metadata", np.uint16),
             input_type,
-            _is_cuda(device),
+            is_cuda(device),
             _check_threads(threads),
             bool(exact_threads),
         )
@@ -196,12 +195,6 @@ def _to_axes(numbers: Sequence[Sequence[Sequence[int]]]) -> list[list[int]]:
             "dimension_numbers must be ((lhs contracting, rhs contracting), (lhs "
             f"batch, rhs batch)), each a sequence of axes, not {numbers!r}"
         ) from None
-
-
-def _is_cuda(device: str) -> bool:
-    if device not in ("cpu", "cuda"):
-        raise ValueError(f'device must be "cpu" or "cuda", not {device!r}')
-    return device == "cuda"
 
 
 def _check_threads(threads: int) -> int:

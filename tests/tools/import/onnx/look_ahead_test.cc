@@ -139,7 +139,8 @@ TEST(LookAheadTest, ItsRulesGiveTheShapesThatTheOperatorsDo) {
     const std::optional<Evaluation> done = Evaluated(file, inputs, nullptr);
     if (!done) continue;
     std::map<std::string, Tensor> tensors;
-    for (size_t i = 0; i < names.size(); ++i) tensors[names[i]] = done->outputs[i];
+    for (size_t i = 0; i < names.size(); ++i)
+      tensors[names[i]] = done->outputs[i];
     for (const FileNode& node : file.graph.nodes) {
       checked += CheckRule(node, file.opset, tensors) ? 1 : 0;
     }
