@@ -56,7 +56,7 @@ def draw(lab: Lab) -> None:
     found: dict[str, list[Window]] = {how: [] for how in TITLES}
     for _ in range(ROUNDS):
         for how, all_windows in found.items():
-            all_windows += windows(lab.run("layer_trace", how))
+            all_windows.extend(windows(lab.run("layer_trace", how)))
     medians = {
         how: sorted(some, key=lambda window: window.length)[len(some) // 2]
         for how, some in found.items()

@@ -66,7 +66,9 @@ def test_no_float_operations_are_fused(ours):
 
 
 def test_no_kernel_spills(code):
-    assert [key for key, body in code.items() if re.search(r"\b(LDL|STL)\b", body)] == []
+    assert [
+        key for key, body in code.items() if re.search(r"\b(LDL|STL)\b", body)
+    ] == []
     for key, usage in dump("--dump-resource-usage").items():
         assert re.search(r"STACK:0 .*LOCAL:0 ", usage), key
 

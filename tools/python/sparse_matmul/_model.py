@@ -42,7 +42,9 @@ class Model:
         """The length of a saved state."""
         return self._core.state_size
 
-    def stream(self, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu") -> Stream:
+    def stream(
+        self, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu"
+    ) -> Stream:
         """Starts a run of the model, from its initial state.
 
         Args:
@@ -56,15 +58,24 @@ class Model:
             ValueError: An argument is out of range, or "cuda" has nothing to run.
             RuntimeError: The GPU is missing or failed. A step may raise this too.
         """
-        core = self._core.new_stream(index(threads), bool(exact_threads), is_cuda(device))
+        core = self._core.new_stream(
+            index(threads), bool(exact_threads), is_cuda(device)
+        )
         return Stream(core, self._inputs, self._outputs, self.state_size)
 
     def batch(
-        self, streams: int, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu"
+        self,
+        streams: int,
+        threads: int = 1,
+        *,
+        exact_threads: bool = False,
+        device: Device = "cpu",
     ) -> StreamBatch:
         """Starts several runs that step together. The rest is as for `stream`."""
         streams = index(streams)
-        core = self._core.new_batch(streams, index(threads), bool(exact_threads), is_cuda(device))
+        core = self._core.new_batch(
+            streams, index(threads), bool(exact_threads), is_cuda(device)
+        )
         return StreamBatch(core, streams, self._inputs, self._outputs, self.state_size)
 
     def __repr__(self) -> str:
