@@ -14,6 +14,7 @@
 #include "layers/model/model_file.h"
 #include "layers/model/offload.h"
 #include "layers/model/plan.h"
+#include "layers/model/port_info.h"
 #include "layers/model/sharing.h"
 #include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
@@ -25,8 +26,8 @@ class LoadedModel {
  public:
   explicit LoadedModel(Graph graph)
       : graph_(std::make_shared<Graph>(std::move(graph))),
-        inputs_(Describe(graph_->inputs)),
-        outputs_(Describe(graph_->outputs)) {}
+        inputs_(InfoOf(*graph_, graph_->inputs)),
+        outputs_(InfoOf(*graph_, graph_->outputs)) {}
 
   const Graph& graph() const { return *graph_; }
   absl::Span<const PortInfo> inputs() const { return inputs_; }
@@ -49,17 +50,6 @@ class LoadedModel {
   }
 
  private:
-  std::vector<PortInfo> Describe(const std::vector<Port>& ports) const {
-    std::vector<PortInfo> infos;
-    infos.reserve(ports.size());
-    int offset = 0;
-    for (const Port& port : ports) {
-      infos.push_back({port.name, graph_->value_sizes[port.value], offset});
-      offset += infos.back().size;
-    }
-    return infos;
-  }
-
   const std::shared_ptr<const Graph> graph_;
   const std::vector<PortInfo> inputs_;
   const std::vector<PortInfo> outputs_;

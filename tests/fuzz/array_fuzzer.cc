@@ -51,7 +51,8 @@ Model ModelOfTwoInputs() {
 
 void ReadInputs(const Bytes& file) {
   static const auto* const kModel = new Model(ModelOfTwoInputs());
-  const auto sequence = ReadSequence(WriteScratch("inputs", file), *kModel);
+  const auto sequence =
+      ReadSequence(WriteScratch("inputs", file), kModel->inputs());
   if (!sequence.ok()) return;
   Require(
       sequence->values.size() == 3 * static_cast<size_t>(sequence->shape[0]),

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "layers/errors.h"
 #include "layers/model/model_file.h"
+#include "layers/model/port_info.h"
 #include "layers/status_macros.h"
 #include "tools/cli/c_array.h"
 #include "tools/cli/comparison.h"
@@ -21,13 +22,12 @@ namespace {
 
 absl::StatusOr<Array> ReadCalibration(const ConvertOptions& options,
                                       const Graph& graph) {
-  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file, SerializeModel(graph));
-  SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
+  const std::vector<PortInfo> inputs = InfoOf(graph, graph.inputs);
   const std::string& data = *options.calibration;
   if (options.calibration_in_memory.has_value())
-    return InContext(data, ToSequence(*options.calibration_in_memory, model));
+    return InContext(data, ToSequence(*options.calibration_in_memory, inputs));
   SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, {data}));
-  return ReadSequence(data, model);
+  return ReadSequence(data, inputs);
 }
 
 // Leaves any calibration steps in `inputs`.

@@ -76,14 +76,14 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
 
 absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
   SM_ASSIGN_OR_RETURN(const Array input,
-                      ReadSequence(options.input, subject.model));
+                      ReadSequence(options.input, subject.model.inputs()));
   SM_ASSIGN_OR_RETURN(
       Stream stream,
       InContext(options.model, subject.stepped.NewStream(options.stream)));
   SM_ASSIGN_OR_RETURN(
       const Array output,
       InContext(options.input, RunSteps(subject, input, stream)));
-  return WriteSequence(options.output, subject.model, output);
+  return WriteSequence(options.output, subject.model.outputs(), output);
 }
 
 absl::StatusOr<Model> ModelOf(const Graph& graph) {

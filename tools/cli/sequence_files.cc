@@ -26,7 +26,9 @@
 namespace sparse_matmul::internal {
 namespace {
 
-using Ports = absl::Span<const PortInfo>;
+int WidthOf(Ports ports) {
+  return ports.empty() ? 0 : ports.back().offset + ports.back().size;
+}
 
 // The shape with each step's axes flattened into `width` values.
 absl::StatusOr<std::vector<int64_t>> ShapeInSteps(
@@ -81,8 +83,7 @@ absl::Status CheckNames(const NamedArrays& arrays, Ports ports) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Array> Interleave(NamedArrays arrays, const Model& model) {
-  const Ports ports = model.inputs();
+absl::StatusOr<Array> Interleave(NamedArrays arrays, Ports ports) {
   SM_RETURN_IF_ERROR(CheckNames(arrays, ports));
   std::vector<Array> parts;
   for (const PortInfo& port : ports) {
@@ -102,8 +103,8 @@ absl::StatusOr<Array> Interleave(NamedArrays arrays, const Model& model) {
     }
   }
   const int64_t steps = parts[0].shape[0];
-  Array sequence{{steps, model.input_size()}, {}};
-  sequence.values.reserve(steps * model.input_size());
+  Array sequence{{steps, WidthOf(ports)}, {}};
+  sequence.values.reserve(steps * WidthOf(ports));
   for (int64_t step = 0; step < steps; ++step) {
     for (const Array& part : parts) {
       const float* row = &part.values[step * part.shape[1]];
@@ -114,13 +115,13 @@ absl::StatusOr<Array> Interleave(NamedArrays arrays, const Model& model) {
 }
 
 absl::StatusOr<Array> ParseSequence(absl::Span<const uint8_t> file,
-                                    const Model& model) {
+                                    Ports inputs) {
   if (file.size() >= 2 && file[0] == 'P' && file[1] == 'K') {
     SM_ASSIGN_OR_RETURN(NamedArrays arrays, ParseNpz(file));
-    return Interleave(std::move(arrays), model);
+    return Interleave(std::move(arrays), inputs);
   }
   SM_ASSIGN_OR_RETURN(Array array, ParseNpy(file));
-  return ToSteps(std::move(array), model.input_size());
+  return ToSteps(std::move(array), WidthOf(inputs));
 }
 
 Array ColumnsOf(const Array& sequence, const PortInfo& port) {
@@ -135,25 +136,24 @@ Array ColumnsOf(const Array& sequence, const PortInfo& port) {
 
 }  // namespace
 
-absl::StatusOr<Array> ReadSequence(const std::string& path,
-                                   const Model& model) {
+absl::StatusOr<Array> ReadSequence(const std::string& path, Ports inputs) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(path, kMaxArrayBytes));
-  return InContext(path, ParseSequence(file, model));
+  return InContext(path, ParseSequence(file, inputs));
 }
 
-absl::StatusOr<Array> ToSequence(Arrays arrays, const Model& model) {
+absl::StatusOr<Array> ToSequence(Arrays arrays, Ports inputs) {
   if (auto* array = std::get_if<Array>(&arrays))
-    return ToSteps(std::move(*array), model.input_size());
-  return Interleave(std::get<NamedArrays>(std::move(arrays)), model);
+    return ToSteps(std::move(*array), WidthOf(inputs));
+  return Interleave(std::get<NamedArrays>(std::move(arrays)), inputs);
 }
 
-absl::Status WriteSequence(const std::string& path, const Model& model,
+absl::Status WriteSequence(const std::string& path, Ports outputs,
                            const Array& sequence) {
   if (!absl::EndsWith(path, ".npz"))
     return WriteFile(path, SerializeNpy(sequence));
   std::vector<std::pair<std::string, Array>> arrays;
-  for (const PortInfo& port : model.outputs())
+  for (const PortInfo& port : outputs)
     arrays.emplace_back(port.name, ColumnsOf(sequence, port));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       InContext(path, SerializeNpz(arrays)));

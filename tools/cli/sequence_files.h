@@ -9,23 +9,26 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "sparse_matmul/model.h"
 #include "tools/import/array.h"
 #include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
 
+using Ports = absl::Span<const PortInfo>;
+
 // All take and give [steps, values] arrays with the ports end to end.
 
-// Reads the model's inputs from either kind of file, and requires finite
+// Reads a model's inputs from either kind of file, and requires finite
 // values. An error starts with `path`.
-absl::StatusOr<Array> ReadSequence(const std::string& path, const Model& model);
+absl::StatusOr<Array> ReadSequence(const std::string& path, Ports inputs);
 
 // The same, from what such a file would hold. An error has only the cause.
-absl::StatusOr<Array> ToSequence(Arrays arrays, const Model& model);
+absl::StatusOr<Array> ToSequence(Arrays arrays, Ports inputs);
 
 // Writes its outputs to a .npz if `path` ends so, and otherwise to a .npy.
-absl::Status WriteSequence(const std::string& path, const Model& model,
+absl::Status WriteSequence(const std::string& path, Ports outputs,
                            const Array& sequence);
 
 }  // namespace sparse_matmul::internal

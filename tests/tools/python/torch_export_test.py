@@ -2,10 +2,8 @@
 
 import copy
 import json
-import warnings
 from pathlib import Path
 
-import numpy as np
 import pytest
 from driver import BLOCKS, snr_db, succeed
 
@@ -15,46 +13,25 @@ pytest.importorskip("onnx", reason="PyTorch's exporter needs onnx, which is miss
 import torch
 from sparse_matmul.torch import Pruner, export
 from torch import nn
-from torch.nn import functional
 from torch.nn.utils import parametrizations, prune
+from torch_samples import (
+    INPUTS,
+    UNITS,
+    echo_canceller,
+    exported,
+    module,
+    sequence_model,
+    stateful_model,
+)
 
 import sparse_matmul as sm
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [
+    pytest.mark.filterwarnings("error"),
+    pytest.mark.usefixtures("seeded_torch"),
+]
 
-INPUTS, UNITS, STEPS = 6, 9, 40
-
-
-@pytest.fixture(autouse=True)
-def _repeatable():
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-
-
-def module(forward, **layers):
-    """An nn.Module with these layers, and this function as its `forward`."""
-    result = type("Module", (nn.Module,), {"forward": forward})()
-    for name, layer in layers.items():
-        result.add_module(name, layer)
-    return result
-
-
-def sequence_model(rnn):
-    head = nn.Linear(rnn.hidden_size, rnn.input_size)
-    return module(lambda m, x: m.head(m.rnn(x)[0]), rnn=rnn, head=head)
-
-
-def stateful_model(rnn):
-    def forward(self, x, state=None):
-        y, state = self.rnn(x, state)
-        return self.head(y), state
-
-    return module(forward, rnn=rnn, head=nn.Linear(UNITS, 4))
-
-
-def exported(model, example, **options):
-    export(model, example, "m.smm", **{"dtype": "float32", "quiet": True} | options)
-    return sm.load("m.smm")
+STEPS = 40
 
 
 def assert_streams(model, rows, expected, least_db=90):
@@ -243,16 +220,6 @@ def test_a_side_input_is_not_taken_for_state():
     assert (names(result.inputs), result.state_size) == (["mic", "far"], 4)
 
 
-def echo_canceller():
-    def forward(self, mic, ref, h):
-        y, h = self.rnn(torch.cat([mic, ref], dim=2), h)
-        mask = self.head(y).sigmoid()
-        return mic * mask, mask, h
-
-    rnn = nn.GRU(2 * INPUTS, UNITS, batch_first=True)
-    return module(forward, rnn=rnn, head=nn.Linear(UNITS, INPUTS))
-
-
 def test_an_output_of_its_shape_does_not_make_an_input_state(capsys):
     model, h = echo_canceller(), torch.zeros(1, 1, UNITS)
     result = exported(model, (*torch.randn(2, 1, 1, INPUTS), h), quiet=False)
@@ -437,63 +404,6 @@ def test_options_reach_the_converter(capsys):
     assert "\nrnn/GRU.recurrent " in report
 
 
-def test_calibration_takes_the_rows_that_a_stream_would():
-    model = stateful_model(nn.GRU(32, UNITS))
-    example = torch.zeros(1, 1, 32), torch.zeros(1, 1, UNITS)
-    x = torch.randn(400, 2) @ torch.randn(2, 32)  # Few weights suffice for this.
-    expected = model(x[300:])[0].detach().numpy()
-
-    def snr(**options):
-        result = exported(model, example, sparsity=0.4, block="1x4", **options)
-        return snr_db(expected, result.stream().run(x[300:].numpy()))
-
-    with pytest.warns(sm.AccuracyWarning):
-        by_magnitude = snr()
-    assert snr(calibrate=x[:300]) > by_magnitude + 10
-
-
-def calibrated(model, example, data):
-    with warnings.catch_warnings(action="ignore", category=sm.AccuracyWarning):
-        exported(model, example, sparsity=0.5, block="1x1", calibrate=data)
-    return Path("m.smm").read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("make", "shape", "axes"),
-    [
-        (lambda: nn.GRU(INPUTS, 8, batch_first=True), (1, 5, INPUTS), (0, 1, 2)),
-        (lambda: nn.GRU(INPUTS, 8), (5, 2, INPUTS), (1, 0, 2)),
-        (lambda: nn.Conv1d(INPUTS, 8, 3), (1, INPUTS, 5), (0, 2, 1)),
-        (lambda: nn.Linear(INPUTS, 8), (2, 5, INPUTS), (0, 1, 2)),
-    ],
-)
-def test_calibration_shaped_like_the_example(make, shape, axes):
-    model, example, clips = make(), torch.randn(shape), torch.randn(3, 50, INPUTS)
-    expected = calibrated(model, example, clips.flatten(0, 1))
-    assert calibrated(model, example, clips.permute(axes)) == expected
-
-
-def test_calibration_of_several_inputs():
-    model, h = echo_canceller(), torch.zeros(1, 1, UNITS)
-    example = *torch.randn(2, 1, 1, INPUTS), h
-    mic, ref = torch.randn(2, 3, 50, INPUTS)
-    expected = calibrated(model, example, torch.cat([mic, ref], dim=2).flatten(0, 1))
-    for data in (mic, ref), (mic, ref, h), {"ref": ref.numpy(), "mic": mic}:
-        assert calibrated(model, example, data) == expected
-    with pytest.raises(ValueError, match=r"one array for each of \['mic', 'ref'\]"):
-        calibrated(model, example, (mic,))
-    with pytest.raises(ValueError, match="calibrate"):
-        calibrated(model, example, (mic, ref[:, :40]))
-
-
-def test_calibration_repeats_an_input_that_has_no_time_axis():
-    model = module(lambda m, x, gain: m.rnn(x * gain)[0], rnn=nn.GRU(INPUTS, 8))
-    example = torch.randn(5, INPUTS), torch.ones(INPUTS)
-    x, gain = torch.randn(150, INPUTS), torch.rand(INPUTS)
-    expected = calibrated(model, example, torch.cat([x, gain.expand_as(x)], dim=1))
-    assert calibrated(model, example, (x, gain)) == expected
-
-
 def test_keep_diagonal_needs_no_sparsity():
     layer = nn.Linear(64, 64)
     Pruner(layer, density=0.25, end=0, keep_diagonal=True)
@@ -505,69 +415,3 @@ def test_layers_have_the_modules_own_names():
     model = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Sequential(nn.Linear(4, 4)))
     exported(model, torch.randn(2, 4))
     assert [x["name"] for x in stored_layers()] == ["0/Gemm", "2/2.0/Gemm"]
-
-
-UNREACHABLE = {"calibrate": np.eye(400, INPUTS), "min_snr": 130}
-
-
-def remembers(self, x):
-    y, self.h = self.rnn(x, getattr(self, "h", None))
-    return y
-
-
-def branches(self, x):
-    y = self.rnn(x)[0]
-    return y if len(x) < 12 else -y
-
-
-def around_gru(forward):
-    return lambda: module(forward, rnn=nn.GRU(INPUTS, UNITS))
-
-
-@pytest.mark.parametrize(
-    ("make", "options", "message"),
-    [
-        (lambda: nn.GRU(INPUTS, 2, bidirectional=True), {}, "module is bidirectional"),
-        (lambda: sequence_model(nn.LSTM(INPUTS, 4, proj_size=2)), {}, "'rnn' has a pr"),
-        (lambda: nn.GRU(INPUTS + 1, 2), {}, "fails on the example: input.size"),
-        (lambda: nn.GRU(INPUTS, 2), {"time_axis": 3}, "time_axis is 3"),
-        (lambda: nn.GRU(INPUTS, 2), {"time_axis": 2}, "when that axis"),
-        (lambda: nn.GRU(INPUTS, 2), {"time_axis": "last"}, "not a number"),
-        (lambda: nn.GRU(INPUTS, 2), {"state": {"h": "output.1"}}, "state names 'h'"),
-        (lambda: nn.GRU(INPUTS, 2), {"dtype": "int4"}, "int4"),
-        (lambda: nn.GRU(INPUTS, 2), {"sparsity": 90}, "below 1"),
-        (lambda: nn.GRU(INPUTS, 2), UNREACHABLE, "the module with calibrate"),
-        (around_gru(remembers), {}, "keeps state in an attribute"),
-        (around_gru(branches), {}, "differs from the module's"),
-        (around_gru(lambda m, x: None), {}, "returns no tensor"),
-        (around_gru(lambda m, x: m.rnn(x.log())), {}, "not finite on the example"),
-        (around_gru(lambda m, x: m.rnn(x.view(5, INPUTS))), {}, "start afresh"),
-        (around_gru(lambda m, x: m.rnn(x - x.mean(0))), {}, "give time_axis=None"),
-        (around_gru(lambda m, x: m.rnn(x.sort()[0])), {}, "TopK"),
-        (around_gru(lambda m, x: m.rnn(x.lgamma())), {}, "cannot export.*lgamma"),
-    ],
-)
-def test_a_refusal_says_why_and_writes_nothing(make, options, message):
-    Path("m.smm").write_text("old")
-    with pytest.raises(ValueError, match=message) as caught:
-        exported(make(), torch.randn(5, 1, INPUTS), **options)
-    assert "module.onnx" not in str(caught.value)
-    assert [(p.name, p.read_text()) for p in Path().iterdir()] == [("m.smm", "old")]
-
-
-def test_bad_arguments():
-    layer, x = nn.Linear(2, 2), torch.ones(2)
-    with pytest.raises(TypeError, match=r"must be an nn\.Module"):
-        export(layer.state_dict(), x, "m.smm")
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        scripted = torch.jit.script(layer)
-    with pytest.raises(TypeError, match="TorchScript"):
-        export(scripted, x, "m.smm")
-    with pytest.raises(ValueError, match="no floating-point tensor"):
-        export(layer, np.ones(2), "m.smm")
-    with pytest.raises(ValueError, match="'input' is empty"):
-        export(layer, torch.ones(0, 2), "m.smm")
-    with pytest.raises(ValueError, match="'unused' has no effect"):
-        export(module(lambda m, x, unused: functional.relu(x)), (x, x), "m.smm")
-    with pytest.raises(FileNotFoundError, match="missing"):
-        export(layer, x, "missing/m.smm")

@@ -233,6 +233,11 @@ def test_an_early_checkpoint_restored_after_the_end_is_pruned_again():
     assert model.head.weight_mask is mask  # Final masks are not computed again.
 
 
+def test_a_density_may_not_be_text():
+    with pytest.raises(TypeError, match="weight must be a number"):
+        Pruner(nn.Linear(32, 32), density="0.1", end=0)
+
+
 def test_steps_may_be_floats():
     pruner = Pruner(nn.Linear(32, 32), density=0.25, end=0.8 * 4)
     for expected in 1, 1, 0.25:
