@@ -7,7 +7,7 @@
 
 #include "dense/kernels/table.h"
 #include "dense/parallel.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 
 namespace sparse_matmul::internal::dense {

@@ -11,15 +11,15 @@
 #include "absl/strings/str_cat.h"
 #include "dense/batch.h"
 #include "dense/shapes.h"
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul {
 namespace {
 
+using internal::Bracketed;
 using internal::Invalid;
 using internal::dense::Shapes;
-using internal::dense::ShapeText;
 
 absl::Status CheckOperands(const TensorView& x, const TensorView& y,
                            const MatMulOptions& options, Shapes& shapes) {
@@ -68,8 +68,8 @@ bool KeepsElementsApart(const TensorView& array) {
 absl::Status CheckOverlap(const TensorView& x, const TensorView& y,
                           const TensorView& out) {
   if (!KeepsElementsApart(out)) {
-    return Invalid("out has shape ", ShapeText(out.shape()), " and strides ",
-                   ShapeText(out.strides()), ", so its elements may coincide");
+    return Invalid("out has shape ", Bracketed(out.shape()), " and strides ",
+                   Bracketed(out.strides()), ", so its elements may coincide");
   }
   const auto written = Extent(out);
   const auto overlaps = [&](const TensorView& operand) {
@@ -91,8 +91,8 @@ absl::StatusOr<OwnedTensor> MatMul(const TensorView& x, const TensorView& y,
   absl::StatusOr<OwnedTensor> out = OwnedTensor::Zeros(x.type(), shapes.result);
   if (!out.ok()) {
     return internal::InContext(
-        absl::StrCat("cannot multiply ", ShapeText(x.shape()), " by ",
-                     ShapeText(y.shape())),
+        absl::StrCat("cannot multiply ", Bracketed(x.shape()), " by ",
+                     Bracketed(y.shape())),
         out.status());
   }
   if (out->view().size() > 0) {
@@ -109,10 +109,10 @@ absl::Status MatMulInto(const TensorView& x, const TensorView& y,
   SM_RETURN_IF_ERROR(CheckOperands(x, y, options, shapes));
   if (out.type() != x.type() ||
       out.shape() != absl::MakeConstSpan(shapes.result)) {
-    return Invalid("out is ", DTypeName(out.type()), ShapeText(out.shape()),
-                   ", but the product of ", ShapeText(x.shape()), " and ",
-                   ShapeText(y.shape()), " is ", DTypeName(x.type()),
-                   ShapeText(shapes.result));
+    return Invalid("out is ", DTypeName(out.type()), Bracketed(out.shape()),
+                   ", but the product of ", Bracketed(x.shape()), " and ",
+                   Bracketed(y.shape()), " is ", DTypeName(x.type()),
+                   Bracketed(shapes.result));
   }
   if (out.size() == 0) return absl::OkStatus();
   SM_RETURN_IF_ERROR(CheckOverlap(x, y, out));

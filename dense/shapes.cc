@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal::dense {
 namespace {
@@ -99,7 +99,7 @@ absl::Status Match(Shape x, Shape y, const MatMulOptions& options,
 }
 
 std::string OperandText(Shape shape, bool transposed) {
-  return absl::StrCat(ShapeText(shape),
+  return absl::StrCat(Bracketed(shape),
                       transposed && shape.size() > 1 ? " transposed" : "");
 }
 
@@ -113,10 +113,6 @@ absl::Status MatchShapes(Shape x, Shape y, const MatMulOptions& options,
       absl::StrCat("cannot multiply ", OperandText(x, options.transpose_x),
                    " by ", OperandText(y, options.transpose_y)),
       status);
-}
-
-std::string ShapeText(Shape shape) {
-  return absl::StrCat("[", absl::StrJoin(shape, ", "), "]");
 }
 
 }  // namespace sparse_matmul::internal::dense

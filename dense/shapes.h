@@ -40,9 +40,6 @@ absl::Status MatchShapes(absl::Span<const int64_t> x,
                          absl::Span<const int64_t> y,
                          const MatMulOptions& options, Shapes& shapes);
 
-// Such as "[4, 16]".
-std::string ShapeText(absl::Span<const int64_t> shape);
-
 }  // namespace sparse_matmul::internal::dense
 
 #endif  // DENSE_SHAPES_H_

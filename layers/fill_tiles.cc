@@ -47,7 +47,8 @@ void ForEachKept(const BlockCsr& matrix, const Lane& lane, int row,
         if (IsZero(matrix.type, element)) return;
         if (group != std::pair(t, col / 4)) place = 0;
         group = {t, col / 4};
-        if (place % 2 != 0 && Saturate(matrix.type, last, element)) ++place;
+        if (place % 2 != 0 && PairSaturates(matrix.type, last, element))
+          ++place;
         visit(Kept{t, place / 2, col / 4 * 2 + place % 2, col % 4}, element);
         last = element;
         ++place;
@@ -80,7 +81,7 @@ void FindSaturation(const BlockCsr& matrix, const Lane& lane, int row,
   ForEachInTiles(matrix, lane, row,
                  [&](size_t t, int col, const uint8_t* element) {
                    if (last != nullptr && pair == std::pair(t, col / 2) &&
-                       Saturate(matrix.type, last, element))
+                       PairSaturates(matrix.type, last, element))
                      repeats[t] = 1;
                    pair = {t, col / 2};
                    last = element;

@@ -7,6 +7,7 @@
 
 #include "layers/saturation.h"
 #include "layers/tiling.h"
+#include "sparse_matmul/internal/aligned_vector.h"
 #include "threading/debug_rings.h"
 #include "threading/prefetch.h"
 
@@ -20,11 +21,6 @@ constexpr double kEarlyCycles = 100;
 
 // For each pass over the weights. More would crowd them out of the cache.
 constexpr int kColumnsAtOnce = 2 * kMaxBatch;
-
-size_t WholeLines(size_t floats) {
-  constexpr size_t kLine = kCacheLine / sizeof(float);
-  return (floats + kLine - 1) / kLine * kLine;
-}
 
 bool IsHalfFloat(NumberFormat format) {
   return format.type == ElementType::kBfloat16 ||

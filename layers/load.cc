@@ -9,8 +9,8 @@
 #include "layers/files/raw_layer.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -28,7 +28,8 @@ Pattern PatternOf(const BlockCsr& matrix, int row) {
              columns[columns.size() - back] / 4 == col / 4;
     };
     if (pattern.two_four && in_group(1))
-      pattern.two_four = !in_group(2) && !Saturate(matrix.type, last, element);
+      pattern.two_four =
+          !in_group(2) && !PairSaturates(matrix.type, last, element);
     columns.push_back(col);
     last = element;
   });

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -15,21 +14,9 @@
 
 namespace sparse_matmul::internal {
 
-// Negative zero counts.
-inline bool IsZero(ElementType type, const uint8_t* element) {
-  if (type == ElementType::kInt8) return *element == 0;
-  if (type == ElementType::kFloat32) {
-    uint32_t bits = 0;
-    std::memcpy(&bits, element, sizeof(bits));
-    return bits << 1 == 0;
-  }
-  uint16_t bits = 0;
-  std::memcpy(&bits, element, sizeof(bits));
-  return (type == ElementType::kFixed16 ? bits : bits & 0x7FFF) == 0;
-}
-
 // Whether two weights are int8, and add up to more than `kMaxPairSum`.
-inline bool Saturate(ElementType type, const uint8_t* a, const uint8_t* b) {
+inline bool PairSaturates(ElementType type, const uint8_t* a,
+                          const uint8_t* b) {
   return type == ElementType::kInt8 &&
          std::abs(static_cast<int8_t>(*a) + static_cast<int8_t>(*b)) >
              kMaxPairSum;

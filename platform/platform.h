@@ -55,6 +55,10 @@ void UnmapPages(void* pages, size_t bytes);
 void SleepWhileEqual(std::atomic<uint32_t>& word, uint32_t expected);
 void WakeAll(std::atomic<uint32_t>& word);
 
+inline std::chrono::nanoseconds Now() {
+  return std::chrono::steady_clock::now().time_since_epoch();
+}
+
 // A count that rises at some steady rate, alike on every CPU. It takes a third
 // of the time of reading a clock, and calls into no other library.
 inline int64_t Ticks() {

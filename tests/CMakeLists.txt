@@ -13,6 +13,7 @@ add_library(test_support STATIC
   support/oracle.cc
   support/product_check.cc
   support/shared_data.cc
+  support/tensors.cc
   support/threads.cc)
 sparse_matmul_set_options(test_support)
 target_compile_definitions(test_support PRIVATE

@@ -113,9 +113,10 @@ absl::StatusOr<DebugLog> DebugLog::Start(const DebugOptions& options) {
   if (options.threads < 1 || options.threads > internal::kMaxDebugRings ||
       options.bytes_per_thread < 1 ||
       options.bytes_per_thread > kMaxBytes / options.threads) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a debug log has 1 to 1024 rings, of up to 1 GiB together, not ",
-        options.threads, " of size ", options.bytes_per_thread));
+    return absl::InvalidArgumentError(
+        absl::StrCat("a debug log has 1 to ", internal::kMaxDebugRings,
+                     " rings, of up to 1 GiB together, not ", options.threads,
+                     " of size ", options.bytes_per_thread));
   }
   auto state = std::make_unique<State>(options);
   if (!state->attached())

@@ -19,10 +19,6 @@
 
 namespace sparse_matmul::internal {
 
-inline std::chrono::nanoseconds Now() {
-  return std::chrono::steady_clock::now().time_since_epoch();
-}
-
 enum class RecordKind : uint8_t { kLine, kSpan };
 
 // What a record of kind kSpan holds. It ends at the record's time.

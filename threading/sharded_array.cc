@@ -12,12 +12,16 @@
 
 #include "absl/strings/str_cat.h"
 #include "numerics/c_order.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "threading/shards.h"
 #include "threading/shared_workers.h"
 
 namespace sparse_matmul {
 namespace {
 
+using internal::Bracketed;
+using internal::Invalid;
 using internal::SharedWorkers;
 using Shape = ShardedArray::Shape;
 using Workers = ShardedArray::Workers;
@@ -26,20 +30,6 @@ constexpr int64_t kMaxShardBytes = int64_t{1} << 32;
 
 // The bytes of one int32, float16 or float32.
 using Element = std::array<char, 4>;
-
-// Not a template, so that each message adds little code.
-absl::Status Invalid(const absl::AlphaNum& a, const absl::AlphaNum& b = "",
-                     const absl::AlphaNum& c = "",
-                     const absl::AlphaNum& d = "") {
-  return absl::InvalidArgumentError(absl::StrCat(a, b, c, d));
-}
-
-std::string Spell(Shape shape) {
-  std::string text = "[";
-  for (const int64_t size : shape)
-    absl::StrAppend(&text, text.size() > 1 ? ", " : "", size);
-  return text += ']';
-}
 
 absl::Status CheckWorkers(Workers workers, int last) {
   if (workers.empty()) return Invalid("an array needs at least one worker");
@@ -61,8 +51,9 @@ absl::Status CheckShape(DType type, Shape shape) {
     if (fits && size > 0) bytes *= size;
   }
   if (fits) return absl::OkStatus();
-  return Invalid("a shard of shape ", Spell(shape),
-                 " has a negative size, over 15 axes or over 4 GiB");
+  return Invalid("a shard of shape ", Bracketed(shape),
+                 " has a negative size, over ", kMaxTensorRank - 1,
+                 " axes or over 4 GiB");
 }
 
 int64_t Count(Shape shape) {
@@ -150,7 +141,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Put(const WorkerPool& pool,
   const Shape shape = values.shape();
   if (shape.empty() || shape[0] != static_cast<int64_t>(workers.size())) {
     return Invalid(
-        "values of shape ", Spell(shape),
+        "values of shape ", Bracketed(shape),
         " need a first axis of one for each worker: ", workers.size());
   }
   return Generate(
@@ -172,7 +163,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Fill(const WorkerPool& pool,
                                                 Shape shard_shape,
                                                 double value) {
   Element element{};
-  if (absl::Status fits = Encode(value, type, element); !fits.ok()) return fits;
+  SM_RETURN_IF_ERROR(Encode(value, type, element));
   return Generate(SharedWorkers::Of(pool), workers, type, shard_shape,
                   [&element](int /*shard*/, const MutableTensorView& out) {
                     Store(element, out, 0, out.size());
@@ -183,7 +174,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Identity(const WorkerPool& pool,
                                                     Workers workers,
                                                     DType type) {
   Element one{};
-  if (absl::Status fits = Encode(1, type, one); !fits.ok()) return fits;
+  SM_RETURN_IF_ERROR(Encode(1, type, one));
   return Generate(SharedWorkers::Of(pool), workers, type,
                   {static_cast<int64_t>(workers.size())},
                   [&one](int shard, const MutableTensorView& out) {
@@ -235,11 +226,10 @@ absl::StatusOr<OwnedTensor> ShardedArray::Gather() const {
 }
 
 absl::StatusOr<ShardedArray> ShardedArray::Reshape(Shape shard_shape) const {
-  if (absl::Status fits = CheckShape(type_, shard_shape); !fits.ok())
-    return fits;
+  SM_RETURN_IF_ERROR(CheckShape(type_, shard_shape));
   if (Count(shard_shape) != shard_size_) {
-    return Invalid("cannot reshape shards of ", Spell(shard_shape_), " to ",
-                   Spell(shard_shape));
+    return Invalid("cannot reshape shards of ", Bracketed(shard_shape_), " to ",
+                   Bracketed(shard_shape));
   }
   return ShardedArray(shards_, type_, shard_shape);
 }

@@ -11,11 +11,11 @@
 #include <variant>
 
 #include "absl/strings/str_join.h"
-#include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
 #include "layers/two_four.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/model/fixed16.h"
 #include "layers/model/int8.h"
+#include "platform/errors.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/memory/memory.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
 #include "numerics/cpu_features.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -103,9 +103,9 @@ absl::Status Executor::OpenGpuSession() {
   workers_[0].frame.gpu = &gpu_;
   for (int s = 0; s < model.staged.count(); ++s) {
     if (!model.staged.stages[s].offloaded) continue;
-    gpu_.trips.resize(s + 1);
+    gpu_.host_products.resize(s + 1);
     SM_ASSIGN_OR_RETURN(
-        gpu_.trips[s],
+        gpu_.host_products[s],
         HostProduct::Create(model.Offloaded(s).matrix(), kMaxColumns));
   }
   return absl::OkStatus();

@@ -10,10 +10,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
 #include "layers/model/check_operation.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

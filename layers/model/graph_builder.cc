@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 

@@ -16,8 +16,8 @@
 #include "layers/model/plan.h"
 #include "layers/model/port_info.h"
 #include "layers/model/sharing.h"
-#include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul {
 namespace internal {

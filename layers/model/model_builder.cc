@@ -5,7 +5,6 @@
 #include <utility>
 #include <variant>
 
-#include "layers/errors.h"
 #include "layers/files/raw_layer.h"
 #include "layers/limits.h"
 #include "layers/model/encode.h"
@@ -13,7 +12,8 @@
 #include "layers/model/model_draft.h"
 #include "layers/model/model_file.h"
 #include "layers/model/structure.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul {
 namespace {

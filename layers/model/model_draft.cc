@@ -3,9 +3,9 @@
 #include <atomic>
 #include <utility>
 
-#include "layers/errors.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

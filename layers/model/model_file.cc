@@ -9,12 +9,12 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "layers/model/graph_codec.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

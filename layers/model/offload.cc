@@ -7,8 +7,9 @@
 #include <variant>
 
 #include "layers/model/packed_linear.h"
-#include "layers/status_macros.h"
 #include "layers/two_four.h"
+#include "numerics/two_four_word.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -22,17 +23,17 @@ Squeezed ByRows(const BlockCsr& weights) {
   const Squeezed blocks = Squeeze(weights);
   const size_t pair_bytes = 2 * SizeOf(weights.type);
   const size_t groups = GroupsOf(weights);
-  const size_t words = (groups + 3) / 4;
-  constexpr uint16_t kFirstTwo = 0x4444;
+  const size_t words = DivideRoundingUp(groups, 4);
   Squeezed rows{std::vector<uint8_t>(weights.rows * groups * pair_bytes),
-                std::vector<uint16_t>(weights.rows * words, kFirstTwo)};
+                std::vector<uint16_t>(weights.rows * words, kPaddingWord)};
   for (int row = 0; row < weights.rows; ++row) {
     const size_t end = weights.row_starts[row / 4 + 1];
     for (size_t b = weights.row_starts[row / 4]; b < end; ++b) {
       const size_t group = weights.block_cols[b];
       std::memcpy(&rows.values[(row * groups + group) * pair_bytes],
                   &blocks.values[(4 * b + row % 4) * pair_bytes], pair_bytes);
-      const int change = (blocks.patterns[b] ^ kFirstTwo) >> row % 4 * 4 & 15;
+      const int change =
+          (blocks.patterns[b] ^ kPaddingWord) >> row % 4 * 4 & 15;
       rows.patterns[row * words + group / 4] ^= change << group % 4 * 4;
     }
   }
@@ -54,7 +55,8 @@ absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device) {
     if (linear != nullptr && CanOffload(*linear)) return OpenGpu();
   }
   return absl::InvalidArgumentError(
-      "the model has no float16, bfloat16 or int8 2:4 matrix for CUDA to run. "
+      "the model has no float16, bfloat16 or int8 2:4 matrix, of over four "
+      "columns, for CUDA to run. "
       "Convert it with --block 2:4 and --dtype float16, bfloat16 or int8");
 }
 
@@ -93,7 +95,7 @@ absl::Status OffloadedLinear::Multiply(const float* input,
                                        ptrdiff_t input_stride, int columns,
                                        float* output, ptrdiff_t output_stride,
                                        uint8_t* scratch,
-                                       HostProduct& trips) const {
+                                       HostProduct& host_product) const {
   const size_t size = SizeOf(weights().type);
   std::array<float, kMaxColumns> scales{};
   for (int c = 0; c < columns; ++c) {
@@ -109,7 +111,7 @@ absl::Status OffloadedLinear::Multiply(const float* input,
   product.output_stride = output_stride;
   product.relu = relu_;
   if (IsInteger(weights().type)) product.column_scales = scales.data();
-  SM_RETURN_IF_ERROR(trips.Multiply(product));
+  SM_RETURN_IF_ERROR(host_product.Multiply(product));
   for (int c = 0; c < columns; ++c)
     Finish(input + c * input_stride, scales[c], output + c * output_stride);
   return absl::OkStatus();

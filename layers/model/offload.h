@@ -40,10 +40,10 @@ class OffloadedLinear {
   const CudaNmMatrix& matrix() const { return *matrix_; }
   size_t scratch_bytes() const { return kMaxColumns * column_bytes_; }
 
-  // For at most kMaxColumns columns. `trips` is for `matrix()`.
+  // For at most kMaxColumns columns. `host_product` is for `matrix()`.
   absl::Status Multiply(const float* input, ptrdiff_t input_stride, int columns,
                         float* output, ptrdiff_t output_stride,
-                        uint8_t* scratch, HostProduct& trips) const;
+                        uint8_t* scratch, HostProduct& host_product) const;
 
  private:
   const BlockCsr& weights() const { return linear_.matrix.weights; }
@@ -68,7 +68,8 @@ class OffloadedLinear {
 
 // What one stream has of its own on the GPU.
 struct GpuSession {
-  std::vector<std::unique_ptr<HostProduct>> trips;  // By stage, or null.
+  std::vector<std::unique_ptr<HostProduct>>
+      host_products;    // By stage, or null.
   absl::Status status;  // The first error of the latest call.
 };
 

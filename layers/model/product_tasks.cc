@@ -51,7 +51,7 @@ void OffloadedTask::operator()(const Frame& frame) const {
                  if (!gpu.status.ok()) return;
                  gpu.status = weights->Multiply(from, from_stride, columns, to,
                                                 to_stride, frame.scratch,
-                                                *gpu.trips[stage]);
+                                                *gpu.host_products[stage]);
                });
 }
 

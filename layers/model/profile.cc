@@ -8,7 +8,7 @@
 
 #include "layers/model/plan.h"
 #include "layers/model/trace.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

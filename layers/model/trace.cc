@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "layers/errors.h"
 #include "layers/model/executor.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "threading/recorder.h"
 
 namespace sparse_matmul::internal {

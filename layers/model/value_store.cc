@@ -6,14 +6,6 @@
 #include "sparse_matmul/internal/aligned_vector.h"
 
 namespace sparse_matmul::internal {
-namespace {
-
-size_t WholeLines(size_t floats) {
-  constexpr size_t kLine = kCacheLine / sizeof(float);
-  return (floats + kLine - 1) / kLine * kLine;
-}
-
-}  // namespace
 
 ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
     : values_(staged.graph.value_sizes.size()) {

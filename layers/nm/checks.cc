@@ -6,18 +6,12 @@
 #include "absl/strings/str_format.h"
 #include "layers/limits.h"
 #include "layers/nm/strided.h"
-#include "layers/status_macros.h"
+#include "numerics/two_four_word.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
-
-std::string Listed(absl::Span<const int64_t> numbers) {
-  std::string text = "[";
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    absl::StrAppendFormat(&text, "%s%d", i == 0 ? "" : ", ", numbers[i]);
-  }
-  return text += ']';
-}
 
 absl::Status Unsupported(const char* role, const char* kind, DType type,
                          const char* choices) {
@@ -30,8 +24,8 @@ absl::Status Unsupported(const char* role, const char* kind, DType type,
 
 absl::Status Mismatch(const char* what, absl::Span<const int64_t> a,
                       const char* between, absl::Span<const int64_t> b) {
-  return absl::InvalidArgumentError(
-      absl::StrFormat("%s: %s %s %s", what, Listed(a), between, Listed(b)));
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s: %s %s %s", what, Bracketed(a), between, Bracketed(b)));
 }
 
 absl::Status CheckInputType(const char* side, DType type) {
@@ -121,8 +115,8 @@ absl::Status NotTwoFour(const char* what, const TensorView& array, int64_t row,
     row /= array.shape()[axis];
   }
   return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is not 2:4 at %s: %s", what,
-      Listed(absl::MakeSpan(position.data(), array.rank())), cause));
+      "%s%s%s: %s", what, kNotTwoFourAt,
+      Bracketed(absl::MakeSpan(position.data(), array.rank())), cause));
 }
 
 }  // namespace sparse_matmul::internal

@@ -13,8 +13,8 @@
 
 namespace sparse_matmul::internal {
 
-// Dense columns to one word of metadata.
-inline constexpr int kColsInWord = 16;
+// In the message of `NotTwoFour`, and of no other error.
+inline constexpr char kNotTwoFourAt[] = " is not 2:4 at ";
 
 // An InvalidArgument error: "`what`: [1, 2] `between` [3]".
 absl::Status Mismatch(const char* what, absl::Span<const int64_t> a,

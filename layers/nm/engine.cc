@@ -8,8 +8,8 @@
 #include "absl/base/casts.h"
 #include "absl/strings/str_format.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
 #include "numerics/cpu_features.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -16,9 +16,10 @@
 #include "absl/status/status.h"
 #include "layers/nm/checks.h"
 #include "layers/nm/product.h"
-#include "layers/status_macros.h"
 #include "numerics/cuda/gpu.h"
 #include "numerics/cuda/host_product.h"
+#include "numerics/two_four_word.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/internal/number_format.h"
 #include "sparse_matmul/numerics/cuda_nm_matrix.h"
 

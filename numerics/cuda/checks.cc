@@ -7,6 +7,7 @@
 #include "numerics/cuda/gpu.h"
 #include "numerics/cuda/layout.h"
 #include "numerics/cuda/pack.h"
+#include "numerics/two_four_word.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {
@@ -19,9 +20,11 @@ absl::Status Refuse(const absl::FormatSpec<Arguments...>& format,
 
 absl::Status CheckMetadata(const CudaNmWeights& weights) {
   for (int row = 0; row < weights.rows; ++row) {
-    for (int word = 0; word < DivideUp(weights.cols, 16); ++word) {
+    for (int word = 0; word < DivideRoundingUp(weights.cols, kColsInWord);
+         ++word) {
       int bits = PaddedMetadata(weights, row, word);
-      for (int column = word * 16; column < word * 16 + 16; column += 4) {
+      for (int column = word * kColsInWord; column < (word + 1) * kColsInWord;
+           column += 4) {
         if ((bits & 3) >= (bits >> 2 & 3)) {
           return Refuse(
               "the metadata of row %d, columns %d to %d, keeps positions %d "

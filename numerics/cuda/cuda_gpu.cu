@@ -97,7 +97,7 @@ class CudaGpu final : public Gpu {
   bool has_sm90_code_ = false;
 };
 
-cudaLaunchConfig_t ConfigOf(DType type, const Plan& plan) {
+cudaLaunchConfig_t ConfigOf(DType type, const LaunchPlan& plan) {
   cudaLaunchConfig_t config = {};
   config.gridDim = dim3(static_cast<unsigned>(plan.blocks));
   config.blockDim = dim3(kBlockThreads);

@@ -3,17 +3,15 @@
 #include <utility>
 
 #include "numerics/cuda/gpu.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul {
 
 absl::StatusOr<CudaNmMatrix> CudaNmMatrix::Create(const CudaNmWeights& weights,
                                                   int largest_batch) {
-  const absl::StatusOr<internal::Gpu*> gpu = internal::OpenGpu();
-  if (!gpu.ok()) return gpu.status();
-  auto uploaded = (*gpu)->Upload(weights, largest_batch);
-  if (!uploaded.ok()) return uploaded.status();
+  SM_ASSIGN_OR_RETURN(internal::Gpu* const gpu, internal::OpenGpu());
   CudaNmMatrix matrix;
-  matrix.matrix_ = *std::move(uploaded);
+  SM_ASSIGN_OR_RETURN(matrix.matrix_, gpu->Upload(weights, largest_batch));
   matrix.type_ = weights.type;
   matrix.rows_ = weights.rows;
   matrix.cols_ = weights.cols;

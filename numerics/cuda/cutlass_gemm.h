@@ -4,10 +4,19 @@
 #ifndef NUMERICS_CUDA_CUTLASS_GEMM_H_
 #define NUMERICS_CUDA_CUTLASS_GEMM_H_
 
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 #include <vector>
+
+// CUTLASS 4.3.5 calls the driver for this. A program that linked the driver
+// would not start without one.
+#define cuDriverGetVersion(version) \
+  static_cast<CUresult>(cudaDriverGetVersion(version))
 
 #include "cutlass/cutlass.h"
 #include "cutlass/epilogue/collective/collective_builder.hpp"
@@ -136,7 +145,10 @@ class CutlassGemm {
                                matrix.shape().cols, 1};
     arguments.hw_info.device_id = device;
     arguments.hw_info.sm_count = matrix.traits().multiprocessors;
-    arguments.scheduler.max_swizzle_size = 4;
+    // The scheduler pads each side to a multiple of this, with real work.
+    arguments.scheduler.max_swizzle_size = std::gcd(
+        4, std::gcd(DivideRoundingUp(matrix.shape().rows, 2 * kCutlassRows),
+                    DivideRoundingUp(product.batch, kCutlassColumns)));
 
     auto& mainloop = arguments.mainloop;
     mainloop.ptr_A = static_cast<const Input*>(values);

@@ -5,6 +5,7 @@
 #include "numerics/cuda/cutlass_gemm.h"
 #include "numerics/cuda/cutlass_matrix.h"
 #include "numerics/cuda/runtime_calls.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {
@@ -23,8 +24,8 @@ bool IsLarge(const PackedMatrix& matrix, int batch) {
   const auto [type, rows, cols] = matrix.shape();
   return cols / 2 * ElementBytes(type) % kAlignment == 0 && cols >= 512 &&
          rows % 8 == 0 && rows >= kCutlassRows && batch >= kCutlassColumns &&
-         DivideUp(int64_t{batch}, kCutlassColumns) *
-                 DivideUp(rows, kCutlassRows) >=
+         DivideRoundingUp(int64_t{batch}, kCutlassColumns) *
+                 DivideRoundingUp(rows, kCutlassRows) >=
              matrix.traits().multiprocessors / 2;
 }
 
@@ -38,17 +39,16 @@ class CutlassMatrix final : public GpuMatrix {
     std::shared_ptr<CutlassMatrix> matrix(
         new CutlassMatrix(std::move(packed), device));
     const std::vector<uint16_t> metadata = ToFloat::ArrangeMetadata(weights);
-    absl::Status status = matrix->Send(
+    SM_RETURN_IF_ERROR(matrix->Send(
         weights.values, sizeof(Input) * weights.rows * (weights.cols / 2),
-        matrix->values_);
-    if (status.ok()) {
-      status = matrix->Send(metadata.data(), sizeof(uint16_t) * metadata.size(),
-                            matrix->metadata_);
-    }
+        matrix->values_));
+    SM_RETURN_IF_ERROR(matrix->Send(metadata.data(),
+                                    sizeof(uint16_t) * metadata.size(),
+                                    matrix->metadata_));
     for (const auto load : {ToFloat::Load, ToNarrow::Load}) {
-      status.Update(ToStatus(OnDevice(device, load), "load CUTLASS's kernels"));
+      SM_RETURN_IF_ERROR(
+          ToStatus(OnDevice(device, load), "load CUTLASS's kernels"));
     }
-    if (!status.ok()) return status;
     return matrix;
   }
 
@@ -56,18 +56,21 @@ class CutlassMatrix final : public GpuMatrix {
 
   absl::Status Multiply(const CudaNmProduct& product,
                         CudaStream stream) const override {
-    const absl::StatusOr<CudaNmProduct> checked =
-        CheckProduct(packed_->shape(), product);
-    if (!checked.ok()) return checked.status();
-    if (!Suits(*checked)) return packed_->Multiply(product, stream);
+    SM_ASSIGN_OR_RETURN(const CudaNmProduct checked,
+                        CheckProduct(packed_->shape(), product));
+    if (!Suits(checked)) return packed_->Multiply(product, stream);
 
     const auto multiply = product.output_type == DType::kFloat32
                               ? ToFloat::Multiply
                               : ToNarrow::Multiply;
     cutlass::Status outcome = cutlass::Status::kSuccess;
     const cudaError_t error = OnDevice(device_, [&] {
+      // CUTLASS would take an earlier error, long since handled, for its own.
+      (void)cudaGetLastError();
+      // This binds a context to a new thread, as CUTLASS's driver calls need.
+      if (const cudaError_t bound = ToFloat::Load()) return bound;
       outcome = multiply(*packed_, device_, values_.data(), metadata_.data(),
-                         *checked, stream);
+                         checked, stream);
       return cudaGetLastError();
     });
     if (error != cudaSuccess || outcome == cutlass::Status::kSuccess) {
@@ -87,9 +90,8 @@ class CutlassMatrix final : public GpuMatrix {
 
   absl::Status Send(const void* data, size_t bytes, GpuBuffer& buffer) const {
     GpuStream stream;
-    absl::Status status = stream.Open(gpu());
-    if (status.ok()) status = buffer.Allocate(gpu(), Memory::kDevice, bytes);
-    if (!status.ok()) return status;
+    SM_RETURN_IF_ERROR(stream.Open(gpu()));
+    SM_RETURN_IF_ERROR(buffer.Allocate(gpu(), Memory::kDevice, bytes));
     return stream.Finish(
         gpu().CopyToDevice(buffer.data(), data, bytes, stream.get()));
   }

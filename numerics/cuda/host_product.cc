@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "platform/status_macros.h"
+
 namespace sparse_matmul::internal {
 namespace {
 
@@ -34,13 +36,10 @@ absl::StatusOr<std::unique_ptr<HostProduct>> HostProduct::Create(
   const size_t bytes =
       result->output_offset_ +
       Aligned(matrix.rows() * sizeof(float)) * result->max_columns_;
-  absl::Status status =
-      result->on_device_.Allocate(gpu, Memory::kDevice, bytes);
-  if (status.ok()) {
-    status = result->on_host_.Allocate(gpu, Memory::kPinnedHost, bytes);
-  }
-  if (status.ok()) status = result->stream_.Open(gpu);
-  if (!status.ok()) return status;
+  SM_RETURN_IF_ERROR(result->on_device_.Allocate(gpu, Memory::kDevice, bytes));
+  SM_RETURN_IF_ERROR(
+      result->on_host_.Allocate(gpu, Memory::kPinnedHost, bytes));
+  SM_RETURN_IF_ERROR(result->stream_.Open(gpu));
   std::memset(result->on_host_.data(), 0, result->output_offset_);
   return result;
 }
@@ -57,8 +56,7 @@ absl::Status HostProduct::Multiply(const CudaNmProduct& product) {
   }
   for (int first = 0; first < full.batch;) {
     const int count = std::min(max_columns_, full.batch - first);
-    absl::Status status = RoundTrip(full, first, count);
-    if (!status.ok()) return status;
+    SM_RETURN_IF_ERROR(RoundTrip(full, first, count));
     first += count;
   }
   return absl::OkStatus();

@@ -27,8 +27,6 @@ class HostProduct {
   // unspecified and no work is left in flight.
   absl::Status Multiply(const CudaNmProduct& product);
 
-  const CudaNmMatrix& matrix() const { return matrix_; }
-
  private:
   HostProduct(CudaNmMatrix matrix, int max_columns);
 

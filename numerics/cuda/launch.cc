@@ -7,13 +7,13 @@ namespace {
 constexpr int kMinStagesOfSplit = 4;
 
 // Splits the depth until about every multiprocessor has a block.
-Plan PlanShape(const GpuTraits& gpu, int index, int rows, int slabs_deep,
-               int batch) {
-  const BlockShape& shape = kBlockShapes[index];
+LaunchPlan PlanShape(const GpuTraits& gpu, int index, int rows, int slabs_deep,
+                     int batch) {
+  const ThreadBlockShape& shape = kBlockShapes[index];
   const int stages = slabs_deep / shape.depth_warps();
-  Plan plan = {
-      index, 1,
-      int64_t{DivideUp(rows, shape.rows())} * DivideUp(batch, shape.columns())};
+  LaunchPlan plan = {index, 1,
+                     int64_t{DivideRoundingUp(rows, shape.rows())} *
+                         DivideRoundingUp(batch, shape.columns())};
   while (plan.blocks < gpu.multiprocessors * 3 / 4 &&
          plan.split * 2 <= gpu.max_split &&
          plan.split * 2 * kMinStagesOfSplit <= stages) {
@@ -25,12 +25,13 @@ Plan PlanShape(const GpuTraits& gpu, int index, int rows, int slabs_deep,
 
 }  // namespace
 
-Plan PlanLaunch(const GpuTraits& gpu, int rows, int slabs_deep, int batch) {
+LaunchPlan PlanLaunch(const GpuTraits& gpu, int rows, int slabs_deep,
+                      int batch) {
   int index = 0;
   while (index + 1 < kShapeCount && kBlockShapes[index].columns() < batch) {
     ++index;
   }
-  Plan plan = PlanShape(gpu, index, rows, slabs_deep, batch);
+  LaunchPlan plan = PlanShape(gpu, index, rows, slabs_deep, batch);
   while (index > 0 && plan.blocks < gpu.multiprocessors / 2) {
     plan = PlanShape(gpu, --index, rows, slabs_deep, batch);
   }

@@ -24,7 +24,7 @@ inline constexpr int kMaxSplit = 8;
 // The part of the output that a block computes, and how its warps share it.
 // Warps that neither rows nor columns use take different slabs, so a stage of
 // any shape's pipeline holds as many weights as one slab.
-struct BlockShape {
+struct ThreadBlockShape {
   int warp_row_tiles;
   int warp_column_tiles;
   int row_warps;
@@ -50,14 +50,15 @@ struct BlockShape {
 // The first four stream the weights past batches of up to 8, 16, 32 and 64,
 // with at least 36 KiB of them in flight. Every block reads its columns of the
 // input anew, so a wider one is taller too. The last tiles a larger product.
-inline constexpr BlockShape kBlockShapes[] = {
+inline constexpr ThreadBlockShape kBlockShapes[] = {
     {2, 1, 1, 1, 6},  // 32 x 8
     {2, 2, 2, 1, 6},  // 64 x 16
     {2, 4, 4, 1, 6},  // 128 x 32
     {4, 4, 2, 2, 5},  // 128 x 64
     {4, 8, 2, 2, 3},  // 128 x 128
 };
-inline constexpr int kShapeCount = sizeof(kBlockShapes) / sizeof(BlockShape);
+inline constexpr int kShapeCount =
+    sizeof(kBlockShapes) / sizeof(ThreadBlockShape);
 
 // An address in a GPU's global memory.
 using Address = uint64_t;
@@ -92,7 +93,7 @@ struct GpuTraits {
   int max_split;
 };
 
-struct Plan {
+struct LaunchPlan {
   // An index of kBlockShapes.
   int shape;
   int split;
@@ -101,17 +102,18 @@ struct Plan {
 
 // The shape that wastes least on `batch` columns, unless even with the depth
 // split it would leave most of the GPU idle.
-Plan PlanLaunch(const GpuTraits& gpu, int rows, int slabs_deep, int batch);
+LaunchPlan PlanLaunch(const GpuTraits& gpu, int rows, int slabs_deep,
+                      int batch);
 
 // The first row and column of part number `part` of the output. Parts go down a
 // band of rows and then along it, so that those which run together share both
 // weights and inputs in the L2 cache.
-constexpr Place PartPlace(BlockShape shape, int rows, int batch,
+constexpr Place PartPlace(ThreadBlockShape shape, int rows, int batch,
                           uint32_t part) {
   constexpr uint32_t kBand = 16;
-  const uint32_t in_band = kBand * DivideUp(batch, shape.columns());
+  const uint32_t in_band = kBand * DivideRoundingUp(batch, shape.columns());
   const uint32_t first = part / in_band * kBand;
-  const uint32_t below = DivideUp(rows, shape.rows()) - first;
+  const uint32_t below = DivideRoundingUp(rows, shape.rows()) - first;
   const uint32_t height = below < kBand ? below : kBand;
   return {static_cast<int>(first + part % in_band % height) * shape.rows(),
           static_cast<int>(part % in_band / height) * shape.columns()};
@@ -124,7 +126,7 @@ namespace sparse_matmul::internal {
 // Each block has kBlockThreads, and its shape's shared memory.
 struct KernelLaunch {
   DType type;
-  cuda::Plan plan;
+  LaunchPlan plan;
   cuda::KernelArguments arguments;
 };
 

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 
+#include "sparse_matmul/internal/rounding.h"
 #include "sparse_matmul/numerics/tensor.h"
 
 namespace sparse_matmul::internal::cuda {
@@ -34,14 +35,6 @@ inline constexpr int kChunkBytes = 16;
 inline constexpr int kTileValueBytes = kSlabSteps * kLanes * kChunkBytes;
 inline constexpr int kSlabValueBytes = kSlabTiles * kTileValueBytes;
 
-// Keeps the first two of each four columns. It pads the metadata.
-inline constexpr uint16_t kPaddingWord = 0x4444;
-
-template <typename T>
-constexpr T DivideUp(T count, int divisor) {
-  return (count + divisor - 1) / divisor;
-}
-
 constexpr int ElementBytes(DType type) { return type == DType::kInt8 ? 1 : 2; }
 
 // Registers of metadata in each lane, for a tile of a slab. A 16-bit step reads
@@ -60,7 +53,8 @@ constexpr int SlabBytes(DType type) {
 
 // The number of slabs along the depth, with padding.
 constexpr int SlabsDeep(DType type, int cols) {
-  return DivideUp(cols * ElementBytes(type), kSlabMultiple * kSlabDepth) *
+  return DivideRoundingUp(cols * ElementBytes(type),
+                          kSlabMultiple * kSlabDepth) *
          kSlabMultiple;
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "numerics/cuda/layout.h"
+#include "numerics/two_four_word.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {
@@ -39,7 +40,7 @@ void PackMetadata(const CudaNmWeights& weights, int first_row, int first_word,
 uint16_t PaddedMetadata(const CudaNmWeights& weights, int row, int word) {
   const int groups = std::min(weights.cols / 4 - word * 4, 4);
   if (row >= weights.rows || groups <= 0) return kPaddingWord;
-  const int64_t words = DivideUp(weights.cols, 16);
+  const int64_t words = DivideRoundingUp(weights.cols, kColsInWord);
   const uint32_t real = (1U << (4 * groups)) - 1;
   return (weights.metadata[row * words + word] & real) | (kPaddingWord & ~real);
 }
@@ -56,8 +57,8 @@ void PackSlab(const CudaNmWeights& weights, int64_t index, uint8_t* slab) {
                    slab + ValueOffset(tile, step, lane));
       }
       for (int i = 0; i < MetadataRegisters(type); ++i) {
-        PackMetadata(weights, row, depth / ElementBytes(type) / 16, i, lane,
-                     slab + MetadataOffset(type, tile, i, lane));
+        PackMetadata(weights, row, depth / ElementBytes(type) / kColsInWord, i,
+                     lane, slab + MetadataOffset(type, tile, i, lane));
       }
     }
   }

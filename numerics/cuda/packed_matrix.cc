@@ -7,6 +7,7 @@
 
 #include "numerics/cuda/layout.h"
 #include "numerics/cuda/pack.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {
@@ -25,18 +26,16 @@ PackedMatrix::PackedMatrix(Gpu& gpu, const GpuTraits& traits,
     : gpu_(gpu),
       traits_(traits),
       shape_{weights.type, weights.rows, weights.cols},
-      padded_rows_(DivideUp(weights.rows, kSlabRows) * kSlabRows) {}
+      padded_rows_(DivideRoundingUp(weights.rows, kSlabRows) * kSlabRows) {}
 
 absl::StatusOr<std::shared_ptr<const PackedMatrix>> PackedMatrix::Upload(
     Gpu& gpu, const GpuTraits& traits, const CudaNmWeights& weights) {
-  absl::Status status = CheckWeights(weights);
-  if (!status.ok()) return status;
+  SM_RETURN_IF_ERROR(CheckWeights(weights));
   std::shared_ptr<PackedMatrix> matrix(new PackedMatrix(gpu, traits, weights));
   GpuStream stream;
-  status = stream.Open(gpu);
-  if (status.ok()) status = matrix->SendSlabs(weights, stream);
-  if (status.ok()) status = matrix->SendRowFloats(weights, stream);
-  if (!status.ok()) return status;
+  SM_RETURN_IF_ERROR(stream.Open(gpu));
+  SM_RETURN_IF_ERROR(matrix->SendSlabs(weights, stream));
+  SM_RETURN_IF_ERROR(matrix->SendRowFloats(weights, stream));
   return matrix;
 }
 
@@ -64,8 +63,7 @@ absl::Status PackedMatrix::SendSlabs(const CudaNmWeights& weights,
 absl::Status PackedMatrix::SendRowFloats(const CudaNmWeights& weights,
                                          const GpuStream& stream) {
   const size_t bytes = 2 * sizeof(float) * padded_rows_;
-  absl::Status status = row_floats_.Allocate(gpu_, Memory::kDevice, bytes);
-  if (!status.ok()) return status;
+  SM_RETURN_IF_ERROR(row_floats_.Allocate(gpu_, Memory::kDevice, bytes));
   std::vector<float> floats(padded_rows_, 0.0F);
   floats.resize(2 * floats.size(), 1.0F);
   if (weights.bias != nullptr) {
@@ -91,7 +89,8 @@ absl::Status PackedMatrix::Multiply(const CudaNmProduct& product,
   if (!checked.ok() || product.batch == 0) return checked.status();
 
   const int slabs_deep = SlabsDeep(shape_.type, shape_.cols);
-  const Plan plan = PlanLaunch(traits_, shape_.rows, slabs_deep, product.batch);
+  const LaunchPlan plan =
+      PlanLaunch(traits_, shape_.rows, slabs_deep, product.batch);
   if (plan.blocks > std::numeric_limits<int32_t>::max()) {
     return absl::InvalidArgumentError("the output is too large for one grid");
   }

@@ -1,4 +1,5 @@
-// A matrix that the kernels of kernel.h multiply, on any implementation of Gpu.
+// A matrix that the kernels of kernel/product.h multiply, on any implementation
+// of Gpu.
 
 #ifndef NUMERICS_CUDA_PACKED_MATRIX_H_
 #define NUMERICS_CUDA_PACKED_MATRIX_H_

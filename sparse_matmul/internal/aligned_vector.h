@@ -11,6 +11,12 @@ namespace sparse_matmul::internal {
 
 inline constexpr size_t kCacheLine = 64;
 
+// A count of floats, rounded up to fill cache lines.
+constexpr size_t WholeLines(size_t floats) {
+  constexpr size_t kLine = kCacheLine / sizeof(float);
+  return (floats + kLine - 1) / kLine * kLine;
+}
+
 template <typename T>
 struct CacheLineAllocator {
   using value_type = T;

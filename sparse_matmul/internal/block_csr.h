@@ -11,10 +11,9 @@
 #include "absl/types/span.h"
 #include "sparse_matmul/export.h"
 #include "sparse_matmul/internal/number_format.h"
+#include "sparse_matmul/internal/rounding.h"
 
 namespace sparse_matmul::internal {
-
-constexpr int DivideRoundingUp(int a, int b) { return (a + b - 1) / b; }
 
 struct BlockShape {
   int height = 1;

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "sparse_matmul/numerics/fixed_types.h"
@@ -27,6 +28,19 @@ enum class ElementType : uint8_t {
 constexpr size_t SizeOf(ElementType type) {
   if (type == ElementType::kInt8) return 1;
   return type == ElementType::kFloat32 || type == ElementType::kFixed32 ? 4 : 2;
+}
+
+// Negative zero counts.
+inline bool IsZero(ElementType type, const uint8_t* element) {
+  if (type == ElementType::kInt8) return *element == 0;
+  if (SizeOf(type) == 4) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, element, sizeof(bits));
+    return (type == ElementType::kFixed32 ? bits : bits << 1) == 0;
+  }
+  uint16_t bits = 0;
+  std::memcpy(&bits, element, sizeof(bits));
+  return (type == ElementType::kFixed16 ? bits : bits & 0x7FFF) == 0;
 }
 
 constexpr bool IsInteger(ElementType type) {

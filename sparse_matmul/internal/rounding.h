@@ -1,5 +1,5 @@
-// The rounding rules of fixed point, stated once in scalar code. The vector
-// kernels give the same bits.
+// The rounding rules of integers and fixed point, stated once in scalar code.
+// The vector kernels give the same bits.
 
 #ifndef SPARSE_MATMUL_INTERNAL_ROUNDING_H_
 #define SPARSE_MATMUL_INTERNAL_ROUNDING_H_
@@ -9,6 +9,11 @@
 #include <limits>
 
 namespace sparse_matmul::internal {
+
+template <typename Int>
+constexpr Int DivideRoundingUp(Int count, int divisor) {
+  return (count + divisor - 1) / divisor;
+}
 
 template <typename Int>
 constexpr Int Saturate(int64_t value) {

@@ -7,45 +7,10 @@
 #include <random>
 #include <utility>
 
-#include "sparse_matmul/numerics/float16_types.h"
-
 namespace sparse_matmul::internal {
 namespace {
 
-using csrblocksparse::fp16;
-
 constexpr uint8_t kBlank = 0xFF;  // NaN in every type.
-
-double Load(DType type, const void* data, int64_t at) {
-  if (type == DType::kFloat64) return static_cast<const double*>(data)[at];
-  if (type == DType::kFloat32) return static_cast<const float*>(data)[at];
-  return static_cast<float>(static_cast<const fp16*>(data)[at]);
-}
-
-void Store(DType type, void* data, int64_t at, double value) {
-  if (type == DType::kFloat64) {
-    static_cast<double*>(data)[at] = value;
-  } else if (type == DType::kFloat32) {
-    static_cast<float*>(data)[at] = static_cast<float>(value);
-  } else {
-    static_cast<fp16*>(data)[at] = fp16(static_cast<float>(value));
-  }
-}
-
-// Where each element is, in C order.
-Sizes Offsets(absl::Span<const int64_t> shape,
-              absl::Span<const int64_t> strides) {
-  Sizes offsets = {0};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    Sizes longer;
-    for (const int64_t offset : offsets) {
-      for (int64_t i = 0; i < shape[axis]; ++i)
-        longer.push_back(offset + i * strides[axis]);
-    }
-    offsets = std::move(longer);
-  }
-  return offsets;
-}
 
 // An operand as vectors to take dot products of.
 struct Vectors {
@@ -89,7 +54,7 @@ TestArray::TestArray(DType type, const Sizes& shape, Layout layout)
   static std::minstd_rand random;
   std::uniform_real_distribution<double> uniform(-1, 1);
   for (const int64_t offset : Offsets(shape_, strides_))
-    Store(type, bytes_.data(), origin_ + offset, uniform(random));
+    SetElement(type, bytes_.data(), origin_ + offset, uniform(random));
 }
 
 MutableTensorView TestArray::view() {
@@ -102,13 +67,6 @@ bool TestArray::GapsAreUntouched() const {
   for (const int64_t offset : Offsets(shape_, strides_))
     std::memset(&gaps[(origin_ + offset) * size], kBlank, size);
   return gaps == std::vector<uint8_t>(gaps.size(), kBlank);
-}
-
-std::vector<double> Elements(const TensorView& array) {
-  std::vector<double> elements;
-  for (const int64_t offset : Offsets(array.shape(), array.strides()))
-    elements.push_back(Load(array.type(), array.data(), offset));
-  return elements;
 }
 
 ExpectedProduct::ExpectedProduct(const TensorView& x, const TensorView& y,

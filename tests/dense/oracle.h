@@ -9,6 +9,7 @@
 #include "gtest/gtest.h"
 #include "sparse_matmul/matmul.h"
 #include "sparse_matmul/numerics/tensor.h"
+#include "tests/support/tensors.h"
 
 namespace sparse_matmul::internal {
 
@@ -38,9 +39,6 @@ class TestArray {
   int64_t origin_ = 0;
   std::vector<uint8_t> bytes_;
 };
-
-// The elements of an array, in C order.
-std::vector<double> Elements(const TensorView& array);
 
 // What the product of two arrays should be. Their shapes must fit.
 class ExpectedProduct {

@@ -25,7 +25,7 @@ Mask SkewedMask(int rows, int cols, Random& random) {
   });
 }
 
-Mask TwoOfFourMask(int rows, int cols, Random& random) {
+Mask TwoFourMask(int rows, int cols, Random& random) {
   constexpr int kPairs[] = {0b0011, 0b0101, 0b0110, 0b1001, 0b1010, 0b1100};
   int pair = 0;
   return MaskWhere(rows, cols, [&](int /*row*/, int col) {
@@ -85,7 +85,7 @@ Mask AnyMask(int rows, int cols, Random& random) {
     case 3:
       return SkewedMask(rows, cols, random);
     case 4:
-      return TwoOfFourMask(rows, cols, random);
+      return TwoFourMask(rows, cols, random);
     default:
       return BlockMask(rows, cols, block, density, random);
   }

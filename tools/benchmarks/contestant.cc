@@ -7,7 +7,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/layers/loaders.h"
 #include "tools/benchmarks/baselines.h"
@@ -18,11 +19,6 @@
 
 namespace sparse_matmul::internal {
 namespace {
-
-template <typename... Pieces>
-absl::Status Invalid(const Pieces&... pieces) {
-  return absl::InvalidArgumentError(absl::StrCat(pieces...));
-}
 
 absl::StatusOr<Trial> TheirTrial(const Contestant& c,
                                  const std::vector<float>& data) {

@@ -7,7 +7,8 @@
 #include <limits>
 #include <vector>
 
-#include "layers/status_macros.h"
+#include "platform/platform.h"
+#include "platform/status_macros.h"
 #include "tools/cli/step_timer.h"
 #include "tools/cli/stream_timing.h"
 #include "tools/compress/runner.h"
@@ -53,10 +54,8 @@ std::optional<double> SnrOnNoise(Executor& original, Executor& converted,
 double TimeRound(Executor& runner, absl::Span<const float> input) {
   std::vector<float> output(runner.output_size());
   (void)runner.Reset(0);
-  return TimeSteps(
-             [&] { (void)runner.Step(input, absl::MakeSpan(output)); },
-             [] { return std::chrono::steady_clock::now().time_since_epoch(); },
-             std::chrono::milliseconds(3))
+  return TimeSteps([&] { (void)runner.Step(input, absl::MakeSpan(output)); },
+                   Now, std::chrono::milliseconds(3))
       .min_us;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "layers/errors.h"
+#include "platform/errors.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "layers/errors.h"
 #include "layers/model/model_file.h"
 #include "layers/model/port_info.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/cli/c_array.h"
 #include "tools/cli/comparison.h"
 #include "tools/cli/conversion_report.h"

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "layers/errors.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "layers/model/graph.h"
 #include "layers/model/model_file.h"
-#include "layers/status_macros.h"
 #include "nlohmann/json.hpp"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "tools/cli/html/page.h"
 #include "tools/cli/html/survey.h"

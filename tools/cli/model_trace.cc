@@ -10,8 +10,8 @@
 #include "layers/model/offload.h"
 #include "layers/model/plan.h"
 #include "layers/model/trace.h"
-#include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/status_macros.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {

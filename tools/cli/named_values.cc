@@ -10,7 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/string_view.h"
-#include "layers/errors.h"
+#include "platform/errors.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {

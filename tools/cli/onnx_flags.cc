@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "layers/errors.h"
+#include "platform/errors.h"
 
 namespace sparse_matmul::internal {
 namespace {

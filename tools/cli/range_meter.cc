@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "layers/errors.h"
 #include "layers/model/packed_linear.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/errors.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {
@@ -20,12 +20,11 @@ const Matrix& MatrixOf(const Node& node) {
 }
 
 std::vector<float> ScalesOfRowsInUse(const Matrix& matrix) {
-  const size_t size = SizeOf(matrix.weights.type);
   std::vector<float> scales;
   for (int row = 0; row < matrix.weights.rows; ++row) {
     bool used = false;
     ForEachInRow(matrix.weights, row, [&](int /*col*/, const uint8_t* weight) {
-      used |= weight[0] != 0 || weight[size - 1] != 0;
+      used |= !IsZero(matrix.weights.type, weight);
     });
     if (used) scales.push_back(std::abs(matrix.row_scales[row]));
   }

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "layers/status_macros.h"
+#include "platform/platform.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -52,8 +53,7 @@ absl::StatusOr<StreamTiming> TimeStream(const Model& model,
         if (result != StepResult::kDeviceError)
           result = stream.Step(timing.input, absl::MakeSpan(output));
       },
-      [] { return std::chrono::steady_clock::now().time_since_epoch(); },
-      duration);
+      Now, duration);
   SM_RETURN_IF_ERROR(stream.device_status());
   timing.finite = result == StepResult::kOk;
   timing.profile_steps = static_cast<int>(std::clamp(

@@ -22,7 +22,7 @@ add_library(sparse_matmul_compress STATIC
   snr.cc
   surgeon.cc
   to_two_four.cc
-  two_of_four.cc)
+  two_four_solver.cc)
 sparse_matmul_set_options(sparse_matmul_compress)
 set_target_properties(sparse_matmul_compress PROPERTIES
   POSITION_INDEPENDENT_CODE ON)

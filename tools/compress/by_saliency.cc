@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "dense/parallel.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/prune.h"
 #include "tools/compress/ranking.h"
 #include "tools/compress/sensitivity.h"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/frontier.h"
 #include "tools/compress/menu.h"
 #include "tools/compress/snr.h"

@@ -7,8 +7,8 @@
 #include <variant>
 
 #include "dense/parallel.h"
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "tools/compress/runner.h"
 

@@ -6,10 +6,10 @@
 #include <utility>
 #include <variant>
 
-#include "layers/errors.h"
 #include "layers/model/encode.h"
 #include "layers/model/structure.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/compress/recurrent.h"
 
 namespace sparse_matmul::internal {

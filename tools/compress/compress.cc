@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "absl/functional/function_ref.h"
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/compress/by_magnitude.h"
 #include "tools/compress/by_saliency.h"
 #include "tools/compress/by_snr.h"
@@ -82,7 +82,7 @@ absl::StatusOr<Candidate> Choose(const Graph& graph,
       Candidate plain,
       Judge(graph, PruneWithoutData(graph, options), calibration));
   if (!options.prunes()) return plain;
-  const auto fit = options.two_four() ? FitTwoOfFour : PruneBySaliency;
+  const auto fit = options.two_four() ? FitTwoFour : PruneBySaliency;
   SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                       fit(graph, options, calibration, progress));
   // Solved weights can outgrow their type.

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "dense/parallel.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/cost_model.h"
 #include "tools/compress/noise_curve.h"
 #include "tools/compress/to_two_four.h"
@@ -56,7 +56,7 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
   if (options.two_four()) {
     shapes.clear();
     SM_ASSIGN_OR_RETURN(menu.two_four_,
-                        FitTwoOfFour(graph, form, calibration, progress));
+                        FitTwoFour(graph, form, calibration, progress));
   }
 
   for (const BlockShape shape : shapes) {

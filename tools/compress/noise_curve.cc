@@ -4,7 +4,7 @@
 #include <iterator>
 #include <set>
 
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "dense/parallel.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/damping.h"
 #include "tools/compress/surgeon.h"
 

@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "layers/model/plan.h"
-#include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

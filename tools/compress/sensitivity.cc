@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/choice.h"
 
 namespace sparse_matmul::internal {

@@ -13,10 +13,10 @@
 #include "Eigen/LU"
 #include "dense/parallel.h"
 #include "layers/files/little_endian.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/multiply.h"
 #include "tools/compress/prune.h"
-#include "tools/compress/two_of_four.h"
+#include "tools/compress/two_four_solver.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -213,7 +213,7 @@ void Correct(const Strip& strip, const MatrixXd& change, int block_row,
   }
 }
 
-MatrixXd ChangeToTwoOfFour(const Strip& strip, const TwoOfFour& solver) {
+MatrixXd ChangeToTwoFour(const Strip& strip, const TwoFourSolver& solver) {
   MatrixXd change = -strip.weights;
   for (Eigen::Index row = 0; row < change.cols(); ++row)
     change.col(row) += solver.Prune(strip.weights.col(row));
@@ -315,24 +315,24 @@ absl::StatusOr<Linear> Surgeon::Remove(const Linear& layer,
   return result;
 }
 
-absl::StatusOr<Linear> Surgeon::KeepTwoOfFour(const Linear& layer,
-                                              Progress& progress) const {
+absl::StatusOr<Linear> Surgeon::KeepTwoFour(const Linear& layer,
+                                            Progress& progress) const {
   Linear result = layer;
   BlockCsr& weights = result.matrix.weights;
   for (const Curvature& curvature : curvatures_) {
     const Range cols = curvature.cols;
     const auto hessian = AsSquare(curvature.hessian, cols.size());
     const auto solver_for = [](const MatrixXd& part) {
-      return TwoOfFour(part, Inverse(part));
+      return TwoFourSolver(part, Inverse(part));
     };
-    const TwoOfFour full = solver_for(hessian);
+    const TwoFourSolver full = solver_for(hessian);
     const auto prune = [&](int block_row) {
       const Strip strip(weights, block_row, cols);
       if (strip.blocks == 0) return absl::OkStatus();
       const MatrixXd change =
           strip.weights.rows() == cols.size()
-              ? ChangeToTwoOfFour(strip, full)
-              : ChangeToTwoOfFour(
+              ? ChangeToTwoFour(strip, full)
+              : ChangeToTwoFour(
                     strip, solver_for(hessian(strip.inputs, strip.inputs)));
       Correct(strip, change, block_row, cols, curvature.bias_shifts, result);
       return progress.Advance(strip.blocks);

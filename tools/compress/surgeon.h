@@ -37,8 +37,8 @@ class Surgeon {
 
   // The same for the two weights of every four that cost least to lose. Takes
   // 4x4 blocks, gives kTwoFour ones, and advances `progress` by their number.
-  absl::StatusOr<Linear> KeepTwoOfFour(const Linear& layer,
-                                       Progress& progress) const;
+  absl::StatusOr<Linear> KeepTwoFour(const Linear& layer,
+                                     Progress& progress) const;
 
  private:
   // The cost of changing the weights of one segment of the inputs.

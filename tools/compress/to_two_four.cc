@@ -8,7 +8,7 @@
 
 #include "dense/parallel.h"
 #include "layers/files/little_endian.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/compress/damping.h"
 #include "tools/compress/surgeon.h"
 
@@ -52,13 +52,13 @@ absl::Status Fit(Linear& layer, const Calibration::Layer& inputs,
                  Progress& progress) {
   const auto trial = [&](const Linear& sample, double damping) {
     Progress silent(nullptr);
-    return Surgeon(inputs.fit, damping).KeepTwoOfFour(sample, silent);
+    return Surgeon(inputs.fit, damping).KeepTwoFour(sample, silent);
   };
   SM_RETURN_IF_ERROR(progress.Advance(0));
   SM_ASSIGN_OR_RETURN(const double damping,
                       ChooseDamping(layer, inputs.held_out, trial));
   SM_ASSIGN_OR_RETURN(
-      layer, Surgeon(inputs.fit, damping).KeepTwoOfFour(layer, progress));
+      layer, Surgeon(inputs.fit, damping).KeepTwoFour(layer, progress));
   return absl::OkStatus();
 }
 
@@ -77,10 +77,10 @@ std::vector<Choice> KeepLargestTwo(const Graph& graph,
   return choices;
 }
 
-absl::StatusOr<std::vector<Choice>> FitTwoOfFour(const Graph& graph,
-                                                 const CompressOptions& options,
-                                                 const Calibration& calibration,
-                                                 Progress& progress) {
+absl::StatusOr<std::vector<Choice>> FitTwoFour(const Graph& graph,
+                                               const CompressOptions& options,
+                                               const Calibration& calibration,
+                                               Progress& progress) {
   std::vector<Choice> choices = Candidates(graph, options);
   size_t blocks = 0;
   for (const Choice& choice : choices) {

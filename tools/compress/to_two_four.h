@@ -22,10 +22,10 @@ std::vector<Choice> KeepLargestTwo(const Graph& graph,
                                    const CompressOptions& options);
 
 // Keeps the two that matter most on the data, and re-solves them.
-absl::StatusOr<std::vector<Choice>> FitTwoOfFour(const Graph& graph,
-                                                 const CompressOptions& options,
-                                                 const Calibration& calibration,
-                                                 Progress& progress);
+absl::StatusOr<std::vector<Choice>> FitTwoFour(const Graph& graph,
+                                               const CompressOptions& options,
+                                               const Calibration& calibration,
+                                               Progress& progress);
 
 }  // namespace sparse_matmul::internal
 

@@ -55,14 +55,18 @@ else
   step benchmark 130 "${benchmark[@]}"
 fi
 
-if command -v compute-sanitizer >/dev/null; then
-  # Small products, which still reach every kernel and every size of cluster.
-  for tool in memcheck racecheck synccheck; do
-    step $tool 55 compute-sanitizer --tool $tool --error-exitcode 1 "$bin/cuda_test" \
-      --gtest_filter='Hardware*EveryShape*:Hardware*EveryOutputType*'
-  done
+if $rehearse || ! command -v compute-sanitizer >/dev/null; then
+  echo "skipped compute-sanitizer, which needs a GPU and to be on PATH"
 else
-  echo "skipped compute-sanitizer, which is not on PATH"
+  # Small products, which still reach every kernel and every size of cluster.
+  small='Hardware*EveryShape*:Hardware*EveryOutputType*'
+  sanitize() {
+    step "$1" 55 compute-sanitizer --tool "$1" --error-exitcode 1 "$bin/cuda_test" \
+      --gtest_filter="$2"
+  }
+  sanitize memcheck "$small:Hardware*AChainOfProducts*"
+  sanitize racecheck "$small"
+  sanitize synccheck "$small"
 fi
 
 [[ ! -f $logs/benchmark.log ]] || cat "$logs/benchmark.log"

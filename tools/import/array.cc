@@ -8,15 +8,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
+#include "platform/errors.h"
 
 namespace sparse_matmul::internal {
-
-std::string Bracketed(absl::Span<const int64_t> numbers) {
-  return absl::StrCat("[", absl::StrJoin(numbers, ", "), "]");
-}
 
 std::vector<int64_t> IndexOf(const Array& array, size_t offset) {
   std::vector<int64_t> index(array.shape.size());

@@ -18,9 +18,6 @@ struct Array {
   std::vector<float> values;  // In C order: the last index runs fastest.
 };
 
-// A shape or an index, as "[3, 4]".
-std::string Bracketed(absl::Span<const int64_t> numbers);
-
 // The index of `array.values[offset]`.
 std::vector<int64_t> IndexOf(const Array& array, size_t offset);
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "layers/errors.h"
 #include "layers/model/graph_builder.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 

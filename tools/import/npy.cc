@@ -12,11 +12,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
-#include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/npy_header.h"
 
 namespace sparse_matmul::internal {

@@ -12,10 +12,10 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/numerics/float16_types.h"
 
 namespace sparse_matmul::internal {

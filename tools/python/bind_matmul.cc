@@ -13,12 +13,9 @@
 #include "sparse_matmul/numerics/tensor.h"
 #include "tools/python/bindings.h"
 #include "tools/python/gil.h"
+#include "tools/python/numpy_api.h"
 #include "tools/python/numpy_array.h"
 #include "tools/python/numpy_tensor.h"
-
-// Only inline accessors are used, of fields that NumPy 1 and 2 lay out alike.
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include "numpy/ndarraytypes.h"
 
 namespace nb = nanobind;
 
@@ -85,10 +82,8 @@ nb::object TryMatMul(nb::handle x, nb::handle y, nb::handle transpose_x,
     throw nb::value_error("perm is empty, but the product has axes");
   nb::object out = NewArray(shape, type);
   const MutableTensorView out_view = MutableViewOfArray(out);
-  RaiseIfError([&] {
-    const WithoutGil without_gil;
-    return MatMulInto(x_view, y_view, out_view, options);
-  }());
+  RaiseIfError(CallWithoutGil(
+      [&] { return MatMulInto(x_view, y_view, out_view, options); }));
   return out;
 }
 

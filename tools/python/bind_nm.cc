@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "layers/nm/checks.h"
 #include "nanobind/nanobind.h"
 #include "nanobind/stl/unique_ptr.h"
 #include "nanobind/stl/vector.h"
@@ -32,7 +33,7 @@ using Axes = std::vector<int64_t>;
 void Check(const absl::Status& status) {
   if (status.ok()) return;
   nb::object type = nb::borrow(PyExc_RuntimeError);
-  if (absl::StrContains(status.message(), " is not 2:4 at ")) {
+  if (absl::StrContains(status.message(), kNotTwoFourAt)) {
     type =
         nb::module_::import_("sparse_matmul._errors").attr("NotTwoFourError");
   } else if (absl::IsInvalidArgument(status)) {
@@ -64,7 +65,7 @@ NmPlacement Placement(bool cuda, int threads, bool exact_threads) {
 
 nb::object Pack(nb::handle mask) {
   const TensorView view = ViewOfArray(mask);
-  return ToArray(Compute([&] { return NmPack(view); }));
+  return ToNumpy(Compute([&] { return NmPack(view); }));
 }
 
 nb::object Spmm(nb::handle lhs, nb::handle rhs, nb::handle metadata,
@@ -77,7 +78,7 @@ nb::object Spmm(nb::handle lhs, nb::handle rhs, nb::handle metadata,
       TypeNamed(output_type)};
   const TensorView views[] = {ViewOfArray(lhs), ViewOfArray(rhs),
                               ViewOfArray(metadata)};
-  return ToArray(
+  return ToNumpy(
       Compute([&] { return NmSpmm(views[0], views[1], views[2], options); }));
 }
 

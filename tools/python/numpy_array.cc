@@ -4,9 +4,7 @@
 #include <optional>
 #include <vector>
 
-// Only inline accessors are used, of fields that NumPy 1 and 2 lay out alike.
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include "numpy/ndarraytypes.h"
+#include "tools/python/numpy_api.h"
 
 namespace nb = nanobind;
 

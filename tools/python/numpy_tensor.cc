@@ -14,11 +14,8 @@
 #include "nanobind/nanobind.h"
 #include "nanobind/ndarray.h"
 #include "sparse_matmul/numerics/tensor.h"
+#include "tools/python/numpy_api.h"
 #include "tools/python/numpy_array.h"
-
-// Only inline accessors are used, of fields that NumPy 1 and 2 lay out alike.
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include "numpy/ndarraytypes.h"
 
 namespace nb = nanobind;
 
@@ -111,7 +108,7 @@ MutableTensorView MutableViewOfArray(nb::handle array) {
   return {view.type(), PyArray_DATA(native), view.shape(), view.strides()};
 }
 
-nb::object ToArray(OwnedTensor tensor) {
+nb::object ToNumpy(OwnedTensor tensor) {
   const MutableTensorView view = tensor.mutable_view();
   auto owned = std::make_unique<OwnedTensor>(std::move(tensor));
   const nb::capsule owner(owned.get(), [](void* pointer) noexcept {

@@ -24,7 +24,7 @@ MutableTensorView MutableViewOfArray(nanobind::handle array);
 
 // Hands the elements over to a new numpy.ndarray. For bfloat16, raises
 // ImportError unless ml_dtypes is installed.
-nanobind::object ToArray(OwnedTensor tensor);
+nanobind::object ToNumpy(OwnedTensor tensor);
 
 }  // namespace sparse_matmul::internal
 

@@ -18,7 +18,8 @@ namespace sparse_matmul::internal::cuda {
 
 // Where in shared memory a partial sum is. Four words between columns spread a
 // warp's register over all the banks.
-constexpr int SumOffset(BlockShape shape, int depth_warp, int row, int column) {
+constexpr int SumOffset(ThreadBlockShape shape, int depth_warp, int row,
+                        int column) {
   return ((depth_warp * shape.columns() + column) * (shape.rows() + 4) + row) *
          4;
 }
@@ -41,7 +42,7 @@ class Finisher {
 
   // For the cluster's block number `rank`, once all have stored their sums.
   SM_DEVICE void Finish(int rank) const {
-    constexpr BlockShape kBlock = kBlockShapes[kShape];
+    constexpr ThreadBlockShape kBlock = kBlockShapes[kShape];
     constexpr int kRoundColumns = kBlockThreads / kColumnThreads;
     if (part_.row + row_ >= arguments_.rows) return;
     const int left = arguments_.batch - part_.column;

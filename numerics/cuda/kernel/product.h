@@ -18,7 +18,7 @@ namespace sparse_matmul::internal::cuda {
 template <typename Ptx, DType kType, int kShape>
 SM_DEVICE void RunPipeline(int count, StageLoader<Ptx, kType, kShape>& loader,
                            WarpSums<Ptx, kType, kShape>& sums) {
-  constexpr BlockShape kBlock = kBlockShapes[kShape];
+  constexpr ThreadBlockShape kBlock = kBlockShapes[kShape];
   constexpr int kAhead = kBlock.stages - 1;
   constexpr int kStageBytes = kBlock.stage_bytes(kType);
   const uint32_t first = Ptx::SharedBase();
@@ -50,7 +50,7 @@ SM_DEVICE void RunPipeline(int count, StageLoader<Ptx, kType, kShape>& loader,
 // What each thread of the grid runs.
 template <typename Ptx, DType kType, int kShape>
 SM_DEVICE void Product(const KernelArguments& arguments) {
-  constexpr BlockShape kBlock = kBlockShapes[kShape];
+  constexpr ThreadBlockShape kBlock = kBlockShapes[kShape];
   static_assert(kBlock.shared_bytes(kType) <= kMaxSharedBytes);
   static_assert(SumOffset(kBlock, kBlock.depth_warps(), 0, 0) <=
                 kBlock.shared_bytes(kType));

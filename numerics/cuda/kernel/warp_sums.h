@@ -18,7 +18,7 @@ template <typename Ptx, DType kType, int kShape>
 class WarpSums {
  public:
   SM_DEVICE WarpSums() : lane_(Ptx::Thread() % kLanes) {
-    constexpr BlockShape kBlock = kBlockShapes[kShape];
+    constexpr ThreadBlockShape kBlock = kBlockShapes[kShape];
     const int warp = Ptx::Thread() / kLanes;
     first_tile_ = warp % kBlock.row_warps * kRowTiles;
     first_column_ = warp / kBlock.row_warps % kBlock.column_warps *
@@ -34,7 +34,7 @@ class WarpSums {
 
   // Leaves the sums where a Finisher looks for them.
   SM_DEVICE void Store() const {
-    constexpr BlockShape kBlock = kBlockShapes[kShape];
+    constexpr ThreadBlockShape kBlock = kBlockShapes[kShape];
     SM_UNROLL
     for (int index = 0; index < 4; ++index) {
       const Place place = SumPlace(lane_, index);
@@ -60,7 +60,7 @@ class WarpSums {
 
   template <int kStep>
   SM_DEVICE void AddStep(uint32_t stage) {
-    constexpr BlockShape kBlock = kBlockShapes[kShape];
+    constexpr ThreadBlockShape kBlock = kBlockShapes[kShape];
     // A step has either its own register of metadata or its own lanes of one.
     constexpr int kSelector = kStep / MetadataRegisters(kType);
     const int tile = depth_warp_ * kBlock.row_tiles() + first_tile_;

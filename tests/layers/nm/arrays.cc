@@ -3,43 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <type_traits>
 #include <utility>
 
 #include "gtest/gtest.h"
 #include "sparse_matmul/layers/nm_spmm.h"
-#include "sparse_matmul/numerics/float16_types.h"
 
 namespace sparse_matmul::test {
 namespace {
 
-using csrblocksparse::bfloat16;
-using csrblocksparse::fp16;
-
-// Calls `visit` with `data` as a pointer to its real type.
-template <typename Visitor>
-void Typed(DType type, const void* data, Visitor visit) {
-  void* elements = const_cast<void*>(data);
-  switch (type) {
-    case DType::kBool:
-      return visit(static_cast<bool*>(elements));
-    case DType::kInt8:
-      return visit(static_cast<int8_t*>(elements));
-    case DType::kInt16:
-      return visit(static_cast<int16_t*>(elements));
-    case DType::kFloat16:
-      return visit(static_cast<fp16*>(elements));
-    case DType::kBfloat16:
-      return visit(static_cast<bfloat16*>(elements));
-    case DType::kFloat32:
-      return visit(static_cast<float*>(elements));
-    default:
-      FAIL() << DTypeName(type);
-  }
-}
-
 OwnedTensor Compress(const OwnedTensor& dense, const OwnedTensor& mask) {
-  const std::vector<double> values = Values(dense.view());
+  const std::vector<double> values = Elements(dense.view());
   std::vector<double> kept;
   for (size_t i = 0; i < values.size(); ++i) {
     if (mask.values<bool>()[i]) kept.push_back(values[i]);
@@ -61,12 +34,8 @@ double RoundedToBfloat16(double x) {
 OwnedTensor Make(DType type, const Shape& shape,
                  const std::function<double(int64_t)>& value) {
   OwnedTensor x = OwnedTensor::Zeros(type, shape).value();
-  Typed(type, x.view().data(), [&](auto* data) {
-    using T = std::remove_pointer_t<decltype(data)>;
-    for (int64_t i = 0; i < x.view().size(); ++i) {
-      data[i] = static_cast<T>(static_cast<float>(value(i)));
-    }
-  });
+  for (int64_t i = 0; i < x.view().size(); ++i)
+    internal::SetElement(type, x.mutable_view().mutable_data(), i, value(i));
   return x;
 }
 
@@ -90,25 +59,6 @@ OwnedTensor RandomMask(const Shape& shape, std::mt19937& random) {
   });
 }
 
-std::vector<double> Values(const TensorView& x) {
-  std::vector<int64_t> offsets = {0};
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    std::vector<int64_t> longer;
-    for (const int64_t offset : offsets) {
-      for (int64_t i = 0; i < x.shape()[axis]; ++i) {
-        longer.push_back(offset + i * x.strides()[axis]);
-      }
-    }
-    offsets = std::move(longer);
-  }
-  std::vector<double> values;
-  Typed(x.type(), x.data(), [&](const auto* data) {
-    for (const int64_t at : offsets)
-      values.push_back(static_cast<float>(data[at]));
-  });
-  return values;
-}
-
 TensorView Transposed(const TensorView& x, const std::vector<int>& order) {
   Shape shape;
   Shape strides;
@@ -127,8 +77,8 @@ Sparse::Sparse(OwnedTensor dense_array, OwnedTensor dense_mask)
 
 std::vector<Sum> DenseProduct(const Sparse& sparse, const TensorView& other,
                               bool on_left) {
-  const std::vector<double> a = Values(sparse.dense.view());
-  const std::vector<double> b = Values(other);
+  const std::vector<double> a = Elements(sparse.dense.view());
+  const std::vector<double> b = Elements(other);
   const bool* mask = sparse.mask.values<bool>().data();
   const int64_t m = sparse.dense.shape()[other.rank() - 2];
   const int64_t n = other.shape()[other.rank() - 2];
@@ -152,7 +102,7 @@ std::vector<Sum> DenseProduct(const Sparse& sparse, const TensorView& other,
 }
 
 void ExpectNear(const TensorView& actual, const std::vector<Sum>& expected) {
-  const std::vector<double> values = Values(actual);
+  const std::vector<double> values = Elements(actual);
   ASSERT_EQ(values.size(), expected.size());
   const double rounding = actual.type() == DType::kBfloat16 ? 0x1p-8 : 0;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -171,7 +121,7 @@ void ExpectNear(const TensorView& actual, const std::vector<Sum>& expected) {
 }
 
 void ExpectExact(const TensorView& actual, const std::vector<Sum>& expected) {
-  const std::vector<double> values = Values(actual);
+  const std::vector<double> values = Elements(actual);
   ASSERT_EQ(values.size(), expected.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const double sum = expected[i].value;

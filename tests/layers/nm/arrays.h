@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sparse_matmul/numerics/tensor.h"
+#include "tests/support/tensors.h"
 
 namespace sparse_matmul::test {
 
@@ -28,8 +29,7 @@ OwnedTensor Random(DType type, const Shape& shape, std::mt19937& random);
 // Each group has any of the six patterns.
 OwnedTensor RandomMask(const Shape& shape, std::mt19937& random);
 
-// The elements in C order, whatever the strides.
-std::vector<double> Values(const TensorView& x);
+using internal::Elements;
 
 // Axis i of the result is axis `order[i]` of `x`.
 TensorView Transposed(const TensorView& x, const std::vector<int>& order);

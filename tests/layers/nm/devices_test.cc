@@ -249,7 +249,7 @@ TEST_P(NmDeviceTest, AMatrixOutlivesItsArraysAndTakesAnyInput) {
     OnTarget([&] {
       std::optional<OwnedTensor> copy = Make(
           type, {37, 24},
-          [kept = Values(sparse.kept.view())](int64_t i) { return kept[i]; });
+          [kept = Elements(sparse.kept.view())](int64_t i) { return kept[i]; });
       auto matrix = NmMatrix::Create(copy->view(), sparse.metadata.view(),
                                      {options_, std::nullopt});
       copy.reset();

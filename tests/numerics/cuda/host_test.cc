@@ -10,9 +10,9 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/status_macros.h"
 #include "numerics/cuda/host_product.h"
 #include "numerics/cuda/launch.h"
+#include "platform/status_macros.h"
 #include "tests/numerics/cuda/problem.h"
 #include "tests/support/cuda/emulated_gpu.h"
 #include "tests/support/status_matchers.h"
@@ -160,7 +160,7 @@ TEST(CudaHostTest, AHostProductKeepsItsMatrixAndRecovers) {
 TEST(CudaPlanTest, SmallBatchesFillAnH100InOneWaveAndReadWeightsOnce) {
   for (int size = 4096; size <= 8192; size += 512) {
     for (int batch = 1; batch <= 64; ++batch) {
-      const cuda::Plan plan = cuda::PlanLaunch(
+      const cuda::LaunchPlan plan = cuda::PlanLaunch(
           kH100, size, cuda::SlabsDeep(DType::kBfloat16, size), batch);
       EXPECT_GE(cuda::kBlockShapes[plan.shape].columns(), batch);
       EXPECT_GE(plan.blocks, kH100.multiprocessors * 3 / 4);
@@ -172,7 +172,7 @@ TEST(CudaPlanTest, SmallBatchesFillAnH100InOneWaveAndReadWeightsOnce) {
 TEST(CudaPlanTest, WithoutClustersNarrowerBlocksFillTheGpu) {
   for (const int rows : {2048, 4096, 8192}) {
     for (const int batch : {1, 16, 64, 128, 4096}) {
-      const cuda::Plan plan = cuda::PlanLaunch(kA100, rows, 64, batch);
+      const cuda::LaunchPlan plan = cuda::PlanLaunch(kA100, rows, 64, batch);
       EXPECT_EQ(plan.split, 1);
       EXPECT_GE(plan.blocks, kA100.multiprocessors / 2);
     }
@@ -180,7 +180,7 @@ TEST(CudaPlanTest, WithoutClustersNarrowerBlocksFillTheGpu) {
 }
 
 TEST(CudaPlanTest, PartsCoverTheOutputOnce) {
-  for (const cuda::BlockShape& shape : cuda::kBlockShapes) {
+  for (const cuda::ThreadBlockShape& shape : cuda::kBlockShapes) {
     for (const int down : {1, 15, 16, 17, 35}) {
       const int rows = down * shape.rows() - 1;
       const int batch = 2 * shape.columns() + 1;

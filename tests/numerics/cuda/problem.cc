@@ -5,32 +5,16 @@
 #include <cstring>
 
 #include "absl/strings/str_format.h"
-#include "layers/status_macros.h"
-#include "sparse_matmul/numerics/float16_types.h"
+#include "platform/status_macros.h"
 #include "tests/support/generators.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-using csrblocksparse::bfloat16;
-using csrblocksparse::fp16;
 using csrblocksparse::test::Random;
 
 constexpr int kPatterns[6][2] = {{0, 1}, {0, 2}, {0, 3},
                                  {1, 2}, {1, 3}, {2, 3}};
-
-template <typename T>
-double Get(const Bytes& array, size_t index) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), &array[index * sizeof(T)], sizeof(T));
-  return static_cast<float>(value);
-}
-
-template <typename T>
-void Set(Bytes& array, size_t index, double value) {
-  const auto rounded = static_cast<T>(static_cast<float>(value));
-  std::memcpy(&array[index * sizeof(T)], &rounded, sizeof(T));
-}
 
 double RandomValue(DType type, Random& random) {
   return type == DType::kInt8 ? random.Between(-128, 127)
@@ -81,9 +65,9 @@ Expected Expect(const Problem& problem, int row, int column,
         spec.scales ? problem.row_scales[row] * problem.column_scales[column]
                     : 1;
     Bytes rounded(4);
-    SetElement(spec.output_type, rounded, 0,
+    SetElement(spec.output_type, rounded.data(), 0,
                std::max<double>(static_cast<float>(sum) * scale + bias, floor));
-    return {GetElement(spec.output_type, rounded, 0), 0};
+    return {GetElement(spec.output_type, rounded.data(), 0), 0};
   }
   const double value = std::max(sum + bias, floor);
   double half_ulp = 0x1p-24;
@@ -108,20 +92,6 @@ absl::Status Send(Gpu& gpu, const void* data, size_t bytes, GpuBuffer& buffer,
 
 }  // namespace
 
-double GetElement(DType type, const Bytes& array, size_t index) {
-  if (type == DType::kInt8) return Get<int8_t>(array, index);
-  if (type == DType::kFloat16) return Get<fp16>(array, index);
-  if (type == DType::kBfloat16) return Get<bfloat16>(array, index);
-  return Get<float>(array, index);
-}
-
-void SetElement(DType type, Bytes& array, size_t index, double value) {
-  if (type == DType::kInt8) return Set<int8_t>(array, index, value);
-  if (type == DType::kFloat16) return Set<fp16>(array, index, value);
-  if (type == DType::kBfloat16) return Set<bfloat16>(array, index, value);
-  Set<float>(array, index, value);
-}
-
 Problem::Problem(const Case& of, unsigned seed)
     : spec(of),
       dense(static_cast<size_t>(of.rows) * of.cols),
@@ -137,13 +107,14 @@ Problem::Problem(const Case& of, unsigned seed)
     const auto& pattern = random.OneOf(kPatterns);
     metadata.back() |= (pattern[0] | pattern[1] << 2) << (4 * nibble);
     for (const int position : pattern) {
-      SetElement(spec.type, values, kept, RandomValue(spec.type, random));
-      dense[first + position] = GetElement(spec.type, values, kept++);
+      SetElement(spec.type, values.data(), kept,
+                 RandomValue(spec.type, random));
+      dense[first + position] = GetElement(spec.type, values.data(), kept++);
     }
   }
   for (int column = 0; column < spec.batch; ++column) {
     for (int i = 0; i < spec.cols; ++i) {
-      SetElement(spec.type, input, IndexOf(spec, spec.cols, column, i),
+      SetElement(spec.type, input.data(), IndexOf(spec, spec.cols, column, i),
                  RandomValue(spec.type, random));
     }
   }
@@ -191,12 +162,14 @@ testing::AssertionResult Problem::IsSolved(int row_step) const {
   std::vector<double> x(spec.cols);
   for (int column = 0; column < spec.batch; ++column) {
     for (int i = 0; i < spec.cols; ++i) {
-      x[i] = GetElement(spec.type, input, IndexOf(spec, spec.cols, column, i));
+      x[i] = GetElement(spec.type, input.data(),
+                        IndexOf(spec, spec.cols, column, i));
     }
     const size_t first = IndexOf(spec, spec.rows, column, 0);
     for (int row = column % row_step; row < spec.rows; row += row_step) {
       const auto [value, tolerance] = Expect(*this, row, column, x);
-      const double actual = GetElement(spec.output_type, output, first + row);
+      const double actual =
+          GetElement(spec.output_type, output.data(), first + row);
       if (actual != value && !(std::abs(actual - value) <= tolerance)) {
         return testing::AssertionFailure()
                << Describe(spec) << ": row " << row << " of column " << column

@@ -12,6 +12,7 @@
 #include "gtest/gtest.h"
 #include "numerics/cuda/gpu.h"
 #include "sparse_matmul/numerics/cuda_nm_matrix.h"
+#include "tests/support/tensors.h"
 
 namespace sparse_matmul::internal {
 
@@ -21,10 +22,6 @@ inline constexpr DType kGpuOutputTypes[] = {DType::kFloat32, DType::kFloat16,
                                             DType::kBfloat16};
 
 using Bytes = std::vector<uint8_t>;
-
-// Element `index` of an array of `type`. Setting one rounds to nearest even.
-double GetElement(DType type, const Bytes& array, size_t index);
-void SetElement(DType type, Bytes& array, size_t index, double value);
 
 struct Case {
   DType type = DType::kBfloat16;

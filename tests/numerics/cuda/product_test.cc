@@ -54,11 +54,11 @@ class CudaProductTest : public testing::TestWithParam<Target> {
         dynamic_cast<const cuda::PackedMatrix&>(**usual).traits().max_split) {
       return;
     }
-    const cuda::BlockShape& block = cuda::kBlockShapes[shape];
-    const int parts = cuda::DivideUp(spec.rows, block.rows()) *
-                      cuda::DivideUp(spec.batch, block.columns());
+    const cuda::ThreadBlockShape& block = cuda::kBlockShapes[shape];
+    const int parts = DivideRoundingUp(spec.rows, block.rows()) *
+                      DivideRoundingUp(spec.batch, block.columns());
     const cuda::GpuTraits traits = {2 * parts * split, split};
-    const cuda::Plan plan = cuda::PlanLaunch(
+    const cuda::LaunchPlan plan = cuda::PlanLaunch(
         traits, spec.rows, cuda::SlabsDeep(spec.type, spec.cols), spec.batch);
     ASSERT_EQ(plan.shape, shape);
     ASSERT_EQ(plan.split, split);
@@ -87,7 +87,7 @@ class CudaProductTest : public testing::TestWithParam<Target> {
 
 TEST_P(CudaProductTest, EveryShapeGoesRoundItsPipeline) {
   for (int shape = 0; shape < cuda::kShapeCount; ++shape) {
-    const cuda::BlockShape& block = cuda::kBlockShapes[shape];
+    const cuda::ThreadBlockShape& block = cuda::kBlockShapes[shape];
     CheckPlan(shape, 1,
               {Type(), block.rows(), ColsOf(shape, block.stages + 3, 0),
                block.columns()});
@@ -96,7 +96,7 @@ TEST_P(CudaProductTest, EveryShapeGoesRoundItsPipeline) {
 
 TEST_P(CudaProductTest, EveryShapeHandlesEdges) {
   for (int shape = 0; shape < cuda::kShapeCount; ++shape) {
-    const cuda::BlockShape& block = cuda::kBlockShapes[shape];
+    const cuda::ThreadBlockShape& block = cuda::kBlockShapes[shape];
     Case spec = {Type(), block.rows() + 3, ColsOf(shape, 3, 4),
                  block.columns() - 3};
     spec.gap = 4;  // The columns are aligned, but end inside a chunk.
@@ -106,7 +106,7 @@ TEST_P(CudaProductTest, EveryShapeHandlesEdges) {
 
 TEST_P(CudaProductTest, EveryShapeSplitsItsDepthUnevenly) {
   for (int shape = 0; shape < cuda::kShapeCount; ++shape) {
-    const cuda::BlockShape& block = cuda::kBlockShapes[shape];
+    const cuda::ThreadBlockShape& block = cuda::kBlockShapes[shape];
     // The larger shapes are slow to emulate.
     const int most = OnHardware() || shape < 3 ? cuda::kMaxSplit : 2;
     for (int split = 2; split <= most; split *= 2) {
@@ -165,16 +165,19 @@ TEST_P(CudaProductTest, RoundsOnceToNearestEven) {
     spec.scales = false;
     Problem problem(spec);
     problem.bias = bias;
-    for (int i = 0; i < 12; ++i) SetElement(Type(), problem.values, i, i % 2);
-    for (int i = 0; i < 4; ++i) SetElement(Type(), problem.input, i, 1);
+    for (int i = 0; i < 12; ++i)
+      SetElement(Type(), problem.values.data(), i, i % 2);
+    for (int i = 0; i < 4; ++i) SetElement(Type(), problem.input.data(), i, 1);
     ASSERT_THAT(Solve(problem), IsOk());
 
     const bool brain = output_type == DType::kBfloat16;
     const double ulp = brain ? 0x1p-7 : 0x1p-10;
     const int first = brain ? 0 : 3;
-    EXPECT_EQ(GetElement(output_type, problem.output, first), 1);
-    EXPECT_EQ(GetElement(output_type, problem.output, first + 1), 1 + 2 * ulp);
-    EXPECT_EQ(GetElement(output_type, problem.output, first + 2), 1 + ulp);
+    EXPECT_EQ(GetElement(output_type, problem.output.data(), first), 1);
+    EXPECT_EQ(GetElement(output_type, problem.output.data(), first + 1),
+              1 + 2 * ulp);
+    EXPECT_EQ(GetElement(output_type, problem.output.data(), first + 2),
+              1 + ulp);
   }
 }
 
@@ -196,10 +199,11 @@ TEST_P(CudaProductTest, ExtremeValues) {
   // A NaN passes ReLU, and reaches only the rows that keep its position.
   problem.metadata[0] = 0x4444;
   problem.metadata[spec.cols / 16] = 0xEEEE;
-  SetElement(Type(), problem.input, 0, std::numeric_limits<float>::quiet_NaN());
+  SetElement(Type(), problem.input.data(), 0,
+             std::numeric_limits<float>::quiet_NaN());
   ASSERT_THAT(Solve(problem), IsOk());
   for (int i = 0; i < 4; ++i) {
-    EXPECT_EQ(std::isnan(GetElement(DType::kFloat32, problem.output, i)),
+    EXPECT_EQ(std::isnan(GetElement(DType::kFloat32, problem.output.data(), i)),
               i == 0);
   }
 }

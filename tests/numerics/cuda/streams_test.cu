@@ -1,5 +1,6 @@
 // Products among an app's own CUDA calls, which only a real GPU can show.
 
+#include <thread>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -92,6 +93,19 @@ TEST_P(CudaStreamsTest, AChainOfProductsEqualsOneAtATime) {
   }
   EXPECT_TRUE(problems[0].output == problems[1].output);
   EXPECT_FALSE(problems[0].output == original.output);
+}
+
+TEST_P(CudaStreamsTest, AProductMayBeAThreadsFirstCall) {
+  Problem problem(Square());
+  const auto matrix = CudaNmMatrix::Create(problem.Weights());
+  ASSERT_THAT(matrix, IsOk());
+  GpuArrays arrays;
+  ASSERT_THAT(arrays.Upload(*gpu_, problem, stream_), IsOk());
+  std::thread([&] {
+    EXPECT_THAT(matrix->Multiply(arrays.product(), stream_), IsOk());
+  }).join();
+  ASSERT_THAT(arrays.Download(*gpu_, problem, stream_), IsOk());
+  EXPECT_TRUE(problem.IsSolved(/*row_step=*/61));
 }
 
 TEST_P(CudaStreamsTest, RunningOutOfMemoryIsAStatusAndPasses) {

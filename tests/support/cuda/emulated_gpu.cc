@@ -3,9 +3,9 @@
 #include <cstring>
 #include <utility>
 
-#include "layers/status_macros.h"
 #include "numerics/cuda/kernel/product.h"
 #include "numerics/cuda/packed_matrix.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/internal/require.h"
 #include "tests/support/cuda/emulated_ptx.h"
 #include "tests/support/cuda/grid.h"
@@ -24,7 +24,7 @@ struct Entry {
 
 absl::Status Run(const KernelLaunch& launch,
                  const emulation::GlobalMemory& memory) {
-  const cuda::Plan& plan = launch.plan;
+  const cuda::LaunchPlan& plan = launch.plan;
   const auto kernel = cuda::SelectKernel<Entry>(launch.type, plan.shape);
   return emulation::RunGrid(
       {plan.blocks, plan.split, cuda::kBlockThreads,
@@ -62,7 +62,7 @@ int EmulatedGpu::resources() const {
          streams_.size() - 1;
 }
 
-std::vector<cuda::Plan> EmulatedGpu::plans() const {
+std::vector<cuda::LaunchPlan> EmulatedGpu::plans() const {
   const std::lock_guard lock(mutex_);
   return plans_;
 }
@@ -144,7 +144,7 @@ absl::Status EmulatedGpu::CopyToHost(void* to, const void* from, size_t bytes,
 
 absl::Status EmulatedGpu::Launch(const KernelLaunch& launch,
                                  CudaStream stream) {
-  const cuda::Plan& plan = launch.plan;
+  const cuda::LaunchPlan& plan = launch.plan;
   if (plan.blocks < 1 || plan.split > traits_.max_split ||
       plan.blocks % plan.split != 0) {
     return absl::InternalError("the grid is not whole clusters that fit");

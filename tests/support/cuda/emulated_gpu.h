@@ -45,7 +45,7 @@ class EmulatedGpu final : public Gpu {
   // Allocations and streams that have not been given back.
   int resources() const;
   // Of every launch so far.
-  std::vector<cuda::Plan> plans() const;
+  std::vector<cuda::LaunchPlan> plans() const;
 
   absl::StatusOr<void*> Allocate(Memory memory, size_t bytes) override;
   void Free(Memory memory, void* pointer) override;
@@ -78,7 +78,7 @@ class EmulatedGpu final : public Gpu {
   emulation::GlobalMemory pinned_memory_;
   // The default stream, which is null, is always there.
   std::map<CudaStream, std::unique_ptr<Queue>> streams_;
-  std::vector<cuda::Plan> plans_;
+  std::vector<cuda::LaunchPlan> plans_;
   int calls_ = 0;
   int failing_call_ = -1;
   int acquisitions_ = 0;

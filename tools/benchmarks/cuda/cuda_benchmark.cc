@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/numerics/cuda_nm_matrix.h"
 #include "sparse_matmul/numerics/float16_types.h"
 #include "tools/benchmarks/cuda/contestant.h"

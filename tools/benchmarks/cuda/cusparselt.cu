@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/benchmarks/cuda/contestant.h"
 
 // Calls a function of the library, which is too large to carry or to require.
@@ -66,14 +66,38 @@ class Product {
     return absl::OkStatus();
   }
 
-  absl::Status Compress(const void* dense, int copies) {
+  // The algorithm that wins may lay out weights and workspace in its own way.
+  absl::Status Search(const void* dense, int copies) {
+    SM_RETURN_IF_ERROR(Provide(dense, 1));
+    SM_RETURN_IF_ERROR(SM_CUSPARSELT(cusparseLtMatmulSearch, handle_, &plan_,
+                                     &kOne, Weights(0), operands_.input, &kZero,
+                                     operands_.output, operands_.output,
+                                     workspace_->data(), &operands_.stream, 1));
+    SM_RETURN_IF_ERROR(gpu_.Synchronize(operands_.stream));
+    return Provide(dense, copies);
+  }
+
+  absl::Status Launch(int copy) {
+    return SM_CUSPARSELT(cusparseLtMatmul, handle_, &plan_, &kOne,
+                         Weights(copy), operands_.input, &kZero,
+                         operands_.output, operands_.output, workspace_->data(),
+                         &operands_.stream, 1);
+  }
+
+ private:
+  // Makes the workspace, and compresses the weights, as the plan now wants.
+  absl::Status Provide(const void* dense, int copies) {
+    size_t bytes = 0;
+    SM_RETURN_IF_ERROR(
+        SM_CUSPARSELT(cusparseLtMatmulGetWorkspace, handle_, &plan_, &bytes));
+    SM_RETURN_IF_ERROR(Allocate(workspace_.emplace(), bytes));
     size_t scratch_bytes = 0;
     SM_RETURN_IF_ERROR(SM_CUSPARSELT(cusparseLtSpMMACompressedSize, handle_,
                                      &plan_, &copy_bytes_, &scratch_bytes));
     copy_bytes_ = (copy_bytes_ + 255) / 256 * 256;
     GpuBuffer scratch;
     SM_RETURN_IF_ERROR(Allocate(scratch, scratch_bytes));
-    SM_RETURN_IF_ERROR(Allocate(weights_, copy_bytes_ * copies));
+    SM_RETURN_IF_ERROR(Allocate(weights_.emplace(), copy_bytes_ * copies));
     for (int copy = 0; copy < copies; ++copy) {
       SM_RETURN_IF_ERROR(SM_CUSPARSELT(cusparseLtSpMMACompress, handle_, &plan_,
                                        dense, Weights(copy), scratch.data(),
@@ -82,30 +106,13 @@ class Product {
     return gpu_.Synchronize(operands_.stream);
   }
 
-  absl::Status Search() {
-    size_t bytes = 0;
-    SM_RETURN_IF_ERROR(
-        SM_CUSPARSELT(cusparseLtMatmulGetWorkspace, handle_, &plan_, &bytes));
-    SM_RETURN_IF_ERROR(Allocate(workspace_, bytes));
-    return SM_CUSPARSELT(cusparseLtMatmulSearch, handle_, &plan_, &kOne,
-                         Weights(0), operands_.input, &kZero, operands_.output,
-                         operands_.output, workspace_.data(), &operands_.stream,
-                         1);
-  }
-
-  absl::Status Launch(int copy) {
-    return SM_CUSPARSELT(cusparseLtMatmul, handle_, &plan_, &kOne,
-                         Weights(copy), operands_.input, &kZero,
-                         operands_.output, operands_.output, workspace_.data(),
-                         &operands_.stream, 1);
-  }
-
- private:
   absl::Status Allocate(GpuBuffer& buffer, size_t bytes) const {
     return buffer.Allocate(gpu_, Memory::kDevice, std::max<size_t>(bytes, 1));
   }
 
-  void* Weights(int copy) const { return weights_.data() + copy * copy_bytes_; }
+  void* Weights(int copy) const {
+    return weights_->data() + copy * copy_bytes_;
+  }
 
   Gpu& gpu_;
   const cusparseLtHandle_t* handle_;
@@ -117,8 +124,8 @@ class Product {
   cusparseLtMatmulPlan_t plan_ = {};
   bool planned_ = false;
   size_t copy_bytes_ = 0;
-  GpuBuffer weights_;
-  GpuBuffer workspace_;
+  std::optional<GpuBuffer> weights_;
+  std::optional<GpuBuffer> workspace_;
 };
 
 class CusparseLt final : public Contestant {
@@ -132,6 +139,18 @@ class CusparseLt final : public Contestant {
   }
 
   absl::Status Open(const Subject& subject) {
+    // The sizes of its structures change between releases.
+    int major = 0;
+    int minor = 0;
+    SM_RETURN_IF_ERROR(
+        SM_CUSPARSELT(cusparseLtGetProperty, MAJOR_VERSION, &major));
+    SM_RETURN_IF_ERROR(
+        SM_CUSPARSELT(cusparseLtGetProperty, MINOR_VERSION, &minor));
+    if (major != CUSPARSELT_VER_MAJOR || minor != CUSPARSELT_VER_MINOR) {
+      return absl::NotFoundError(
+          absl::StrCat("cuSPARSELt ", major, ".", minor,
+                       " is not the release of its header"));
+    }
     SM_RETURN_IF_ERROR(SM_CUSPARSELT(cusparseLtInit, &handle_));
     open_ = true;
     return UploadCopies(gpu_, subject.dense, 1, dense_);
@@ -141,8 +160,7 @@ class CusparseLt final : public Contestant {
       const Operands& operands) override {
     product_.emplace(gpu_, handle_, operands);
     SM_RETURN_IF_ERROR(product_->Plan(size_));
-    SM_RETURN_IF_ERROR(product_->Compress(dense_.data(), copies_));
-    SM_RETURN_IF_ERROR(product_->Search());
+    SM_RETURN_IF_ERROR(product_->Search(dense_.data(), copies_));
     return std::vector<Launcher>{
         [this](int copy) { return product_->Launch(copy); }};
   }

@@ -2,8 +2,8 @@
 #include <memory>
 #include <vector>
 
-#include "layers/status_macros.h"
 #include "numerics/cuda/runtime_calls.h"
+#include "platform/status_macros.h"
 #include "tools/benchmarks/cuda/graph_timer.h"
 
 namespace sparse_matmul::internal::gpu_benchmark {

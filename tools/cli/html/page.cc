@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
 #include "layers/model/graph.h"
-#include "layers/status_macros.h"
+#include "platform/status_macros.h"
 #include "tools/cli/html/sections.h"
 #include "tools/cli/html/style.h"
 #include "tools/cli/html/text.h"

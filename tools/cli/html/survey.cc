@@ -1,7 +1,6 @@
 #include "tools/cli/html/survey.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -15,8 +14,8 @@
 #include "layers/model/plan.h"
 #include "layers/model/profile.h"
 #include "layers/model/sharing.h"
-#include "layers/status_macros.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/threading/worker_pool.h"
 #include "tools/cli/stream_timing.h"
@@ -47,15 +46,9 @@ absl::StatusOr<Timings> TimeModel(absl::Span<const uint8_t> file,
 
 int64_t CountNonZeros(const BlockCsr& matrix) {
   const size_t size = SizeOf(matrix.type);
-  const size_t total = matrix.values.size() / size;
   int64_t non_zeros = 0;
-  std::array<float, 4096> floats;
-  for (size_t at = 0; at < total; at += floats.size()) {
-    const size_t count = std::min(floats.size(), total - at);
-    ToFloats({matrix.type}, &matrix.values[at * size], count, floats.data());
-    non_zeros += std::count_if(floats.begin(), floats.begin() + count,
-                               [](float value) { return value != 0; });
-  }
+  for (size_t at = 0; at < matrix.values.size(); at += size)
+    non_zeros += IsZero(matrix.type, &matrix.values[at]) ? 0 : 1;
   return non_zeros;
 }
 

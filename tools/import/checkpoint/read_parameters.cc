@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/array.h"
 
 namespace sparse_matmul::internal {

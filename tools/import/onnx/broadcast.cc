@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/onnx/shape_rules.h"
 #include "tools/import/onnx/time_axis.h"
 

@@ -4,9 +4,9 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/onnx/time_axis.h"
 
 namespace sparse_matmul::internal::onnx_import {

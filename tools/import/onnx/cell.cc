@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {

@@ -9,9 +9,9 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/matmul.h"
 #include "tools/import/onnx/fold.h"
 

@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/onnx/inputs.h"
 #include "tools/import/onnx/onnx_file.h"
 #include "tools/import/onnx/simplify.h"

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "layers/errors.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
 #include "onnx/onnx_pb.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/onnx/functions.h"
 #include "tools/import/onnx/tensor_reader.h"
 

@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "layers/errors.h"
+#include "platform/errors.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {

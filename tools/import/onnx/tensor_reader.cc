@@ -7,12 +7,12 @@
 #include <type_traits>
 
 #include "absl/strings/numbers.h"
-#include "layers/errors.h"
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
-#include "layers/status_macros.h"
 #include "onnx/onnx_pb.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "sparse_matmul/numerics/float16_types.h"
 #include "tools/import/onnx/onnx_file.h"
 

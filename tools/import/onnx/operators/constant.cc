@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "layers/errors.h"
-#include "layers/status_macros.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
 #include "tools/import/onnx/fold.h"
 #include "tools/import/onnx/operators.h"

@@ -1,7 +1,7 @@
 // Early returns for absl::Status, which Abseil itself does not ship.
 
-#ifndef LAYERS_STATUS_MACROS_H_
-#define LAYERS_STATUS_MACROS_H_
+#ifndef PLATFORM_STATUS_MACROS_H_
+#define PLATFORM_STATUS_MACROS_H_
 
 #include <utility>
 
@@ -26,4 +26,4 @@
 #define SM_JOIN(a, b) SM_JOIN_EXPANDED(a, b)
 #define SM_JOIN_EXPANDED(a, b) a##b
 
-#endif  // LAYERS_STATUS_MACROS_H_
+#endif  // PLATFORM_STATUS_MACROS_H_

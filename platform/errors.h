@@ -1,9 +1,10 @@
 // Builds error messages of the form "file: place: cause".
 
-#ifndef LAYERS_ERRORS_H_
-#define LAYERS_ERRORS_H_
+#ifndef PLATFORM_ERRORS_H_
+#define PLATFORM_ERRORS_H_
 
 #include <cmath>
+#include <cstdint>
 #include <string>
 
 #include "absl/status/status.h"
@@ -11,6 +12,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 
 namespace sparse_matmul::internal {
 
@@ -38,6 +40,14 @@ inline std::string Describe(absl::string_view kind, absl::string_view name) {
   return absl::StrCat(kind, " \"", absl::Utf8SafeCEscape(name), "\"");
 }
 
+// A shape or an index, as "[3, 4]".
+inline std::string Bracketed(absl::Span<const int64_t> numbers) {
+  std::string text = "[";
+  for (const int64_t number : numbers)
+    absl::StrAppend(&text, text.size() > 1 ? ", " : "", number);
+  return text += ']';
+}
+
 // Completes "the weight is ..." for a value that is not finite.
 inline const char* NonFiniteName(double value) {
   return std::isnan(value) ? "NaN" : "infinite";
@@ -45,4 +55,4 @@ inline const char* NonFiniteName(double value) {
 
 }  // namespace sparse_matmul::internal
 
-#endif  // LAYERS_ERRORS_H_
+#endif  // PLATFORM_ERRORS_H_

@@ -1,7 +1,7 @@
 // Chooses and re-solves the two weights of every four that a row keeps.
 
-#ifndef TOOLS_COMPRESS_TWO_OF_FOUR_H_
-#define TOOLS_COMPRESS_TWO_OF_FOUR_H_
+#ifndef TOOLS_COMPRESS_TWO_FOUR_SOLVER_H_
+#define TOOLS_COMPRESS_TWO_FOUR_SOLVER_H_
 
 #include <vector>
 
@@ -10,10 +10,10 @@
 namespace sparse_matmul::internal {
 
 // Changing a row by d costs d' H d. The size of H is a multiple of four.
-class TwoOfFour {
+class TwoFourSolver {
  public:
   // `inverse` is that of `hessian`, which is positive definite.
-  TwoOfFour(Eigen::MatrixXd hessian, const Eigen::MatrixXd& inverse);
+  TwoFourSolver(Eigen::MatrixXd hessian, const Eigen::MatrixXd& inverse);
 
   Eigen::VectorXd Prune(const Eigen::VectorXd& row) const;
 
@@ -33,4 +33,4 @@ class TwoOfFour {
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_COMPRESS_TWO_OF_FOUR_H_
+#endif  // TOOLS_COMPRESS_TWO_FOUR_SOLVER_H_

@@ -1,4 +1,4 @@
-#include "tools/compress/two_of_four.h"
+#include "tools/compress/two_four_solver.h"
 
 #include <array>
 #include <utility>
@@ -51,10 +51,10 @@ Solution BestPair(const Matrix4d& a, const Vector4d& b, double sign) {
 
 }  // namespace
 
-TwoOfFour::TwoOfFour(MatrixXd hessian, const MatrixXd& inverse)
+TwoFourSolver::TwoFourSolver(MatrixXd hessian, const MatrixXd& inverse)
     : hessian_(std::move(hessian)), factor_(inverse.llt().matrixL()) {}
 
-VectorXd TwoOfFour::Prune(const VectorXd& row) const {
+VectorXd TwoFourSolver::Prune(const VectorXd& row) const {
   const std::vector<int> stay = ChooseInTurn(row);
   VectorXd pruned = VectorXd::Zero(row.size());
   pruned(stay) = row(stay);
@@ -69,7 +69,7 @@ VectorXd TwoOfFour::Prune(const VectorXd& row) const {
   return pruned;
 }
 
-std::vector<int> TwoOfFour::ChooseInTurn(VectorXd row) const {
+std::vector<int> TwoFourSolver::ChooseInTurn(VectorXd row) const {
   std::vector<int> stay;
   for (int first = 0; first < row.size(); first += 4) {
     // With the earlier groups fixed, the inverse of what remains of H is made
@@ -87,7 +87,7 @@ std::vector<int> TwoOfFour::ChooseInTurn(VectorXd row) const {
   return stay;
 }
 
-void TwoOfFour::Revisit(VectorXd& pruned, VectorXd& pull) const {
+void TwoFourSolver::Revisit(VectorXd& pruned, VectorXd& pull) const {
   for (Index first = 0; first < pruned.size(); first += 4) {
     const Matrix4d own = hessian_.block<4, 4>(first, first);
     const Vector4d before = pruned.segment<4>(first);
