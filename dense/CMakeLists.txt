@@ -45,8 +45,11 @@ function(add_dense_kernels isa)
     # Threads are oneTBB's business, even if a parent project turns on OpenMP.
     EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG)
   # Optimised in every type of build, for the reason that kernels.cc gives.
-  target_compile_options(${target} PRIVATE ${ARGN} -finline -fno-lto
-    $<IF:$<BOOL:${SPARSE_MATMUL_SANITIZERS}>,-O1,-O3>)
+  set(level -O3)
+  if(SPARSE_MATMUL_SANITIZERS)
+    set(level -O1)
+  endif()
+  target_compile_options(${target} PRIVATE ${ARGN} -finline -fno-lto ${level})
   # Eigen's templates take vector types, which g++ points out.
   target_compile_options(${target} PRIVATE -Wno-ignored-attributes)
   foreach(library IN LISTS dense_libraries)

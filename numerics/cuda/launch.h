@@ -126,7 +126,7 @@ namespace sparse_matmul::internal {
 // Each block has kBlockThreads, and its shape's shared memory.
 struct KernelLaunch {
   DType type;
-  LaunchPlan plan;
+  cuda::LaunchPlan plan;
   cuda::KernelArguments arguments;
 };
 
