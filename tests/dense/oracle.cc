@@ -116,7 +116,7 @@ ExpectedProduct::ExpectedProduct(const TensorView& x, const TensorView& y,
     Element element{sum, type_ == DType::kFloat64 ? sum : narrow,
                     8 * epsilon * magnitude};
     if (type_ == DType::kFloat16) {
-      element.in_order = static_cast<float>(fp16(narrow));
+      element.in_order = static_cast<float>(csrblocksparse::fp16(narrow));
       element.tolerance += 0x1p-11 * std::abs(sum) + 0x1p-25;
     }
     elements_.push_back(element);
