@@ -9,6 +9,7 @@
 #include "layers/model/packed_linear.h"
 #include "layers/two_four.h"
 #include "numerics/two_four_word.h"
+#include "platform/errors.h"
 #include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
@@ -50,14 +51,16 @@ bool CanOffload(const Linear& linear) {
 
 absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device) {
   if (device == Device::kCpu) return nullptr;
+  absl::StatusOr<Gpu*> gpu = OpenGpu();
   for (const Node& node : graph.nodes) {
     const auto* linear = std::get_if<Linear>(&node.operation);
-    if (linear != nullptr && CanOffload(*linear)) return OpenGpu();
+    if (linear != nullptr && CanOffload(*linear)) return gpu;
   }
-  return absl::InvalidArgumentError(
+  return Invalid(
       "the model has no float16, bfloat16 or int8 2:4 matrix, of over four "
       "columns, for CUDA to run. "
-      "Convert it with --block 2:4 and --dtype float16, bfloat16 or int8");
+      "Convert it with --block 2:4 and --dtype float16, bfloat16 or int8",
+      gpu.ok() ? "" : ". Also: ", gpu.status().message());
 }
 
 OffloadedLinear::OffloadedLinear(const Linear& linear,

@@ -46,7 +46,8 @@ bool IsTwoFour(const BlockCsr& weights, const std::vector<float>& dense) {
   return true;
 }
 
-Matrix Split(std::vector<float> dense, int cols,
+// Leaves zeros in `dense` for the diagonal.
+Matrix Split(std::vector<float>& dense, int cols,
              std::optional<BlockShape> block) {
   Matrix matrix;
   matrix.diagonal.resize(dense.size() / cols);
@@ -59,17 +60,25 @@ Matrix Split(std::vector<float> dense, int cols,
 }  // namespace
 
 Matrix SplitDiagonal(const BlockCsr& weights, std::optional<BlockShape> block) {
-  return Split(ToDense(weights), weights.cols, block);
+  std::vector<float> dense = ToDense(weights);
+  return Split(dense, weights.cols, block == kTwoFour ? std::nullopt : block);
 }
 
 Matrix FindStructure(const BlockCsr& weights, std::optional<BlockShape> block) {
+  const bool to_be_two_four = block == kTwoFour;
+  if (to_be_two_four) block.reset();
   std::vector<float> dense = ToDense(weights);
   Matrix whole;
   const bool two_four = !block.has_value() && IsTwoFour(weights, dense);
   whole.weights = ToBlocks(dense, weights.cols, two_four ? kTwoFour : block);
   if (two_four || !HasDiagonal(weights)) return whole;
 
-  Matrix split = Split(std::move(dense), weights.cols, block);
+  Matrix split = Split(dense, weights.cols, block);
+  if (!block.has_value() && IsTwoFour(split.weights, dense)) {
+    split.weights = ToBlocks(dense, weights.cols, kTwoFour);
+  } else if (to_be_two_four) {
+    return whole;
+  }
   // Among single weights, or alone, a diagonal is like any other pattern.
   const bool beside_blocks =
       split.weights.block.area() > 1 && !split.weights.block_cols.empty();

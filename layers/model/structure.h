@@ -18,14 +18,16 @@ inline bool HasDiagonal(const BlockCsr& weights) {
 }
 
 // Each of these stores only the blocks that have a non-zero weight. They are of
-// shape `block`, which is not kTwoFour, or by default of the shape that covers
-// those weights best. `weights` are finite, and no more than kMaxDenseWeights.
+// shape `block`, or by default of the shape that covers those weights best.
+// kTwoFour is for weights that are yet to be pruned to it, and gives that
+// default too. `weights` are finite, and no more than kMaxDenseWeights.
 
 // Takes the diagonal out of the blocks. Requires `HasDiagonal`.
 Matrix SplitDiagonal(const BlockCsr& weights, std::optional<BlockShape> block);
 
-// Takes it out only if it lies beside blocks that are smaller without it.
-// By default this also finds that a matrix is 2:4.
+// Takes it out only if it lies beside blocks that are smaller without it. By
+// default this also finds that those blocks, or the whole matrix, are 2:4. With
+// kTwoFour, it takes out no diagonal beside any other blocks.
 Matrix FindStructure(const BlockCsr& weights,
                      std::optional<BlockShape> block = std::nullopt);
 

@@ -80,8 +80,8 @@ absl::Status CheckMetadataContents(const TensorView& metadata, int64_t rows) {
   const int last = metadata.rank() - 1;
   const int64_t words = metadata.shape()[last];
   SM_RETURN_IF_ERROR(CheckLimit("rows", rows, kMaxDimension));
-  SM_RETURN_IF_ERROR(CheckLimit("words in a row of metadata", words,
-                                kMaxDimension / kColsInWord));
+  SM_RETURN_IF_ERROR(CheckLimit("words of 16 columns in a row of metadata",
+                                words, kMaxDimension / kColsInWord));
   SM_RETURN_IF_ERROR(CheckLimit("words of metadata", metadata.size(),
                                 kMaxTwoFourWeights / kColsInWord));
   for (int64_t row = 0; row * words < metadata.size(); ++row) {

@@ -109,11 +109,14 @@ absl::Status Multiply(const Side& sparse, const Side& dense,
                       const MutableTensorView& output) {
   const int64_t rows = sparse.vectors();
   const int64_t columns = dense.vectors();
-  internal::NmEngine engine(
-      {static_cast<int>(rows), static_cast<int>(dense.length())},
-      dense.array.type());
+  // With nothing to compute, it is started only to check the placement.
+  const bool idle = output.size() == 0 || dense.length() == 0;
+  const internal::NmShape shape = {static_cast<int>(rows),
+                                   static_cast<int>(dense.length())};
+  internal::NmEngine engine(idle ? internal::NmShape{0, 0} : shape,
+                            dense.array.type());
   SM_RETURN_IF_ERROR(engine.Start(options, columns));
-  if (dense.length() == 0) return absl::OkStatus();
+  if (idle) return absl::OkStatus();
   // A sparse right side gives the transposed product.
   const bool on_left = options.sparse_operand == SparseOperand::kLhs;
   Vectors result = {output.type(), output.mutable_data(), 0, on_left ? 1 : rows,

@@ -66,10 +66,10 @@ function(check_portable file)
   endif()
 endfunction()
 
-# C++'s own headers have no extension. The rest belong to compilers and zlib.
+# C++'s own headers have no extension. The rest belong to compilers, CUDA and zlib.
 function(check_no_system_calls file)
   file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX "^# *include *<.*\\.h>")
-  list(FILTER lines EXCLUDE REGEX "<(std(def|int)|cpuid|.*intrin|arm_.*|simde/.*|zlib)\\.h>")
+  list(FILTER lines EXCLUDE REGEX "<(std(def|int)|cpuid|.*intrin|arm_.*|simde/.*|cuda.*|zlib)\\.h>")
   if(lines)
     message(SEND_ERROR "${file} is not platform/platform.cc, but has ${lines}")
   endif()

@@ -132,10 +132,12 @@ void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
           .add_option("--sparsity", compression.sparsity,
                       "Prune until this share of the blocks is zero")
           ->check(CheckSparsity);
-  command
-      .add_flag("--keep-diagonal", compression.keep_diagonal,
-                "Never prune the diagonal of a recurrent matrix's gates")
-      ->needs(sparsity);
+  command.add_flag("--keep-diagonal", compression.keep_diagonal,
+                   "Never prune the diagonal of a recurrent matrix's gates");
+  command.final_callback([&compression, sparsity] {
+    if (compression.keep_diagonal && sparsity->empty() && !compression.prunes())
+      throw CLI::RequiresError("--keep-diagonal", "--sparsity or --block 2:4");
+  });
   AddChoice(command, "--block", compression.block, kBlockShapes,
             "Rows x columns of a block (default: that of the zeros, or 4x4). "
             "2:4 keeps two weights in every four");

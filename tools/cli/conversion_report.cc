@@ -56,8 +56,13 @@ void PrintWarning(const CompressedModel& model, const CompressOptions& options,
   }
   const bool coarse = options.type == ElementType::kInt8;
   out << "Warning: pruning " << (coarse ? "or int8 " : "")
-      << "has ruined the output. Prune less, "
-      << (coarse ? "try fixed16, " : "")
+      << "has ruined the output. ";
+  if (options.two_four()) {
+    out << "Let --calibrate with --min-snr spare the layers that need it, or "
+           "train with a 2:4 mask.\n";
+    return;
+  }
+  out << "Prune less, " << (coarse ? "try fixed16, " : "")
       << (model.verdict.has_value() ? "" : "give --calibrate real inputs, ")
       << "or fine-tune while pruning: sparse_matmul.torch does that.\n";
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <utility>
 #include <variant>
 
@@ -21,12 +20,10 @@ bool IsLinear(const Node& node) {
 
 Matrix ToBlocks(const BlockCsr& weights, const CompressOptions& options,
                 bool may_be_recurrent) {
-  const std::optional<BlockShape> block =
-      options.two_four() ? std::nullopt : options.block;
   Matrix matrix =
       options.keep_diagonal && may_be_recurrent && HasDiagonal(weights)
-          ? SplitDiagonal(weights, block)
-          : FindStructure(weights, block);
+          ? SplitDiagonal(weights, options.block)
+          : FindStructure(weights, options.block);
   const BlockShape found = matrix.weights.block;
   if (options.sparsity > 0 && !options.block.has_value() &&
       (found.area() == 1 || found.two_four)) {

@@ -40,6 +40,8 @@ void Check(const absl::Status& status) {
     type = nb::borrow(PyExc_TypeError);
   } else if (absl::IsOutOfRange(status)) {
     type = nb::borrow(PyExc_ValueError);
+  } else if (absl::IsResourceExhausted(status)) {
+    type = nb::borrow(PyExc_MemoryError);
   }
   PyErr_SetString(type.ptr(), std::string(status.message()).c_str());
   throw nb::python_error();

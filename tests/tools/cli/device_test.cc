@@ -66,7 +66,7 @@ TEST_F(DeviceFlagTest, RunWritesWhatItDoesOnTheCpu) {
 TEST_F(DeviceFlagTest, AFailureLateInARunIsItsError) {
   RunOn("cuda");
   gpu_.FailAfter(gpu_.calls() - 2);
-  EXPECT_THAT(RunOn("cuda", 1), HasSubstr("step 2: injected error"));
+  EXPECT_THAT(RunOn("cuda", 1), HasSubstr("step 2: CUDA: injected error"));
 }
 
 TEST_F(DeviceFlagTest, BenchNamesTheDeviceAndReportsItsFailure) {

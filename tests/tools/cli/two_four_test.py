@@ -86,11 +86,32 @@ def test_no_sparsity_but_a_half_is_accepted():
 
 def test_a_kept_diagonal_is_beside_the_pattern():
     weights = uniform(32, 16)
-    convert(weights, *TWO_FOUR, *EXACT, "--sparsity", 0.5, "--keep-diagonal")
+    convert(weights, *TWO_FOUR, *EXACT, "--keep-diagonal")
     diagonal = np.tile(np.eye(16), (2, 1)) * weights
     np.testing.assert_array_equal(
         stored_weights(), largest_two(weights - diagonal) + diagonal
     )
+
+
+@pytest.mark.parametrize("size", [5, 64])
+def test_no_diagonal_escapes_the_pattern_unasked(size):
+    corners = np.kron(np.eye(16)[::-1], np.ones((4, 4))) + np.eye(64)
+    weights = uniform(size, size) * np.float32(corners if size == 64 else 1)
+    convert(weights, *TWO_FOUR, *EXACT)
+    np.testing.assert_array_equal(stored_weights(), largest_two(weights))
+
+
+@pytest.mark.parametrize("flags", [(), TWO_FOUR])
+def test_the_pattern_is_detected_beside_a_diagonal(flags):
+    weights = largest_two(uniform(64, 64)) + 3 * np.eye(64, dtype=np.float32)
+    assert " 2:4+diagonal " in convert(weights, *flags, *EXACT)
+    np.testing.assert_array_equal(stored_weights(), weights)
+
+
+def test_advice_on_a_ruined_output_suits_the_pattern():
+    report = convert(np.ones((8, 8), np.float32), *TWO_FOUR)
+    assert "ruined the output. Let --calibrate with --min-snr spare" in report
+    assert "Prune less" not in report
 
 
 def save_stack():

@@ -140,6 +140,14 @@ def test_odd_and_empty_sizes(rng, m, k, n):
     assert_near(sm.NmMatrix(kept, metadata) @ b, a, b)
 
 
+def test_an_empty_batch_packs_nothing():
+    rows, cols = 2**22, 2**22
+    kept, x = np.zeros((0, rows, cols // 2), "i1"), np.zeros((0, cols, 1), "i1")
+    metadata = np.zeros((0, rows, cols // 16), "u2")
+    y = sm.nm_spmm(kept, x, metadata, BATCHED, output_dtype=np.float32)
+    assert y.shape == (0, rows, 1)
+
+
 def test_batch_axes_anywhere(rng):
     shape = (3, 5, 2, 32)
     kept, metadata, a = compress(noise(rng, shape, "int16"), random_mask(rng, shape))

@@ -87,7 +87,7 @@ def test_state_is_carried_between_calls(model, expected):
 @pytest.mark.parametrize("start", [sm.Model.stream, sm.Model.batch])
 def test_cuda_never_falls_back_to_the_cpu(model, start, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    with pytest.raises(ValueError, match="--block 2:4 and --dtype"):
+    with pytest.raises(ValueError, match="block='2:4' and dtype="):
         start(model, 1, device="cuda")
     with pytest.raises(ValueError, match="not 'gpu'"):
         start(model, 1, device="gpu")

@@ -111,8 +111,8 @@ def convert(
     Warns:
         AccuracyWarning: The output is ruined. `quiet` does not hide this.
     """
-    if keep_diagonal and sparsity is None:
-        raise ValueError("keep_diagonal= needs sparsity=")
+    if keep_diagonal and sparsity is None and (block != "2:4" or min_snr is not None):
+        raise ValueError("keep_diagonal= needs sparsity= or block='2:4'")
     if min_snr is not None and (calibrate is None or sparsity is not None):
         raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
     request = Request(

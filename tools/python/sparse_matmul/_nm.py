@@ -65,10 +65,13 @@ def nm_spmm(
         TypeError: The types, axes or shapes do not fit together.
         NotTwoFourError: The metadata has a group that no mask gives.
         ValueError: A size is past its limit, or an option is unknown.
+        MemoryError: The host or the device has no room.
         RuntimeError: The device is missing or failed.
     """
     left, right = _to_operand(lhs, "lhs"), _to_operand(rhs, "rhs")
-    output_type = _check_type(output_dtype, "output", _OUTPUT_TYPES)
+    output_type = _check_type(
+        "bfloat16" if output_dtype is None else output_dtype, "output", _OUTPUT_TYPES
+    )
     if index(sparse_operand_idx) not in (0, 1):
         raise ValueError(f"sparse_operand_idx must be 0 or 1, not {sparse_operand_idx}")
     return _core.nm_spmm(
@@ -152,6 +155,8 @@ class NmMatrix:
             out = _new_result((self._shape[0], *operand.shape[1:2]), kind)
         elif out.dtype != kind:
             raise TypeError(f"out must be of {kind}, not {out.dtype}")
+        elif not out.flags.aligned:
+            raise TypeError("out must be aligned")
         elif np.may_share_memory(operand, out):
             operand = operand.copy()
         self._core.multiply(operand, np.asarray(out))

@@ -14,7 +14,7 @@ _FLAG = re.compile(
     "(?:[^"\\\n]|\\.)*"
     | (?<!\S) --(?P<flag> bias | block | calibrate | dtype | keep-diagonal | layers
                         | min-snr | set | shape | sparsity | state ) (?![\w-])
-      (?: [ ] (?P<example> IN=OUT | IN= | '.*'$ ) )?
+      (?: [ ] (?P<example> IN=OUT | IN= | 2:4 | '.*'$ ) )?
     """,
     re.MULTILINE | re.VERBOSE,
 )
