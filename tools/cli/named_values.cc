@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -10,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "platform/errors.h"
 #include "tools/cli/report.h"
 
@@ -58,11 +60,42 @@ absl::Status NoSuchName(const std::string& name,
   return Invalid(message);
 }
 
+// As "lstm" is of itself, and "lstm.recurrent" is too.
+bool IsPartOf(absl::string_view layer, absl::string_view name) {
+  return absl::ConsumePrefix(&name, layer) && (name.empty() || name[0] == '.');
+}
+
+// Whether each value is read by its own layer, and by nothing else.
+std::vector<bool> FindIntermediates(const Graph& graph) {
+  std::vector<const Node*> sources(graph.value_sizes.size());
+  std::vector<bool> intermediate(sources.size());
+  std::map<absl::string_view, const Node*> last_of_name;
+  std::vector<int> results;
+  for (const Node& node : graph.nodes) {
+    for (const int value : node.inputs) {
+      if (sources[value] == nullptr) continue;
+      intermediate[value] = true;
+      if (!IsPartOf(sources[value]->name, node.name)) results.push_back(value);
+    }
+    for (const int value : node.outputs) sources[value] = &node;
+    last_of_name[node.name] = &node;
+  }
+  for (const Port& port : graph.outputs) results.push_back(port.value);
+  for (const auto& [name, node] : last_of_name)
+    results.insert(results.end(), node->outputs.begin(), node->outputs.end());
+  for (const int value : results) intermediate[value] = false;
+  return intermediate;
+}
+
 }  // namespace
 
 std::vector<NamedValue> LayerValues(const Graph& graph) {
+  const std::vector<bool> intermediate = FindIntermediates(graph);
   std::vector<NamedValue> values;
   for (const Node& node : graph.nodes) {
+    if (intermediate[node.outputs[0]] &&
+        !std::holds_alternative<Linear>(node.operation))
+      continue;
     values.push_back({node.name, NameOf(node.operation), node.outputs[0]});
     if (std::holds_alternative<LstmCell>(node.operation))
       values.push_back({node.name, "lstm cell", node.outputs[1]});

@@ -17,7 +17,9 @@ struct NamedValue {
   int value;
 };
 
-// What each node writes, in the order in which they run.
+// What each layer gives, in the order in which they run. A layer is the nodes
+// of one name. What they pass among themselves is left out, but for products:
+// it means nothing to a user, and may be infinite by design.
 std::vector<NamedValue> LayerValues(const Graph& graph);
 
 // Every layer, input, output or state that has one of `names`, in their order,

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx_writer as onnx
 import pytest
 from checkpoints import convert_tensors, named, run_torch, torch_layer
 from driver import FORMAT_1_MODEL, call, convert, fail, run, snr_db, succeed, uniform
@@ -123,6 +124,20 @@ def test_stops_at_the_first_layer_that_is_not_finite(activation):
     overflow_then(activation)
     message = fail(*RUN, "--check-finite")
     assert 'x.npy: step 2: layer "big" (linear): value 1 is infinite' in message
+
+
+def test_what_a_layer_keeps_to_itself_is_neither_shown_nor_checked():
+    graph = onnx.graph(
+        [],
+        ["size"],
+        onnx.node("Neg", ["x"], "minus"),
+        onnx.node("Greater", ["x", "minus"], "positive"),
+        onnx.node("Where", ["positive", "x", "minus"], "size"),
+    )
+    Path("m.onnx").write_bytes(onnx.model(graph))
+    succeed("convert", "m.onnx", "-o", "m.smm")
+    text = watch(np.float32([-2]), "--print", "size", "--check-finite")
+    assert text.startswith('step 0 max "size": f32[1] {2}\nEvery layer was finite')
 
 
 def test_printing_an_infinity_fails_only_a_run_that_would_fail():
