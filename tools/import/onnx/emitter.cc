@@ -22,16 +22,30 @@ namespace {
 // multiplications each, which bounds the time that folding takes.
 constexpr int64_t kFoldsPerWeight = 16;
 
+// The length of a start that the whole list repeats, as a broadcast one does,
+// or else its size.
+template <typename T>
+size_t Period(const std::vector<T>& all) {
+  const auto change =
+      std::adjacent_find(all.begin(), all.end(), std::not_equal_to<>());
+  if (change == all.end()) return all.size();
+  const auto again = std::find(change + 1, all.end(), all.front());
+  return std::equal(again, all.end(), all.begin()) ? again - all.begin()
+                                                   : all.size();
+}
+
 // The distinct members of a list, in order. It stops once it has more than a
 // vector may hold.
 template <typename T>
 std::vector<T> Distinct(const std::vector<T>& all) {
   constexpr size_t kMost = kMaxDimension;
+  const size_t size = Period(all);
   std::vector<T> members;
-  for (size_t first = 0; first < all.size() && members.size() <= kMost;
+  members.reserve(std::min(kMost + 1, size));
+  for (size_t first = 0; first < size && members.size() <= kMost;
        first += kMost + 1) {
     const T* const piece = all.data() + first;
-    std::unique_copy(piece, piece + std::min(kMost + 1, all.size() - first),
+    std::unique_copy(piece, piece + std::min(kMost + 1, size - first),
                      std::back_inserter(members));
     if (!std::is_sorted(members.begin(), members.end()))
       std::sort(members.begin(), members.end());
