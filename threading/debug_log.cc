@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -109,7 +110,7 @@ class DebugLog::State {
   const bool attached_;
 };
 
-absl::StatusOr<DebugLog> DebugLog::Start(const DebugOptions& options) {
+absl::StatusOr<DebugLog> DebugLog::Start(const DebugOptions& options) try {
   if (options.threads < 1 || options.threads > internal::kMaxDebugRings ||
       options.bytes_per_thread < 1 ||
       options.bytes_per_thread > kMaxBytes / options.threads) {
@@ -122,6 +123,8 @@ absl::StatusOr<DebugLog> DebugLog::Start(const DebugOptions& options) {
   if (!state->attached())
     return absl::FailedPreconditionError("another debug log is running");
   return DebugLog(std::move(state));
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("there is no memory for the debug log");
 }
 
 DebugLog::DebugLog(std::unique_ptr<State> state) : state_(std::move(state)) {}

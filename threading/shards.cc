@@ -29,9 +29,9 @@ Shards::Shards(std::shared_ptr<SharedWorkers> pool,
       stride_(RoundUp(bytes, whole_pages_ ? PageSize() : kFalseSharingRange)) {
   const size_t total = workers_.size() * stride_;
   memory_ = static_cast<char*>(
-      whole_pages_
-          ? MapFreshPages(total)
-          : std::memset(::operator new(total, kHeapAlignment), 0, total));
+      whole_pages_ ? MapFreshPages(total)
+                   : ::operator new(total, kHeapAlignment, std::nothrow));
+  if (!whole_pages_ && has_memory()) std::memset(memory_, 0, total);
 }
 
 Shards::~Shards() {

@@ -37,8 +37,8 @@ void DebugPrint(absl::string_view format, const Values&... values) noexcept {
   internal::RecordLine(format, {internal::DebugValue::Of(values)...});
 }
 
-// Threads are numbered from zero as they first record something. Times are
-// those of std::chrono::steady_clock.
+// Threads are numbered from zero as they first record something, and anew after
+// a flush that reports no free ring. Times are those of steady_clock.
 struct DebugLine {
   static constexpr int kFromLog = -1;  // A report of records that were dropped.
 
