@@ -142,7 +142,7 @@ def _apply_rules(
 
 
 def _for_each_gate(matrix: Matrix, density: Density) -> tuple[float, ...]:
-    if isinstance(density, str):
+    if isinstance(cast(object, density), str):
         raise TypeError(f"the density of {matrix.path} must be a number: {density!r}")
     each = [*density] if isinstance(density, Iterable) else [density] * matrix.gates
     if len(each) != matrix.gates:
