@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -26,10 +27,12 @@ ShardedArray AllocateShards(const std::vector<LinearShare>& shares) {
   size_t floats = 0;
   for (const LinearShare& share : shares)
     floats = std::max(floats, share.scratch_size());
-  return ShardedArray::ForThreads(
-             static_cast<int>(shares.size()), DType::kFloat32,
-             {static_cast<int64_t>(floats)}, FirstTouch::kCaller)
-      .value();
+  absl::StatusOr<ShardedArray> shards = ShardedArray::ForThreads(
+      static_cast<int>(shares.size()), DType::kFloat32,
+      {static_cast<int64_t>(floats)}, FirstTouch::kCaller);
+  // A layer's API has no status, and reports this as its containers do.
+  if (!shards.ok()) throw std::bad_alloc();
+  return *std::move(shards);
 }
 
 }  // namespace

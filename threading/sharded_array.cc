@@ -116,7 +116,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Allocate(
       std::move(pool), workers, Count(shard_shape) * DTypeSize(type),
       first_touch);
   if (!shards->has_memory())
-    return absl::ResourceExhaustedError("there is no memory for the shards");
+    return absl::ResourceExhaustedError("out of memory");
   return ShardedArray(std::move(shards), type, shard_shape);
 }
 
