@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+ONLY_GCC = {"-Wno-maybe-uninitialized"}
 
 
 def read_flags(build: Path) -> dict[Path, list[str]]:
@@ -25,7 +26,9 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         # CMake writes COMPILER FLAGS... -o OBJECT -c SOURCE.
         words = shlex.split(entry["command"])
-        flags[Path(entry["file"]).resolve()] = words[1 : words.index("-o")]
+        flags[Path(entry["file"]).resolve()] = [
+            word for word in words[1 : words.index("-o")] if word not in ONLY_GCC
+        ]
     return flags
 
 

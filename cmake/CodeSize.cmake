@@ -8,12 +8,13 @@ function(sparse_matmul_shrink flag)
   endif()
 endfunction()
 
-# These check, decode and plan a model. None may hold code that a step runs.
+# These check, decode and plan a model. Of their code, a step runs only wrappers.
 sparse_matmul_shrink(-Os
   layers/files/inflated_size.cc
   layers/files/raw_layer.cc
   layers/files/read_file.cc
   layers/load.cc
+  layers/model/c_api.cc
   layers/model/check_operation.cc
   layers/model/graph.cc
   layers/model/graph_builder.cc
@@ -27,8 +28,13 @@ sparse_matmul_shrink(-Os
   layers/model/packed_model.cc
   layers/model/phases.cc
   layers/model/plan.cc
+  layers/model/profile.cc
+  layers/model/schedule.cc
   layers/model/sharing.cc
+  layers/model/stage_tasks.cc
   layers/model/stages.cc
+  layers/model/structure.cc
+  layers/model/trace.cc
   layers/model/value_store.cc
   layers/nm/checks.cc
   layers/nm/cpu_product.cc
@@ -39,11 +45,13 @@ sparse_matmul_shrink(-Os
   layers/nm/nm_spmm.cc
   layers/partition.cc
   layers/saturation.cc
-  numerics/tensor.cc
+  layers/tiling.cc
+  numerics/c_order.cc
   numerics/cuda/cuda_nm_matrix.cc
   numerics/cuda/gpu.cc
   numerics/cuda/host_product.cc
-  numerics/c_order.cc
+  numerics/kernels/dispatch.cc
+  numerics/tensor.cc
   threading/debug_log.cc
   threading/format_line.cc
   threading/sharded_array.cc
@@ -55,24 +63,21 @@ sparse_matmul_shrink(-O2
   layers/block_csr.cc
   layers/fill_tiles.cc
   layers/linear_engine.cc
-  layers/model/c_api.cc
+  layers/linear_share.cc
   layers/model/encode.cc
   layers/model/executor.cc
   layers/model/fixed16.cc
   layers/model/int8.cc
   layers/model/packed_cell.cc
   layers/model/packed_linear.cc
-  layers/model/schedule.cc
   layers/model/stream.cc
-  layers/model/structure.cc
   layers/nm/strided.cc
   layers/packed_rows.cc
-  layers/tiling.cc
   layers/two_four.cc
-  numerics/kernels/dispatch.cc
   threading/debug_rings.cc
   threading/record_line.cc
-  threading/recorder.cc)
+  threading/recorder.cc
+  threading/worker_team.cc)
 
 # A fallback, which -O3 would make half as large again.
 sparse_matmul_shrink(-O2 numerics/kernels/scalar/kernels.cc)

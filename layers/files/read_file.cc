@@ -87,7 +87,8 @@ absl::StatusOr<std::vector<uint8_t>> Inflate(const std::string& path,
 }
 
 bool IsGzip(std::FILE* file) {
-  return std::fgetc(file) == 0x1f && std::fgetc(file) == 0x8b;
+  const int first = std::fgetc(file);
+  return first == 0x1f && std::fgetc(file) == 0x8b;
 }
 
 // The inflated size that a gzip file's last four bytes state. It is that of the

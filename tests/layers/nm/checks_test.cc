@@ -207,11 +207,10 @@ TEST(NmSpmmChecksTest, SaysWhereMetadataHasOneOfTheTenOtherNibbles) {
 
 TEST(NmSpmmChecksTest, RefusesSizesPastTheLimits) {
   const auto status = [](int64_t rows, int64_t cols, int64_t columns) {
-    const absl::Status result =
-        NmSpmm(Repeated(DType::kInt8, {rows, cols / 2}),
-               Repeated(DType::kInt8, {cols, columns}),
-               Repeated(DType::kUint16, {rows, cols / 16}))
-            .status();
+    absl::Status result = NmSpmm(Repeated(DType::kInt8, {rows, cols / 2}),
+                                 Repeated(DType::kInt8, {cols, columns}),
+                                 Repeated(DType::kUint16, {rows, cols / 16}))
+                              .status();
     EXPECT_TRUE(absl::IsOutOfRange(result)) << result;
     return result;
   };
