@@ -79,7 +79,10 @@ sparse_matmul_shrink(-O2
   threading/recorder.cc
   threading/worker_team.cc)
 
-# A fallback, which -O3 would make half as large again.
+# At -O2, g++ would leave its loop over a layer's outputs scalar.
+sparse_matmul_shrink(-ftree-vectorize layers/linear_share.cc)
+
+# A fallback. -O3 would make it half as large again, and -Os several times slower.
 sparse_matmul_shrink(-O2 numerics/kernels/scalar/kernels.cc)
 
 # Kernels never throw, and their unwind tables would be a twentieth of the
