@@ -111,7 +111,7 @@ class FusedCell {
       }
     }
 
-    SM_INLINE void AddByPrimitives(int cols) {
+    SM_INLINE_BULKY void AddByPrimitives(int cols) {
       for (const Input* end = input_ + cols; input_ != end;
            input_ += kFusedCellCols) {
         if constexpr (kFixed) PrefetchLines(ahead_, kGates);
@@ -129,8 +129,8 @@ class FusedCell {
     }
 
     // Returns what follows the group's bias.
-    SM_INLINE const float* Finish(float input_scale,
-                                  Floats (&h)[kGates]) const {
+    SM_INLINE_BULKY const float* Finish(float input_scale,
+                                        Floats (&h)[kGates]) const {
       // The next group has up to six more vectors for each gate.
       if constexpr (kFixed) PrefetchLines(ahead_, 3 * kGates);
       const auto* rest = reinterpret_cast<const float*>(weights_);
@@ -156,9 +156,9 @@ class FusedCell {
     Vector sums_[kChains][kGates] = {};
   };
 
-  static SM_INLINE void FindInputTerms(const FusedCellOperands& op,
-                                       const float* thin, ptrdiff_t unit,
-                                       int count, Floats (&x)[kGates]) {
+  static SM_INLINE_BULKY void FindInputTerms(const FusedCellOperands& op,
+                                             const float* thin, ptrdiff_t unit,
+                                             int count, Floats (&x)[kGates]) {
     if (op.cell.x.values != nullptr) G::LoadTerms(op.cell.x, unit, count, x);
     for (int c = 0; c < op.thin_cols; ++c) {
       const Floats input = Isa::Splat(op.thin_inputs[c]);

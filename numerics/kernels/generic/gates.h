@@ -62,8 +62,8 @@ class Gates {
   }
 
   template <int kGates>
-  static SM_INLINE void LoadTerms(GateTerms from, ptrdiff_t unit, int count,
-                                  Floats (&to)[kGates]) {
+  static SM_INLINE_BULKY void LoadTerms(GateTerms from, ptrdiff_t unit,
+                                        int count, Floats (&to)[kGates]) {
     SM_UNROLL
     for (int g = 0; g < kGates; ++g)
       to[g] = V::Load(from.values + g * from.stride + unit, count);
@@ -71,8 +71,8 @@ class Gates {
 
   // Does nothing if `from` is null.
   template <int kGates>
-  static SM_INLINE void AddTerms(GateTerms from, ptrdiff_t unit, int count,
-                                 Floats (&to)[kGates]) {
+  static SM_INLINE_BULKY void AddTerms(GateTerms from, ptrdiff_t unit,
+                                       int count, Floats (&to)[kGates]) {
     if (from.values == nullptr) return;
     Floats more[kGates];
     LoadTerms(from, unit, count, more);

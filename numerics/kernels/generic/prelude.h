@@ -27,11 +27,14 @@
 // Arrays of vectors stay in registers only if all that touches them is inlined
 // and unrolled. Where they would not anyway, in the scalar kernels and under
 // sanitizers, that only makes the code several times larger.
+// SM_INLINE_BULKY is for a function that is then better called than copied.
 #ifdef SPARSE_MATMUL_COMPACT_KERNELS
 #define SM_INLINED
+#define SM_INLINE_BULKY __attribute__((noinline))
 #define SM_UNROLL
 #else
 #define SM_INLINED __attribute__((always_inline))
+#define SM_INLINE_BULKY SM_INLINE
 #ifdef __clang__
 #define SM_UNROLL _Pragma("unroll")
 #else

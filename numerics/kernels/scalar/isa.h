@@ -49,14 +49,14 @@ struct Scalar {
   // The first `count` words, which are fewer than a vector's. The others are
   // loaded as zero, and not stored.
   template <typename Vector>
-  static Vector LoadFirst(const void* from, int count) {
+  [[gnu::noinline]] static Vector LoadFirst(const void* from, int count) {
     Vector v{};
     std::memcpy(&v, from, count * sizeof(v[0]));
     return v;
   }
 
   template <typename Vector>
-  static void StoreFirst(Vector v, void* to, int count) {
+  [[gnu::noinline]] static void StoreFirst(Vector v, void* to, int count) {
     std::memcpy(to, &v, count * sizeof(v[0]));
   }
 
@@ -186,7 +186,7 @@ struct Scalar {
   }
 
   // Rounds to nearest even. NaN and values out of range give the lowest int32.
-  static Ints ToInts(Floats v) {
+  [[gnu::noinline]] static Ints ToInts(Floats v) {
     return Map<Ints>([&](int i) {
       return std::abs(v[i]) < 0x1p31F ? static_cast<int32_t>(std::rint(v[i]))
                                       : std::numeric_limits<int32_t>::min();
