@@ -11,6 +11,10 @@ sparse_matmul_test(threading_test SOURCES
 set_source_files_properties(wrap_around_test.cc PROPERTIES
   COMPILE_OPTIONS -fno-access-control)
 
+sparse_matmul_test(threading_allocation_test
+  SOURCES allocation_test.cc
+  LIBRARIES allocation_counter)
+
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(spin)
 endif()

@@ -1,9 +1,12 @@
 """nm_pack, nm_spmm and NmMatrix, against NumPy's dense product in float64."""
 
 import itertools
+import mmap
 import re
+import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -371,6 +374,19 @@ def test_what_a_matrix_refuses():
             call()
     with pytest.raises(ValueError, match=str(2**32)):
         matrix @ np.broadcast_to(np.int8(1), (16, 2**30))
+
+
+def test_no_room_for_the_result_is_a_memory_error():
+    kept, metadata = np.ones((2**14, 8), np.int8), np.full((2**14, 1), 0x4444, "u2")
+    x = np.ones((16, 2**15), np.int8)  # The result takes 2 GiB.
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, limits[1]))
+    try:
+        with pytest.raises(MemoryError, match="no memory for the result"):
+            sm.nm_spmm(kept, x, metadata, output_dtype="float32")
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
 
 
 @pytest.mark.parametrize("name", ["float16", "bfloat16"])
