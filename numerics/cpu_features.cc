@@ -33,6 +33,10 @@ bool CpuHasAvx512Vnni() {
   return CpuHasAvx512() && __builtin_cpu_supports("avx512vnni");
 }
 
+bool CpuPrefersAvx512() {
+  return CpuHasAvx512Vnni() && __builtin_cpu_is("icelake-server");
+}
+
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(_mm_getcsr()) {
   constexpr unsigned kDenormalsAreZero = 0x0040;
   // The caller's sticky flags stay set: clearing and raising them again at each
@@ -78,6 +82,7 @@ ScopedFloatMode::~ScopedFloatMode() {
 bool CpuHasAvx2() { return false; }
 bool CpuHasAvx512() { return false; }
 bool CpuHasAvx512Vnni() { return false; }
+bool CpuPrefersAvx512() { return false; }
 
 // Other CPUs run in the caller's mode.
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(0) {}

@@ -14,6 +14,9 @@ bool CpuHasAvx2();
 bool CpuHasAvx512();
 bool CpuHasAvx512Vnni();
 
+// Whether our AVX-512 kernels have been measured to beat AVX2's on this model.
+bool CpuPrefersAvx512();
+
 // While it lives, this thread rounds to nearest, traps on nothing and treats
 // denormals as zero. A decaying state passes through denormals, which some CPUs
 // handle a hundred times more slowly.

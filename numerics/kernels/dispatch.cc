@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -22,8 +23,8 @@ constexpr char kVariable[] = "SPARSE_MATMUL_ISA";
 
 std::atomic<const KernelTable*> forced_table{nullptr};
 
-// The default first. AVX-512 has not been measured to be faster than AVX2, and
-// lowers the clock of some CPUs, so it has to be asked for.
+// The default first. AVX-512 lowers the clock of some CPUs, so it leads only
+// where it is known to pay.
 std::vector<const KernelTable*> UsableTables() {
   std::vector<const KernelTable*> tables;
 #if defined(__x86_64__)
@@ -32,6 +33,7 @@ std::vector<const KernelTable*> UsableTables() {
     tables.push_back(internal::CpuHasAvx512Vnni()
                          ? &internal::Avx512VnniKernels()
                          : &internal::Avx512Kernels());
+    if (internal::CpuPrefersAvx512()) std::swap(tables.front(), tables.back());
   }
 #elif defined(__aarch64__)
   if (internal::CpuHasDotProducts()) {

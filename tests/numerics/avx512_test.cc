@@ -11,19 +11,36 @@
 #include "sparse_matmul/isa.h"
 #include "tests/support/isas.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace sparse_matmul::internal {
 namespace {
 
 #ifdef __x86_64__
 using testing::ElementsAre;
 
-TEST(Avx512Test, IsUsableWhereTheCpuHasItButIsNotTheDefault) {
+// Intel's family 6, models 0x6A and 0x6C, whatever their stepping.
+bool IsIceLakeXeon() {
+  unsigned eax = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &eax, &unused, &unused, &unused);
+  const unsigned signature = eax >> 4;
+  return signature == 0x606A || signature == 0x606C;
+}
+
+TEST(Avx512Test, IsUsableWhereTheCpuHasItAndTheDefaultOnIceLakeXeons) {
   if (!CpuHasAvx512()) {
     EXPECT_THAT(UsableIsas(), testing::Not(testing::Contains("avx512")));
     GTEST_SKIP()
         << "This CPU lacks AVX-512, so those kernels are at most emulated";
   }
-  EXPECT_THAT(UsableIsas(), ElementsAre("avx2", "avx512", "scalar"));
+  if (IsIceLakeXeon() && CpuHasAvx512Vnni()) {
+    EXPECT_THAT(UsableIsas(), ElementsAre("avx512", "avx2", "scalar"));
+  } else {
+    EXPECT_THAT(UsableIsas(), ElementsAre("avx2", "avx512", "scalar"));
+  }
 }
 
 TEST(Avx512Test, TestsRunItsOwnProductsWithAndWithoutVnni) {

@@ -74,7 +74,8 @@ def stored_weights():
 def usable_isas():
     """As listed by the error for an unknown one."""
     message = fail("bench", FORMAT_1_MODEL, isa="unknown")
-    return [isa for isa in ("scalar", "avx2") if isa in message]
+    _, listed = message.split("the usable ISAs are ")
+    return listed.strip().split(", ")
 
 
 def uniform(*shape):

@@ -148,9 +148,10 @@ def batches(lab: Lab) -> str:
 def isas(lab: Lab) -> str:
     names = lab.machine["usable_isas"]
     works = {f"The vocoder, {t}": subjects.sampler_step(lab, t) for t in TYPES}
-    for dtype in _ALL_TYPES:
-        title = f"{MODEL_TITLES['dtln_2']}, {dtype}"
-        works[title] = subjects.model_step(lab, "dtln_2", dtype)
+    for name in ("silero_vad", "dtln_2"):
+        for dtype in _ALL_TYPES:
+            title = f"{MODEL_TITLES[name]}, {dtype}"
+            works[title] = subjects.model_step(lab, name, dtype)
     product = subjects.product(lab, subjects.trained_matrix(lab, "conv_to_gates"))
     for dtype in TYPES:
         works[f"`conv_to_gates`, {dtype}"] = {**product, "type": dtype}
