@@ -22,8 +22,6 @@ namespace sparse_matmul::internal::dense::SM_DENSE_ISA {
 // A tile of sums takes twelve registers, of the sixteen that AVX2 has.
 inline constexpr int kTileRows = 6;
 inline constexpr int kTilePackets = 2;
-template <typename T>
-inline constexpr int64_t kTileCols = kTilePackets* kLanes<T>;
 
 // A panel of `y`, one tile wide, stays in L1 while a block of `x` in L2 passes
 // over it.
@@ -67,12 +65,12 @@ void MultiplyTile(int64_t depth, Matrix<const T> x, Matrix<const T> y,
   }
 }
 
-// The same for all the rows of a product that is `kTileCols` wide.
-template <bool kFused, typename T>
+// The same for all the rows of a product that is `kPackets` wide.
+template <bool kFused, int kPackets, typename T>
 EIGEN_DONT_INLINE void MultiplyPanel(const Product<T>& p, bool add) {
   int64_t row = 0;
   const auto tile = [&](auto rows) {
-    MultiplyTile<kFused, decltype(rows)::value, kTilePackets>(
+    MultiplyTile<kFused, decltype(rows)::value, kPackets>(
         p.depth, From(p.x, row, 0), p.y, From(p.out, row, 0), add);
     row += decltype(rows)::value;
   };
@@ -97,15 +95,16 @@ int64_t MultiplyRow(const Product<T>& p, int64_t col, bool add) {
 }
 
 // A product of at most `kBlockRows` and `kPanelDepth`.
-template <bool kFused, typename T>
+template <bool kFused, int kPackets, typename T>
 void MultiplyBlock(const Product<T>& p, bool y_in_place, bool add) {
-  constexpr int64_t kCols = kTileCols<T>;
+  constexpr int64_t kCols = kPackets * kLanes<T>;
   alignas(64) T panel_values[kPanelDepth * kCols];
   alignas(64) T edge_values[kBlockRows * kCols];
   const Matrix<T> panel{panel_values, kCols, 1};
   const Matrix<T> edge{edge_values, kCols, 1};
   const auto multiply = [&](Matrix<const T> y, Matrix<T> out) {
-    MultiplyPanel<kFused, T>({p.rows, p.depth, kCols, p.x, y, out}, add);
+    MultiplyPanel<kFused, kPackets, T>({p.rows, p.depth, kCols, p.x, y, out},
+                                       add);
   };
 
   if (p.cols < kCols) {  // Both are padded with zeros.
@@ -154,9 +153,13 @@ void MultiplyInOrder(const Product<T>& p, bool add) {
                      p.y.row_stride <= kL1Values / 2 / p.depth;
   const bool y_in_place = p.y.col_stride == 1 && (in_l1 || p.rows <= kTileRows);
   const int64_t band = y_in_place && !in_l1 ? 32 : kPanelDepth;
+  // A result that fits one register would be padded to a whole tile.
+  const auto multiply = p.cols <= kLanes<T>
+                            ? MultiplyBlock<kFused, 1, T>
+                            : MultiplyBlock<kFused, kTilePackets, T>;
   for (int64_t row = 0; row < p.rows; row += kBlockRows) {
     for (int64_t k = 0; k < p.depth; k += band) {
-      MultiplyBlock<kFused, T>(
+      multiply(
           {std::min(kBlockRows, p.rows - row), std::min(band, p.depth - k),
            p.cols, From(p.x, row, k), From(p.y, k, 0), From(p.out, row, 0)},
           y_in_place, add || k > 0);
