@@ -13,15 +13,14 @@ set_property(SOURCE import/onnx/look_ahead_test.cc PROPERTY COMPILE_DEFINITIONS
 
 # These drive the real command, with NumPy writing its inputs and judging its
 # outputs.
-foreach(topic bench calibrate calibrate_trained checkpoint_files
-    checkpoint_layers command_line convert diagonal emit_c html html_browser
-    inspect lyra min_snr named_arrays npy onnx_files onnx_flags onnx_operators
-    onnx_trained outcome run suggest trained_checkpoints two_four watch)
+file(GLOB scripts CONFIGURE_DEPENDS cli/*_test.py)
+# A sanitizer cannot start under a cap on memory.
+if(SPARSE_MATMUL_SANITIZERS)
+  list(FILTER scripts EXCLUDE REGEX "/limits_test\\.py$")
+endif()
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/(.*)_test\\.py$" "\\1" topic "${script}")
   sparse_matmul_pytest(cli.${topic} cli/${topic}_test.py)
 endforeach()
 set_tests_properties(cli.calibrate_trained PROPERTIES LABELS slow)
-# A sanitizer cannot start under a cap on memory.
-if(NOT SPARSE_MATMUL_SANITIZERS)
-  sparse_matmul_pytest(cli.limits cli/limits_test.py)
-endif()
 sparse_matmul_pytest(import.frameworks import/frameworks/frameworks_test.py)

@@ -103,6 +103,10 @@ void AddFormatOptions(CLI::App& command, ImportOptions& options) {
   AddOnnxFlag(command, "--set", AddSetFlag, options.onnx,
               ".onnx: make an input constant. Commas separate several values")
       ->type_name("NAME=16000");
+  AddOnnxFlag(command, "--time-axis", AddTimeAxisFlag, options.onnx,
+              ".onnx: stream along this axis, carrying the state. With none, "
+              "each step stands alone")
+      ->type_name("INPUT=AXIS");
   AddText(command, "--bias", options.bias,
           ".npy: a .npy of shape [outputs] (default zeros)")
       ->type_name("FILE");

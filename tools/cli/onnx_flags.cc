@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -78,6 +79,14 @@ absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options) {
   };
   return AddNumbers(text, ',', "NAME=16000 or NAME=0.5,1,2", parse,
                     options.constants);
+}
+
+absl::Status AddTimeAxisFlag(absl::string_view text, OnnxOptions& options) {
+  const auto [name, word] = Split(text);
+  std::optional<int> axis;
+  if (word != "none" && !absl::SimpleAtoi(word, &axis.emplace()))
+    return Malformed(text, "INPUT=1 or INPUT=none");
+  return Add(name, axis, options.time_axes);
 }
 
 }  // namespace sparse_matmul::internal

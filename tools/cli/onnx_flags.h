@@ -1,4 +1,4 @@
-// The values of --state, --shape and --set.
+// The values of --state, --shape, --set and --time-axis.
 
 #ifndef TOOLS_CLI_ONNX_FLAGS_H_
 #define TOOLS_CLI_ONNX_FLAGS_H_
@@ -13,6 +13,7 @@ namespace sparse_matmul::internal {
 absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options);
 absl::Status AddShapeFlag(absl::string_view text, OnnxOptions& options);
 absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options);
+absl::Status AddTimeAxisFlag(absl::string_view text, OnnxOptions& options);
 
 }  // namespace sparse_matmul::internal
 

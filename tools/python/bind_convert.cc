@@ -106,6 +106,12 @@ ImportOptions ToImportOptions(nb::handle request) {
     options.onnx.states.emplace_back(FromBytes(input), FromBytes(output));
   ReadNumbers(request.attr("shapes"), options.onnx.shapes);
   ReadNumbers(request.attr("constants"), options.onnx.constants);
+  for (const auto [input, axis] :
+       nb::cast<nb::dict>(request.attr("time_axes"))) {
+    options.onnx.time_axes.emplace_back(
+        FromBytes(input),
+        axis.is_none() ? std::nullopt : std::optional(nb::cast<int>(axis)));
+  }
   return options;
 }
 

@@ -5,6 +5,7 @@
 #define TOOLS_IMPORT_ONNX_IMPORT_ONNX_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,6 +24,9 @@ struct OnnxOptions {
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
   // An input, and its elements or one number for them all (--set).
   std::vector<std::pair<std::string, std::vector<double>>> constants;
+  // An input, and its axis to stream along, which counts from the end if it is
+  // negative (--time-axis). With no axis, each step stands alone.
+  std::vector<std::pair<std::string, std::optional<int>>> time_axes;
 };
 
 struct OnnxModel {

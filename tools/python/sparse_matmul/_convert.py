@@ -51,6 +51,7 @@ class Request:
     states: dict[bytes, bytes]
     shapes: dict[bytes, list[int]]
     constants: dict[bytes, list[float]]
+    time_axes: dict[bytes, int | None]
     emit_c: bool
 
 
@@ -69,6 +70,7 @@ def convert(
     state: Mapping[str, str | None] | None = None,
     shape: Mapping[str, str | Sequence[int]] | None = None,
     set: Mapping[str, ArrayLike] | None = None,
+    time_axis: Mapping[str, int | None] | None = None,
     emit_c: bool = False,
     quiet: bool = False,
 ) -> None:
@@ -99,6 +101,8 @@ def convert(
             None for an input that is data.
         shape: For ONNX: the shapes of inputs in one step.
         set: For ONNX: inputs to make constant, each with one number or an array.
+        time_axis: For ONNX: the axis of each input to stream along, or None if
+            each step stands alone.
         emit_c: Writes C source that holds the model as an array.
         quiet: Prints nothing. Otherwise the report goes to sys.stdout, and the
             progress of calibration to sys.stderr.
@@ -131,6 +135,9 @@ def convert(
         },
         shapes={name: _sizes(sizes) for name, sizes in _by_input(shape, "shape")},
         constants={name: _elements(value) for name, value in _by_input(set, "set")},
+        time_axes={
+            name: _axis(axis) for name, axis in _by_input(time_axis, "time_axis")
+        },
         emit_c=bool(emit_c),
         source=_read_source(source),
     )
@@ -255,6 +262,14 @@ def _sizes(shape: str | Sequence[int]) -> list[int]:
     if not sizes or not all(1 <= size < 2**63 for size in sizes):
         raise error
     return sizes
+
+
+def _axis(axis: int | None) -> int | None:
+    if axis is None:
+        return None
+    if abs(operator.index(axis)) >= 2**31:
+        raise ValueError(f"time_axis: {axis} is not an axis")
+    return operator.index(axis)
 
 
 def _elements(value: ArrayLike) -> list[float]:
