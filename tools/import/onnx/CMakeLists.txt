@@ -1,41 +1,17 @@
-find_package(Protobuf REQUIRED)
+# Protobuf's own package knows the libraries that it needs, which CMake's module
+# does not. Debian 12 has only the module.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
 find_package(ONNX REQUIRED)
 
-target_sources(sparse_matmul_tools PRIVATE
-  activations.cc
-  broadcast.cc
-  call.cc
-  cell.cc
-  emitter.cc
-  evaluator.cc
-  fold.cc
-  functions.cc
-  fuse_cells.cc
-  import_onnx.cc
-  inputs.cc
-  look_ahead.cc
-  onnx_file.cc
-  operators.cc
-  operators/constant.cc
-  operators/control_flow.cc
-  operators/convolution.cc
-  operators/elementwise.cc
-  operators/indexing.cc
-  operators/logic.cc
-  operators/product.cc
-  operators/recurrent.cc
-  operators/reduction.cc
-  operators/reshaping.cc
-  operators/resize.cc
-  operators/transposed_convolution.cc
-  shape_rules.cc
-  simplify.cc
-  state_pairs.cc
-  tensor.cc
-  tensor_reader.cc
-  time_axis.cc
-  translate.cc
-  work.cc)
+file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS *.cc)
+target_sources(sparse_matmul_tools PRIVATE ${onnx_sources})
 # Only the schema: ONNX's checker would refuse opsets newer than itself.
-target_link_libraries(sparse_matmul_tools PRIVATE onnx_proto)
+if(TARGET ONNX::onnx_proto)
+  target_link_libraries(sparse_matmul_tools PRIVATE ONNX::onnx_proto)
+else()
+  target_link_libraries(sparse_matmul_tools PRIVATE onnx_proto)
+endif()
 target_link_libraries(sparse_matmul_tools PRIVATE sparse_matmul_dense_static)
