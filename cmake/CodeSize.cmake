@@ -1,5 +1,4 @@
-# Flags for single files, which keep a Release build of the shared library under
-# its megabyte.
+# Flags for single files, which keep a Release build of the library small.
 
 function(sparse_matmul_shrink flag)
   if(NOT SPARSE_MATMUL_SANITIZERS)

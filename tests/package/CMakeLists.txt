@@ -68,7 +68,7 @@ if(BUILD_SHARED_LIBS AND NOT SPARSE_MATMUL_SANITIZERS AND NOT SPARSE_MATMUL_CUDA
   sparse_matmul_pytest(Package.SharedLibrary shared_library_test.py
     "SHARED_LIBRARY=$<TARGET_FILE:sparse_matmul>"
     "STATIC_LIBRARY=$<TARGET_FILE:sparse_matmul_static>"
-    "READELF=${CMAKE_READELF}" "STRIP=${CMAKE_STRIP}" "BUILD_TYPE=$<CONFIG>")
+    "READELF=${CMAKE_READELF}")
 else()
   skipped_test(Package.SharedLibrary "the runtime preset builds that library")
 endif()

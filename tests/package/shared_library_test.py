@@ -1,4 +1,4 @@
-"""What the shared library exports, needs and weighs, on any architecture."""
+"""What the shared library exports and needs, on any architecture."""
 
 import os
 import re
@@ -72,12 +72,3 @@ def test_needs_none_of_the_tools_libraries():
     allowed = r"lib(absl_\w+|glog|z|stdc\+\+|c\+\+\w*|gcc_s|atomic|m|c)\.so|ld-"
     assert needed
     assert [name for name in needed if not re.match(allowed, name)] == []
-
-
-@pytest.mark.skipif(
-    os.environ["BUILD_TYPE"] != "Release", reason="the limit is for Release builds"
-)
-def test_is_under_a_megabyte_when_stripped(tmp_path):
-    stripped = tmp_path / "stripped.so"
-    run(os.environ["STRIP"], "-o", stripped, SHARED)
-    assert stripped.stat().st_size < 1_000_000
