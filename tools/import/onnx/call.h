@@ -20,6 +20,12 @@
 
 namespace sparse_matmul::internal::onnx_import {
 
+// A recurrent layer's state before a step, and after it.
+struct Recurrence {
+  Elements before;
+  Elements after;
+};
+
 // What is learnt about a graph while it is evaluated.
 struct Findings {
   std::vector<std::string> notes;
@@ -33,6 +39,7 @@ struct Findings {
   // The graph values that a recurrence along the time axis starts from, and its
   // node. A stream only equals the whole sequence if they turn out to be state.
   std::map<int, std::string> carried;
+  std::vector<Recurrence> recurrences;
 };
 
 // One node, with its inputs evaluated.

@@ -87,6 +87,7 @@ class Attempt {
     SM_RETURN_IF_ERROR(status_);
     result_.graph = std::move(emitter_).Release();
     if (time_ != nullptr && !time_->given) result_.carried = findings_.carried;
+    result_.recurrences = std::move(findings_.recurrences);
     result_.notes = WithoutRepeats(findings_.notes);
     return std::move(result_);
   }

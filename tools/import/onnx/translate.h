@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "layers/model/graph.h"
+#include "tools/import/onnx/call.h"
 #include "tools/import/onnx/inputs.h"
 #include "tools/import/onnx/onnx_file.h"
 #include "tools/import/onnx/tensor.h"
@@ -30,6 +31,7 @@ struct Translation {
   std::vector<std::string> notes;
   // Values that have to become state, each with the node that needs it.
   std::map<int, std::string> carried;
+  std::vector<Recurrence> recurrences;
 };
 
 // The time axis is sought among the dynamic axes of `inputs.variables[leader]`,

@@ -108,6 +108,8 @@ absl::StatusOr<Elements> Unroll(Call& call, const Cell& cell, const Tensor& x,
   }
   if (!hidden_state.empty()) call.emitter.SetNext(hidden_state, memory.hidden);
   if (!cell_state.empty()) call.emitter.SetNext(cell_state, memory.cell);
+  call.findings.recurrences.push_back({previous.hidden, memory.hidden});
+  call.findings.recurrences.push_back({previous.cell, memory.cell});
   return all;
 }
 
