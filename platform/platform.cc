@@ -15,24 +15,108 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
+#include <new>
+#include <string>
+#include <vector>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// The first two numbers in a file, or zeros where it has none.
-std::array<int64_t, 2> ReadNumbers(const char* folder, const char* name) {
-  std::array<char, PATH_MAX> path{};
-  std::snprintf(path.data(), path.size(), "%s/%s", folder, name);
-  std::array<char, 64> text{};
-  if (std::FILE* file = std::fopen(path.data(), "re")) {
-    text[std::fread(text.data(), 1, text.size() - 1, file)] = '\0';
-    std::fclose(file);
+std::atomic<int> fork_depth{0};
+
+// At load, so that it runs before any handler of the app's, which may step or
+// destroy a stream.
+[[gnu::constructor(101)]] void CountForks() {
+  pthread_atfork(nullptr, nullptr, [] { ++fork_depth; });
+}
+
+// Empty if the file cannot be read.
+std::string ReadText(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      std::fopen(path.c_str(), "re"), std::fclose);
+  std::string text;
+  std::array<char, 4096> chunk{};
+  for (size_t size = chunk.size(); file != nullptr && size == chunk.size();) {
+    size = std::fread(chunk.data(), 1, chunk.size(), file.get());
+    text.append(chunk.data(), size);
+  }
+  return text;
+}
+
+std::vector<std::string> Split(absl::string_view text, char separator) {
+  return absl::StrSplit(text, separator);
+}
+
+// Whether a list such as "rw,cpu,cpuacct" has the controller of CPU time.
+bool ListsCpu(absl::string_view list) {
+  return absl::StrContains(absl::StrCat(",", list, ","), ",cpu,");
+}
+
+// This process's group in the hierarchy of version 2, or in that of version 1
+// which has the controller. `groups` has lines of "ID:CONTROLLERS:PATH".
+std::optional<std::string> OwnGroup(absl::string_view groups, bool version_2) {
+  for (const std::string& line : Split(groups, '\n')) {
+    const size_t first = line.find(':');
+    const size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    const std::string controllers = line.substr(first + 1, second - first - 1);
+    if (version_2 ? controllers.empty() : ListsCpu(controllers))
+      return line.substr(second + 1);
+  }
+  return std::nullopt;
+}
+
+// The folders of the groups whose quotas may bind this process.
+std::vector<std::string> GroupFolders(const std::string& root) {
+  // A container's own group is here, even where /proc does not say so.
+  std::vector<std::string> folders = {"/sys/fs/cgroup", "/sys/fs/cgroup/cpu"};
+  const std::string groups = ReadText(root + "/proc/self/cgroup");
+  for (const std::string& line :
+       Split(ReadText(root + "/proc/self/mountinfo"), '\n')) {
+    // "ID PARENT DEVICE GROUP FOLDER ... - TYPE SOURCE OPTIONS"
+    if (!absl::StrContains(line, " - cgroup")) continue;
+    const std::vector<std::string> fields = Split(line, ' ');
+    const bool version_2 = absl::StrContains(line, " - cgroup2 ");
+    const std::optional<std::string> own = OwnGroup(groups, version_2);
+    std::string top;
+    std::string folder;
+    if (fields.size() < 5 || !(version_2 || ListsCpu(fields.back())) ||
+        !own.has_value() || !absl::CUnescape(fields[3], &top) ||
+        !absl::CUnescape(fields[4], &folder)) {
+      continue;
+    }
+    // A mount may show only a part of the hierarchy, which need not be ours.
+    const std::string path = *own + "/";
+    if (top != "/") top += '/';
+    if (!absl::StartsWith(path, top) || absl::StrContains(path, "/../"))
+      continue;
+    for (const std::string& child : Split(path.substr(top.size()), '/')) {
+      folders.push_back(folder);
+      absl::StrAppend(&folder, "/", child);
+    }
+  }
+  return folders;
+}
+
+std::optional<int> QuotaOfGroup(const std::string& folder) {
+  // "QUOTA PERIOD" in version 2, and a file for each in version 1.
+  std::string text = ReadText(folder + "/cpu.max");
+  if (text.empty()) {
+    text = absl::StrCat(ReadText(folder + "/cpu.cfs_quota_us"), " ",
+                        ReadText(folder + "/cpu.cfs_period_us"));
   }
   char* rest = nullptr;
-  const int64_t first = std::strtoll(text.data(), &rest, 10);
-  return {first, std::strtoll(rest, nullptr, 10)};
+  const int64_t quota = std::strtoll(text.c_str(), &rest, 10);
+  const int64_t period = std::strtoll(rest, nullptr, 10);
+  if (quota < 1 || period < 1) return std::nullopt;
+  return static_cast<int>(std::clamp<int64_t>(quota / period, 1, INT_MAX));
 }
 
 }  // namespace
@@ -57,16 +141,20 @@ int AvailableCpus() {
   return count;
 }
 
-std::optional<int> CpuQuota(const char* folder) {
-  // Control groups of version 2, and then of version 1.
-  auto [quota, period] = ReadNumbers(folder, "cpu.max");
-  if (quota == 0) {
-    quota = ReadNumbers(folder, "cpu/cpu.cfs_quota_us")[0];
-    period = ReadNumbers(folder, "cpu/cpu.cfs_period_us")[0];
+std::optional<int> CpuQuota(const char* root) try {
+  std::optional<int> least;
+  for (const std::string& folder : GroupFolders(root)) {
+    const std::optional<int> quota = QuotaOfGroup(root + folder);
+    if (quota.has_value()) least = std::min(*quota, least.value_or(INT_MAX));
   }
-  if (quota < 1 || period < 1) return std::nullopt;
-  return static_cast<int>(std::clamp<int64_t>(quota / period, 1, INT_MAX));
+  return least;
+} catch (const std::bad_alloc&) {
+  return 1;
 }
+
+int ForkDepth() { return fork_depth.load(std::memory_order_relaxed); }
+
+void ForgetThread(std::thread& thread) { new (&thread) std::thread; }
 
 #ifdef __aarch64__
 bool CpuHasDotProducts() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }

@@ -25,9 +25,19 @@ int AvailableCpus();
 // The one on which it is running just now, or -1 if that is not known.
 int CurrentCpu();
 
-// The whole CPUs, at least one, that the control group mounted at `folder` may
-// use, if it has a quota. Spinning on a part of one would get all throttled.
-std::optional<int> CpuQuota(const char* folder = "/sys/fs/cgroup");
+// The whole CPUs, at least one, in the tightest quota of this process's control
+// groups and their ancestors, if any has one. Spinning on a part of a CPU would
+// get all throttled. `root` is put before every path that is read.
+std::optional<int> CpuQuota(const char* root = "");
+
+// How many forks lie between the process that loaded the library and this one.
+// Threads that were started at a lesser depth are not here. Unlike the
+// process's ID, it takes no system call.
+int ForkDepth();
+
+// Lets go of a thread that a fork left behind. Joining or detaching it would
+// reach whichever new thread has its handle.
+void ForgetThread(std::thread& thread);
 
 #ifdef __aarch64__
 // Whether every CPU has the dot-product extension.

@@ -19,7 +19,8 @@ extern "C" {
 typedef struct smm_model smm_model;
 
 // One run of a model: its state, scratch memory and workers. Use it from one
-// thread at a time. It may outlive its model.
+// thread at a time. It may outlive its model. In the child of a fork, which has
+// none of its workers, it runs on its caller alone.
 typedef struct smm_stream smm_stream;
 
 // Independent streams of one model that step together, and share each read of
@@ -99,7 +100,8 @@ SPARSE_MATMUL_EXPORT smm_status smm_model_find_output(const smm_model* model,
                                                       smm_port* port);
 
 // How many threads can run at once, the caller included: the CPUs in its
-// affinity mask, or fewer under a container's CPU quota. At least 1.
+// affinity mask, or fewer under the CPU quota of a container or any other
+// control group. At least 1.
 SPARSE_MATMUL_EXPORT int smm_default_threads(void);
 
 // A pool with room for `workers` of the app's threads. It starts none.

@@ -35,8 +35,8 @@ struct PortInfo {
 // Not an absl::Status, because a failed one allocates.
 enum class [[nodiscard]] StepResult{
     kOk,
-    // A buffer has the wrong length, or a batch has no such stream. Nothing was
-    // read or written.
+    // A buffer has the wrong length, a batch has no such stream, or the stream
+    // was moved from. Nothing was read or written.
     kWrongSize,
     // An input, output or state holds NaN or infinity. The step ran, so its
     // outputs are meaningless, and so is any state until `Reset`.
@@ -63,9 +63,11 @@ struct StreamOptions {
 };
 
 // One run of a model: its state, scratch memory and workers. Use it from one
-// thread at a time. It may outlive its Model.
+// thread at a time. It may outlive its Model. In the child of a fork, which has
+// none of its workers, it runs on its caller alone.
 class SPARSE_MATMUL_EXPORT Stream {
  public:
+  // Moving leaves `other` with no threads, and no buffer fits it.
   Stream(Stream&& other) noexcept;
   Stream& operator=(Stream&& other) noexcept;
   ~Stream();
@@ -113,6 +115,7 @@ class SPARSE_MATMUL_EXPORT Stream {
 // its results: exactly with integer weights, and to within rounding with float.
 class SPARSE_MATMUL_EXPORT StreamBatch {
  public:
+  // Moving leaves `other` with no streams, and no buffer fits it.
   StreamBatch(StreamBatch&& other) noexcept;
   StreamBatch& operator=(StreamBatch&& other) noexcept;
   ~StreamBatch();
@@ -141,7 +144,8 @@ class SPARSE_MATMUL_EXPORT StreamBatch {
   std::unique_ptr<internal::Executor> executor_;
 };
 
-// Immutable weights. Copies are cheap, and threads may share one freely.
+// Immutable weights. Copies are cheap, and threads may share one freely. One
+// that was moved from has no inputs, outputs or state, and makes no streams.
 class SPARSE_MATMUL_EXPORT Model {
  public:
   // Reads and verifies a model. An error names the file and the cause.

@@ -133,7 +133,7 @@ DebugLog& DebugLog::operator=(DebugLog&& other) noexcept = default;
 DebugLog::~DebugLog() = default;
 
 int64_t DebugLog::Flush() {
-  return state_->Flush(internal::TakeRinglessRecords());
+  return state_ != nullptr ? state_->Flush(internal::TakeRinglessRecords()) : 0;
 }
 
 }  // namespace sparse_matmul

@@ -42,6 +42,10 @@ absl::Status CheckWorkers(Workers workers, int last) {
   return absl::OkStatus();
 }
 
+absl::Status MovedFrom() {
+  return absl::FailedPreconditionError("the array was moved from");
+}
+
 // Gathering adds an axis. An empty axis does not excuse the others.
 absl::Status CheckShape(DType type, Shape shape) {
   bool fits = shape.size() < kMaxTensorRank;
@@ -194,11 +198,13 @@ absl::StatusOr<ShardedArray> ShardedArray::ForThreads(int threads, DType type,
 }
 
 void ShardedArray::Touch(int shard) const {
-  std::memset(Data(shard), 0, shards_->bytes());
+  void* const data = Data(shard);
+  std::memset(data, 0, shards_->bytes());
 }
 
 absl::Status ShardedArray::ForEach(
     absl::FunctionRef<void(int shard)> function) const {
+  if (shards_ == nullptr) return MovedFrom();
   return shards_->ForEach(function);
 }
 
@@ -206,6 +212,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Map(
     DType type, Shape shard_shape,
     absl::FunctionRef<void(const TensorView& in, const MutableTensorView& out)>
         function) const {
+  if (shards_ == nullptr) return MovedFrom();
   return Generate(shards_->pool(), workers(), type, shard_shape,
                   [&](int index, const MutableTensorView& out) {
                     function(shard(index), out);
@@ -213,6 +220,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Map(
 }
 
 absl::StatusOr<OwnedTensor> ShardedArray::Gather() const {
+  if (shards_ == nullptr) return MovedFrom();
   const auto count = static_cast<int>(workers().size());
   std::array<int64_t, kMaxTensorRank> shape = {count};
   std::copy(shard_shape_.begin(), shard_shape_.end(), shape.begin() + 1);
@@ -226,6 +234,7 @@ absl::StatusOr<OwnedTensor> ShardedArray::Gather() const {
 }
 
 absl::StatusOr<ShardedArray> ShardedArray::Reshape(Shape shard_shape) const {
+  if (shards_ == nullptr) return MovedFrom();
   SM_RETURN_IF_ERROR(CheckShape(type_, shard_shape));
   if (Count(shard_shape) != shard_size_) {
     return Invalid("cannot reshape shards of ", Bracketed(shard_shape_), " to ",
@@ -235,6 +244,7 @@ absl::StatusOr<ShardedArray> ShardedArray::Reshape(Shape shard_shape) const {
 }
 
 absl::StatusOr<ShardedArray> ShardedArray::Bitcast(DType type) const {
+  if (shards_ == nullptr) return MovedFrom();
   if (DTypeSize(type) != DTypeSize(type_)) {
     return Invalid("cannot bitcast between types of different sizes: ",
                    DTypeName(type_), " and ", DTypeName(type));
@@ -242,7 +252,9 @@ absl::StatusOr<ShardedArray> ShardedArray::Bitcast(DType type) const {
   return ShardedArray(shards_, type, shard_shape_);
 }
 
-Workers ShardedArray::workers() const { return shards_->workers(); }
+Workers ShardedArray::workers() const {
+  return shards_ != nullptr ? shards_->workers() : Workers();
+}
 
 MutableTensorView ShardedArray::shard(int index) const {
   return {type_, Data(index), shard_shape_};

@@ -1,8 +1,12 @@
 #include "threading/shared_workers.h"
 
+#include "platform/platform.h"
+
 namespace sparse_matmul::internal {
 
 std::optional<int> SharedWorkers::TakeSeat() {
+  if (LostThreads()) return std::nullopt;
+  fork_depth_.store(ForkDepth());
   for (int seat = taken_.load(); seat < seats();) {
     if (taken_.compare_exchange_weak(seat, seat + 1)) return seat;
   }
@@ -31,8 +35,13 @@ void SharedWorkers::GiveBack() {
 
 bool SharedWorkers::TryBorrow(int helpers) {
   unsigned idle = 0;
-  return taken_.load() >= helpers &&
+  return taken_.load() >= helpers && !LostThreads() &&
          state_.compare_exchange_strong(idle, kBorrowed);
+}
+
+bool SharedWorkers::LostThreads() const {
+  const int depth = fork_depth_.load();
+  return depth != kNobody && depth != ForkDepth();
 }
 
 void SharedWorkers::Run(const Job& job, int helpers) {

@@ -24,6 +24,7 @@ class SharedWorkers {
   // As many as a stream can use.
   static constexpr int kMaxSeats = 1023;
 
+  // Never null: a pool that was moved from has no seats.
   static std::shared_ptr<SharedWorkers> Of(const WorkerPool& pool);
 
   explicit SharedWorkers(int seats) : seats_(seats), policy_(seats + 1) {}
@@ -45,6 +46,10 @@ class SharedWorkers {
   void Run(const Job& job, int helpers);
   void GiveBack();
 
+  // Whether a fork has left threads that had seats behind. From then on no seat
+  // can be taken, and no thread borrowed.
+  bool LostThreads() const;
+
   int seats() const { return static_cast<int>(seats_.size()); }
 
   // Counts the teams that may borrow at any moment.
@@ -57,6 +62,7 @@ class SharedWorkers {
  private:
   static constexpr unsigned kBorrowed = 1;
   static constexpr unsigned kStopped = 2;
+  static constexpr int kNobody = -1;
 
   // Null makes the threads leave.
   void Begin(const Job* job, int helpers);
@@ -70,6 +76,7 @@ class SharedWorkers {
   // Working threads read none of these.
   alignas(kFalseSharingRange) std::atomic<unsigned> state_{0};
   std::atomic<int> taken_{0};
+  std::atomic<int> fork_depth_{kNobody};  // Of those who took them.
   std::atomic<int> teams_{0};
   std::atomic<int64_t> misses_{0};
   uint64_t begun_ = 0;  // At all seats together. The borrower's.

@@ -42,7 +42,9 @@ int DefaultThreads() {
 struct WorkerPool::Threads {
   ~Threads() {
     shared->Stop();
-    for (std::thread& thread : ours) thread.join();
+    for (std::thread& thread : ours) {
+      shared->LostThreads() ? internal::ForgetThread(thread) : thread.join();
+    }
   }
 
   // Streams, and the app's threads, keep this alive for as long as they use it.
@@ -52,7 +54,8 @@ struct WorkerPool::Threads {
 
 std::shared_ptr<internal::SharedWorkers> internal::SharedWorkers::Of(
     const WorkerPool& pool) {
-  return pool.threads_->shared;
+  return pool.threads_ != nullptr ? pool.threads_->shared
+                                  : std::make_shared<SharedWorkers>(0);
 }
 
 absl::StatusOr<WorkerPool> WorkerPool::ForAppThreads(int workers) {
@@ -89,14 +92,21 @@ WorkerPool& WorkerPool::operator=(WorkerPool&& other) noexcept = default;
 WorkerPool::~WorkerPool() = default;
 
 void WorkerPool::Serve() noexcept {
+  if (threads_ == nullptr) return;
   const std::shared_ptr<internal::SharedWorkers> shared = threads_->shared;
   if (const std::optional<int> seat = shared->TakeSeat()) shared->Serve(*seat);
 }
 
-void WorkerPool::Stop() noexcept { threads_->shared->Stop(); }
+void WorkerPool::Stop() noexcept {
+  if (threads_ != nullptr) threads_->shared->Stop();
+}
 
-int WorkerPool::size() const { return threads_->shared->seats(); }
+int WorkerPool::size() const {
+  return threads_ != nullptr ? threads_->shared->seats() : 0;
+}
 
-int64_t WorkerPool::misses() const { return threads_->shared->misses(); }
+int64_t WorkerPool::misses() const {
+  return threads_ != nullptr ? threads_->shared->misses() : 0;
+}
 
 }  // namespace sparse_matmul

@@ -5,6 +5,7 @@
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "platform/platform.h"
 
 namespace sparse_matmul::internal {
 
@@ -33,10 +34,17 @@ absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(
 }
 
 WorkerTeam::WorkerTeam(int workers, Job job)
-    : policy_(workers), job_(std::move(job)), helpers_(workers - 1) {}
+    : policy_(workers),
+      job_(std::move(job)),
+      helpers_(workers - 1),
+      fork_depth_(ForkDepth()) {}
 
 WorkerTeam::~WorkerTeam() {
   if (pool_ != nullptr) pool_->AddTeams(-1);
+  if (LostThreads()) {
+    for (std::thread& thread : threads_) ForgetThread(thread);
+    return;
+  }
   stopping_.store(true, std::memory_order_relaxed);
   started_.Increment();
   started_.Wake(policy_);
@@ -45,8 +53,9 @@ WorkerTeam::~WorkerTeam() {
 
 WorkerTeam::Turn::Turn(WorkerTeam& team)
     : pool_(team.pool_.get()),
-      has_workers_(pool_ == nullptr || pool_->TryBorrow(team.helpers_)) {
-  if (!has_workers_) pool_->AddMiss();
+      has_workers_(pool_ == nullptr ? !team.LostThreads()
+                                    : pool_->TryBorrow(team.helpers_)) {
+  if (pool_ != nullptr && !has_workers_) pool_->AddMiss();
 }
 
 WorkerTeam::Turn::~Turn() {
@@ -63,6 +72,7 @@ void WorkerTeam::Run() {
 }
 
 bool WorkerTeam::TryRunInstead(Job job) {
+  if (LostThreads()) return false;
   if (pool_ != nullptr && (pool_->teams() > 1 || !pool_->TryBorrow(helpers_)))
     return false;
   job_.swap(job);
@@ -70,6 +80,10 @@ bool WorkerTeam::TryRunInstead(Job job) {
   job_.swap(job);
   if (pool_ != nullptr) pool_->GiveBack();
   return true;
+}
+
+bool WorkerTeam::LostThreads() const {
+  return !threads_.empty() && fork_depth_ != ForkDepth();
 }
 
 void WorkerTeam::Serve(int worker) {

@@ -21,7 +21,8 @@ class WorkerTeam {
   using Job = SharedWorkers::Job;
 
   // Holds a team's workers for some runs, if they are to be had without
-  // waiting. Threads that the team started always are.
+  // waiting. Threads that the team started are, unless a fork has left them
+  // behind.
   class Turn {
    public:
     explicit Turn(WorkerTeam& team);
@@ -46,8 +47,8 @@ class WorkerTeam {
   ~WorkerTeam();
 
   // Runs the job on all workers at once, with the caller as worker 0, and
-  // returns when all have finished. A team with a pool must be in a turn that
-  // has workers.
+  // returns when all have finished. It must be in a turn that has
+  // workers.
   void Run();
 
   // Runs another job once in the same way, outside any turn. Returns false if
@@ -59,6 +60,7 @@ class WorkerTeam {
   WorkerTeam(int workers, Job job);
 
   void Serve(int worker);
+  bool LostThreads() const;
 
   Counter started_;
   Counter finished_;
@@ -66,6 +68,7 @@ class WorkerTeam {
   std::atomic<bool> stopping_{false};
   Job job_;  // Changes only between runs.
   const int helpers_;
+  const int fork_depth_;
   std::shared_ptr<SharedWorkers> pool_;
   std::vector<std::thread> threads_;
 };

@@ -118,9 +118,11 @@ StepResult Executor::Step(absl::Span<const float> inputs,
     return StepResult::kWrongSize;
   }
   const WorkerTeam::Turn turn(*team_);
-  if (!turn.has_workers()) return Delegate(&Executor::Step, inputs, outputs);
+  const bool alone = !turn.has_workers();
+  if (alone && understudy_ != nullptr)
+    return Delegate(&Executor::Step, inputs, outputs);
   const ScopedFloatMode mode;
-  return Advance(inputs.data(), outputs.data(), 1);
+  return Advance(inputs.data(), outputs.data(), 1, alone);
 }
 
 StepResult Executor::Run(absl::Span<const float> inputs,
@@ -131,14 +133,16 @@ StepResult Executor::Run(absl::Span<const float> inputs,
     return StepResult::kWrongSize;
   }
   const WorkerTeam::Turn turn(*team_);
-  if (!turn.has_workers()) return Delegate(&Executor::Run, inputs, outputs);
+  const bool alone = !turn.has_workers();
+  if (alone && understudy_ != nullptr)
+    return Delegate(&Executor::Run, inputs, outputs);
   const ScopedFloatMode mode;
-  const size_t most = plan_->over_time.has_value() ? kMaxColumns : 1;
+  const size_t most = plan_->over_time.has_value() && !alone ? kMaxColumns : 1;
   StepResult result = StepResult::kOk;
   for (size_t step = 0; step < steps; step += most) {
     const StepResult last =
         Advance(&inputs[step * input_size_], &outputs[step * output_size_],
-                static_cast<int>(std::min(most, steps - step)));
+                static_cast<int>(std::min(most, steps - step)), alone);
     if (last == StepResult::kDeviceError) return last;
     if (last != StepResult::kOk) result = last;
   }
@@ -167,13 +171,14 @@ void Executor::TakeOverFrom(const Executor& other) {
   }
 }
 
-StepResult Executor::Advance(const float* input, float* output, int steps) {
+StepResult Executor::Advance(const float* input, float* output, int steps,
+                             bool alone) {
   const int before = RecordOf(0);
   if (!gpu_.status.ok()) gpu_.status = absl::OkStatus();
   // Writing the same again would take its cache line from the workers.
   if (request_.input != input || request_.steps != steps)
     request_ = {input, steps};
-  team_->Run();
+  alone ? WorkAlone() : team_->Run();
 
   const Schedule& schedule = steps > 1 ? *plan_->over_time : plan_->step;
   const int now = steps > 1 ? before + 1 : RecordOf(0);
@@ -202,7 +207,7 @@ StepResult Executor::Advance(const float* input, float* output, int steps) {
   return all_finite ? StepResult::kOk : StepResult::kNotFinite;
 }
 
-void Executor::Work(int worker) {
+inline Frame& Executor::Begin(int worker) {
   Worker& self = workers_[worker];
   Frame& frame = self.frame;
   const auto [input, steps] = request_;
@@ -214,7 +219,13 @@ void Executor::Work(int worker) {
   frame.start(Space::kConstant) = const_cast<float*>(schedule.constants.data());
   Aim(self, before, steps > 1 ? before + 1 : self.turn * streams_);
   if (plan_->alternate_sweeps) frame.sweep = Reversed(frame.sweep);
+  return frame;
+}
 
+void Executor::Work(int worker) {
+  Frame& frame = Begin(worker);
+  const int steps = request_.steps;
+  const Schedule& schedule = steps > 1 ? *plan_->over_time : plan_->step;
   const int columns = steps * streams_;
   if (columns == 1) {
     frame.columns = 1;
@@ -228,25 +239,60 @@ void Executor::Work(int worker) {
     }
   }
   // Here, because the caller may now have to wait for the others anyway.
-  for (int column = 0; worker == 0 && column < columns; ++column)
-    finite_[column] =
-        IsFinite(input + column * input_size_, input_size_) ? 1 : 0;
+  if (worker == 0) CheckInputs();
 }
 
-void Executor::RunTasks(const std::vector<Schedule::Entry>& tasks,
+// All workers announce at the same points, and read only what their peers have
+// announced. So if each in turn runs up to its next announcement, none need
+// wait.
+void Executor::WorkAlone() {
+  // They differ only if the fork came in the middle of a step.
+  for (Worker& worker : workers_) worker.turn = workers_[0].turn;
+  for (int worker = 0; worker < threads(); ++worker) Begin(worker);
+  for (int left = streams_; left > 0; left -= kMaxColumns) {
+    for (Worker& worker : workers_) {
+      worker.frame.columns = std::min(left, kMaxColumns);
+      worker.next_task = 0;
+    }
+    for (bool more = true; more;) {
+      more = false;
+      for (Worker& worker : workers_) {
+        const auto& tasks = plan_->step.tasks[worker.frame.worker];
+        while (worker.next_task < tasks.size()) {
+          more = true;
+          const Schedule::Entry& entry = tasks[worker.next_task++];
+          if (entry.activity == Activity::kAnnounce) break;
+          if (entry.activity == Activity::kCompute)
+            RunTasks({&entry, 1}, worker.frame);
+        }
+      }
+    }
+    for (Worker& worker : workers_) worker.frame.Advance(worker.frame.columns);
+  }
+  CheckInputs();
+}
+
+inline void Executor::CheckInputs() {
+  for (int column = 0; column < request_.steps * streams_; ++column) {
+    finite_[column] =
+        IsFinite(request_.input + column * input_size_, input_size_) ? 1 : 0;
+  }
+}
+
+void Executor::RunTasks(absl::Span<const Schedule::Entry> tasks,
                         const Frame& frame) {
-  for (auto first = tasks.begin(); first != tasks.end();) {
+  for (const auto* first = tasks.begin(); first != tasks.end();) {
     if (first->loop == kNone) {
       first++->task(frame);
       continue;
     }
-    const auto last = std::find_if(first, tasks.end(), [&](const auto& entry) {
-      return entry.loop != first->loop;
-    });
+    const auto* const last = std::find_if(
+        first, tasks.end(),
+        [&](const auto& entry) { return entry.loop != first->loop; });
     Frame one = frame;
     one.columns = 1;
     for (int column = 0; column < frame.columns; ++column) {
-      for (auto entry = first; entry != last; ++entry) entry->task(one);
+      for (const auto* entry = first; entry != last; ++entry) entry->task(one);
       one.Advance(1);
       // A recurrent product has the cache to itself.
       one.sweep = Reversed(one.sweep);

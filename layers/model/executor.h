@@ -29,7 +29,8 @@ namespace sparse_matmul::internal {
 class Executor {
  public:
   // With a `pool`, the one-thread `understudy` takes the calls for which the
-  // workers are not to be had.
+  // workers are not to be had. Without one, as when a fork has left its own
+  // threads behind, the caller does every worker's tasks.
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
       std::shared_ptr<const Plan> plan, int streams = 1,
       const WorkerPool* pool = nullptr,
@@ -55,6 +56,7 @@ class Executor {
     Frame frame;
     int turn = 0;             // Which of a stream's two records has its states.
     float* floats = nullptr;  // Its private part of each record.
+    size_t next_task = 0;     // For `WorkAlone`.
   };
 
   // What the workers are to do.
@@ -76,10 +78,15 @@ class Executor {
                       absl::Span<float> outputs);
   void TakeOverFrom(const Executor& other);
 
-  // Runs `steps` of the only stream, or one of each.
-  StepResult Advance(const float* input, float* output, int steps);
+  // Runs `steps` of the only stream, or one of each. `alone` is for one step
+  // without the workers.
+  StepResult Advance(const float* input, float* output, int steps, bool alone);
   void Work(int worker);
-  static void RunTasks(const std::vector<Schedule::Entry>& tasks,
+  void WorkAlone();
+  // Readies `worker`'s frame for the request.
+  Frame& Begin(int worker);
+  void CheckInputs();
+  static void RunTasks(absl::Span<const Schedule::Entry> tasks,
                        const Frame& frame);
   // Points `worker`'s frame at record `now`, with its states in `before`.
   void Aim(Worker& worker, int before, int now);

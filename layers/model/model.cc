@@ -17,6 +17,7 @@
 #include "layers/model/port_info.h"
 #include "layers/model/sharing.h"
 #include "numerics/kernels/kernel_table.h"
+#include "platform/platform.h"
 #include "platform/status_macros.h"
 
 namespace sparse_matmul {
@@ -36,7 +37,13 @@ class LoadedModel {
   // Streams that are alive together share their packed weights.
   std::shared_ptr<const Plan> PlanFor(const PlanOptions& options,
                                       const KernelTable& kernels) const {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
+    if (!lock.owns_lock()) {
+      // A fork may have left the thread that holds it behind.
+      if (fork_depth_ != ForkDepth())
+        return std::make_shared<Plan>(graph_, options, kernels);
+      lock.lock();
+    }
     std::weak_ptr<const Plan>& known =
         plans_[{options.workers, options.share_everything, options.lone_stream,
                 options.use, options.gpu, &kernels}];
@@ -53,6 +60,7 @@ class LoadedModel {
   const std::shared_ptr<const Graph> graph_;
   const std::vector<PortInfo> inputs_;
   const std::vector<PortInfo> outputs_;
+  const int fork_depth_ = ForkDepth();
 
   mutable std::mutex mutex_;
   mutable std::map<
@@ -68,8 +76,11 @@ class LoadedModel {
 namespace {
 
 absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
-    const internal::LoadedModel& model, int streams,
+    const internal::LoadedModel* loaded, int streams,
     const StreamOptions& options) {
+  if (loaded == nullptr)
+    return absl::FailedPreconditionError("the model was moved from");
+  const internal::LoadedModel& model = *loaded;
   const int threads = options.threads;
   if (threads < 1 || threads > internal::kMaxThreads) {
     return absl::InvalidArgumentError(absl::StrCat("a stream runs on 1 to ",
@@ -79,19 +90,19 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
   SM_ASSIGN_OR_RETURN(const internal::KernelTable* kernels,
                       internal::ActiveKernels());
   const WorkerPool* pool = options.pool;
-  const int available = pool != nullptr ? pool->size() + 1 : DefaultThreads();
   SM_ASSIGN_OR_RETURN(const internal::Gpu* gpu,
                       internal::GpuFor(model.graph(), options.device));
-  int workers = options.exact_threads ? threads : std::min(threads, available);
+  int workers = threads;
   if (workers > 1 && !options.exact_threads) {
-    workers = std::min(workers, internal::UsefulWorkers(
-                                    model.graph(), /*offload=*/gpu != nullptr));
+    workers = std::min(
+        {workers, pool != nullptr ? pool->size() + 1 : DefaultThreads(),
+         internal::UsefulWorkers(model.graph(), /*offload=*/gpu != nullptr)});
   }
   std::unique_ptr<internal::Executor> understudy;
   if (pool != nullptr && workers > 1) {
     StreamOptions alone;
     alone.device = options.device;
-    SM_ASSIGN_OR_RETURN(understudy, NewExecutor(model, streams, alone));
+    SM_ASSIGN_OR_RETURN(understudy, NewExecutor(loaded, streams, alone));
   }
   const internal::PlanOptions plan{workers, options.exact_threads,
                                    /*lone_stream=*/streams == 1,
@@ -117,21 +128,30 @@ absl::StatusOr<Model> Model::LoadFromMemory(absl::Span<const uint8_t> bytes) {
   return Model(std::make_shared<internal::LoadedModel>(std::move(graph)));
 }
 
-absl::Span<const PortInfo> Model::inputs() const { return loaded_->inputs(); }
-absl::Span<const PortInfo> Model::outputs() const { return loaded_->outputs(); }
+absl::Span<const PortInfo> Model::inputs() const {
+  return loaded_ ? loaded_->inputs() : absl::Span<const PortInfo>();
+}
+
+absl::Span<const PortInfo> Model::outputs() const {
+  return loaded_ ? loaded_->outputs() : absl::Span<const PortInfo>();
+}
 
 int Model::input_size() const {
+  if (!loaded_) return 0;
   return internal::TotalSize(loaded_->graph(), loaded_->graph().inputs);
 }
 
 int Model::output_size() const {
+  if (!loaded_) return 0;
   return internal::TotalSize(loaded_->graph(), loaded_->graph().outputs);
 }
 
-int Model::state_size() const { return internal::StateSize(loaded_->graph()); }
+int Model::state_size() const {
+  return loaded_ ? internal::StateSize(loaded_->graph()) : 0;
+}
 
 absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
-  SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(*loaded_, 1, options));
+  SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(loaded_.get(), 1, options));
   return Stream(std::move(executor));
 }
 
@@ -141,7 +161,8 @@ absl::StatusOr<StreamBatch> Model::NewBatch(
     return absl::InvalidArgumentError(absl::StrCat(
         "a batch has 1 to ", internal::kMaxStreams, " streams, not ", streams));
   }
-  SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(*loaded_, streams, options));
+  SM_ASSIGN_OR_RETURN(auto executor,
+                      NewExecutor(loaded_.get(), streams, options));
   return StreamBatch(std::move(executor));
 }
 

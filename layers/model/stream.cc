@@ -1,4 +1,5 @@
-// Stream and StreamBatch, which sparse_matmul/model.h declares.
+// Stream and StreamBatch, which sparse_matmul/model.h declares. One that was
+// moved from has no executor.
 
 #include <memory>
 #include <utility>
@@ -7,6 +8,14 @@
 #include "sparse_matmul/model.h"
 
 namespace sparse_matmul {
+namespace {
+
+const absl::Status& DeviceStatus(const internal::Executor* executor) {
+  static const absl::Status kOk;
+  return executor != nullptr ? executor->device_status() : kOk;
+}
+
+}  // namespace
 
 Stream::Stream(std::unique_ptr<internal::Executor> executor)
     : executor_(std::move(executor)) {}
@@ -16,28 +25,30 @@ Stream::~Stream() = default;
 
 StepResult Stream::Step(absl::Span<const float> input,
                         absl::Span<float> output) noexcept {
-  return executor_->Step(input, output);
+  return executor_ ? executor_->Step(input, output) : StepResult::kWrongSize;
 }
 
 StepResult Stream::Run(absl::Span<const float> inputs,
                        absl::Span<float> outputs) noexcept {
-  return executor_->Run(inputs, outputs);
+  return executor_ ? executor_->Run(inputs, outputs) : StepResult::kWrongSize;
 }
 
-void Stream::Reset() noexcept { (void)executor_->Reset(0); }
+void Stream::Reset() noexcept {
+  if (executor_) (void)executor_->Reset(0);
+}
 
 StepResult Stream::SaveState(absl::Span<float> state) const noexcept {
-  return executor_->SaveState(0, state);
+  return executor_ ? executor_->SaveState(0, state) : StepResult::kWrongSize;
 }
 
 StepResult Stream::RestoreState(absl::Span<const float> state) noexcept {
-  return executor_->RestoreState(0, state);
+  return executor_ ? executor_->RestoreState(0, state) : StepResult::kWrongSize;
 }
 
-int Stream::threads() const { return executor_->threads(); }
+int Stream::threads() const { return executor_ ? executor_->threads() : 0; }
 
 const absl::Status& Stream::device_status() const {
-  return executor_->device_status();
+  return DeviceStatus(executor_.get());
 }
 
 StreamBatch::StreamBatch(std::unique_ptr<internal::Executor> executor)
@@ -48,32 +59,38 @@ StreamBatch::~StreamBatch() = default;
 
 StepResult StreamBatch::Step(absl::Span<const float> inputs,
                              absl::Span<float> outputs) noexcept {
-  return executor_->Step(inputs, outputs);
+  return executor_ ? executor_->Step(inputs, outputs) : StepResult::kWrongSize;
 }
 
 StepResult StreamBatch::LastResult(int stream) const noexcept {
-  return executor_->LastResult(stream);
+  return executor_ ? executor_->LastResult(stream) : StepResult::kWrongSize;
 }
 
 StepResult StreamBatch::Reset(int stream) noexcept {
-  return executor_->Reset(stream);
+  return executor_ ? executor_->Reset(stream) : StepResult::kWrongSize;
 }
 
 StepResult StreamBatch::SaveState(int stream,
                                   absl::Span<float> state) const noexcept {
-  return executor_->SaveState(stream, state);
+  return executor_ ? executor_->SaveState(stream, state)
+                   : StepResult::kWrongSize;
 }
 
 StepResult StreamBatch::RestoreState(int stream,
                                      absl::Span<const float> state) noexcept {
-  return executor_->RestoreState(stream, state);
+  return executor_ ? executor_->RestoreState(stream, state)
+                   : StepResult::kWrongSize;
 }
 
-int StreamBatch::streams() const { return executor_->streams(); }
-int StreamBatch::threads() const { return executor_->threads(); }
+int StreamBatch::streams() const {
+  return executor_ ? executor_->streams() : 0;
+}
+int StreamBatch::threads() const {
+  return executor_ ? executor_->threads() : 0;
+}
 
 const absl::Status& StreamBatch::device_status() const {
-  return executor_->device_status();
+  return DeviceStatus(executor_.get());
 }
 
 }  // namespace sparse_matmul

@@ -58,6 +58,8 @@ NmMatrix::~NmMatrix() = default;
 
 absl::Status NmMatrix::Multiply(const TensorView& input,
                                 const MutableTensorView& output) {
+  if (!engine_)
+    return absl::FailedPreconditionError("The matrix was moved from");
   SM_RETURN_IF_ERROR(internal::CheckInputType("rhs", input.type()));
   if (const DType type = engine_->input_type().value_or(input.type());
       type != input.type()) {
@@ -80,8 +82,8 @@ absl::Status NmMatrix::Multiply(const TensorView& input,
   return engine_->Multiply(ColumnsOf(input), shape[1], ColumnsOf(output));
 }
 
-int NmMatrix::rows() const { return engine_->shape().rows; }
-int NmMatrix::cols() const { return engine_->shape().cols; }
-int NmMatrix::threads() const { return engine_->threads(); }
+int NmMatrix::rows() const { return engine_ ? engine_->shape().rows : 0; }
+int NmMatrix::cols() const { return engine_ ? engine_->shape().cols : 0; }
+int NmMatrix::threads() const { return engine_ ? engine_->threads() : 0; }
 
 }  // namespace sparse_matmul

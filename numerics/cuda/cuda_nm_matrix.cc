@@ -20,6 +20,8 @@ absl::StatusOr<CudaNmMatrix> CudaNmMatrix::Create(const CudaNmWeights& weights,
 
 absl::Status CudaNmMatrix::Multiply(const CudaNmProduct& product,
                                     CudaStream stream) const {
+  if (!matrix_)
+    return absl::FailedPreconditionError("The matrix was moved from");
   return matrix_->Multiply(product, stream);
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "sparse_matmul/internal/block_csr.h"
@@ -36,6 +37,18 @@ class CsrBlockSparseMatrix {
     csr_ = internal::ToBlockCsr(
         {kType, matrix.rows(), matrix.cols(), values.data(), mask},
         internal::DetectBlockShape(matrix.rows(), matrix.cols(), mask));
+  }
+
+  CsrBlockSparseMatrix(const CsrBlockSparseMatrix&) = default;
+  CsrBlockSparseMatrix& operator=(const CsrBlockSparseMatrix&) = default;
+
+  // Moving leaves `other` with no rows or columns.
+  CsrBlockSparseMatrix(CsrBlockSparseMatrix&& other) noexcept {
+    *this = std::move(other);
+  }
+  CsrBlockSparseMatrix& operator=(CsrBlockSparseMatrix&& other) noexcept {
+    csr_ = std::exchange(other.csr_, CsrBlockSparseMatrix().csr_);
+    return *this;
   }
 
   int rows() const { return csr_.rows; }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "sparse_matmul/internal/number_format.h"
@@ -52,6 +53,21 @@ class MaskedSparseMatrix {
     }
   }
 
+  MaskedSparseMatrix(const MaskedSparseMatrix&) = default;
+  MaskedSparseMatrix& operator=(const MaskedSparseMatrix&) = default;
+
+  // Moving leaves `other` with no rows or columns.
+  MaskedSparseMatrix(MaskedSparseMatrix&& other) noexcept {
+    *this = std::move(other);
+  }
+  MaskedSparseMatrix& operator=(MaskedSparseMatrix&& other) noexcept {
+    rows_ = std::exchange(other.rows_, 0);
+    cols_ = std::exchange(other.cols_, 0);
+    mask_ = std::exchange(other.mask_, {});
+    values_ = std::exchange(other.values_, {});
+    return *this;
+  }
+
   // Rounds each value to the nearest that `U` holds.
   template <typename U>
   void CastWeights() {
@@ -84,8 +100,8 @@ class MaskedSparseMatrix {
     values_.resize(mask_.size());
   }
 
-  int rows_;
-  int cols_;
+  int rows_ = 0;
+  int cols_ = 0;
   std::vector<int> mask_;
   std::vector<T> values_;
 };

@@ -123,13 +123,22 @@ class MutableTensorView : public TensorView {
   void* mutable_data() const { return const_cast<void*>(data()); }
 };
 
-// Owns elements in C order. Moving it keeps its views valid.
+// Owns elements in C order. Moving it keeps its views valid, and leaves it
+// with the shape [0].
 class OwnedTensor {
  public:
   // Fails if a size is negative, there are more than kMaxTensorRank axes, the
   // elements would pass 4 GiB, or there is no memory for them.
   SPARSE_MATMUL_EXPORT static absl::StatusOr<OwnedTensor> Zeros(
       DType type, absl::Span<const int64_t> shape);
+
+  OwnedTensor(OwnedTensor&& other) noexcept
+      : memory_(std::move(other.memory_)), view_(other.TakeView()) {}
+  OwnedTensor& operator=(OwnedTensor&& other) noexcept {
+    memory_ = std::move(other.memory_);
+    view_ = other.TakeView();
+    return *this;
+  }
 
   DType type() const { return view_.type(); }
   absl::Span<const int64_t> shape() const { return view_.shape(); }
@@ -149,6 +158,11 @@ class OwnedTensor {
 
   OwnedTensor(Memory memory, const MutableTensorView& view)
       : memory_(std::move(memory)), view_(view) {}
+
+  MutableTensorView TakeView() {
+    const int64_t shape[] = {0};
+    return std::exchange(view_, MutableTensorView(type(), nullptr, shape));
+  }
 
   Memory memory_;
   MutableTensorView view_;

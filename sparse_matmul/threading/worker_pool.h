@@ -25,7 +25,8 @@ class SharedWorkers;
 }  // namespace internal
 
 // How many threads can run at once, the caller included: the CPUs in its
-// affinity mask, or fewer under a container's CPU quota. At least 1.
+// affinity mask, or fewer under the CPU quota of a container or any other
+// control group. At least 1.
 SPARSE_MATMUL_EXPORT int DefaultThreads();
 
 // Where and how urgently one worker runs.
@@ -40,7 +41,8 @@ struct WorkerPlacement {
 // Any number of streams may share a pool, and outlive it. Each call that steps
 // one borrows the workers that it needs, without waiting. If they have not all
 // arrived, or are with another stream, or have stopped, that call runs on its
-// caller alone.
+// caller alone. In the child of a fork, a pool that had any worker before it
+// acts as one that has stopped.
 //
 // Any thread may call the member functions at any time.
 class SPARSE_MATMUL_EXPORT WorkerPool {
@@ -54,6 +56,7 @@ class SPARSE_MATMUL_EXPORT WorkerPool {
   static absl::StatusOr<WorkerPool> Start(
       absl::Span<const WorkerPlacement> placements);
 
+  // Moving leaves `other` with no room for workers.
   WorkerPool(WorkerPool&& other) noexcept;
   WorkerPool& operator=(WorkerPool&& other) noexcept;
 

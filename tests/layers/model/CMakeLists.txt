@@ -31,6 +31,10 @@ sparse_matmul_test(pooled_stream_test
   SOURCES pooled_stream_test.cc
   LIBRARIES test_models allocation_counter)
 
+sparse_matmul_test(lifetime_test
+  SOURCES fork_test.cc moved_from_test.cc
+  LIBRARIES test_models allocation_counter)
+
 # These measure their errors with the converter's code.
 if(SPARSE_MATMUL_BUILD_TOOLS)
   sparse_matmul_test(encode_test

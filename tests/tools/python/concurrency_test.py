@@ -106,28 +106,31 @@ def test_python_exits_cleanly_while_daemon_threads_step():
 
 
 @pytest.mark.usefixtures("model")
-def test_a_fork_keeps_models_and_streams_but_not_workers():
+def test_a_forked_child_steps_and_frees_what_had_threads():
     code = """
-        import os, sys, warnings
+        import os, signal, warnings
 
         warnings.simplefilter("ignore", DeprecationWarning)  # About threads.
         model, x = sm.load("m.smm"), np.ones(5)
         lone, team = model.stream(), model.stream(2, exact_threads=True)
+        batch = model.batch(3, 2, exact_threads=True)
+
+        def agree():
+            ys = [team.step(x), *batch.step([x] * 3)]
+            return np.allclose(ys, lone.step(x), atol=1e-5)
+
+        print(agree(), flush=True)
         if os.fork() == 0:
-            try:
-                team.step(x)
-            except RuntimeError as error:
-                print(error)
-            del team
+            signal.alarm(60)
+            print(agree())
+            state = team.save_state()
             team = model.stream(2, exact_threads=True)
+            team.restore_state(state)
         else:
             print(os.wait()[1])
-        print((lone.step(x) == team.step(x)).all())
+        print(agree())
     """
-    code, output, errors = finish(start_python(code))
-    assert (code, errors) == (0, "")
-    assert "did not survive a fork" in output
-    assert output.splitlines()[1:] == ["True", "0", "True"]
+    assert finish(start_python(code)) == (0, "True\nTrue\nTrue\n0\nTrue\n", "")
 
 
 def test_ctrl_c_stops_a_long_run():
