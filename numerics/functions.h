@@ -32,13 +32,26 @@ enum class BinaryFunction : uint8_t {
   kMultiply,
   kDivide,
   kPower,
+  // These two give the first operand if either is NaN.
   kMin,
   kMax,
+  // These two give NaN if either is.
+  kMinimum,
+  kMaximum,
+  // These give 1 or 0, and 0 if either is NaN.
+  kLess,
+  kLessOrEqual,
+  kEqual,
 };
-inline constexpr int kBinaryFunctions = 7;
+inline constexpr int kBinaryFunctions = 12;
 
-enum class Reduction : uint8_t { kSum, kMean, kMax };
-inline constexpr int kReductions = 3;
+enum class Reduction : uint8_t {
+  kSum,
+  kMean,
+  kMax,      // Passes over NaN.
+  kMaximum,  // NaN if any element is.
+};
+inline constexpr int kReductions = 4;
 
 }  // namespace sparse_matmul::internal
 

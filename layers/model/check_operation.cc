@@ -20,6 +20,11 @@
 namespace sparse_matmul::internal {
 namespace {
 
+absl::Status CheckCount(const char* what, size_t given, size_t count) {
+  if (given == count) return absl::OkStatus();
+  return Invalid(what, " has ", given, " values instead of ", count);
+}
+
 absl::Status CheckShape(const BlockCsr& matrix) {
   if (std::min(matrix.rows, matrix.cols) < 1 ||
       std::max(matrix.rows, matrix.cols) > kMaxDimension) {
@@ -166,7 +171,7 @@ class Checker {
 
   absl::Status operator()(const Constant& constant) const {
     SM_RETURN_IF_ERROR(Expect({}, {size_}));
-    return CheckFloats("the constant", constant.values, size_);
+    return CheckCount("the constant", constant.values.size(), size_);
   }
 
   absl::Status operator()(const Gather& gather) const {
@@ -217,6 +222,16 @@ class Checker {
     return Expect({WholeRuns(), size_}, {size_});
   }
 
+  absl::Status operator()(Where /*where*/) const {
+    std::vector<int64_t> sizes(3, size_);
+    const bool any_whole =
+        std::find(inputs_.begin(), inputs_.end(), size_) != inputs_.end();
+    for (size_t i = 0; i < std::min(sizes.size(), inputs_.size()); ++i) {
+      if (any_whole && inputs_[i] == 1) sizes[i] = 1;
+    }
+    return Expect(sizes, {size_});
+  }
+
  private:
   // The size nearest the first input's that has a run for each output.
   int64_t WholeRuns() const {
@@ -260,9 +275,7 @@ absl::Status CheckOperation(const Operation& operation,
 
 absl::Status CheckFloats(const char* what, absl::Span<const float> numbers,
                          size_t count) {
-  if (numbers.size() != count) {
-    return Invalid(what, " has ", numbers.size(), " values instead of ", count);
-  }
+  SM_RETURN_IF_ERROR(CheckCount(what, numbers.size(), count));
   for (size_t i = 0; i < count; ++i) {
     if (!std::isfinite(numbers[i])) {
       return Invalid(what, " is ", NonFiniteName(numbers[i]), " at index ", i);

@@ -49,8 +49,9 @@ struct Graph {
 int TotalSize(const Graph& graph, const std::vector<Port>& ports);
 int StateSize(const Graph& graph);
 
-// Checks everything that this header and BlockCsr promise, that all numbers are
-// finite and that sizes are within limits. A valid graph is safe to run.
+// Checks everything that this header and BlockCsr promise, that all numbers but
+// a Constant's are finite and that sizes are within limits. A valid graph is
+// safe to run.
 absl::Status Validate(const Graph& graph);
 
 }  // namespace sparse_matmul::internal

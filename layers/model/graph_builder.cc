@@ -92,6 +92,11 @@ int GraphBuilder::AddSelect(std::string name, int values, int indices) {
   return AddNode(std::move(name), Select{}, {values, indices}, size(indices));
 }
 
+int GraphBuilder::AddWhere(std::string name, int condition, int yes, int no) {
+  return AddNode(std::move(name), Where{}, {condition, yes, no},
+                 std::max({size(condition), size(yes), size(no)}));
+}
+
 GraphBuilder::LstmValues GraphBuilder::AddLstmCell(std::string name, int x,
                                                    int h, int cell) {
   const int hidden =

@@ -46,6 +46,7 @@ class GraphBuilder {
   int AddGruCell(std::string name, int x, int h, int state);
   int AddSample(std::string name, int logits, int uniforms);
   int AddSelect(std::string name, int values, int indices);
+  int AddWhere(std::string name, int condition, int yes, int no);
 
   struct LstmValues {
     int hidden;

@@ -1,6 +1,7 @@
 #include "layers/model/graph_codec.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -24,7 +25,7 @@ namespace {
 using flatbuffers::Offset;
 using flatbuffers::Vector;
 
-constexpr uint32_t kFormatVersion = 3;
+constexpr uint32_t kFormatVersion = 4;
 
 // A file claims the oldest format that can hold it, so that apps which have not
 // been upgraded open all that they can run.
@@ -39,6 +40,17 @@ uint32_t FormatNeededBy(const Operation& operation) {
   }
   if (const auto* unary = std::get_if<Unary>(&operation))
     return unary->function > UnaryFunction::kLog ? 2 : 1;
+  if (const auto* binary = std::get_if<Binary>(&operation))
+    return binary->function > BinaryFunction::kMax ? 4 : 1;
+  if (const auto* reduce = std::get_if<Reduce>(&operation))
+    return reduce->function > Reduction::kMax ? 4 : 1;
+  if (const auto* constant = std::get_if<Constant>(&operation)) {
+    return std::all_of(constant->values.begin(), constant->values.end(),
+                       [](float x) { return std::isfinite(x); })
+               ? 1
+               : 4;
+  }
+  if (std::holds_alternative<Where>(operation)) return 4;
   return std::holds_alternative<Sample>(operation) ||
                  std::holds_alternative<Select>(operation)
              ? 2
@@ -169,6 +181,10 @@ class Encoder {
 
   Offset<schema::Select> Write(Select /*select*/) {
     return schema::CreateSelect(builder_);
+  }
+
+  Offset<schema::Where> Write(Where /*where*/) {
+    return schema::CreateWhere(builder_);
   }
 
   template <typename Table>
@@ -307,6 +323,7 @@ class Decoder {
     if (node.operation_as_LstmCell() != nullptr) return LstmCell{};
     if (node.operation_as_Sample() != nullptr) return Sample{};
     if (node.operation_as_Select() != nullptr) return Select{};
+    if (node.operation_as_Where() != nullptr) return Where{};
     Refuse("a layer's operation is missing or unknown");
     return {};
   }

@@ -29,8 +29,8 @@ using Result = absl::StatusOr<int>;
 // The public functions are numbered as the kernels' are.
 static_assert(static_cast<int>(UnaryOp::kTruncate) + 1 ==
               internal::kUnaryFunctions);
-static_assert(static_cast<int>(BinaryOp::kMax) + 1 ==
-              internal::kBinaryFunctions);
+static_assert(static_cast<int>(BinaryOp::kMax) ==
+              static_cast<int>(internal::BinaryFunction::kMax));
 
 absl::StatusOr<ElementType> ToElementType(WeightType type) {
   switch (type) {

@@ -47,7 +47,8 @@ struct Linear {
   int positions = 1;
 };
 
-// No inputs, and one output that is the same at every step.
+// No inputs, and one output that is the same at every step. It alone may hold
+// numbers that are not finite, as a mask does.
 struct Constant {
   std::vector<float> values;
 };
@@ -103,8 +104,13 @@ struct Sample {};
 // the second. An index is rounded down, and one outside its run gives NaN.
 struct Select {};
 
+// output[i] = condition[i] > 0 ? yes[i] : no[i], with the inputs in that order.
+// The side that is not chosen has no effect, even if it is NaN. Any two of the
+// inputs may instead be one number.
+struct Where {};
+
 using Operation = std::variant<Linear, Constant, Gather, Unary, Binary, Reduce,
-                               GruCell, LstmCell, Sample, Select>;
+                               GruCell, LstmCell, Sample, Select, Where>;
 
 }  // namespace sparse_matmul::internal
 

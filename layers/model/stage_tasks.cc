@@ -165,6 +165,15 @@ class TaskMaker {
     });
   }
 
+  void Make(Where /*where*/) {
+    GiveToAll([kernel = kernels_.where, condition = Input(0), yes = Input(1),
+               no = Input(2), out = AllocateWhole()](const Frame& frame) {
+      kernel({frame[condition.at], condition.size == 1},
+             {frame[yes.at], yes.size == 1}, {frame[no.at], no.size == 1},
+             out.size, frame[out.at]);
+    });
+  }
+
   void Make(Reduce reduce) {
     const ReduceKernel kernel =
         kernels_.reduce[static_cast<int>(reduce.function)];

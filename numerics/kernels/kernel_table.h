@@ -170,6 +170,10 @@ struct KernelTable {
   std::array<BinaryKernel, kBinaryFunctions> binary;
   std::array<ReduceKernel, kReductions> reduce;
 
+  // out = condition > 0 ? yes : no.
+  void (*where)(BinaryOperand condition, BinaryOperand yes, BinaryOperand no,
+                int count, float* out);
+
   GateKernel gru_gates;  // In place, on any number type.
   CellKernels cells;
   CellKernels fma_cells;  // Faster, for models with float weights.

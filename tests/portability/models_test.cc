@@ -132,6 +132,7 @@ Graph EveryOperation() {
   const int uniforms = builder.AddConstant(name(), {0, 0.3F, 0.6F, 0.999F});
   output(builder.AddSample(name(), a, uniforms));
   output(builder.AddSelect(name(), a, first(4)));
+  output(builder.AddWhere(name(), a, b, a));
   const Linear linear =
       MakeLinear(RandomFloats(size_t{9} * kWidth, 1), RandomFloats(9, 2));
   output(builder.AddLinear(name(), linear, a));

@@ -23,9 +23,10 @@ constexpr const char* kUnaryNames[] = {
     "relu", "leaky_relu", "elu",  "clip", "sigmoid", "tanh",    "softplus",
     "erf",  "abs",        "sqrt", "exp",  "log",     "truncate"};
 constexpr const char* kBinaryNames[] = {
-    "add", "subtract", "multiply", "divide", "power", "min", "max"};
+    "add", "subtract", "multiply", "divide", "power",         "min",
+    "max", "minimum",  "maximum",  "less",   "less_or_equal", "equal"};
 constexpr const char* kReductionNames[] = {"reduce_sum", "reduce_mean",
-                                           "reduce_max"};
+                                           "reduce_max", "reduce_maximum"};
 static_assert(std::size(kUnaryNames) == kUnaryFunctions);
 static_assert(std::size(kBinaryNames) == kBinaryFunctions);
 static_assert(std::size(kReductionNames) == kReductions);
@@ -40,6 +41,7 @@ struct OperationNamer {
   const char* operator()(LstmCell /*cell*/) const { return "lstm"; }
   const char* operator()(Sample /*sample*/) const { return "sample"; }
   const char* operator()(Select /*select*/) const { return "select"; }
+  const char* operator()(Where /*where*/) const { return "where"; }
   const char* operator()(Unary unary) const {
     return kUnaryNames[static_cast<int>(unary.function)];
   }

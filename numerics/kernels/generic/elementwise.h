@@ -4,6 +4,7 @@
 #define NUMERICS_KERNELS_GENERIC_ELEMENTWISE_H_
 
 #include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/scaling.h"
 #include "numerics/kernels/generic/vector_math.h"
 
 namespace sparse_matmul::internal {
@@ -23,6 +24,15 @@ class Elementwise {
   static void Combine(BinaryOperand a, BinaryOperand b, int count, float* out) {
     V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
       V::Store(Apply<kFunction>(Load(a, i, n), Load(b, i, n)), out + i, n);
+    });
+  }
+
+  static void Where(BinaryOperand condition, BinaryOperand yes,
+                    BinaryOperand no, int count, float* out) {
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      V::Store(V::IfLess(V::Splat(0.0F), Load(condition, i, n), Load(yes, i, n),
+                         Load(no, i, n)),
+               out + i, n);
     });
   }
 
@@ -80,17 +90,44 @@ class Elementwise {
         words = Apply<kStep>(words, V::Load(in + i, kWordsInVector));
       }
       float result = words[0];
-      for (int i = 1; i < kWordsInVector; ++i)
-        result = Fold<kMax>(result, words[i]);
+      if (whole > 0) {
+        for (int i = 1; i < kWordsInVector; ++i)
+          result = Fold<kMax>(result, words[i]);
+      }
       for (int i = whole; i < run; ++i) result = Fold<kMax>(result, in[i]);
       out[r] = kFunction == Reduction::kMean ? result / static_cast<float>(run)
                                              : result;
     }
   }
 
+  // NaN is rare, so one pass over all the runs looks for it.
+  static void ReduceToMaximum(const float* in, int run, int count, float* out) {
+    Reduce<Reduction::kMax>(in, run, count, out);
+    if (!HasNan(in, run * count)) return;
+    for (int r = 0; r < count; ++r, in += run) {
+      if (HasNan(in, run)) out[r] = std::numeric_limits<float>::quiet_NaN();
+    }
+  }
+
  private:
   using V = VectorMath<Isa>;
   using Floats = typename Isa::Floats;
+
+  static bool HasNan(const float* values, int count) {
+    return absl::bit_cast<int32_t>(Scaling<Isa>::MaxMagnitude(values, count)) >
+           absl::bit_cast<int32_t>(V::kInfinity);
+  }
+
+  // `yes`, or `no` where `x` is NaN.
+  static SM_INLINE Floats IfNumber(Floats x, Floats yes, Floats no) {
+    return V::IfLess(V::Splat(-1.0F), V::Abs(x), yes, no);
+  }
+
+  static SM_INLINE Floats IsLessOrEqual(Floats a, Floats b) {
+    const Floats zero = V::Splat(0.0F);
+    const Floats ordered = IfNumber(a, IfNumber(b, V::Splat(1.0F), zero), zero);
+    return V::IfLess(b, a, zero, ordered);
+  }
 
   static SM_INLINE Floats Load(BinaryOperand operand, ptrdiff_t at, int count) {
     return operand.lone ? V::Splat(*operand.values)
@@ -155,6 +192,16 @@ class Elementwise {
         return V::Min(b, a);
       case BinaryFunction::kMax:
         return V::Max(b, a);
+      case BinaryFunction::kMinimum:
+        return IfNumber(b, V::Min(b, a), b);
+      case BinaryFunction::kMaximum:
+        return IfNumber(b, V::Max(b, a), b);
+      case BinaryFunction::kLess:
+        return V::IfLess(a, b, V::Splat(1.0F), V::Splat(0.0F));
+      case BinaryFunction::kLessOrEqual:
+        return IsLessOrEqual(a, b);
+      case BinaryFunction::kEqual:
+        return V::IfLess(a, b, V::Splat(0.0F), IsLessOrEqual(a, b));
     }
     return a;
   }

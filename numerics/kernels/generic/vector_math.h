@@ -212,17 +212,21 @@ struct VectorMath : Isa {
   static SM_INLINE Floats Power(Floats base, Floats exponent) {
     const Floats zero = Splat(0.0F);
     const Floats one = Splat(1.0F);
-    // A negative base needs a whole exponent, as all from 2^24 up are.
+    const Floats least = Splat(std::numeric_limits<float>::min());
+    // A finite negative base needs a whole exponent, as all from 2^24 up are.
     const Floats bounded = Clamp(exponent, -0x1p24F, 0x1p24F);
     const Ints whole = Isa::ToInts(bounded);
     const Floats odd = Isa::ToFloats(Isa::And(whole, Splat(1)));
     const Floats sign =
-        IfLess(zero, Abs(Subtract(bounded, Isa::ToFloats(whole))), NotANumber(),
-               Subtract(one, Add(odd, odd)));
-    const Floats y = Multiply(Exp(Multiply(exponent, Log(Abs(base)))),
-                              IfLess(base, zero, sign, one));
-    return IfLess(Abs(exponent), Splat(std::numeric_limits<float>::min()), one,
-                  y);
+        IfLess(Abs(Subtract(bounded, Isa::ToFloats(whole))), least,
+               Subtract(one, Add(odd, odd)),
+               IfLess(Splat(-kInfinity), base, NotANumber(), one));
+    // Every power of 1 is 1, even an infinite one.
+    const Floats log = Log(Abs(base));
+    const Floats size =
+        Exp(IfLess(zero, Abs(log), Multiply(exponent, log), log));
+    return IfLess(Abs(exponent), least, one,
+                  Multiply(size, IfLess(base, zero, sign, one)));
   }
 
  private:

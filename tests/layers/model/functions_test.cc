@@ -70,8 +70,9 @@ TEST(FunctionsTest, UnaryFunctionsKeepTheirErrorBoundsAndAgreeAcrossIsas) {
 }
 
 TEST(FunctionsTest, BinaryFunctionsTakeEitherOperandAlone) {
-  const std::vector<float> values = {0,    1,     -1,    2,     -2,  3, -3,
-                                     0.5F, -0.5F, 1e-3F, 7.25F, -11, 20};
+  const std::vector<float> values = {0,  1,        -1,        2,     -2,    3,
+                                     -3, 0.5F,     -0.5F,     1e-3F, 7.25F, -11,
+                                     20, INFINITY, -INFINITY, NAN};
   const auto count = static_cast<int>(values.size());
   const ScopedFloatMode mode;
   ForEachIsa([&] {
@@ -108,14 +109,59 @@ TEST(FunctionsTest, ReductionsAndPartialVectorsStopAtTheirEnds) {
       float results[kReductions];
       for (int f = 0; f < kReductions; ++f)
         kernels.reduce[f](in.data(), n, 1, &results[f]);
-      EXPECT_THAT(results,
-                  testing::ElementsAre(-0.5 * n * (n + 1), -0.5 * (n + 1), -1));
+      EXPECT_THAT(results, testing::ElementsAre(-0.5 * n * (n + 1),
+                                                -0.5 * (n + 1), -1, -1));
       EXPECT_EQ(kernels.max_magnitude(in.data(), n), n);
 
       std::vector<float> out(n + 1, -7);
       kernels.unary[static_cast<int>(UnaryFunction::kAbs)](in.data(), n, 0, 0,
                                                            out.data());
       for (int i = 0; i <= n; ++i) EXPECT_EQ(out[i], i < n ? i + 1 : -7);
+    }
+  });
+}
+
+TEST(FunctionsTest, AMaximumIsNanOnlyInTheRunThatHoldsOne) {
+  ForEachIsa([] {
+    const ReduceKernel maximum =
+        ActiveKernelsOrDie().reduce[static_cast<int>(Reduction::kMaximum)];
+    for (const int run : {1, 3, 8, 19, 41}) {
+      for (int place = 0; place < run; ++place) {
+        std::vector<float> in(size_t{3} * run, -INFINITY);
+        in[run + place] = place % 2 == 0 ? NAN : -NAN;
+        in[2 * run + place] = INFINITY;
+        std::vector<float> out(3);
+        maximum(in.data(), run, 3, out.data());
+        EXPECT_THAT(
+            out, testing::ElementsAre(-INFINITY, testing::IsNan(), INFINITY));
+      }
+    }
+  });
+}
+
+TEST(FunctionsTest, WhereCopiesTheChosenSideWhateverTheOtherHolds) {
+  const std::vector<float> values = {-0.0F,    0,         1.5F, -2, 3e38F,
+                                     INFINITY, -INFINITY, NAN,  7};
+  const auto count = static_cast<int>(values.size());
+  const std::vector<float> conditions = {1, 0, 0, 1, 1, 0, 1, 0, 1};
+  const ScopedFloatMode mode;
+  ForEachIsa([&] {
+    const auto where = ActiveKernelsOrDie().where;
+    for (const float& lone : values) {
+      std::vector<float> first = values;
+      std::vector<float> second = values;
+      for (int i = 0; i < count; ++i)
+        (conditions[i] == 1 ? second : first)[i] = lone;
+      std::vector<float> out(count);
+      where({conditions.data()}, {values.data()}, {&lone, true}, count,
+            out.data());
+      EXPECT_THAT(out, testing::Pointwise(SameBits(), first));
+      where({conditions.data()}, {&lone, true}, {values.data()}, count,
+            out.data());
+      EXPECT_THAT(out, testing::Pointwise(SameBits(), second));
+      where({conditions.data(), true}, {values.data()}, {&lone, true}, count,
+            out.data());
+      EXPECT_THAT(out, testing::Pointwise(SameBits(), values));
     }
   });
 }

@@ -63,11 +63,22 @@ struct Interpreter {
     const size_t run = in[0].size() / out[0].size();
     for (size_t i = 0; i < out[0].size(); ++i) {
       const double* first = &in[0][i * run];
-      out[0][i] = reduce.function == Reduction::kMax
+      out[0][i] = reduce.function >= Reduction::kMax
                       ? *std::max_element(first, first + run)
                       : std::accumulate(first, first + run, 0.0);
       if (reduce.function == Reduction::kMean)
         out[0][i] /= static_cast<double>(run);
+      if (reduce.function == Reduction::kMaximum &&
+          std::any_of(first, first + run,
+                      [](double x) { return std::isnan(x); }))
+        out[0][i] = NAN;
+    }
+  }
+
+  void operator()(Where /*where*/) {
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      const Values& chosen = in[in[0][i % in[0].size()] > 0 ? 1 : 2];
+      out[0][i] = chosen[i % chosen.size()];
     }
   }
 
@@ -175,6 +186,16 @@ double Exactly(BinaryFunction function, double a, double b) {
       return std::min(a, b);
     case BinaryFunction::kMax:
       return std::max(a, b);
+    case BinaryFunction::kMinimum:
+      return std::isunordered(a, b) ? NAN : std::fmin(a, b);
+    case BinaryFunction::kMaximum:
+      return std::isunordered(a, b) ? NAN : std::fmax(a, b);
+    case BinaryFunction::kLess:
+      return std::isless(a, b) ? 1 : 0;
+    case BinaryFunction::kLessOrEqual:
+      return std::islessequal(a, b) ? 1 : 0;
+    case BinaryFunction::kEqual:
+      return std::isunordered(a, b) || std::islessgreater(a, b) ? 0 : 1;
   }
   return NAN;
 }

@@ -81,6 +81,7 @@ TEST(ValidateTest, RefusesOperationsThatDoNotFitTheirValues) {
       {Binary{BinaryFunction{kBinaryFunctions}}, "is unknown"},
       {Reduce{}, "maps sizes [3] to [3]"},
       {Reduce{Reduction{kReductions}}, "is unknown"},
+      {Where{}, "maps sizes [3, 3, 3] to [3]"},
       {GruCell{}, "maps sizes [9, 9, 3]"},
       {LstmCell{}, "maps sizes [12, 12, 3] to [3, 3]"},
   };

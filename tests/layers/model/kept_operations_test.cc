@@ -2,6 +2,7 @@
 // meaning. Neither they nor the graphs here may ever change. Functions are
 // named, so renumbering them would show.
 
+#include <cmath>
 #include <cstddef>
 #include <fstream>
 #include <map>
@@ -115,6 +116,32 @@ Graph Format3Matrices() {
   return ThinnedToTwoFour(std::move(builder).Finish().value());
 }
 
+// The same for testdata/format_4.smm. Roots of negative inputs give it NaN.
+Graph Format4Operations() {
+  using B = BinaryFunction;
+  GraphBuilder builder;
+  int outputs = 0;
+  const int x = builder.AddInput("x", 4);
+  const int seven = builder.AddConstant("seven", {7});
+  const auto give = [&](int value) {
+    const int number = builder.AddBinary("number", B::kEqual, value, value);
+    builder.AddOutput(std::to_string(outputs++),
+                      builder.AddWhere("guard", number, value, seven));
+  };
+  const int root = builder.AddUnary("root", {UnaryFunction::kSqrt}, x);
+  for (const B function :
+       {B::kMinimum, B::kMaximum, B::kLess, B::kLessOrEqual, B::kEqual}) {
+    give(builder.AddBinary("binary", function, x, root));
+    give(builder.AddBinary("binary", function, x,
+                           builder.AddSlice("slice", x, 1, 1)));
+  }
+  give(builder.AddReduce("reduce", Reduction::kMaximum, root, 2));
+  const int mask = builder.AddConstant("mask", {0, -INFINITY, NAN, INFINITY});
+  give(builder.AddUnary("tanh", {UnaryFunction::kTanh},
+                        builder.AddBinary("masked", B::kAdd, x, mask)));
+  return std::move(builder).Finish().value();
+}
+
 // Each output must be as exact as the type that it is named after allows.
 void ExpectRight(const Model& model, const std::vector<double>& exact,
                  const std::vector<float>& outputs) {
@@ -135,6 +162,17 @@ void ExpectRight(const Model& model, const std::vector<double>& exact,
               rounded == rounded_db.end() ? 110 : rounded->second)
         << port.name;
   }
+}
+
+TEST(KeptOperationsTest, Format4GivesTheRightOutputs) {
+  const Model model = Model::Load(TESTDATA_DIR "/format_4.smm").value();
+  const std::vector<float> inputs =
+      RandomFloats(size_t{16} * model.input_size(), 0);
+  csrblocksparse::test::ForEachIsa([&] {
+    EXPECT_THAT(RunModel(model, inputs),
+                testing::Pointwise(testing::DoubleNear(1e-6),
+                                   RunExactly(Format4Operations(), inputs)));
+  });
 }
 
 TEST(KeptOperationsTest, Format3GivesTheRightOutputs) {

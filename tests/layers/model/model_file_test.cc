@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -157,6 +158,25 @@ TEST(ModelFileTest, AnUnknownOperationNeedsANewerFormat) {
   EXPECT_THAT(ParseModel(file_of_version(1)), FailsWith("corrupt"));
   EXPECT_THAT(ParseModel(file_of_version(1000)),
               FailsWith("newer release, in format 1000"));
+}
+
+TEST(ModelFileTest, OnlyWhatFormat4AddsClaimsIt) {
+  const auto format = [](const Operation& operation, int inputs) {
+    const Graph graph{{1, 1},
+                      {{"x", 0}},
+                      {{"y", 1}},
+                      {},
+                      {{"node", std::vector<int>(inputs), {1}, operation}}};
+    const Bytes file = SerializeModel(graph).value();
+    return schema::GetSizePrefixedModel(file.data())->format_version();
+  };
+  EXPECT_EQ(format(Binary{BinaryFunction::kMax}, 2), 1);
+  EXPECT_EQ(format(Reduce{Reduction::kMax}, 1), 1);
+  EXPECT_EQ(format(Constant{{-3e38F}}, 0), 1);
+  EXPECT_EQ(format(Binary{BinaryFunction::kMinimum}, 2), 4);
+  EXPECT_EQ(format(Reduce{Reduction::kMaximum}, 1), 4);
+  EXPECT_EQ(format(Constant{{-INFINITY}}, 0), 4);
+  EXPECT_EQ(format(Where{}, 3), 4);
 }
 
 TEST(ModelFileTest, RefusesToCopyOneArrayManyTimes) {

@@ -52,6 +52,16 @@ double Evaluate(BinaryFunction function, double a, double b) {
       return std::pow(a, b);
     case BinaryFunction::kMin:
       return std::min(a, b);
+    case BinaryFunction::kMinimum:
+      return std::isnan(b) ? b : std::min(a, b);
+    case BinaryFunction::kMaximum:
+      return std::isnan(b) ? b : std::max(a, b);
+    case BinaryFunction::kLess:
+      return a < b ? 1 : 0;
+    case BinaryFunction::kLessOrEqual:
+      return a <= b ? 1 : 0;
+    case BinaryFunction::kEqual:
+      return a == b ? 1 : 0;
     case BinaryFunction::kMax:
       break;
   }
@@ -85,8 +95,9 @@ Element Fold(Reduction function, absl::Span<const Element> run) {
   double result = source.number();
   for (const Element x : run.subspan(1)) {
     if (x.is_length()) source = x;
-    result = function == Reduction::kMax ? std::max(result, x.number())
-                                         : result + x.number();
+    result = function == Reduction::kMax || function == Reduction::kMaximum
+                 ? Evaluate(BinaryFunction::kMaximum, result, x.number())
+                 : result + x.number();
   }
   if (function == Reduction::kMean) result /= static_cast<double>(run.size());
   return Like(source, result);
