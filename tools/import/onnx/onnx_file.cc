@@ -20,7 +20,8 @@ bool IsOnnxDomain(const std::string& domain) {
 
 FileInput ReadInput(const onnx::ValueInfoProto& proto) {
   const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
-  FileInput input{proto.name(), KindOfType(type.elem_type()), std::nullopt};
+  FileInput input{proto.name(), KindOfType(type.elem_type()), std::nullopt,
+                  type.elem_type()};
   if (!type.has_shape()) return input;
   std::vector<FileAxis>& axes = input.axes.emplace();
   for (const auto& dim : type.shape().dim()) {
@@ -43,12 +44,14 @@ absl::StatusOr<Attribute> ReadAttribute(const onnx::AttributeProto& proto,
   std::vector<double>& numbers = attribute.numbers;
   numbers.assign(proto.floats().begin(), proto.floats().end());
   numbers.insert(numbers.end(), proto.ints().begin(), proto.ints().end());
+  attribute.integers.assign(proto.ints().begin(), proto.ints().end());
   attribute.strings.assign(proto.strings().begin(), proto.strings().end());
   // Writers that use proto3 leave out a number that is zero.
   if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) {
     numbers.push_back(proto.f());
   } else if (proto.has_i() || proto.type() == onnx::AttributeProto::INT) {
     numbers.push_back(static_cast<double>(proto.i()));
+    attribute.integers.push_back(proto.i());
   } else if (proto.has_s()) {
     attribute.strings.push_back(proto.s());
   } else if (proto.has_t()) {

@@ -21,6 +21,8 @@ struct FileGraph;
 // One member is filled, or none if it is an empty list or of another type.
 struct Attribute {
   std::vector<double> numbers;
+  // The same as `numbers`, exactly, if they are integers.
+  std::vector<int64_t> integers;
   std::vector<std::string> strings;
   std::optional<Tensor> tensor;
   std::shared_ptr<const FileGraph> graph;
@@ -57,6 +59,7 @@ struct FileInput {
   std::string name;
   NumberKind kind = NumberKind::kOther;
   std::optional<std::vector<FileAxis>> axes;  // None if the rank is unknown.
+  int64_t data_type = 0;                      // One of TensorProto's.
 };
 
 struct FileGraph {
