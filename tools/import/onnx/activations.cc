@@ -1,7 +1,7 @@
 #include "tools/import/onnx/activations.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #include "absl/strings/match.h"
 
@@ -38,7 +38,14 @@ Elements Selu(Emitter& e, const Elements& x, float alpha, float gamma) {
 }
 
 Elements Celu(Emitter& e, const Elements& x, float alpha, float /*beta*/) {
-  return Selu(e, e.Apply(BinaryFunction::kDivide, x, alpha), 1, alpha);
+  if (alpha > 0)
+    return Selu(e, e.Apply(BinaryFunction::kDivide, x, alpha), 1, alpha);
+  // Dividing by a negative alpha would swap the two sides.
+  const Elements below = e.Apply(
+      BinaryFunction::kDivide, e.Apply(BinaryFunction::kMinimum, x, 0), alpha);
+  const Elements curve =
+      Affine(e, e.Apply({UnaryFunction::kExp}, below), alpha, -alpha);
+  return e.Apply(kAdd, e.Apply({UnaryFunction::kRelu}, x), curve);
 }
 
 Elements Softsign(Emitter& e, const Elements& x, float /*alpha*/,
@@ -85,12 +92,16 @@ std::optional<Activation> FindActivation(const std::string& name) {
 }
 
 Elements Clip(Emitter& emitter, const Elements& x, double low, double high) {
-  const auto finite = [](double bound) {
-    constexpr double kLargest = std::numeric_limits<float>::max();
-    return static_cast<float>(std::clamp(bound, -kLargest, kLargest));
-  };
-  return emitter.Apply(
-      {UnaryFunction::kClip, finite(std::min(low, high)), finite(high)}, x);
+  const auto floor = static_cast<float>(low);
+  const auto ceiling = static_cast<float>(high);
+  if (std::isfinite(floor) && std::isfinite(ceiling)) {
+    return emitter.Apply(
+        {UnaryFunction::kClip, std::min(floor, ceiling), ceiling}, x);
+  }
+  const Elements y =
+      std::isnan(low) ? x : emitter.Apply(BinaryFunction::kMaximum, x, low);
+  return std::isnan(high) ? y
+                          : emitter.Apply(BinaryFunction::kMinimum, y, high);
 }
 
 }  // namespace sparse_matmul::internal::onnx_import

@@ -30,7 +30,7 @@ struct Activation {
 // The function of that name, in any case, with its default parameters.
 std::optional<Activation> FindActivation(const std::string& name);
 
-// Infinite bounds are allowed.
+// A bound that is infinite or NaN limits nothing.
 Elements Clip(Emitter& emitter, const Elements& x, double low, double high);
 
 }  // namespace sparse_matmul::internal::onnx_import

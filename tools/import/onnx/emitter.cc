@@ -1,6 +1,7 @@
 #include "tools/import/onnx/emitter.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <functional>
@@ -81,31 +82,34 @@ Elements Collapsed(Elements elements) {
   return elements;
 }
 
-// A model holds no infinities, but masks and open bounds use them. The largest
-// float does the same job.
-Elements Bounded(BinaryFunction function, Elements operand) {
-  if (function != BinaryFunction::kAdd && function != BinaryFunction::kMin &&
-      function != BinaryFunction::kMax) {
-    return operand;
-  }
-  for (Element& x : operand) {
-    if (x.is_constant() && std::isinf(x.number())) {
-      x = Element::Number(
-          std::copysign(std::numeric_limits<float>::max(), x.number()));
-    }
-  }
-  return operand;
+// Whether they are all constants, and none is NaN.
+bool AllNumbers(const Elements& elements) {
+  return std::all_of(elements.begin(), elements.end(), [](Element x) {
+    return x.is_constant() && !std::isnan(x.number());
+  });
 }
 
 bool LeavesUnchanged(BinaryFunction function, const Elements& second) {
-  if (function == BinaryFunction::kMin || function == BinaryFunction::kMax) {
-    return false;
+  const auto is = [&](double identity) {
+    return std::all_of(second.begin(), second.end(), [&](Element x) {
+      return x.is_constant() && !x.is_length() && x.number() == identity;
+    });
+  };
+  switch (function) {
+    case BinaryFunction::kAdd:
+    case BinaryFunction::kSubtract:
+      return is(0);
+    case BinaryFunction::kMultiply:
+    case BinaryFunction::kDivide:
+    case BinaryFunction::kPower:
+      return is(1);
+    case BinaryFunction::kMin:
+      return is(std::numeric_limits<double>::infinity());
+    case BinaryFunction::kMax:
+      return is(-std::numeric_limits<double>::infinity());
+    default:
+      return false;
   }
-  const bool additive =
-      function == BinaryFunction::kAdd || function == BinaryFunction::kSubtract;
-  const Element identity = Element::Number(additive ? 0 : 1);
-  return std::all_of(second.begin(), second.end(),
-                     [&](Element element) { return element == identity; });
 }
 
 // The columns that meet something other than zero, such as padding, at some
@@ -229,6 +233,15 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
     for (size_t i = 0; i < size; ++i) y[i] = Fold(function, at(a, i), at(b, i));
     return y;
   }
+  // Where only one side can be NaN, the faster functions keep it too.
+  if (function == BinaryFunction::kMinimum ||
+      function == BinaryFunction::kMaximum) {
+    const BinaryFunction plain = function == BinaryFunction::kMinimum
+                                     ? BinaryFunction::kMin
+                                     : BinaryFunction::kMax;
+    if (AllNumbers(b)) return Apply(plain, a, b);
+    if (AllNumbers(a)) return Apply(plain, b, a);
+  }
   if (a.size() == size && LeavesUnchanged(function, b)) return a;
   if (too_long_) return a.size() == size ? a : b;
 
@@ -246,23 +259,36 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
     left.push_back(swapped ? second : first);
     right.push_back(swapped ? first : second);
   }
-  const int first = Materialize(Bounded(function, Collapsed(std::move(left))));
-  const int second =
-      Materialize(Bounded(function, Collapsed(std::move(right))));
+  const int first = Materialize(Collapsed(std::move(left)));
+  const int second = Materialize(Collapsed(std::move(right)));
   return Pick(Added(builder_.AddBinary(name_, function, first, second)),
               {Places(pairs, distinct)});
 }
 
 Elements Emitter::Choose(const Elements& condition, const Elements& yes,
                          const Elements& no) {
-  if (yes == no) return yes;
-  Elements choices;
-  for (size_t i = 0; i < yes.size(); ++i) {
-    choices.insert(choices.end(), {no[i], yes[i]});
+  if (yes == no || too_long_) return yes;
+  const std::array<const Elements*, 3> operands = {&condition, &yes, &no};
+  // The operand that is least broadcast decides the order.
+  const size_t places[] = {CountPlaces(condition), CountPlaces(yes),
+                           CountPlaces(no)};
+  const size_t leader = std::max_element(places, places + 3) - places;
+  std::vector<std::array<Element, 3>> triples(yes.size());
+  for (size_t k = 0; k < 3; ++k) {
+    const Elements& operand = *operands[(leader + k) % 3];
+    for (size_t i = 0; i < triples.size(); ++i)
+      triples[i][k] = operand[operand.size() == 1 ? 0 : i];
   }
-  const int values[] = {Materialize(choices),
-                        Materialize(Elements(yes.size(), condition.front()))};
-  return Added(builder_.AddSelect(name_, values[0], values[1]));
+  const auto distinct = Distinct(triples);
+  if (!Fits(distinct.size())) return yes;
+  int values[3] = {};
+  for (size_t k = 0; k < 3; ++k) {
+    Elements operand(distinct.size());
+    for (size_t i = 0; i < operand.size(); ++i) operand[i] = distinct[i][k];
+    values[(leader + k) % 3] = Materialize(Collapsed(std::move(operand)));
+  }
+  return Pick(Added(builder_.AddWhere(name_, values[0], values[1], values[2])),
+              {Places(triples, distinct)});
 }
 
 Elements Emitter::Reduce(Reduction function, const Elements& x, int64_t runs) {

@@ -48,8 +48,8 @@ class Emitter {
     return Apply(function, a, Elements{Element::Number(b)});
   }
 
-  // `yes` at steps where the one computed `condition` is 1, and `no` where it
-  // is 0. They have the same size, and a NaN in the other one does no harm.
+  // `yes` where `condition` is 1, and `no` where it is 0, whatever the other
+  // holds. They have the same size, as does `condition` unless it is single.
   Elements Choose(const Elements& condition, const Elements& yes,
                   const Elements& no);
 

@@ -1,5 +1,6 @@
 #include "tools/import/onnx/functions.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -50,6 +51,39 @@ std::string Overload(const google::protobuf::Message& message, int number) {
   return values.empty() ? "" : values.back();
 }
 
+// Of ONNX's own operators in a model or a function, or 0 if it names none.
+template <typename Proto>
+int64_t OpsetOf(const Proto& proto) {
+  int64_t version = 0;
+  for (const auto& opset : proto.opset_import()) {
+    if (IsOnnxDomain(opset.domain())) version = opset.version();
+  }
+  return version;
+}
+
+// The opsets at which a node with the same inputs changed its meaning.
+constexpr std::pair<const char*, int64_t> kChanges[] = {
+    {"Resize", 11},
+    {"Softmax", 13},
+    {"LogSoftmax", 13},
+    {"GroupNormalization", 21}};
+
+// Requires that the function means the same in `opset` as in its own.
+absl::Status CheckOpset(const onnx::FunctionProto& function, int64_t opset) {
+  const int64_t own = OpsetOf(function);
+  for (const onnx::NodeProto& node : function.node()) {
+    for (const auto& [type, change] : kChanges) {
+      if (own > 0 && node.op_type() == type && IsOnnxDomain(node.domain()) &&
+          (own < change) != (opset < change)) {
+        return Invalid(Describe("function", function.name()), " has a ", type,
+                       " of opset ", own, ", which differs from that of opset ",
+                       opset, " in the rest of the model");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 // What the names in a function's body stand for in one call.
 struct Bindings {
   std::string node_prefix;
@@ -80,6 +114,11 @@ class Inliner {
     return absl::OkStatus();
   }
 
+  // Those that have been expanded, in the order of their first calls.
+  const std::vector<const onnx::FunctionProto*>& called() const {
+    return called_;
+  }
+
  private:
   // Appends to `graph` the node, or those that it stands for.
   absl::Status Expand(onnx::NodeProto node, onnx::GraphProto& graph,
@@ -104,6 +143,7 @@ class Inliner {
                       const onnx::FunctionProto& function,
                       onnx::GraphProto& graph, int depth) {
     SM_RETURN_IF_ERROR(Spend(function.SpaceUsedLong()));
+    if (seen_.insert(&function).second) called_.push_back(&function);
     const std::string& name =
         call.name().empty() ? call.op_type() : call.name();
     SM_ASSIGN_OR_RETURN(
@@ -221,6 +261,8 @@ class Inliner {
   std::map<std::tuple<std::string, std::string, std::string>,
            const onnx::FunctionProto*>
       functions_;
+  std::vector<const onnx::FunctionProto*> called_;
+  std::set<const onnx::FunctionProto*> seen_;
   int64_t bytes_left_;
   int64_t calls_ = 0;
 };
@@ -228,9 +270,22 @@ class Inliner {
 
 }  // namespace
 
-absl::Status InlineFunctions(onnx::ModelProto& model) {
-  if (model.functions().empty()) return absl::OkStatus();
-  return Inliner(model).Expand(*model.mutable_graph(), 0);
+bool IsOnnxDomain(const std::string& domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
+absl::StatusOr<int64_t> InlineFunctions(onnx::ModelProto& model) {
+  int64_t opset = OpsetOf(model);
+  if (model.functions().empty()) return opset;
+  Inliner inliner(model);
+  SM_RETURN_IF_ERROR(inliner.Expand(*model.mutable_graph(), 0));
+  if (opset < 1) {
+    for (const onnx::FunctionProto* function : inliner.called())
+      opset = std::max(opset, OpsetOf(*function));
+  }
+  for (const onnx::FunctionProto* function : inliner.called())
+    SM_RETURN_IF_ERROR(CheckOpset(*function, opset));
+  return opset;
 }
 
 }  // namespace sparse_matmul::internal::onnx_import

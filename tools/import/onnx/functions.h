@@ -3,7 +3,10 @@
 #ifndef TOOLS_IMPORT_ONNX_FUNCTIONS_H_
 #define TOOLS_IMPORT_ONNX_FUNCTIONS_H_
 
-#include "absl/status/status.h"
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
 
 namespace onnx {
 class ModelProto;
@@ -11,8 +14,11 @@ class ModelProto;
 
 namespace sparse_matmul::internal::onnx_import {
 
-// Replaces each call with the function's nodes, named "CALL/NODE".
-absl::Status InlineFunctions(onnx::ModelProto& model);
+bool IsOnnxDomain(const std::string& domain);
+
+// Replaces each call with the function's nodes, named "CALL/NODE". Returns the
+// opset of the result: the model's, else its functions' newest, else 0.
+absl::StatusOr<int64_t> InlineFunctions(onnx::ModelProto& model);
 
 }  // namespace sparse_matmul::internal::onnx_import
 

@@ -10,7 +10,9 @@
 #include "layers/limits.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
+#include "tools/import/onnx/float64.h"
 #include "tools/import/onnx/inputs.h"
+#include "tools/import/onnx/non_finite.h"
 #include "tools/import/onnx/onnx_file.h"
 #include "tools/import/onnx/simplify.h"
 #include "tools/import/onnx/state_pairs.h"
@@ -136,7 +138,10 @@ absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
                           " is data, since no output feeds it");
   }
   Simplify(model.graph);
+  SM_RETURN_IF_ERROR(CheckNanConstants(model.graph));
+  KeepStatesFinite(model.graph);
   SM_RETURN_IF_ERROR(Validate(model.graph));
+  SM_RETURN_IF_ERROR(CheckFloat64States(file.graph, model.graph));
   return OnnxModel{std::move(model.graph), file.side_files,
                    std::move(model.notes)};
 }

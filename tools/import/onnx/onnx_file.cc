@@ -14,10 +14,6 @@
 namespace sparse_matmul::internal::onnx_import {
 namespace {
 
-bool IsOnnxDomain(const std::string& domain) {
-  return domain.empty() || domain == "ai.onnx";
-}
-
 FileInput ReadInput(const onnx::ValueInfoProto& proto) {
   const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
   FileInput input{proto.name(), KindOfType(type.elem_type()), std::nullopt,
@@ -31,6 +27,32 @@ FileInput ReadInput(const onnx::ValueInfoProto& proto) {
     if (dim.dim_value() > 0) axis.size = dim.dim_value();
   }
   return input;
+}
+
+bool MakesFloat64(const onnx::AttributeProto& attribute) {
+  constexpr int kDouble = onnx::TensorProto::DOUBLE;
+  return (attribute.name() == "to" && attribute.i() == kDouble) ||
+         attribute.t().data_type() == kDouble ||
+         attribute.sparse_tensor().values().data_type() == kDouble;
+}
+
+std::vector<std::string> Float64Names(const onnx::GraphProto& graph) {
+  std::vector<std::string> names;
+  const auto note = [&](const std::string& name, int type) {
+    if (type == onnx::TensorProto::DOUBLE) names.push_back(name);
+  };
+  for (const auto& input : graph.input())
+    note(input.name(), input.type().tensor_type().elem_type());
+  for (const auto& dense : graph.initializer())
+    note(dense.name(), dense.data_type());
+  for (const auto& sparse : graph.sparse_initializer())
+    note(sparse.values().name(), sparse.values().data_type());
+  for (const auto& node : graph.node()) {
+    if (std::any_of(node.attribute().begin(), node.attribute().end(),
+                    MakesFloat64))
+      names.insert(names.end(), node.output().begin(), node.output().end());
+  }
+  return names;
 }
 
 // Protobuf's parser and `InlineFunctions` bound the depth to which graphs nest.
@@ -88,6 +110,7 @@ absl::StatusOr<FileNode> ReadNode(const onnx::NodeProto& proto,
 absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
                                     TensorReader& tensors) {
   FileGraph graph;
+  graph.float64 = Float64Names(proto);
   for (const auto& input : proto.input()) {
     graph.inputs.push_back(ReadInput(input));
   }
@@ -158,13 +181,10 @@ absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
     return Invalid("it is not an ONNX model, or is truncated or corrupt");
   }
   OnnxFile file;
-  for (const auto& opset : model.opset_import()) {
-    if (IsOnnxDomain(opset.domain())) file.opset = opset.version();
-  }
+  SM_ASSIGN_OR_RETURN(file.opset, InlineFunctions(model));
   if (file.opset < 1) {
     return Invalid("it names no ONNX opset, so it may be truncated");
   }
-  SM_RETURN_IF_ERROR(InlineFunctions(model));
   // Sparse tensors, and those that share a side file, take far more memory than
   // they do bytes. So all are counted before any is read.
   TensorReader shapes = TensorReader::ShapesOnly();

@@ -67,6 +67,8 @@ struct FileGraph {
   std::vector<std::string> outputs;
   std::map<std::string, Tensor> initializers;
   std::vector<FileNode> nodes;
+  // The inputs, initializers, constants and casts that are float64.
+  std::vector<std::string> float64;
 };
 
 struct OnnxFile {

@@ -135,6 +135,18 @@ void ScaleRow(int row, float factor, Linear& linear) {
   linear.bias[row] *= factor;
 }
 
+// Whether a row's numbers stay finite when they are scaled, and its weights do
+// not all vanish: a row of zeros would pass over a NaN in its input.
+bool CanScaleRow(int row, float factor, const Linear& linear) {
+  float peak = 0;
+  ForEachInRow(
+      linear.matrix.weights, row, [&](int /*col*/, const uint8_t* element) {
+        peak = std::max(peak, std::abs(LoadLittleEndian<float>(element)));
+      });
+  return std::isfinite(linear.bias[row] * factor) &&
+         (peak == 0 || std::isnormal(peak * factor));
+}
+
 // Makes `linear` give `function(its output, operand)`, if it can.
 bool Absorb(BinaryFunction function, const std::vector<float>& operand,
             Linear& linear) {
@@ -144,17 +156,24 @@ bool Absorb(BinaryFunction function, const std::vector<float>& operand,
   const bool subtracts = function == BinaryFunction::kSubtract;
   if (!scales && !subtracts && function != BinaryFunction::kAdd) return false;
   for (size_t i = 0; i < operand.size(); ++i) {
-    if (operand[i] != operand[i % rows] ||
-        (divides && !std::isnormal(operand[i]))) {
+    if (operand[i] != operand[i % rows]) return false;
+  }
+  // A factor or an offset for each row.
+  std::vector<float> numbers(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    float& number = numbers[row] = operand[row % operand.size()];
+    if (divides) number = 1 / number;
+    if (subtracts) number = -number;
+    if (scales ? !CanScaleRow(static_cast<int>(row), number, linear)
+               : !std::isfinite(linear.bias[row] + number)) {
       return false;
     }
   }
   for (size_t row = 0; row < rows; ++row) {
-    const float number = operand[row % operand.size()];
     if (scales) {
-      ScaleRow(static_cast<int>(row), divides ? 1 / number : number, linear);
+      ScaleRow(static_cast<int>(row), numbers[row], linear);
     } else {
-      linear.bias[row] += subtracts ? -number : number;
+      linear.bias[row] += numbers[row];
     }
   }
   return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
@@ -56,9 +57,10 @@ absl::Status RunReciprocal(Call& call) {
 }
 
 absl::Status RunClip(Call& call) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  SM_ASSIGN_OR_RETURN(const double low, call.Number("min", 1, -kInfinity));
-  SM_ASSIGN_OR_RETURN(const double high, call.Number("max", 2, kInfinity));
+  // So ONNX turns an infinity into the largest float, unless a bound says not.
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  SM_ASSIGN_OR_RETURN(const double low, call.Number("min", 1, -kLargest));
+  SM_ASSIGN_OR_RETURN(const double high, call.Number("max", 2, kLargest));
   return YieldElements(call, Clip(call.emitter, Operand(call), low, high));
 }
 
@@ -86,8 +88,8 @@ absl::Status RunPRelu(Call& call) {
   Emitter& e = call.emitter;
   SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
   const Elements& x = both[0].elements();
-  const Elements below = e.Apply(kMultiply, e.Apply(BinaryFunction::kMin, x, 0),
-                                 both[1].elements());
+  const Elements below = e.Apply(
+      kMultiply, e.Apply(BinaryFunction::kMinimum, x, 0), both[1].elements());
   const Elements above = e.Apply({UnaryFunction::kRelu}, x);
   return call.Yield(ShapedLike(both[0], e.Apply(kAdd, above, below)));
 }
@@ -151,18 +153,40 @@ absl::Status RunPow(Call& call) {
   return call.Yield(ShapedLike(both[0], std::move(y)));
 }
 
+// Lines up a scale or zero point with the weights, which it is for all of, for
+// each index of one axis of, or for each block along that axis of.
+absl::StatusOr<Tensor> AlongWeights(const Call& call, Tensor term) {
+  if (term.size() == 1) return term;
+  const Shape& shape = call.input(0).shape;
+  const int64_t block = call.node.Integer("block_size", 0);
+  if (block == 0 && term.rank() != 1) return term;
+  SM_ASSIGN_OR_RETURN(const int axis, ResolveAxis(call.node.Integer("axis", 1),
+                                                  call.input(0).rank()));
+  if (block == 0) {
+    term.shape.resize(shape.size() - axis, 1);
+    return term;
+  }
+  Shape blocks = shape;
+  if (block > 0) blocks[axis] = (shape[axis] - 1) / block + 1;
+  if (block < 0 || term.shape != blocks) {
+    return Invalid("its blocks of ", block, " do not fit shapes ",
+                   ShapeName(shape), " and ", ShapeName(term.shape));
+  }
+  Offsets offsets = OffsetsOf(blocks);
+  const int64_t stride = Strides(blocks)[axis];
+  offsets[axis].resize(shape[axis]);
+  for (int64_t i = 0; i < shape[axis]; ++i)
+    offsets[axis][i] = i / block * stride;
+  return Pick(term, offsets);
+}
+
 // Only of stored weights, which then are floats like any others.
 absl::Status RunDequantizeLinear(Call& call) {
   SM_RETURN_IF_ERROR(call.RequireConstant(0));
   Tensor y = call.input(0);
   for (const size_t i : {2, 1}) {
     if (!call.has(i)) continue;
-    Tensor term = call.input(i);
-    if (term.rank() == 1 && term.size() > 1) {
-      SM_ASSIGN_OR_RETURN(const int axis,
-                          ResolveAxis(call.node.Integer("axis", 1), y.rank()));
-      term.shape.resize(y.rank() - axis, 1);
-    }
+    SM_ASSIGN_OR_RETURN(const Tensor term, AlongWeights(call, call.input(i)));
     SM_ASSIGN_OR_RETURN(
         y,
         Combine(call, i == 2 ? BinaryFunction::kSubtract : kMultiply, y, term));
@@ -204,11 +228,11 @@ std::vector<Operator> ElementwiseOperators() {
       {"Div", RunDiv, 2, 2},
       {"Pow", RunPow, 2, 2},
       {"Sum", RunBinary<kAdd>, 1, kAny},
-      {"Min", RunBinary<BinaryFunction::kMin>, 1, kAny},
-      {"Max", RunBinary<BinaryFunction::kMax>, 1, kAny},
+      {"Min", RunBinary<BinaryFunction::kMinimum>, 1, kAny},
+      {"Max", RunBinary<BinaryFunction::kMaximum>, 1, kAny},
       {"Mean", RunMean, 1, kAny},
-      {"DequantizeLinear", RunDequantizeLinear, 2, 3, "axis",
-       Operator::kSetsType},
+      {"DequantizeLinear", RunDequantizeLinear, 2, 3,
+       "axis block_size output_dtype", Operator::kSetsType},
   };
 }
 

@@ -1,5 +1,5 @@
 // Comparisons, booleans and Where. On constants they are folded. A model has no
-// booleans, so on anything else they become arithmetic on 0 and 1.
+// booleans, so on anything else they give and take 0 and 1.
 
 #include <cstddef>
 #include <functional>
@@ -20,49 +20,20 @@ Elements Not(Emitter& emitter, const Elements& x) {
   return emitter.Apply(Function::kSubtract, {Element::Number(1)}, x);
 }
 
-// A step flushes denormals, so nothing lies between 0 and the least float.
-Elements Greater(Emitter& emitter, const Elements& a, const Elements& b) {
-  constexpr float kLeast = std::numeric_limits<float>::min();
-  const Elements clipped =
-      emitter.Apply(Unary{UnaryFunction::kClip, 0, kLeast},
-                    emitter.Apply(Function::kSubtract, a, b));
-  return emitter.Apply(Function::kDivide, clipped, kLeast);
-}
-
-Elements Less(Emitter& emitter, const Elements& a, const Elements& b) {
-  return Greater(emitter, b, a);
-}
-
-Elements Differ(Emitter& emitter, const Elements& a, const Elements& b) {
-  const Elements greater = Greater(emitter, a, b);
-  return emitter.Apply(Function::kMax, greater, Less(emitter, a, b));
-}
+using Test = Elements (*)(Emitter&, const Elements&, const Elements&);
 
 template <Function kFunction>
-Elements Arithmetic(Emitter& emitter, const Elements& a, const Elements& b) {
+Elements Plain(Emitter& emitter, const Elements& a, const Elements& b) {
   return emitter.Apply(kFunction, a, b);
 }
 
-using Test = Elements (*)(Emitter&, const Elements&, const Elements&);
-
-template <Test kTest>
-Elements Opposite(Emitter& emitter, const Elements& a, const Elements& b) {
-  return Not(emitter, kTest(emitter, a, b));
+template <Function kFunction>
+Elements Swapped(Emitter& emitter, const Elements& a, const Elements& b) {
+  return emitter.Apply(kFunction, b, a);
 }
 
-// A product with the condition would let NaN or infinity through from the side
-// that is not chosen, as in Where(x > 0, Log(x), 0). A minimum with -infinity
-// does not: it ignores a NaN in its second operand.
-Elements Select(Emitter& emitter, const Elements& condition,
-                const Elements& if_true, const Elements& if_false) {
-  const auto masked = [&](const Elements& chosen, const Elements& x) {
-    const Elements sign = emitter.Apply(Function::kSubtract, chosen, 0.5);
-    const Elements infinity = emitter.Apply(Function::kDivide, sign, 0.0);
-    return emitter.Apply(Function::kMin, infinity, x);
-  };
-  const Elements first = masked(condition, if_true);
-  return emitter.Apply(Function::kMax, first,
-                       masked(Not(emitter, condition), if_false));
+Elements Differ(Emitter& emitter, const Elements& a, const Elements& b) {
+  return Not(emitter, emitter.Apply(Function::kEqual, a, b));
 }
 
 absl::Status YieldLike(Call& call, const Tensor& model, Elements elements,
@@ -93,6 +64,29 @@ absl::Status RunNot(Call& call) {
   return YieldLike(call, x, Not(call.emitter, x.elements()), true);
 }
 
+absl::Status RunIsNan(Call& call) {
+  const Tensor& x = call.input(0);
+  return YieldLike(call, x, Differ(call.emitter, x.elements(), x.elements()),
+                   true);
+}
+
+absl::Status RunIsInf(Call& call) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Emitter& e = call.emitter;
+  const Tensor& x = call.input(0);
+  const bool negative = call.node.Integer("detect_negative", 1) != 0;
+  const bool positive = call.node.Integer("detect_positive", 1) != 0;
+  if (!negative && !positive)
+    return YieldLike(call, x, Elements(x.size()), true);
+  const Elements tested = negative && positive
+                              ? e.Apply({UnaryFunction::kAbs}, x.elements())
+                              : x.elements();
+  return YieldLike(
+      call, x,
+      e.Apply(Function::kEqual, tested, positive ? kInfinity : -kInfinity),
+      true);
+}
+
 absl::Status RunWhere(Call& call) {
   const bool integral = call.input(1).integral;
   // Arithmetic on integers is only right when it is folded.
@@ -102,7 +96,7 @@ absl::Status RunWhere(Call& call) {
   if (!AllConstant(condition)) {
     return YieldLike(
         call, all[0],
-        Select(call.emitter, condition, all[1].elements(), all[2].elements()),
+        call.emitter.Choose(condition, all[1].elements(), all[2].elements()),
         integral);
   }
   Elements y(condition.size());
@@ -121,15 +115,20 @@ Operator PredicateOperator(const char* type) {
 
 std::vector<Operator> LogicOperators() {
   return {
-      PredicateOperator<std::logical_and<>, Arithmetic<Function::kMin>>("And"),
-      PredicateOperator<std::logical_or<>, Arithmetic<Function::kMax>>("Or"),
+      PredicateOperator<std::logical_and<>, Plain<Function::kMin>>("And"),
+      PredicateOperator<std::logical_or<>, Plain<Function::kMax>>("Or"),
       PredicateOperator<std::not_equal_to<>, Differ>("Xor"),
-      PredicateOperator<std::equal_to<>, Opposite<Differ>>("Equal"),
-      PredicateOperator<std::less<>, Less>("Less"),
-      PredicateOperator<std::less_equal<>, Opposite<Greater>>("LessOrEqual"),
-      PredicateOperator<std::greater<>, Greater>("Greater"),
-      PredicateOperator<std::greater_equal<>, Opposite<Less>>("GreaterOrEqual"),
+      PredicateOperator<std::equal_to<>, Plain<Function::kEqual>>("Equal"),
+      PredicateOperator<std::less<>, Plain<Function::kLess>>("Less"),
+      PredicateOperator<std::less_equal<>, Plain<Function::kLessOrEqual>>(
+          "LessOrEqual"),
+      PredicateOperator<std::greater<>, Swapped<Function::kLess>>("Greater"),
+      PredicateOperator<std::greater_equal<>, Swapped<Function::kLessOrEqual>>(
+          "GreaterOrEqual"),
       {"Not", RunNot},
+      {"IsNaN", RunIsNan, 1, 1, "", Operator::kSetsType},
+      {"IsInf", RunIsInf, 1, 1, "detect_negative detect_positive",
+       Operator::kSetsType},
       {"Where", RunWhere, 3, 3, "", Operator::kSetsType},
   };
 }

@@ -174,13 +174,19 @@ absl::Status RunGemm(Call& call) {
         x, call.emitter.Apply(BinaryFunction::kMultiply, x.elements(),
                               node.Number(attribute, 1)));
   };
+  // From opset 29, the first input may be a vector, or have leading axes.
+  const int rank = call.opset >= 29 ? call.input(0).rank() : 2;
+  const std::string batch = BatchLabels(rank - 2);
+  const std::string m = rank > 1 ? "m" : "";
   SM_ASSIGN_OR_RETURN(
       Tensor y,
-      Contract(
-          call, {call.input(0), node.Integer("transA", 0) != 0 ? "km" : "mk"},
-          {call.input(1), node.Integer("transB", 0) != 0 ? "nk" : "kn"}, "mn"));
+      Contract(call,
+               {call.input(0),
+                batch + (node.Integer("transA", 0) != 0 ? "k" + m : m + "k")},
+               {call.input(1), node.Integer("transB", 0) != 0 ? "nk" : "kn"},
+               batch + m + "n"));
   y = scaled(y, "alpha");
-  if (call.has(2)) {
+  if (call.has(2) && node.Number("beta", 1) != 0) {
     SM_ASSIGN_OR_RETURN(y, Combine(call, BinaryFunction::kAdd, y,
                                    scaled(call.input(2), "beta")));
   }

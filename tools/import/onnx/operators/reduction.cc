@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -85,7 +86,7 @@ Elements Plain(Emitter& /*e*/, const Runs& runs) {
 
 Elements Min(Emitter& e, const Runs& runs) {
   const Elements negated = e.Apply(kMultiply, runs.elements(), -1);
-  return e.Apply(kMultiply, runs.Reduce(Reduction::kMax, negated), -1);
+  return e.Apply(kMultiply, runs.Reduce(Reduction::kMaximum, negated), -1);
 }
 
 Elements L1(Emitter& e, const Runs& runs) {
@@ -103,7 +104,10 @@ Elements L2(Emitter& e, const Runs& runs) {
 }
 
 Elements LogSumExp(Emitter& e, const Runs& runs) {
-  const Elements peak = runs.Reduce(Reduction::kMax, runs.elements());
+  // An infinite peak would give NaN when it is taken from itself.
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  const Elements peak = e.Apply({UnaryFunction::kClip, -kLargest, kLargest},
+                                runs.Reduce(Reduction::kMax, runs.elements()));
   const Elements powers =
       e.Apply({UnaryFunction::kExp},
               e.Apply(kSubtract, runs.elements(), runs.Spread(peak)));
@@ -224,34 +228,54 @@ absl::Status RunSoftmax(Call& call) {
           : e.Apply(kSubtract, shifted, e.Apply({UnaryFunction::kLog}, sums))));
 }
 
+struct Standardized {
+  Tensor y;
+  // One for each run. The first is empty unless the mean was removed.
+  Elements mean;
+  Elements deviation;
+};
+
 // Gives `x` a mean square of one over `axes`, after removing its mean if asked.
-absl::StatusOr<Tensor> Standardize(const Call& call, const Tensor& x,
-                                   const std::vector<int>& axes, bool center) {
+absl::StatusOr<Standardized> Standardize(const Call& call, const Tensor& x,
+                                         const std::vector<int>& axes,
+                                         bool center) {
   Emitter& e = call.emitter;
   SM_ASSIGN_OR_RETURN(const Runs runs, Runs::Over(call, x, axes));
+  Standardized result;
   Elements y = runs.elements();
   if (center) {
-    y = e.Apply(kSubtract, y, runs.Spread(runs.Reduce(Reduction::kMean, y)));
+    result.mean = runs.Reduce(Reduction::kMean, y);
+    y = e.Apply(kSubtract, y, runs.Spread(result.mean));
   }
   const Elements variance =
       e.Apply(kAdd, runs.Reduce(Reduction::kMean, e.Apply(kMultiply, y, y)),
               call.node.Number("epsilon", 1e-5));
-  return runs.Restore(e.Apply(
-      kDivide, y, runs.Spread(e.Apply({UnaryFunction::kSqrt}, variance))));
+  result.deviation = e.Apply({UnaryFunction::kSqrt}, variance);
+  result.y = runs.Restore(e.Apply(kDivide, y, runs.Spread(result.deviation)));
+  return result;
 }
 
 absl::Status RunLayerNormalization(Call& call) {
   const Tensor& x = call.input(0);
+  const bool center = call.node.type == "LayerNormalization";
   SM_ASSIGN_OR_RETURN(const int axis,
                       ResolveAxis(call.node.Integer("axis", -1), x.rank()));
+  SM_ASSIGN_OR_RETURN(const Standardized standard,
+                      Standardize(call, x, AxesFrom(axis, x.rank()), center));
   SM_ASSIGN_OR_RETURN(Tensor y,
-                      Standardize(call, x, AxesFrom(axis, x.rank()),
-                                  call.node.type == "LayerNormalization"));
-  SM_ASSIGN_OR_RETURN(y, Combine(call, kMultiply, y, call.input(1)));
+                      Combine(call, kMultiply, standard.y, call.input(1)));
   if (call.has(2)) {
     SM_ASSIGN_OR_RETURN(y, Combine(call, kAdd, y, call.input(2)));
   }
-  return call.Yield(std::move(y));
+  SM_RETURN_IF_ERROR(call.Yield(std::move(y)));
+  if (!center || call.node.outputs.size() < 2) return absl::OkStatus();
+  Shape shape = x.shape;
+  std::fill(shape.begin() + axis, shape.end(), 1);
+  SM_RETURN_IF_ERROR(call.Yield({shape, standard.mean, x.time}));
+  return call.Yield(
+      {shape,
+       call.emitter.Apply(kDivide, {Element::Number(1)}, standard.deviation),
+       x.time});
 }
 
 // Requires one number a channel in each input but the first.
@@ -279,9 +303,9 @@ absl::Status YieldPerChannel(Call& call, const Tensor& x, const Elements& scale,
 absl::Status RunInstanceNormalization(Call& call) {
   SM_RETURN_IF_ERROR(CheckChannels(call));
   const Tensor& x = call.input(0);
-  SM_ASSIGN_OR_RETURN(const Tensor y,
+  SM_ASSIGN_OR_RETURN(const Standardized standard,
                       Standardize(call, x, AxesFrom(2, x.rank()), true));
-  return YieldPerChannel(call, y, call.input(1).elements(),
+  return YieldPerChannel(call, standard.y, call.input(1).elements(),
                          call.input(2).elements());
 }
 
@@ -302,16 +326,21 @@ absl::Status RunGroupNormalization(Call& call) {
   if (x.size() == 0) return Invalid("its input is empty");
   Tensor grouped = x;
   grouped.shape = {x.shape[0], groups, x.size() / x.shape[0] / groups};
-  SM_ASSIGN_OR_RETURN(Tensor y, Standardize(call, grouped, {2}, true));
-  y.shape = x.shape;
+  SM_ASSIGN_OR_RETURN(Standardized standard,
+                      Standardize(call, grouped, {2}, true));
+  standard.y.shape = x.shape;
   const Offsets channels = {Steps(count, 1), Steps(x.shape[1] / count, 0)};
-  return YieldPerChannel(call, y, Pick(call.input(1).elements(), channels),
+  return YieldPerChannel(call, standard.y,
+                         Pick(call.input(1).elements(), channels),
                          Pick(call.input(2).elements(), channels));
 }
 
 absl::Status CheckBatchNormalization(const FileNode& node,
                                      const KnownInputs& /*inputs*/) {
-  if (node.Integer("training_mode", 0) != 0 || node.outputs.size() > 1) {
+  const auto outputs =
+      std::count_if(node.outputs.begin(), node.outputs.end(),
+                    [](const std::string& name) { return !name.empty(); });
+  if (node.Integer("training_mode", 0) != 0 || outputs > 1) {
     return Invalid("it was exported in training mode");
   }
   return absl::OkStatus();
@@ -338,7 +367,7 @@ std::vector<Operator> ReductionOperators() {
   return {
       {"ReduceSum", RunReduce<Plain<Reduction::kSum>>, 1, 2, kReduce},
       {"ReduceMean", RunReduce<Plain<Reduction::kMean>>, 1, 2, kReduce},
-      {"ReduceMax", RunReduce<Plain<Reduction::kMax>>, 1, 2, kReduce},
+      {"ReduceMax", RunReduce<Plain<Reduction::kMaximum>>, 1, 2, kReduce},
       {"ReduceMin", RunReduce<Min>, 1, 2, kReduce},
       {"ReduceL1", RunReduce<L1>, 1, 2, kReduce},
       {"ReduceL2", RunReduce<L2>, 1, 2, kReduce},
@@ -346,7 +375,7 @@ std::vector<Operator> ReductionOperators() {
       {"ReduceLogSumExp", RunReduce<LogSumExp>, 1, 2, kReduce},
       {"ReduceProd", RunReduceProd, 1, 2, kReduce},
       {"GlobalAveragePool", RunGlobalPool<Reduction::kMean>},
-      {"GlobalMaxPool", RunGlobalPool<Reduction::kMax>},
+      {"GlobalMaxPool", RunGlobalPool<Reduction::kMaximum>},
       {"CumSum", RunCumSum, 2, 2, "exclusive reverse"},
       {"Softmax", RunSoftmax, 1, 1, "axis"},
       {"LogSoftmax", RunSoftmax, 1, 1, "axis"},
