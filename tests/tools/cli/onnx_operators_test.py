@@ -37,13 +37,8 @@ from onnx_fixtures import (
         "time_and_frequency",
         "two_sequences",
         "example_length",
-        "transposed_biquad",
-        "transposed_fir",
-        "direct_biquad",
         "side_input",
         "half_named",
-        "fed_back",
-        "stereo_cells",
         "shifts",
         "edge_padding",
         "misnamed_time",
@@ -95,29 +90,9 @@ def test_recurrent_layers_wait_for_an_unpadded_convolution():
     assert_matches_onnx_runtime("unpadded_recurrence", warm_up=2)
 
 
-def test_a_guessed_pair_is_marked():
-    report = convert("fed_back")
-    assert 'input "a" is fed by output "p" (1x3), a guess\n' in report
-    assert 'input "b" is fed by output "q" (1x3)\n' in report
-    assert "--state IN=" in report
-    assert "guess" not in convert("shuffled_states")
-
-
-def test_a_filter_that_could_be_paired_either_way():
-    assert "--state IN=OUT" in refuse(TESTDATA / "lattice.onnx")
-    convert("lattice", "--state", "a=p")
-    assert_matches_onnx_runtime("lattice")
-
-
 @pytest.mark.parametrize("model", ["misnamed_time", "misnamed_and_fixed"])
 def test_shape_makes_an_axis_named_batch_a_batch(model):
     assert "keeps no history" in convert(model, "--shape", "x=1x3x1")
-
-
-def test_state_overrides_the_pairing():
-    assert 'input "a" is fed by output "from_a"' in convert("crossed_states")
-    convert("crossed_states", "--state", "a=from_b")
-    assert_matches_onnx_runtime("crossed_states")
 
 
 def test_state_with_no_output_is_data():

@@ -5,8 +5,10 @@
 #include <map>
 #include <set>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "layers/limits.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
@@ -31,58 +33,21 @@ size_t PlaceOf(const Items& items, Predicate predicate) {
   return std::find_if(items.begin(), items.end(), predicate) - items.begin();
 }
 
-size_t PlaceOfPort(const std::vector<Port>& ports, const std::string& name) {
-  return PlaceOf(ports, [&](const Port& port) { return port.name == name; });
-}
-
-// The ports that the user has not spoken for, but for the first, which is data.
-std::vector<Candidate> Candidates(const std::vector<PortShape>& ports,
-                                  const std::set<size_t>& state,
-                                  const std::set<size_t>& data) {
-  std::vector<Candidate> candidates;
-  bool first = true;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (state.count(i) != 0 || std::exchange(first, false)) continue;
-    if (data.count(i) == 0 && !ports[i].is_sequence) {
-      candidates.push_back({i, ports[i].shape});
+// A flag is cut at its last "=", but an output's name may hold one too.
+OnnxOptions WithWholeNames(const FileGraph& graph, OnnxOptions options) {
+  for (auto& [input, output] : options.states) {
+    const std::string text = absl::StrCat(input, "=", output);
+    for (const FileInput& port : graph.inputs) {
+      absl::string_view rest = text;
+      if (absl::ConsumePrefix(&rest, port.name + "=") &&
+          absl::c_linear_search(graph.outputs, rest)) {
+        input = port.name;
+        output = std::string(rest);
+        break;
+      }
     }
   }
-  return candidates;
-}
-
-absl::StatusOr<std::vector<StatePair>> PairStates(const Translation& model,
-                                                  const OnnxOptions& options) {
-  std::vector<StatePair> pairs;
-  std::set<size_t> state_inputs;
-  std::set<size_t> state_outputs;
-  std::set<size_t> data_inputs;
-  for (const auto& [input, output] : options.states) {
-    const StatePair pair{PlaceOfPort(model.graph.inputs, input),
-                         PlaceOfPort(model.graph.outputs, output)};
-    if (output.empty()) {
-      data_inputs.insert(pair.input);
-      continue;
-    }
-    const Shape& from = model.outputs[pair.output].shape;
-    const Shape& to = model.inputs[pair.input].shape;
-    if (Count(from) != Count(to)) {
-      return Invalid("--state pairs ", Describe("input", input), ", of shape ",
-                     ShapeName(to), ", with ", Describe("output", output),
-                     ", of shape ", ShapeName(from));
-    }
-    pairs.push_back(pair);
-    state_inputs.insert(pair.input);
-    state_outputs.insert(pair.output);
-  }
-  SM_ASSIGN_OR_RETURN(
-      const auto found,
-      FindStatePairs(model.graph,
-                     Candidates(model.inputs, state_inputs, data_inputs),
-                     Candidates(model.outputs, state_outputs, {})));
-  pairs.insert(pairs.end(), found.begin(), found.end());
-  std::sort(pairs.begin(), pairs.end(),
-            [](StatePair a, StatePair b) { return a.input < b.input; });
-  return pairs;
+  return options;
 }
 
 absl::Status CheckCarried(const Translation& model) {
@@ -116,25 +81,21 @@ absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
                         });
   });
   SM_ASSIGN_OR_RETURN(Translation model, Translate(file, inputs, first_data));
-  SM_ASSIGN_OR_RETURN(const auto pairs, PairStates(model, options));
+  SM_ASSIGN_OR_RETURN(const auto pairs,
+                      FindStatePairs(file.graph, model, options));
   for (const StatePair& pair : pairs) {
     model.notes.push_back(absl::StrCat(
         "state: ", Describe("input", model.graph.inputs[pair.input].name),
         " is fed by ",
         Describe("output", model.graph.outputs[pair.output].name), " (",
         ShapeName(model.inputs[pair.input].shape), ")",
-        pair.guessed ? ", a guess" : ""));
-  }
-  if (std::any_of(pairs.begin(), pairs.end(),
-                  [](StatePair pair) { return pair.guessed; })) {
-    model.notes.emplace_back(
-        "to correct a guess, --state IN=OUT sets a pair and --state IN= keeps "
-        "an input as data");
+        pair.is_result ? ", which is also a result" : ""));
   }
   MakeStates(pairs, model.graph);
   SM_RETURN_IF_ERROR(CheckCarried(model));
-  for (size_t i = 1; i < model.graph.inputs.size(); ++i) {
-    model.notes.push_back(Describe("input", model.graph.inputs[i].name) +
+  for (const Port& input : model.graph.inputs) {
+    if (model.graph.inputs.size() == 1) break;
+    model.notes.push_back(Describe("input", input.name) +
                           " is data, since no output feeds it");
   }
   Simplify(model.graph);
@@ -154,8 +115,9 @@ absl::StatusOr<OnnxModel> ImportOnnx(const std::string& path,
                                      const OnnxOptions& options) {
   SM_ASSIGN_OR_RETURN(const auto file,
                       InContext(path, onnx_import::ParseOnnxFile(path, bytes)));
+  const OnnxOptions whole = onnx_import::WithWholeNames(file.graph, options);
   SM_ASSIGN_OR_RETURN(OnnxModel model,
-                      InContext(path, onnx_import::Convert(file, options)));
+                      InContext(path, onnx_import::Convert(file, whole)));
   model.files.insert(model.files.begin(), path);
   return model;
 }

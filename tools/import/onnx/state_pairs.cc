@@ -1,306 +1,359 @@
 #include "tools/import/onnx/state_pairs.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
-#include <numeric>
 #include <set>
 #include <string>
 #include <tuple>
 #include <utility>
-#include <variant>
 
+#include "absl/algorithm/container.h"
 #include "absl/functional/function_ref.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
+#include "tools/import/onnx/state_flow.h"
+#include "tools/import/onnx/state_names.h"
+#include "tools/import/onnx/state_readings.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
 
-constexpr int kFar = 1 << 24;  // Further than any path.
-constexpr int kNone = -1;
+using Places = std::vector<size_t>;
 
-// For each value, the fewest operations between `source` and it. Moving data is
-// free, and so is an LSTM's update of its cell, which tells that from `hidden`.
-std::vector<int> DistancesFrom(const Graph& graph, int source) {
-  std::vector<int> distances(graph.value_sizes.size(), kFar);
-  distances[source] = 0;
-  for (const Node& node : graph.nodes) {
-    const int cost = std::holds_alternative<Gather>(node.operation) ? 0 : 1;
-    int nearest = kFar;
-    for (const int input : node.inputs) {
-      nearest = std::min(nearest, distances[input] + cost);
-    }
-    for (const int output : node.outputs) {
-      distances[output] = std::min(distances[output], nearest);
-    }
-    if (std::holds_alternative<LstmCell>(node.operation)) {
-      int& cell = distances[node.outputs[1]];
-      cell = std::min(cell, distances[node.inputs[2]]);
-    }
-  }
-  return distances;
+size_t PlaceOf(const std::vector<Port>& ports, const std::string& name) {
+  return absl::c_find_if(ports,
+                         [&](const Port& port) { return port.name == name; }) -
+         ports.begin();
 }
 
-// How soon two values are used together.
-int Meeting(const std::vector<int>& a, const std::vector<int>& b) {
-  int soonest = kFar;
-  for (size_t value = 0; value < a.size(); ++value) {
-    soonest = std::min(soonest, a[value] + b[value]);
+Places Where(const Places& places, absl::FunctionRef<bool(size_t)> predicate) {
+  Places found;
+  for (const size_t place : places) {
+    if (predicate(place)) found.push_back(place);
   }
-  return soonest;
+  return found;
 }
 
-// Whether the names are like "h_in" and "next_h".
-bool NamedAlike(const std::string& input, const std::string& output) {
-  std::string stem = absl::AsciiStrToLower(input);
-  for (const char* affix : {"in", "input", "past", "prev"}) {
-    stem = std::string(
-        absl::StripSuffix(absl::StripPrefix(stem, absl::StrCat(affix, "_")),
-                          absl::StrCat("_", affix)));
-  }
-  const std::string name = absl::AsciiStrToLower(output);
-  for (const char* affix : {"n", "new", "next", "out", "output", "present"}) {
-    for (const char* gap : {"", "_"}) {
-      if (name == absl::StrCat(affix, gap, stem) ||
-          name == absl::StrCat(stem, gap, affix))
-        return true;
+// The tensors that are a recurrent layer's final state, at most reshaped. After
+// one frame, the layer's result has the same numbers.
+std::set<std::string> FinalStates(const FileGraph& file) {
+  const std::set<std::string> layers = {"GRU", "LSTM", "RNN"};
+  const std::set<std::string> copies = {"Concat",  "Identity",  "Reshape",
+                                        "Squeeze", "Transpose", "Unsqueeze"};
+  std::set<std::string> names;
+  for (const FileNode& node : file.nodes) {
+    if (node.inputs.empty() || node.outputs.empty()) continue;
+    if (layers.count(node.type) != 0) {
+      names.insert(node.outputs.begin() + 1, node.outputs.end());
+    } else if (copies.count(node.type) != 0 &&
+               names.count(node.inputs[0]) != 0) {
+      names.insert(node.outputs[0]);
     }
   }
-  return false;
+  return names;
 }
 
-bool NamedLikeState(const std::string& name) {
-  const std::string lower = absl::AsciiStrToLower(name);
-  const auto words = {"cache", "hidden", "last", "mem",
-                      "next",  "past",   "prev", "state"};
-  return std::any_of(words.begin(), words.end(), [&](const char* word) {
-    return absl::StrContains(lower, word);
-  });
-}
-
-// Whether the graph has no activation or gate.
-bool IsFilter(const Graph& graph) {
-  return std::none_of(
-      graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
-        return std::holds_alternative<Unary>(node.operation) ||
-               std::holds_alternative<GruCell>(node.operation) ||
-               std::holds_alternative<LstmCell>(node.operation);
-      });
-}
-
-// Pairs inputs and outputs that all hold as many values.
-class Matcher {
+// Applies the rule to the ports that the user has not spoken for. Throughout,
+// `i` is the place of an input and `o` that of an output.
+class Pairing {
  public:
-  Matcher(const Graph& graph, std::vector<Candidate> inputs,
-          std::vector<Candidate> outputs)
-      : graph_(graph),
-        inputs_(std::move(inputs)),
-        outputs_(std::move(outputs)),
-        partners_(inputs_.size(), kNone),
-        settled_(inputs_.size()),
-        named_(inputs_.size()) {
-    for (size_t i = 0; i < inputs_.size() && !outputs_.empty(); ++i) {
-      const std::vector<int> distances = FromInput(i);
-      std::vector<int>& row = distances_.emplace_back();
-      for (const Port& port : graph_.outputs)
-        row.push_back(distances[port.value]);
+  Pairing(const FileGraph& file, const Translation& model,
+          std::vector<StatePair> given, Places inputs)
+      : model_(model),
+        flow_(model),
+        final_states_(FinalStates(file)),
+        pairs_(std::move(given)),
+        given_(pairs_.size()),
+        unspoken_(std::move(inputs)) {
+    for (const Port& port : model.graph.outputs) {
+      output_names_.emplace_back(port.name);
+    }
+    for (const Port& port : model.graph.inputs) {
+      const PortName& name = input_names_.emplace_back(port.name);
+      std::vector<Likeness>& row = likeness_.emplace_back();
+      for (const PortName& output : output_names_) {
+        row.push_back(Compare(name, output));
+      }
+      has_named_data_ = has_named_data_ || name.is_signal;
     }
   }
 
-  absl::Status AppendPairs(std::vector<StatePair>& pairs) {
-    if (outputs_.empty()) return absl::OkStatus();
-    MatchByFlow();
-    if (AnyInput([&](size_t i) {
-          return partners_[i] == kNone || IsCopy(i) || IsSeparate(i) ||
-                 IsCoupled(i, 0);
-        })) {
-      MatchByName();
-      MatchByFlow();
-    }
-    MatchTheRest();
-    const bool reordered =
-        AnyInput([&](size_t i) { return IsMispaired(i); }) && MatchInOrder();
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (partners_[i] == kNone || IsSeparate(i)) continue;
-      const bool crossed = !named_[i] && IsCoupled(i, partners_[i]);
-      // A cell keeps each state near itself, but a filter hands them on.
-      if (crossed && IsFilter(graph_)) {
-        return Invalid(
-            "its states feed one another, and flow and order disagree on which "
-            "output feeds ",
-            Describe("input", graph_.inputs[inputs_[i].port].name),
-            ". Say which with --state IN=OUT");
-      }
-      pairs.push_back(
-          {inputs_[i].port, outputs_[partners_[i]].port,
-           crossed || reordered || IsCopy(i) || !Reaches(i, partners_[i])});
-    }
-    return absl::OkStatus();
+  absl::StatusOr<std::vector<StatePair>> Find() && {
+    PairByNames();
+    PairByStructure();
+    PairNamedInputs();
+    LeaveSomeData();
+    SM_RETURN_IF_ERROR(RefuseDoubts(model_.graph, flow_, pairs_, Doubts()));
+    return std::move(pairs_);
   }
 
  private:
-  std::vector<int> FromInput(size_t i) const {
-    return DistancesFrom(graph_, graph_.inputs[inputs_[i].port].value);
-  }
-  int OutputValue(int output) const {
-    return graph_.outputs[outputs_[output].port].value;
-  }
-  bool IsPartner(int output) const {
-    return std::count(partners_.begin(), partners_.end(), output) != 0;
+  // For some inputs, the outputs that may feed each.
+  using Claims = std::map<size_t, Places>;
+
+  Places OpenInputs() const {
+    PortSet paired;
+    for (const StatePair& pair : pairs_) paired.set(pair.input);
+    return Where(unspoken_, [&](size_t i) { return !paired[i]; });
   }
 
-  int Distance(size_t i, int output) const {
-    return output == kNone ? kFar : distances_[i][outputs_[output].port];
+  Places OpenOutputs() const {
+    PortSet paired;
+    for (const StatePair& pair : pairs_) paired.set(pair.output);
+    Places all(model_.outputs.size());
+    absl::c_iota(all, 0);
+    return Where(all, [&](size_t o) { return !paired[o]; });
   }
-  bool Reaches(size_t i, int output) const {
-    return Distance(i, output) < kFar;
+
+  bool SameSize(size_t i, size_t o) const {
+    return Count(model_.inputs[i].shape) == Count(model_.outputs[o].shape);
   }
-  bool AnyInput(absl::FunctionRef<bool(size_t)> predicate) const {
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (predicate(i)) return true;
+
+  bool Fits(size_t i, size_t o) const {
+    return SameSize(i, o) && !model_.inputs[i].is_sequence &&
+           !model_.outputs[o].is_sequence;
+  }
+
+  bool Renews(size_t i, size_t o) const {
+    return Fits(i, o) && flow_.renewals(i)[o];
+  }
+
+  bool RenewsAnInput(size_t o) const {
+    return absl::c_any_of(unspoken_, [&](size_t i) { return Renews(i, o); });
+  }
+
+  bool IsRenewed(size_t i) const {
+    return absl::c_any_of(OpenOutputs(),
+                          [&](size_t o) { return Renews(i, o); });
+  }
+
+  // Whether the names are alike, and not merely as "audio_in" and "audio_out".
+  bool NamesSayState(size_t i, size_t o) const {
+    const PortName& in = input_names_[i];
+    if (likeness_[i][o] == Likeness::kNone) return false;
+    if (in.is_state || in.is_earlier) return true;
+    // "c" is an LSTM's cell, but "buffer" is the data unless something else is.
+    if (in.is_often_state && (in.stem[0] == "c" || has_named_data_))
+      return true;
+    if (IsData(i)) return false;
+    // A result depends on the input that it is named after. A delay does not.
+    return output_names_[o].is_later || !flow_.reached(i)[o];
+  }
+
+  // Whether the input's name says so. "x" is also the usual name for the state
+  // of a linear system, which then has an output that is named after it.
+  bool IsData(size_t i) const {
+    const PortName& name = input_names_[i];
+    return name.is_signal &&
+           (name.stem != std::vector<std::string>{"x"} ||
+            absl::c_all_of(likeness_[i], [](Likeness likeness) {
+              return likeness == Likeness::kNone;
+            }));
+  }
+
+  // Pairs each input whose outputs are all one value that no other input
+  // claims, if `agree` says so of the two.
+  void Settle(const Claims& claims,
+              absl::FunctionRef<bool(size_t, size_t)> agree) {
+    std::vector<int> claimants(model_.outputs.size());
+    for (const auto& [i, outputs] : claims) {
+      for (const size_t o : outputs) ++claimants[o];
     }
-    return false;
+    for (const auto& [i, outputs] : claims) {
+      bool is_sure = !outputs.empty() && !contested_[i];
+      for (const size_t o : outputs) {
+        is_sure = is_sure && claimants[o] == 1 && flow_.AreEqual(o, outputs[0]);
+      }
+      if (!is_sure) continue;
+      const StatePair pair = ChooseAmongEqual(i, outputs);
+      if (agree(i, pair.output)) pairs_.push_back(pair);
+    }
   }
 
-  // Whether the input is fed with itself, and so would stay zero.
-  bool IsCopy(size_t i) const {
-    return partners_[i] != kNone &&
-           graph_.inputs[inputs_[i].port].value == OutputValue(partners_[i]);
+  // Any of them gives the same state, so this only decides which to hide.
+  StatePair ChooseAmongEqual(size_t i, const Places& outputs) const {
+    const auto rank = [&](size_t o) {
+      return std::tuple(output_names_[o].recurs(), !output_names_[o].is_signal,
+                        final_states_.count(model_.graph.outputs[o].name),
+                        model_.outputs[o].shape == model_.inputs[i].shape);
+    };
+    const size_t best = *absl::c_max_element(
+        outputs, [&](size_t a, size_t b) { return rank(a) < rank(b); });
+    const bool is_tie = Where(outputs, [&](size_t o) {
+                          return rank(o) == rank(best);
+                        }).size() > 1;
+    // "prev_mask" is fed by "mask", which the caller wants too.
+    const PortName& in = input_names_[i];
+    const PortName& out = output_names_[best];
+    const bool is_fed_back = in.is_earlier && !in.is_state &&
+                             !in.is_often_state && out.words == in.stem;
+    return {i, best, is_tie || is_fed_back || out.is_signal};
   }
 
-  bool ReachesOnlyPartner(size_t i) const {
-    return Reaches(i, partners_[i]) &&
-           std::count_if(distances_[i].begin(), distances_[i].end(),
-                         [](int distance) { return distance < kFar; }) == 1;
+  void PairByNames() {
+    const Places inputs = OpenInputs();
+    const Places outputs = OpenOutputs();
+    std::vector<Likeness> best_input(model_.outputs.size(),
+                                     Likeness::kSameStem);
+    std::vector<Likeness> best_output(model_.inputs.size(),
+                                      Likeness::kSameStem);
+    for (const size_t i : inputs) {
+      for (const size_t o : outputs) {
+        if (!Fits(i, o)) continue;
+        best_input[o] = std::max(best_input[o], likeness_[i][o]);
+        best_output[i] = std::max(best_output[i], likeness_[i][o]);
+      }
+    }
+    Claims claims;
+    for (const size_t i : inputs) {
+      claims[i] = Where(outputs, [&](size_t o) {
+        return Fits(i, o) && likeness_[i][o] == best_input[o] &&
+               likeness_[i][o] == best_output[i];
+      });
+      // Names that cross the states of recurrent layers may be a slip.
+      for (const size_t o : claims[i]) {
+        if (NamesSayState(i, o) && !Renews(i, o) && RenewsAnInput(o) &&
+            IsRenewed(i)) {
+          contested_.set(i);
+        }
+      }
+    }
+    Settle(claims, [&](size_t i, size_t o) { return NamesSayState(i, o); });
   }
 
-  // Whether the input is computed into its partner and no other output, as a
-  // second channel is. As state, it could have no effect.
-  bool IsSeparate(size_t i) const {
-    return ReachesOnlyPartner(i) && Distance(i, partners_[i]) > 0;
-  }
-
-  // Whether it and an earlier input, whose partner is `first_output` or later,
-  // each reach the other's partner.
-  bool IsCoupled(size_t i, int first_output) const {
-    return AnyInput([&](size_t j) {
-      return j < i && partners_[j] >= first_output &&
-             Reaches(i, partners_[j]) && Reaches(j, partners_[i]);
+  void PairByStructure() {
+    const Places outputs = OpenOutputs();
+    // These may be what a layer's state is made into before it is fed back.
+    const Places rivals = Where(outputs, [&](size_t o) {
+      return output_names_[o].recurs() && !RenewsAnInput(o);
+    });
+    Claims claims;
+    for (const size_t i : OpenInputs()) {
+      if (IsData(i)) continue;
+      claims[i] = Where(outputs, [&](size_t o) { return Renews(i, o); });
+    }
+    Settle(claims, [&](size_t i, size_t o) {
+      contested_[i] = !output_names_[o].recurs() &&
+                      absl::c_any_of(rivals, [&](size_t rival) {
+                        return Fits(i, rival) && flow_.reached(i)[rival];
+                      });
+      return !contested_[i];
     });
   }
 
-  // Whether the input is useless as it is paired, and looks like a stage of a
-  // filter that has taken the output of the stage that it feeds.
-  bool IsMispaired(size_t i) const {
-    if (named_[i]) return false;
-    if (!ReachesOnlyPartner(i)) return IsCopy(i);
-    return AnyInput([&](size_t j) {
-      return j != i && !named_[j] && partners_[j] != kNone &&
-             (Reaches(j, partners_[i]) || !Reaches(j, partners_[j]));
+  // An input that is named like state takes the only output of its size, if
+  // that is named so too or a result is made from it.
+  void PairNamedInputs() {
+    const Places outputs = OpenOutputs();
+    Claims claims;
+    for (const size_t i : OpenInputs()) {
+      if (!input_names_[i].is_state && !IsRenewed(i)) continue;
+      Places fitting = Where(outputs, [&](size_t o) { return Fits(i, o); });
+      if (absl::c_any_of(fitting,
+                         [&](size_t o) { return output_names_[o].recurs(); })) {
+        fitting = Where(fitting,
+                        [&](size_t o) { return !output_names_[o].is_signal; });
+      }
+      claims[i] = std::move(fitting);
+    }
+    Settle(claims, [&](size_t i, size_t o) {
+      return input_names_[i].is_state && !output_names_[o].is_signal &&
+             flow_.reached(i)[o] &&
+             (flow_.IsInner(o) ||
+              (output_names_[o].recurs() && flow_.reached(i).count() > 1));
     });
   }
 
-  // Puts the partners that names did not give in order, unless that too leaves
-  // an input useless.
-  bool MatchInOrder() {
-    const std::vector<int> before = partners_;
-    std::set<int> outputs;
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (!named_[i] && partners_[i] != kNone) outputs.insert(partners_[i]);
+  // If every input has been paired, undoes the pairs with the least evidence.
+  void LeaveSomeData() {
+    if (pairs_.size() < model_.inputs.size()) return;
+    const auto evidence = [&](const StatePair& pair) {
+      return std::pair(Renews(pair.input, pair.output),
+                       input_names_[pair.input].is_state ||
+                           input_names_[pair.input].is_often_state);
+    };
+    const auto found = pairs_.begin() + static_cast<std::ptrdiff_t>(given_);
+    auto least = evidence(*found);
+    for (auto pair = found; pair != pairs_.end(); ++pair) {
+      least = std::min(least, evidence(*pair));
     }
-    auto next = outputs.begin();
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (!named_[i] && partners_[i] != kNone) partners_[i] = *next++;
-    }
-    if (AnyInput([&](size_t i) {
-          return !named_[i] && (IsCopy(i) || ReachesOnlyPartner(i));
-        })) {
-      partners_ = before;
-    }
-    return partners_ != before;
+    pairs_.erase(std::remove_if(found, pairs_.end(),
+                                [&](const StatePair& pair) {
+                                  return evidence(pair) == least;
+                                }),
+                 pairs_.end());
   }
 
-  // Replaces all the pairs.
-  void MatchByName() {
-    partners_.assign(inputs_.size(), kNone);
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      for (int o = 0; o < static_cast<int>(outputs_.size()); ++o) {
-        if (!settled_[i] &&
-            NamedAlike(graph_.inputs[inputs_[i].port].name,
-                       graph_.outputs[outputs_[o].port].name) &&
-            !IsPartner(o)) {
-          partners_[i] = o;
-          settled_[i] = named_[i] = true;
-        }
-      }
+  // Whether nothing but its size speaks for a pair, or against it.
+  bool IsPossible(size_t i, size_t o) const {
+    if (!Fits(i, o) ||
+        model_.graph.inputs[i].value == model_.graph.outputs[o].value) {
+      return false;
     }
+    if (likeness_[i][o] != Likeness::kNone) {
+      return !IsData(i) || output_names_[o].is_later;
+    }
+    return !IsData(i) && !output_names_[o].is_signal &&
+           (flow_.AreConnected(i, o) || flow_.reached(i).none());
   }
 
-  void MatchByFlow() {
-    std::vector<std::tuple<int, bool, size_t, int>> paths;
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      for (int o = 0; o < static_cast<int>(outputs_.size()); ++o) {
-        paths.emplace_back(Distance(i, o),
-                           inputs_[i].shape != outputs_[o].shape, i, o);
-      }
+  Doubt DoubtOf(size_t i, const Places& outputs) const {
+    const PortName& name = input_names_[i];
+    const bool is_named = name.is_state || name.is_earlier;
+    Doubt doubt{i, {}, {}};
+    doubt.must_be_state =
+        model_.carried.count(model_.graph.inputs[i].value) != 0;
+    const bool is_suspect = is_named || doubt.must_be_state || IsRenewed(i);
+    bool has_named_output = false;
+    for (const size_t o : outputs) {
+      const bool recurs = output_names_[o].recurs();
+      has_named_output = has_named_output || recurs;
+      doubt.suggested[o] = Fits(i, o) ? is_suspect || NamesSayState(i, o) ||
+                                            (recurs && !IsData(i))
+                                      : is_named && recurs && SameSize(i, o);
+      if (doubt.suggested[o] || IsPossible(i, o)) doubt.outputs.push_back(o);
     }
-    std::sort(paths.begin(), paths.end());
-    for (const auto& [distance, reshaped, input, output] : paths) {
-      if (distance < kFar && partners_[input] == kNone && !IsPartner(output)) {
-        partners_[input] = output;
-      }
-    }
+    doubt.is_misfit = is_named && has_named_output && doubt.outputs.empty() &&
+                      pairs_.size() + 1 < model_.inputs.size();
+    // Position decides nothing but the order in which readings are shown.
+    const auto rank = [&](size_t o) {
+      const auto from_end = [](size_t place, size_t count) {
+        return static_cast<int>(count - place);
+      };
+      return std::tuple(!Renews(i, o), likeness_[i][o] == Likeness::kNone,
+                        std::abs(from_end(i, model_.inputs.size()) -
+                                 from_end(o, model_.outputs.size())));
+    };
+    absl::c_stable_sort(doubt.outputs,
+                        [&](size_t a, size_t b) { return rank(a) < rank(b); });
+    return doubt;
   }
 
-  // A state that only delays something by a step does not depend on its input,
-  // which may have gone to the next layer's state above. But the two are used
-  // together, so such an output takes its input back, and the other moves on.
-  void MatchTheRest() {
-    for (int first = 0; first < static_cast<int>(outputs_.size()); ++first) {
-      int output = IsPartner(first) ? kNone : first;
-      while (output != kNone && IsPartner(kNone)) {
-        const std::vector<int> uses =
-            DistancesFrom(graph_, OutputValue(output));
-        std::tuple<int, bool, size_t> best = {kFar + 1, true, 0};
-        for (size_t i = 0; i < inputs_.size(); ++i) {
-          const std::vector<int> distances = FromInput(i);
-          if (settled_[i] || distances[OutputValue(output)] < kFar) continue;
-          best = std::min(best,
-                          {Meeting(uses, distances), partners_[i] != kNone, i});
-        }
-        // Only a value that is used right beside it displaces a partner.
-        size_t input = std::get<2>(best);
-        if (std::get<0>(best) > kBeside) {
-          input = std::find(partners_.begin(), partners_.end(), kNone) -
-                  partners_.begin();
-        }
-        settled_[input] = true;
-        std::swap(output, partners_[input]);
+  std::vector<Doubt> Doubts() const {
+    const Places outputs = OpenOutputs();
+    std::vector<Doubt> doubts;
+    for (const size_t i : OpenInputs()) {
+      Doubt doubt = DoubtOf(i, outputs);
+      if (!doubt.outputs.empty() || doubt.is_misfit || doubt.must_be_state) {
+        doubts.push_back(std::move(doubt));
       }
     }
+    return doubts;
   }
 
-  // Each of the two may pass through a product on its way to their sum.
-  static constexpr int kBeside = 6;
-
-  const Graph& graph_;
-  std::vector<Candidate> inputs_;
-  std::vector<Candidate> outputs_;
-  std::vector<int> partners_;  // The output of each input.
-  std::vector<bool> settled_;  // Its partner cannot be displaced.
-  std::vector<bool> named_;    // Its partner was found by name.
-  // From each input to each of the graph's outputs.
-  std::vector<std::vector<int>> distances_;
+  const Translation& model_;
+  const StateFlow flow_;
+  const std::set<std::string> final_states_;
+  std::vector<PortName> input_names_;
+  std::vector<PortName> output_names_;
+  std::vector<std::vector<Likeness>> likeness_;  // By input, then output.
+  std::vector<StatePair> pairs_;  // The user's, and then those found.
+  const size_t given_;
+  const Places unspoken_;
+  bool has_named_data_ = false;
+  PortSet contested_;  // Inputs on which names and structure disagree.
 };
-
-Shape Squeezed(Shape shape) {
-  shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
-  return shape;
-}
 
 void Remove(const std::set<size_t>& places, std::vector<Port>& ports) {
   for (auto place = places.rbegin(); place != places.rend(); ++place) {
@@ -308,126 +361,40 @@ void Remove(const std::set<size_t>& places, std::vector<Port>& ports) {
   }
 }
 
-// Leaves out the candidates at the ports that are `data`.
-absl::StatusOr<std::vector<StatePair>> MatchByShape(
-    const Graph& graph, const std::vector<Candidate>& inputs,
-    const std::vector<Candidate>& outputs, const std::vector<StatePair>& data) {
-  const auto is_data = [&](size_t StatePair::*side, const Candidate& x) {
-    return std::any_of(data.begin(), data.end(), [&](const StatePair& pair) {
-      return pair.*side == x.port;
-    });
-  };
-  std::map<Shape, std::pair<std::vector<Candidate>, std::vector<Candidate>>>
-      by_shape;
-  for (const Candidate& input : inputs) {
-    if (is_data(&StatePair::input, input)) continue;
-    by_shape[Squeezed(input.shape)].first.push_back(input);
-  }
-  for (const Candidate& output : outputs) {
-    if (is_data(&StatePair::output, output)) continue;
-    by_shape[Squeezed(output.shape)].second.push_back(output);
-  }
-  std::vector<StatePair> pairs;
-  for (const auto& [shape, both] : by_shape) {
-    SM_RETURN_IF_ERROR(
-        Matcher(graph, both.first, both.second).AppendPairs(pairs));
-  }
-  return pairs;
-}
-
-// The first input and output of each part of the graph that `pairs` would cut
-// off from all data, such as a second channel with states of its own.
-std::vector<StatePair> OtherChannels(const Graph& graph,
-                                     const std::vector<StatePair>& pairs) {
-  std::vector<int> parents(graph.value_sizes.size());
-  std::iota(parents.begin(), parents.end(), 0);
-  const auto part = [&](int value) {
-    while (parents[value] != value)
-      value = parents[value] = parents[parents[value]];
-    return value;
-  };
-  const auto join = [&](int a, int b) { parents[part(a)] = part(b); };
-  for (const Node& node : graph.nodes) {
-    for (const int value : node.inputs) join(value, node.outputs[0]);
-    for (const int value : node.outputs) join(value, node.outputs[0]);
-  }
-  for (const State& state : graph.states) join(state.previous, state.next);
-  for (const StatePair& pair : pairs) {
-    join(graph.inputs[pair.input].value, graph.outputs[pair.output].value);
-  }
-  struct Ports {
-    std::vector<size_t> inputs;
-    std::vector<size_t> outputs;
-    size_t pairs = 0;
-  };
-  std::map<int, Ports> parts;
-  for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    parts[part(graph.inputs[i].value)].inputs.push_back(i);
-  }
-  for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    parts[part(graph.outputs[i].value)].outputs.push_back(i);
-  }
-  for (const StatePair& pair : pairs)
-    ++parts[part(graph.inputs[pair.input].value)].pairs;
-  std::vector<StatePair> channels;
-  for (const auto& [root, ports] : parts) {
-    if (ports.pairs > 1 && ports.inputs.size() == ports.pairs &&
-        ports.outputs.size() == ports.pairs) {
-      channels.push_back({ports.inputs[0], ports.outputs[0]});
-    }
-  }
-  return channels;
-}
-
-// An input that reaches another state sooner than its partner may be a side
-// input, and the partner a second result. Flow cannot tell that from a model
-// that is fed its own result, so it takes names to call them data.
-std::vector<StatePair> WithoutSideInputs(const Graph& graph,
-                                         const std::vector<StatePair>& pairs) {
-  const auto named = [&](const StatePair& pair) {
-    return NamedAlike(graph.inputs[pair.input].name,
-                      graph.outputs[pair.output].name);
-  };
-  // An LSTM's cell does not count: its own hidden state reaches it first.
-  std::vector<StatePair> others;
-  for (const StatePair& pair : pairs) {
-    const std::vector<int> distances =
-        DistancesFrom(graph, graph.inputs[pair.input].value);
-    if (distances[graph.outputs[pair.output].value] > 0) others.push_back(pair);
-  }
-  std::vector<StatePair> kept;
-  for (StatePair pair : pairs) {
-    const Port& input = graph.inputs[pair.input];
-    const Port& output = graph.outputs[pair.output];
-    const std::vector<int> distances = DistancesFrom(graph, input.value);
-    bool is_data = false;
-    for (const StatePair& other : others) {
-      if (distances[output.value] < kFar &&
-          distances[graph.outputs[other.output].value] <
-              distances[output.value]) {
-        pair.guessed = true;
-        is_data = is_data || named(other);
-      }
-    }
-    pair.guessed = pair.guessed && !named(pair);
-    if (!is_data || named(pair) || NamedLikeState(input.name) ||
-        NamedLikeState(output.name)) {
-      kept.push_back(pair);
-    }
-  }
-  return kept;
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<StatePair>> FindStatePairs(
-    const Graph& graph, const std::vector<Candidate>& inputs,
-    const std::vector<Candidate>& outputs) {
-  SM_ASSIGN_OR_RETURN(auto pairs, MatchByShape(graph, inputs, outputs, {}));
-  if (const auto data = OtherChannels(graph, pairs); !data.empty()) {
-    SM_ASSIGN_OR_RETURN(pairs, MatchByShape(graph, inputs, outputs, data));
+    const FileGraph& file, const Translation& model,
+    const OnnxOptions& options) {
+  std::vector<StatePair> pairs;
+  Places unspoken(model.inputs.size());
+  absl::c_iota(unspoken, 0);
+  for (const auto& [input, output] : options.states) {
+    const StatePair pair{PlaceOf(model.graph.inputs, input),
+                         PlaceOf(model.graph.outputs, output)};
+    unspoken = Where(unspoken, [&](size_t i) { return i != pair.input; });
+    if (output.empty()) continue;
+    const Shape& from = model.outputs[pair.output].shape;
+    const Shape& to = model.inputs[pair.input].shape;
+    if (Count(from) != Count(to)) {
+      return Invalid("--state pairs ", Describe("input", input), ", of shape ",
+                     ShapeName(to), ", with ", Describe("output", output),
+                     ", of shape ", ShapeName(from));
+    }
+    pairs.push_back(pair);
   }
-  return WithoutSideInputs(graph, pairs);
+  // The last input that is not state is data.
+  if (!unspoken.empty() && pairs.size() + 1 < model.inputs.size()) {
+    SM_ASSIGN_OR_RETURN(pairs, Pairing(file, model, pairs, unspoken).Find());
+  }
+  // The state of a bare cell is also its result.
+  if (pairs.size() == model.outputs.size() &&
+      absl::c_none_of(pairs, [](StatePair pair) { return pair.is_result; })) {
+    for (StatePair& pair : pairs) pair.is_result = true;
+  }
+  absl::c_sort(pairs,
+               [](StatePair a, StatePair b) { return a.input < b.input; });
+  return pairs;
 }
 
 void MakeStates(const std::vector<StatePair>& pairs, Graph& graph) {
@@ -439,7 +406,7 @@ void MakeStates(const std::vector<StatePair>& pairs, Graph& graph) {
     states.push_back({input.name, input.value, graph.outputs[pair.output].value,
                       std::vector<float>(graph.value_sizes[input.value])});
     inputs.insert(pair.input);
-    outputs.insert(pair.output);
+    if (!pair.is_result) outputs.insert(pair.output);
   }
   graph.states.insert(graph.states.begin(), states.begin(), states.end());
   Remove(inputs, graph.inputs);

@@ -8,28 +8,25 @@
 
 #include "absl/status/statusor.h"
 #include "layers/model/graph.h"
-#include "tools/import/onnx/tensor.h"
+#include "tools/import/onnx/import_onnx.h"
+#include "tools/import/onnx/onnx_file.h"
+#include "tools/import/onnx/translate.h"
 
 namespace sparse_matmul::internal::onnx_import {
 
-// An input or output that may be state.
-struct Candidate {
-  size_t port = 0;  // Its place in the graph's list.
-  Shape shape;
-};
-
+// Places in the graph's lists.
 struct StatePair {
   size_t input = 0;
   size_t output = 0;
-  bool guessed = false;  // Neither names nor flow settle it.
+  bool is_result = false;  // The output also stays an output.
 };
 
-// Pairs candidates whose shapes differ only by axes of size 1: first each input
-// with the output that it reaches soonest, by name where that is in doubt, and
-// then the rest in order. Fails if flow and order are as likely, and disagree.
+// The pairs that `options` give, and those that names or structure leave in no
+// doubt, in the order of the inputs. If there may be others, the error has the
+// flags for each reading. docs/onnx.md states the rule.
 absl::StatusOr<std::vector<StatePair>> FindStatePairs(
-    const Graph& graph, const std::vector<Candidate>& inputs,
-    const std::vector<Candidate>& outputs);
+    const FileGraph& file, const Translation& model,
+    const OnnxOptions& options);
 
 // Replaces those inputs and outputs with states that start at zero.
 void MakeStates(const std::vector<StatePair>& pairs, Graph& graph);
