@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from driver import fail, run, uniform, usable_isas
 from numpy.lib.stride_tricks import sliding_window_view
-from onnx_fixtures import convert, refuse
+from onnx_fixtures import convert, inspect, refuse
 from onnx_net import Net
 from scipy.special import log_softmax, logsumexp, softmax
 
@@ -240,6 +240,27 @@ def test_a_guard_after_a_delay_sees_what_went_into_it():
     delayed = net.op("Slice", padded, *np.int64([[0], [-1], [2]]))
     expected = np.vstack([np.zeros(4), (x / np.maximum(x - 1, 0))[:-1]])
     check(net, frames_first(net, delayed), x, expected)
+
+
+def test_a_guard_after_a_convolution_sees_nan_in_its_history():
+    x, w = np.abs(uniform(8, 4)), uniform(3, 4, 2)
+    x[3, 1] = -1
+    net = Net()
+    y = net.op("Conv", net.op("Sqrt", channels_first(net)), w, pads=[1, 0])
+    windows = sliding_window_view(np.pad(np.sqrt(x), [(1, 0), (0, 0)]), 2, axis=0)
+    check(net, frames_first(net, y), x, np.einsum("tck,ock->to", windows, w))
+
+
+@pytest.mark.parametrize("floor", [0, 1e-3])
+def test_only_a_division_that_may_be_by_zero_needs_stand_ins(floor):
+    x = uniform(10, 4)
+    net = Net()
+    ratio = net.op("Div", 1, net.op("Add", net.op("Relu", channels_first(net)), floor))
+    y = net.op("Tanh", net.op("MaxPool", ratio, kernel_shape=[2], pads=[1, 0]))
+    rows = np.pad(1 / (np.maximum(x, 0) + floor), [(1, 0), (0, 0)])
+    expected = np.tanh(np.maximum(rows[1:], rows[:-1]))
+    check_finite(net, frames_first(net, y), x, expected)
+    assert ("where" in inspect()["other_operations"]) == (floor == 0)
 
 
 def test_a_state_that_nothing_mends_is_still_reported():

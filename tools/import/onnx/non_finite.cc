@@ -61,52 +61,38 @@ bool IsComparison(BinaryFunction function) {
          function == BinaryFunction::kEqual;
 }
 
-// Whether each of its results mixes many inputs, so that one which is not
-// finite leaves nothing worth keeping.
-bool Mixes(const Operation& operation) {
-  return std::holds_alternative<Linear>(operation) ||
-         std::holds_alternative<GruCell>(operation) ||
+bool IsCell(const Operation& operation) {
+  return std::holds_alternative<GruCell>(operation) ||
          std::holds_alternative<LstmCell>(operation);
 }
 
-class Sources {
- public:
-  explicit Sources(const Graph& graph) : nodes_(graph.value_sizes.size()) {
-    for (const Node& node : graph.nodes) {
-      for (const int output : node.outputs) nodes_[output] = &node;
-    }
+// Whether a node's results are kept above zero in one of the ways that a
+// divisor or a logarithm's input usually is, given the same of its inputs.
+bool HasFloor(const Node& node, const std::vector<bool>& floored) {
+  const auto has = [&](int input) { return floored[input]; };
+  const Operation& operation = node.operation;
+  const bool all = std::all_of(node.inputs.begin(), node.inputs.end(), has);
+  if (const auto* constant = std::get_if<Constant>(&operation))
+    return AllPositive(constant->values);
+  if (const auto* linear = std::get_if<Linear>(&operation))
+    return AllPositive(linear->bias);
+  if (const auto* gather = std::get_if<Gather>(&operation)) {
+    return all && std::find(gather->indices.begin(), gather->indices.end(),
+                            Gather::kZero) == gather->indices.end();
   }
-
-  // The operation that writes `value`, if it is of that type.
-  template <typename Op>
-  const Op* Get(int value) const {
-    return nodes_[value] == nullptr
-               ? nullptr
-               : std::get_if<Op>(&nodes_[value]->operation);
+  if (const auto* unary = std::get_if<Unary>(&operation)) {
+    return unary->function == UnaryFunction::kExp ||
+           (unary->function == UnaryFunction::kSqrt && all) ||
+           (unary->function == UnaryFunction::kClip && unary->alpha > 0);
   }
-
-  // Whether `value` is kept above zero as a logarithm's input usually is.
-  bool HasFloor(int value) const {
-    while (Get<Gather>(value) != nullptr && nodes_[value]->inputs.size() == 1)
-      value = nodes_[value]->inputs[0];
-    if (const auto* linear = Get<Linear>(value))
-      return AllPositive(linear->bias);
-    if (const auto* unary = Get<Unary>(value))
-      return unary->function == UnaryFunction::kClip && unary->alpha > 0;
-    const auto* binary = Get<Binary>(value);
-    if (binary == nullptr || (binary->function != BinaryFunction::kAdd &&
-                              binary->function != BinaryFunction::kMax))
-      return false;
-    const std::vector<int>& inputs = nodes_[value]->inputs;
-    return std::any_of(inputs.begin(), inputs.end(), [&](int input) {
-      const auto* constant = Get<Constant>(input);
-      return constant != nullptr && AllPositive(constant->values);
-    });
+  if (const auto* binary = std::get_if<Binary>(&operation)) {
+    if (binary->function == BinaryFunction::kAdd ||
+        binary->function == BinaryFunction::kMax)
+      return has(node.inputs[0]) || has(node.inputs[1]);
+    return binary->function == BinaryFunction::kMultiply && all;
   }
-
- private:
-  std::vector<const Node*> nodes_;
-};
+  return std::holds_alternative<Reduce>(operation) && all;
+}
 
 // Adds `more` to `kinds`, and returns whether that changed it.
 bool Grow(Kinds& kinds, Kinds more) {
@@ -118,9 +104,18 @@ bool Grow(Kinds& kinds, Kinds more) {
 class Flow {
  public:
   explicit Flow(const Graph& graph)
-      : sources_(graph),
+      : floored_(graph.value_sizes.size()),
+        never_zero_(graph.value_sizes.size()),
         held_(graph.value_sizes.size()),
         mended_(graph.value_sizes.size()) {
+    for (const Node& node : graph.nodes) {
+      floored_[node.outputs[0]] = HasFloor(node, floored_);
+      if (const auto* constant = std::get_if<Constant>(&node.operation)) {
+        never_zero_[node.outputs[0]] =
+            std::count(constant->values.begin(), constant->values.end(), 0) ==
+            0;
+      }
+    }
     for (const State& state : graph.states)
       held_[state.previous] = KindsIn(state.initial);
     for (bool grew = true; grew;) {
@@ -140,7 +135,7 @@ class Flow {
 
   Kinds MeantFor(const State& state) const {
     const Kinds kinds = held_[state.previous] & mended_[state.previous];
-    // What gives NaN for 0 / 0 gives infinity for 1 / 0.
+    // What gives NaN may give infinity too, as a product does.
     return (kinds & kNan) != 0 ? kAll : kinds | KindsIn(state.initial);
   }
 
@@ -155,15 +150,17 @@ class Flow {
       return Held(binary->function, node.inputs[0], node.inputs[1]);
     Kinds kinds = 0;
     for (const int input : node.inputs) kinds |= held_[input];
-    return Mixes(operation) ? 0 : kinds;
+    if (std::holds_alternative<Linear>(operation)) return kinds != 0 ? kNan : 0;
+    // A cell never recovers from NaN, so that is always to be reported.
+    return IsCell(operation) ? 0 : kinds;
   }
 
   Kinds Held(UnaryFunction function, int x) const {
     switch (function) {
       case UnaryFunction::kLog:
-        return held_[x] | (sources_.HasFloor(x) ? 0 : kNegative | kNan);
+        return held_[x] | (floored_[x] ? 0 : kNegative | kNan);
       case UnaryFunction::kSqrt:
-        return held_[x] | kNan;
+        return held_[x] | (floored_[x] ? 0 : kNan);
       case UnaryFunction::kAbs:
         return (held_[x] | Negated(held_[x])) & ~kNegative;
       case UnaryFunction::kLeakyRelu:
@@ -188,7 +185,7 @@ class Flow {
         return either | Negated(either);
       case BinaryFunction::kDivide:
         return either | Negated(either) |
-               (sources_.Get<Constant>(b) == nullptr ? kNan : 0);
+               (floored_[b] || never_zero_[b] ? 0 : kAll);
       case BinaryFunction::kPower:
         return either | Negated(either) | kNan;
       default:
@@ -199,8 +196,11 @@ class Flow {
   // What may be among the node's inputs, and yet not reach an output.
   Kinds Mended(const Node& node) const {
     const Operation& operation = node.operation;
-    if (Mixes(operation)) return 0;
+    if (IsCell(operation)) return 0;
     const Kinds later = mended_[node.outputs[0]];
+    // A product makes NaN of any of them.
+    if (std::holds_alternative<Linear>(operation))
+      return (later & kNan) != 0 ? kAll : 0;
     if (std::holds_alternative<Gather>(operation)) return later;
     if (const auto* reduce = std::get_if<Reduce>(&operation))
       return later | (reduce->function >= Reduction::kMax ? kInfinite : 0);
@@ -212,7 +212,9 @@ class Flow {
            (binary->function > BinaryFunction::kMultiply ? kInfinite : 0);
   }
 
-  const Sources sources_;
+  // All by value.
+  std::vector<bool> floored_;
+  std::vector<bool> never_zero_;
   std::vector<Kinds> held_;
   std::vector<Kinds> mended_;
 };
