@@ -250,12 +250,56 @@ def test_a_layers_state_is_followed_to_its_output():
         (lambda m, x, a: (x + a, x - a), (0, 0)),
         (lambda m, x, h: (x + h, x - h, x * h), (1, 0)),
         (lambda m, x, h, c: (x + h * c, x - c), (1, 1, 1)),
+        (lambda m, x, h: (x + h, 2 * (x + h)), (1, 0)),
+        (lambda m, x, h, c: (h @ torch.ones(3), x + c, x * h), (1, 0, 0)),
+        (lambda m, x, offset: (offset @ torch.ones(3), x * offset), (1, 0)),
+        (lambda m, goal, state: goal - state, (1, 1)),
     ],
 )
 def test_ambiguous_state_must_be_named(forward, values):
     example = [torch.full((1, 3), float(value)) for value in values]
     with pytest.raises(ValueError, match=r"it is unclear.*state=\{'"):
         exported(module(forward), example)
+
+
+def test_state_must_not_come_first():
+    with pytest.raises(ValueError, match="Put the data first"):
+        exported(module(lambda m, h, x: (h + x).tanh()), tuple(torch.ones(2, 3)))
+
+
+def test_buffers_are_followed_in_any_order():
+    def forward(self, x, a, b):
+        a, b = torch.cat([a[1:], x]), torch.cat([b[1:], a[:1]])
+        return b, self.mix(a - b), a
+
+    model = module(forward, mix=nn.Linear(3, 3))
+    x, expected = torch.randn(STEPS, 1), []
+    a = b = torch.zeros(3)
+    result = exported(model, (x[0], a, b))
+    for row in x:
+        b, y, a = model(row, a, b)
+        expected.append(y)
+    assert_streams(result, x, torch.stack(expected))
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_hand_written_state_is_found_by_its_container_or_keys(keyed):
+    def forward(self, x, state):
+        a = self.mix(x + state[0]).tanh()
+        b = self.mix(a - state[1]).tanh()
+        return (a, b), a + b
+
+    def with_keys(self, x, a, b):
+        (a, b), y = forward(self, x, (a, b))
+        return {"next_b": b, "y": y, "next_a": a}
+
+    model = module(with_keys if keyed else forward, mix=nn.Linear(3, 3))
+    x, state, expected = torch.randn(STEPS, 3), tuple(torch.zeros(2, 3)), []
+    result = exported(model, (x[0], *state) if keyed else (x[0], state))
+    for row in x:
+        state, y = forward(model, row, state)
+        expected.append(y)
+    assert_streams(result, x, torch.stack(expected))
 
 
 def test_tokens_are_refused():

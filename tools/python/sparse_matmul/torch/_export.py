@@ -52,8 +52,8 @@ def export(
             step, its batch included.
         state: For each input that is state, the output that feeds it, as in
             {"h": "output.1"}. Any other input is then data. By default an
-            input is state if it reaches a recurrent layer's state, is named
-            like one, or is all zeros in the example.
+            input is state where names or the module leave no doubt which
+            output feeds it, and a doubt is an error.
         **options: For `sparse_matmul.convert`, such as `dtype` and `quiet`.
             Blocks and diagonals that are already pruned need none. `calibrate`
             may also be shaped like the example, with any length and batch.
@@ -79,16 +79,25 @@ def export(
             options["calibrate"] = to_rows(options["calibrate"], function, layout)
         if options.get("sparsity") is None and options.get("min_snr") is None:
             options.pop("keep_diagonal", None)  # The converter finds a Pruner's.
-        graph = _trace(function, layout)
-        # Naming every input leaves the importer nothing to guess.
-        feeds = dict.fromkeys(layout.example) | _feeds(layout)
+        # A tracer unrolls Python's loops, so a single frame is the safer trace.
+        by_frame = bool(layout.time and layout.states) and runs_frame_by_frame(
+            function, layout
+        )
+        graph = _trace(function, layout, by_frame)
+        # Naming every input leaves the importer no doubt.
+        ports: dict[str, Any] = {
+            "state": dict.fromkeys(layout.example) | _feeds(layout)
+        }
+        if by_frame or time_axis is None:
+            data = [name for name in layout.example if name not in layout.states]
+            ports["time_axis"] = dict.fromkeys(data)
         with tempfile.TemporaryDirectory() as folder:
             source, exact = Path(folder, "module.onnx"), Path(folder, "exact.smm")
             source.write_bytes(graph)
             try:
-                convert(source, exact, dtype="float32", state=feeds, quiet=True)
+                convert(source, exact, dtype="float32", quiet=True, **ports)
                 check_agreement(load(exact), function, layout)
-                convert(source, path, state=feeds, **options)
+                convert(source, path, **ports, **options)
             except ValueError as error:
                 raise ValueError(_explain(error, source, function, layout)) from None
 
@@ -129,7 +138,7 @@ def _check_recurrent_layers(function: Function) -> None:
             )
 
 
-def _trace(function: Function, layout: Layout) -> bytes:
+def _trace(function: Function, layout: Layout, by_frame: bool) -> bytes:
     """Returns an ONNX file."""
     try:
         import onnx  # Not at the top, since pruning does without it.
@@ -138,8 +147,7 @@ def _trace(function: Function, layout: Layout) -> bytes:
         raise
 
     inputs, time = layout.example, layout.time
-    # A tracer unrolls Python's loops, so a single frame is the safer trace.
-    if time and layout.states and runs_frame_by_frame(function, layout):
+    if by_frame:
         inputs, time = next(layout.frames()), {}
     file: Any = io.BytesIO()
     try:
