@@ -41,3 +41,5 @@ if(SPARSE_MATMUL_BUILD_TOOLS)
     SOURCES encode_test.cc fixed16_test.cc int8_test.cc
     LIBRARIES sparse_matmul_tools)
 endif()
+
+add_subdirectory(pinned)
