@@ -41,6 +41,14 @@ file(RELATIVE_PATH pc_to_include
   "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(TRANSFORM cxx_runtime PREPEND -l OUTPUT_VARIABLE pc_cxx_runtime)
 list(JOIN pc_cxx_runtime " " pc_cxx_runtime)
+# From 0.7, glog installs no file for pkg-config.
+if(glog_VERSION VERSION_LESS 0.7)
+  set(pc_glog_module " libglog")
+else()
+  get_target_property(glog_library glog::glog LOCATION)
+  cmake_path(GET glog_library PARENT_PATH glog_folder)
+  set(pc_glog_libs " -L\"${glog_folder}\" -lglog")
+endif()
 # With no shared library, a link needs everything even without --static.
 if(BUILD_SHARED_LIBS)
   set(pc_private_requires "\nRequires.private:")

@@ -7,13 +7,18 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "google/protobuf/stubs/logging.h"
 #include "onnx/onnx_pb.h"
 #include "tests/fuzz/convert_and_step.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/proto_mutator.h"
 #include "tools/cli/onnx_flags.h"
 #include "tools/import/onnx/import_onnx.h"
+
+// Older releases of Protobuf log each string that is not UTF-8.
+#if __has_include("google/protobuf/stubs/logging.h")
+#include "google/protobuf/stubs/logging.h"
+#define SM_HAS_LOG_SILENCER
+#endif
 
 namespace sparse_matmul::internal {
 namespace {
@@ -41,7 +46,9 @@ void Fuzz(const std::vector<Bytes>& parts) {
 
 size_t Mutate(uint8_t* data, size_t size, size_t max_size, unsigned int seed) {
   static auto* const kMutator = new ProtoMutator;
+#ifdef SM_HAS_LOG_SILENCER
   const google::protobuf::LogSilencer not_utf8;
+#endif
   const std::string input = TextOf({data, size});
   const size_t end = std::min(input.find(std::string(kPartSeparator)), size);
   onnx::ModelProto model;

@@ -109,7 +109,8 @@ elseif(SPARSE_MATMUL_SANITIZERS)
 else()
   sparse_matmul_pytest(Package.ServesCApps installed_test.py
     "BUILD_DIR=${PROJECT_BINARY_DIR}" "PREFIX=${prefix}"
-    "LIBDIR=${CMAKE_INSTALL_LIBDIR}" "SHARED=$<BOOL:${BUILD_SHARED_LIBS}>")
+    "LIBDIR=${CMAKE_INSTALL_LIBDIR}" "SHARED=$<BOOL:${BUILD_SHARED_LIBS}>"
+    "GLOG_DIR=${glog_DIR}")
   set_tests_properties(Package.ServesCApps PROPERTIES
     FIXTURES_REQUIRED installed)
 endif()

@@ -16,6 +16,11 @@ PREFIX = Path(os.environ["PREFIX"])
 LIBDIR = os.environ["LIBDIR"]
 SHARED = os.environ["SHARED"] == "1"
 
+on_system_packages = pytest.mark.skipif(
+    not os.environ["GLOG_DIR"].startswith(("/usr/lib", "/lib")),
+    reason="the library was not built on the system's packages",
+)
+
 
 def files_under(folder):
     return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
@@ -75,6 +80,7 @@ def test_c_app_with_the_archive_through_pkg_config(tmp_path):
     assert not links_shared_library(build_and_check_c_app(tmp_path, PREFIX, flags))
 
 
+@on_system_packages
 def test_wholly_static_c_app_through_pkg_config(tmp_path):
     flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
     # As docs/embedding.md has it.
@@ -112,6 +118,7 @@ def test_tarball_works_wherever_it_is_unpacked(tmp_path):
     build_and_check_c_app(tmp_path, prefix, pkg_config(prefix, "--cflags", "--libs"))
 
 
+@on_system_packages
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs dpkg-dev")
 def test_deb_holds_the_same_files_and_names_its_dependencies(tmp_path):
     deb = pack("DEB", tmp_path)

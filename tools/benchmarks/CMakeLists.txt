@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 # A library, so that it comes after each program's own files: the linker keeps
 # the first copy of an inline function, and Eigen's copies may need AVX2.

@@ -181,15 +181,15 @@ MatrixXd SolveChange(const Strip& strip, const Map<const MatrixXd>& hessian,
   }
   MatrixXd change = MatrixXd::Zero(strip.weights.rows(), strip.weights.cols());
   if (go.empty()) return change;
-  const MatrixXd lost = strip.weights(go, Eigen::all);
-  change(go, Eigen::all) = -lost;
+  const MatrixXd lost = strip.weights(go, Eigen::indexing::all);
+  change(go, Eigen::indexing::all) = -lost;
   if (stay.empty()) return change;
   const MatrixXd own = hessian(stay_inputs, stay_inputs);
   const MatrixXd shared = hessian(stay_inputs, go_inputs);
   MatrixXd pull(shared.rows(), lost.cols());
   Multiply(shared, lost, pull, /*threads=*/1);
   const MatrixXd correction = own.llt().solve(pull);
-  change(stay, Eigen::all) = correction;
+  change(stay, Eigen::indexing::all) = correction;
   return change;
 }
 
