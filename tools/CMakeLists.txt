@@ -34,15 +34,17 @@ add_library(sparse_matmul_tools STATIC
   cli/step_timer.cc
   cli/stream_timing.cc
   cli/watcher.cc
+  files/output_name.cc
   files/write_file.cc
   import/array.cc
   import/checkpoint/build_graph.cc
+  import/checkpoint/check_unused.cc
   import/checkpoint/import_checkpoint.cc
   import/checkpoint/layer_spec.cc
+  import/checkpoint/list_layers.cc
   import/checkpoint/read_layers.cc
   import/checkpoint/read_parameters.cc
   import/checkpoint/read_recurrent.cc
-  import/checkpoint/suggest.cc
   import/checkpoint/tensor_index.cc
   import/file_format.cc
   import/import.cc

@@ -50,6 +50,7 @@ CHAINS = {
     ),
     "lstm:m,relu6,silu": (
         "m.weight_ih_l0 8 3\nm.weight_hh_l0 8 1\nm.weight_hr_l0 1 2\nm.bias_ih_l0 8"
+        "\nm.bias_hh_l0 8\nm.h0 0"
     ),
     "rnn_tanh:r,sigmoid,rnn_relu:s,softplus": (
         "r.weight_ih 2 3\nr.weight_hh 2 2\ns/kernel 2 1\ns/recurrent_kernel 1 1"

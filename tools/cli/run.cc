@@ -111,6 +111,7 @@ absl::Status Run(const RunOptions& options, std::ostream& out) {
   SM_RETURN_IF_ERROR(ActiveIsa().status());
   SM_RETURN_IF_ERROR(
       CheckNotAnInput(options.output, {options.model, options.input}));
+  SM_RETURN_IF_ERROR(CheckSequenceName(options.output));
   if (options.watch.any()) return RunWatched(options, out);
   SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));
   return RunFiles(options, {model, model, nullptr});

@@ -12,13 +12,13 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
+#include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
 #include "tools/import/npy.h"
 #include "tools/import/npz.h"
@@ -89,6 +89,7 @@ absl::StatusOr<Array> Interleave(NamedArrays arrays, Ports ports) {
   for (const PortInfo& port : ports) {
     StoredArray& stored = arrays.at(port.name);
     const std::string what = Describe("array", port.name);
+    SM_RETURN_IF_ERROR(InContext(what, stored.unusable));
     if (!stored.is_float()) {
       return Invalid(what, " has ", Describe("dtype", stored.dtype),
                      ". Save it as float32");
@@ -148,9 +149,18 @@ absl::StatusOr<Array> ToSequence(Arrays arrays, Ports inputs) {
   return Interleave(std::get<NamedArrays>(std::move(arrays)), inputs);
 }
 
+absl::Status CheckSequenceName(const std::string& path) {
+  const std::string extension = ExtensionOf(path);
+  if (extension.empty() || extension == ".npy" || extension == ".npz")
+    return absl::OkStatus();
+  return Invalid(path,
+                 ": outputs are written only in NumPy's formats. End the name "
+                 "with .npy or .npz");
+}
+
 absl::Status WriteSequence(const std::string& path, Ports outputs,
                            const Array& sequence) {
-  if (!absl::EndsWith(path, ".npz"))
+  if (ExtensionOf(path) != ".npz")
     return WriteFile(path, SerializeNpy(sequence));
   std::vector<std::pair<std::string, Array>> arrays;
   for (const PortInfo& port : outputs)

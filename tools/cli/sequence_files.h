@@ -27,6 +27,9 @@ absl::StatusOr<Array> ReadSequence(const std::string& path, Ports inputs);
 // The same, from what such a file would hold. An error has only the cause.
 absl::StatusOr<Array> ToSequence(Arrays arrays, Ports inputs);
 
+// Refuses a `path` with any extension but .npy or .npz, in either case.
+absl::Status CheckSequenceName(const std::string& path);
+
 // Writes its outputs to a .npz if `path` ends so, and otherwise to a .npy.
 absl::Status WriteSequence(const std::string& path, Ports outputs,
                            const Array& sequence);

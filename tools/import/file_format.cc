@@ -18,39 +18,68 @@ namespace {
 
 // `program` reads the file that its first argument names, and writes its
 // second.
-absl::Status Resave(absl::string_view what, absl::string_view program,
+absl::Status Resave(absl::string_view advice, absl::string_view program,
                     const std::string& path, absl::string_view extension) {
-  return Invalid(what, ". Save its weights, and convert those:\n  python -c ",
-                 ShellQuote(program), " ", ShellQuote(path), " ",
+  return Invalid(advice, ":\n  python -c ", ShellQuote(program), " ",
+                 ShellQuote(path), " ",
                  ShellQuote(absl::StrCat(path, extension)));
 }
 
-// Tensors are cloned because those of a recurrent layer may share storage,
-// which safetensors refuses.
-absl::Status ResavePickle(const std::string& path, bool torchscript) {
-  const std::string program = absl::StrCat(
-      "import sys, torch, safetensors.torch as st; ",
-      torchscript
-          ? R"(d = torch.jit.load(sys.argv[1], "cpu").state_dict(); )"
-          : R"(d = torch.load(sys.argv[1], "cpu", weights_only=True); )"
-            R"(d = next((d[k] for k in ("state_dict", "model_state_dict", )"
-            R"("model") if k in d), d); )",
+// `load` sets `d` to a dict of tensors. They are cloned because those of a
+// recurrent layer may share storage, which safetensors refuses.
+std::string SaveTensors(absl::string_view load) {
+  return absl::StrCat(
+      "import sys, torch, safetensors.torch as st; ", load,
       "st.save_file({k: v.detach().clone().contiguous() for k, v in "
-      "d.items()}, "
-      "sys.argv[2])");
-  return Resave(
-      "it is a pickle, such as PyTorch saves, which only Python can read",
-      program, path, ".safetensors");
+      "d.items()}, sys.argv[2])");
 }
 
+// A training checkpoint may keep a part of the model, such as a normaliser,
+// beside its state dict, so no tensor is left out.
+absl::Status ResavePickle(const std::string& path) {
+  return Resave(
+      "it is a pickle, such as PyTorch saves, which only Python can read. Save "
+      "its tensors, and convert those with --layers written from the model's "
+      "source",
+      SaveTensors(
+          R"(d = torch.load(sys.argv[1], "cpu", weights_only=True); )"
+          R"(k = next((k for k in ("state_dict", "model_state_dict", "model") )"
+          R"(if isinstance(d.get(k), dict)), None); )"
+          R"(f = lambda v, p: [i for k in v for i in f(v[k], f"{p}{k}.")] )"
+          R"(if isinstance(v, dict) else [(p[:-1], v)] * torch.is_tensor(v); )"
+          R"(m = f(d.pop(k, {}), ""); d = dict(f(d, "") + m); )"),
+      path, ".safetensors");
+}
+
+absl::Status ResaveTorchScript(const std::string& path) {
+  return Resave(
+      "it is TorchScript, which only PyTorch can read. This saves its tensors, "
+      "and prints the layers, activations and code that they lack. If those "
+      "form one chain, convert the tensors with --layers to match",
+      SaveTensors(
+          R"(m = torch.jit.load(sys.argv[1], "cpu"); d = m.state_dict(); )"
+          R"([print(n or "model", s.original_name, )"
+          R"(s.code if s._c._has_method("forward") else "") )"
+          R"(for n, s in m.named_modules()]; )"),
+      path, ".safetensors");
+}
+
+// Its weights alone would lose the activations, even those inside an LSTM.
+// Keras exports only a model that it has run, and drops a stateful layer's
+// state.
 absl::Status ResaveKeras(const std::string& path) {
   return Resave(
-      "it is an HDF5 or .keras file, which is not read",
+      "it is an HDF5 or .keras file, which is not read. Export the model to "
+      "ONNX, which keeps its layers and activations, and convert that",
       "import sys, keras, numpy; "
       "m = keras.models.load_model(sys.argv[1], compile=False); "
-      R"(numpy.savez(sys.argv[2], **{getattr(w, "path", w.name): w.numpy() )"
-      "for w in m.weights})",
-      path, ".npz");
+      R"(any(getattr(l, "stateful", 0) for l in m._flatten_layers()) and )"
+      R"(sys.exit("The export would lose the state of a stateful layer. )"
+      R"(Rebuild the model with its states as inputs and outputs"); )"
+      "m(keras.tree.map_structure(lambda i: numpy.zeros([n or 64 for n in "
+      "i.shape], i.dtype), m.inputs[0] if len(m.inputs) == 1 else m.input)); "
+      R"(m.export(sys.argv[2], format="onnx"))",
+      path, ".onnx");
 }
 
 absl::StatusOr<FileFormat> DetectZip(const std::string& path,
@@ -61,7 +90,9 @@ absl::StatusOr<FileFormat> DetectZip(const std::string& path,
       return absl::EndsWith(name, suffix);
     });
   };
-  if (holds("data.pkl")) return ResavePickle(path, holds("constants.pkl"));
+  if (holds("data.pkl"))
+    return holds("constants.pkl") ? ResaveTorchScript(path)
+                                  : ResavePickle(path);
   if (holds(".weights.h5")) return ResaveKeras(path);
   return FileFormat::kNpz;
 }
@@ -90,8 +121,7 @@ absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
         "it is a Git LFS pointer. Fetch the weights with git lfs pull");
   }
   if (file.size() > 1 && file[0] == 0x80 && file[1] >= 2 && file[1] <= 5) {
-    return ResavePickle(path,
-                        /*torchscript=*/false);  // By its protocol number.
+    return ResavePickle(path);  // By its protocol number.
   }
   if (absl::EndsWith(path, ".npy")) return FileFormat::kNpy;
   if (absl::EndsWith(path, ".npz")) return FileFormat::kNpz;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <utility>
 #include <vector>
@@ -68,11 +69,19 @@ absl::StatusOr<Sections> Split(absl::Span<const uint8_t> file) {
   return Sections{text.substr(start, length), file.subspan(start + length)};
 }
 
+// Takes each spelling that numpy.dtype does. With no mark, or with "=" or "|",
+// the byte order is this machine's, which is little-endian.
 StoredType TypeOf(absl::string_view dtype) {
-  if (dtype == "<f2" || dtype == ">f2") return StoredType::kFloat16;
-  if (dtype == "<f4" || dtype == ">f4") return StoredType::kFloat32;
-  if (dtype == "<f8" || dtype == ">f8") return StoredType::kFloat64;
-  if (dtype == "|b1" || dtype == "|u1") return StoredType::kByte;
+  if (dtype.find_first_of("<>=|") == 0) dtype.remove_prefix(1);
+  const auto is = [&](std::initializer_list<absl::string_view> spellings) {
+    return absl::c_linear_search(spellings, dtype);
+  };
+  if (is({"f2", "e", "float16", "half"})) return StoredType::kFloat16;
+  if (is({"f4", "f", "float32", "single"})) return StoredType::kFloat32;
+  if (is({"f8", "d", "float64", "double", "float", "float_"}))
+    return StoredType::kFloat64;
+  if (is({"b1", "?", "bool", "bool_", "bool8", "u1", "B", "uint8", "ubyte"}))
+    return StoredType::kByte;
   return StoredType::kOther;
 }
 
@@ -89,11 +98,18 @@ absl::StatusOr<StoredArray> ParseAnyNpy(absl::Span<const uint8_t> file) {
 
 absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file) {
   SM_ASSIGN_OR_RETURN(StoredArray stored, ParseAnyNpy(file));
+  SM_RETURN_IF_ERROR(stored.unusable);
   if (stored.is_float()) return std::move(stored.array);
+  if (stored.dtype == kStructuredDescr) {
+    return Invalid(
+        "it holds a structured array. Save one field of it: "
+        "np.save(path, array[name].astype(np.float32))");
+  }
   return Invalid("it holds ",
                  stored.dtype == "|O" ? "pickled objects"
                                       : Describe("dtype", stored.dtype),
-                 ", not float16, float32 or float64. Save it with "
+                 ", not float16, float32 or float64. Save the real numbers "
+                 "that it stands for, with any quantisation undone: "
                  "np.save(path, array.astype(np.float32))");
 }
 

@@ -19,7 +19,7 @@ namespace sparse_matmul::internal {
 // error. `file` may hold anything.
 absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file);
 
-// The same, but other dtypes are not errors.
+// The same, but other dtypes and values too large are not errors.
 absl::StatusOr<StoredArray> ParseAnyNpy(absl::Span<const uint8_t> file);
 
 // The shape that a file declares. `start` need not reach past its header.

@@ -12,7 +12,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "platform/errors.h"
 #include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
@@ -77,13 +76,31 @@ class Parser {
   }
 
   absl::Status ParseDescr() {
-    if (Take("[")) {
-      return Invalid(
-          "it holds a structured array. Save one field of it: "
-          "np.save(path, array[name].astype(np.float32))");
-    }
+    if (Take("[")) return SkipFields();
     SM_ASSIGN_OR_RETURN(header_.descr, ParseString());
     return absl::OkStatus();
+  }
+
+  // Passes the rest of a list that may hold strings and other lists.
+  absl::Status SkipFields() {
+    header_.descr = std::string(kStructuredDescr);
+    char quote = 0;
+    size_t depth = 1;
+    for (size_t i = 0; i < rest_.size(); ++i) {
+      const char c = rest_[i];
+      if (quote != 0) {
+        if (c == '\\') ++i;
+        if (c == quote) quote = 0;
+      } else if (c == '\'' || c == '"') {
+        quote = c;
+      } else if (c == '[') {
+        ++depth;
+      } else if (c == ']' && --depth == 0) {
+        rest_.remove_prefix(i + 1);
+        return absl::OkStatus();
+      }
+    }
+    return Malformed("]");
   }
 
   absl::Status ParseOrder() {

@@ -12,6 +12,9 @@
 
 namespace sparse_matmul::internal {
 
+// Stands for the list of fields of any structured dtype.
+inline constexpr absl::string_view kStructuredDescr = "structured";
+
 struct NpyHeader {
   std::string descr;  // The dtype, such as "<f4".
   bool fortran_order = false;
@@ -19,7 +22,6 @@ struct NpyHeader {
 };
 
 // `text` is like "{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }".
-// A structured dtype is an error.
 absl::StatusOr<NpyHeader> ParseNpyHeader(absl::string_view text);
 
 }  // namespace sparse_matmul::internal

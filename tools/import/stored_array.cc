@@ -55,11 +55,13 @@ size_t FortranToC(absl::Span<const int64_t> shape, size_t stored) {
 }
 
 template <typename Stored>
-absl::StatusOr<Array> Decode(const StoredLayout& layout,
-                             absl::Span<const uint8_t> data) {
+absl::StatusOr<StoredArray> Decode(const StoredLayout& layout,
+                                   absl::Span<const uint8_t> data) {
   SM_ASSIGN_OR_RETURN(const size_t count,
                       CountElements(layout.shape, sizeof(Stored), data.size()));
-  Array array{layout.shape, std::vector<float>(count)};
+  StoredArray stored{
+      layout.dtype, layout.type, {layout.shape, std::vector<float>(count)}};
+  Array& array = stored.array;
   for (size_t i = 0; i < count; ++i) {
     std::array<uint8_t, sizeof(Stored)> bytes;
     std::copy_n(&data[i * bytes.size()], bytes.size(), bytes.begin());
@@ -70,16 +72,20 @@ absl::StatusOr<Array> Decode(const StoredLayout& layout,
     array.values[offset] = static_cast<float>(value);
     if constexpr (std::is_same_v<Stored, double>) {
       if (std::isfinite(value) && std::isinf(array.values[offset])) {
-        return Invalid("the value at ", Bracketed(IndexOf(array, offset)), ", ",
-                       value, ", is too large for float32");
+        stored.unusable =
+            Invalid("the value at ", Bracketed(IndexOf(array, offset)), ", ",
+                    value, ", is too large for float32");
+        break;
       }
     }
   }
-  return array;
+  return stored;
 }
 
-absl::StatusOr<Array> DecodeAnyType(const StoredLayout& layout,
-                                    absl::Span<const uint8_t> data) {
+}  // namespace
+
+absl::StatusOr<StoredArray> DecodeArray(const StoredLayout& layout,
+                                        absl::Span<const uint8_t> data) {
   switch (layout.type) {
     case StoredType::kFloat16:
       return Decode<csrblocksparse::fp16>(layout, data);
@@ -94,15 +100,7 @@ absl::StatusOr<Array> DecodeAnyType(const StoredLayout& layout,
     case StoredType::kOther:
       break;
   }
-  return Array{layout.shape, {}};
-}
-
-}  // namespace
-
-absl::StatusOr<StoredArray> DecodeArray(const StoredLayout& layout,
-                                        absl::Span<const uint8_t> data) {
-  SM_ASSIGN_OR_RETURN(Array array, DecodeAnyType(layout, data));
-  return StoredArray{layout.dtype, layout.type, std::move(array)};
+  return StoredArray{layout.dtype, layout.type, {layout.shape, {}}};
 }
 
 }  // namespace sparse_matmul::internal

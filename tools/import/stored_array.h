@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tools/import/array.h"
@@ -36,6 +37,8 @@ struct StoredArray {
   std::string dtype;
   StoredType type = StoredType::kOther;
   Array array;  // For kOther, only a shape.
+  // Why the values cannot be used. That is an error only if they are needed.
+  absl::Status unusable = absl::OkStatus();
 
   bool is_float() const {
     return type != StoredType::kByte && type != StoredType::kOther;
@@ -49,7 +52,7 @@ using NamedArrays = std::map<std::string, StoredArray>;
 using Arrays = std::variant<Array, NamedArrays>;
 
 // `data` must be just long enough, which is checked before allocating. NaN and
-// infinity pass, but a finite value too large for float32 is an error.
+// infinity pass, but a finite value too large for float32 makes it `unusable`.
 absl::StatusOr<StoredArray> DecodeArray(const StoredLayout& layout,
                                         absl::Span<const uint8_t> data);
 

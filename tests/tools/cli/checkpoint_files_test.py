@@ -70,6 +70,27 @@ def test_npz_layouts(save, dtype, order):
     assert_holds("c.npz", weight)
 
 
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.full((2, 2), 1e300), "too large for float32"),
+        (np.zeros((2, 2), [("a]'", "i4"), ('"[', [("b", "f4", 2)])]), "structured"),
+        (np.zeros((2, 2), np.longdouble), "dtype"),
+        (np.zeros((2, 2), "datetime64[s]"), "dtype"),
+        (np.full((2, 2), np.nan), "NaN"),
+    ],
+)
+def test_an_odd_array_is_an_error_only_where_it_is_needed(array, cause):
+    np.savez("c.npz", weight=WEIGHT, **{"odd.weight": array})
+    assert_holds("c.npz", WEIGHT)
+    assert cause in refuse_file("c.npz", "linear:odd")
+
+
+def test_an_unused_safetensor_may_be_too_large_for_float32():
+    save_safetensors({"best": np.array(1e300), "weight": WEIGHT})
+    assert_holds("c.safetensors", WEIGHT)
+
+
 def test_npz_with_zip64_throughout(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
     np.savez_compressed("c.npz", first=np.ones(9), weight=WEIGHT)
@@ -178,6 +199,8 @@ def test_a_framework_file_gets_the_line_that_saves_it_again(contents, loader):
     _, _, program, source, target = shlex.split(line)
     compile(program, "hint", "exec")
     assert loader in program
+    # Keras's weights alone would not say which activations they go with.
+    assert target.endswith(".onnx" if loader == "load_model(" else ".safetensors")
     assert source == path != target
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import convert, fail, run, succeed, uniform
+from driver import convert, fail, run, stored_weights, succeed, uniform
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
@@ -19,6 +19,20 @@ def test_every_layout_gives_the_same_model(version, order, dtype):
         np.lib.format.write_array(file, weights, version)
     succeed("convert", "other.npy", "-o", "other.smm", "--dtype", "float32")
     assert Path("other.smm").read_bytes() == Path("m.smm").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "descr",
+    ["=f4", "f4", "|f4", "f", ">f", "<d", "=f8", "e", "float32", "half", "double"],
+)
+def test_any_spelling_of_a_float_type(descr):
+    weights = uniform(3, 4).astype(descr)
+    with Path("w.npy").open("wb") as file:
+        header = {"descr": descr, "fortran_order": False, "shape": weights.shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(weights.tobytes())
+    succeed("convert", "w.npy", "-o", "m.smm", "--dtype", "float32")
+    np.testing.assert_array_equal(stored_weights(), np.load("w.npy"))
 
 
 def test_output_is_what_numpy_would_write():

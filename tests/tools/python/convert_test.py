@@ -103,12 +103,11 @@ def test_the_report_names_keywords_and_not_flags(capsys):
     assert "--" not in report
 
 
-def test_the_suggested_layers_can_be_pasted():
-    tensors = {'it\'s --set "fc".weight': WEIGHTS}
+def test_a_state_dict_without_layers_gets_a_list_of_them():
+    tensors = {"a --set b.weight": WEIGHTS}
     with pytest.raises(ValueError, match=r"^source: a checkpoint needs layers=") as e:
         sm.convert(tensors, "m.smm")
-    suggestion = str(e.value).splitlines()[-1].strip()
-    assert suggestion == "layers=" + repr('linear:it\'s --set "fc"')
+    assert 'prefix "a --set b"' in str(e.value)
 
 
 def test_a_name_that_looks_like_a_flag_stays_as_it_is():

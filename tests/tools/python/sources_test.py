@@ -112,6 +112,7 @@ def test_a_state_dict_against_numpy_and_the_command():
 
 def test_a_training_checkpoint_with_other_things_in_it(capsys):
     others = {"epoch": 3, "name": "run", "steps": np.int64(9), "groups": [{}], 0: None}
+    others |= {"best": np.finfo(np.float64).max, "log": np.zeros(2, "i4,f4")}
     sm.convert({"model": {"weight": WEIGHTS}} | others, "m.smm", layers="linear:model")
     report = capsys.readouterr().out
     for name in others:

@@ -14,9 +14,10 @@
 #include "platform/status_macros.h"
 #include "tools/import/array.h"
 #include "tools/import/checkpoint/build_graph.h"
+#include "tools/import/checkpoint/check_unused.h"
 #include "tools/import/checkpoint/layer_spec.h"
+#include "tools/import/checkpoint/list_layers.h"
 #include "tools/import/checkpoint/read_layers.h"
-#include "tools/import/checkpoint/suggest.h"
 #include "tools/import/checkpoint/tensor_index.h"
 
 namespace sparse_matmul::internal {
@@ -44,7 +45,7 @@ std::vector<std::string> Notes(const std::vector<LayerSpec>& specs,
   for (const std::string& name : tensors.Unused()) {
     notes.push_back(absl::StrCat("Not used: ", Describe("tensor", name), "."));
   }
-  // Most likely a suggestion that was pasted without its activations.
+  // It may be a matrix in two factors, but an activation is easy to forget.
   for (size_t i = 1; i < specs.size(); ++i) {
     if (specs[i - 1].kind == LayerKind::kLinear &&
         specs[i].kind == LayerKind::kLinear) {
@@ -63,7 +64,7 @@ absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
   SM_ASSIGN_OR_RETURN(TensorIndex tensors, TensorIndex::Create(arrays));
   if (!layers.has_value()) {
     return Invalid("a checkpoint needs --layers. Its tensors are:\n",
-                   ListTensors(arrays), SuggestLayers(tensors));
+                   ListTensors(arrays), ListLayers(tensors));
   }
   SM_ASSIGN_OR_RETURN(const std::vector<LayerSpec> specs,
                       ParseLayerSpecs(*layers));
@@ -73,6 +74,7 @@ absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
     std::move(read.begin(), read.end(), std::back_inserter(chain));
   }
   SM_ASSIGN_OR_RETURN(Graph graph, BuildGraph(std::move(chain)));
+  SM_RETURN_IF_ERROR(CheckUnused(specs, tensors));
   return ImportedCheckpoint{std::move(graph), Notes(specs, tensors)};
 }
 

@@ -19,7 +19,7 @@ struct ImportedCheckpoint {
 };
 
 // `layers` is the text of --layers. Without it, the result is an error that
-// lists the tensors and suggests one.
+// lists the tensors and the layers that they could belong to.
 absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
     const NamedArrays& arrays, const std::optional<std::string>& layers);
 

@@ -116,6 +116,10 @@ absl::StatusOr<std::vector<LayerSpec>> ParseLayerSpecs(absl::string_view text) {
   return specs;
 }
 
+bool IsRecurrent(LayerKind kind) {
+  return kind >= LayerKind::kLstm && kind <= LayerKind::kRnnRelu;
+}
+
 std::string NameOf(const LayerSpec& spec) {
   const Syntax* syntax = absl::c_find_if(
       kSyntaxes, [&](const Syntax& each) { return each.kind == spec.kind; });

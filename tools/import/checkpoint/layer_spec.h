@@ -45,6 +45,8 @@ struct LayerSpec {
 // Items are separated by commas. The result has at least one.
 absl::StatusOr<std::vector<LayerSpec>> ParseLayerSpecs(absl::string_view text);
 
+bool IsRecurrent(LayerKind kind);
+
 // As an item spells it, less the number: "lstm:memory".
 std::string NameOf(const LayerSpec& spec);
 

@@ -126,6 +126,10 @@ class LayerReader {
       return NeitherFound(Name(kPyTorchNorm.mean), Name(kKerasNorm.mean));
     SM_ASSIGN_OR_RETURN(const auto variance, ReadFirstVector(names.variance));
     const auto size = static_cast<int>(variance.size());
+    if (&names == &kPyTorchNorm) {
+      SM_RETURN_IF_ERROR(
+          CheckAllOrNone(tensors_, {Name(names.scale), Name(names.shift)}));
+    }
     SM_ASSIGN_OR_RETURN(const auto mean,
                         ReadVector(tensors_, Name(names.mean), size));
     SM_ASSIGN_OR_RETURN(Affine affine, ReadAffine(names, size));
@@ -158,6 +162,11 @@ class LayerReader {
     const char* first = Has(names.scale) ? names.scale : names.shift;
     if (!Has(first))
       return NeitherFound(Name(kPyTorchNorm.scale), Name(kKerasNorm.scale));
+    // PyTorch's may do without a bias, but not without a weight.
+    if (!keras && Has(names.shift)) {
+      SM_RETURN_IF_ERROR(
+          CheckAllOrNone(tensors_, {Name(names.scale), Name(names.shift)}));
+    }
     SM_ASSIGN_OR_RETURN(const auto vector, ReadFirstVector(first));
     const auto size = static_cast<int>(vector.size());
     SM_ASSIGN_OR_RETURN(Affine affine, ReadAffine(names, size));

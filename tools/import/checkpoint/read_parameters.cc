@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "tools/import/array.h"
@@ -47,6 +48,17 @@ absl::StatusOr<Dense> ReadDense(TensorIndex& tensors, const std::string& matrix,
   SM_ASSIGN_OR_RETURN(Dense dense, ReadMatrix(tensors, matrix, framework));
   SM_ASSIGN_OR_RETURN(dense.bias, ReadVector(tensors, bias, dense.rows()));
   return dense;
+}
+
+absl::Status CheckAllOrNone(const TensorIndex& tensors,
+                            const std::vector<std::string>& names) {
+  const auto has = [&](const std::string& name) { return tensors.Has(name); };
+  const auto present = absl::c_find_if(names, has);
+  const auto absent = absl::c_find_if_not(names, has);
+  if (present == names.end() || absent == names.end()) return absl::OkStatus();
+  return Invalid("there is no ", Describe("tensor", *absent),
+                 ", which PyTorch always saves with ",
+                 Describe("tensor", *present), ", so the file is incomplete");
 }
 
 absl::Status NeitherFound(const std::string& pytorch,

@@ -29,6 +29,11 @@ absl::StatusOr<std::vector<float>> ReadVector(TensorIndex& tensors,
 absl::StatusOr<Dense> ReadDense(TensorIndex& tensors, const std::string& matrix,
                                 const std::string& bias, Framework framework);
 
+// Refuses a checkpoint that has some of these parameters but not all. PyTorch
+// saves them together or not at all.
+absl::Status CheckAllOrNone(const TensorIndex& tensors,
+                            const std::vector<std::string>& names);
+
 // The error for a layer that has neither framework's first tensor.
 absl::Status NeitherFound(const std::string& pytorch, const std::string& keras);
 

@@ -185,10 +185,17 @@ absl::StatusOr<std::vector<Recurrent>> ReadRecurrent(LayerKind kind,
                                                      TensorIndex& tensors) {
   SM_RETURN_IF_ERROR(CheckOneDirection(prefix, tensors));
   std::vector<Recurrent> stack;
+  std::vector<std::string> biases;
+  std::vector<std::string> projections;
   for (const std::string& suffix : PyTorchSuffixes(prefix, tensors)) {
+    biases.push_back(JoinName(prefix, "bias_ih" + suffix));
+    biases.push_back(JoinName(prefix, "bias_hh" + suffix));
+    projections.push_back(JoinName(prefix, "weight_hr" + suffix));
     SM_ASSIGN_OR_RETURN(stack.emplace_back(),
                         ReadPyTorchLayer(kind, prefix, suffix, tensors));
   }
+  SM_RETURN_IF_ERROR(CheckAllOrNone(tensors, biases));
+  SM_RETURN_IF_ERROR(CheckAllOrNone(tensors, projections));
   if (!stack.empty()) return stack;
 
   const std::string cell = FindKerasCell(prefix, tensors);

@@ -81,6 +81,11 @@ std::vector<std::string> TensorIndex::Unused() const {
   return names;
 }
 
+const StoredArray* TensorIndex::Find(const std::string& name) const {
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? nullptr : &found->second.tensor->second;
+}
+
 bool TensorIndex::IsParametrized(const std::string& name) const {
   const size_t leaf = name.rfind('.') + 1;  // Zero if there is no dot.
   const std::string original =
@@ -95,9 +100,11 @@ absl::StatusOr<Array> TensorIndex::TakeStored(const std::string& name,
   entry.used = true;
   const StoredArray& stored = entry.tensor->second;
   const std::string what = Describe("tensor", entry.tensor->first);
+  SM_RETURN_IF_ERROR(InContext(what, stored.unusable));
   if (!stored.is_float() && !(is_mask && stored.type == StoredType::kByte)) {
     return Invalid(what, " has ", Describe("dtype", stored.dtype),
-                   ". Save it as float32");
+                   ". Save the real numbers that it stands for as float32, "
+                   "with any quantisation undone");
   }
   SM_RETURN_IF_ERROR(InContext(what, CheckFinite(stored.array)));
   return stored.array;

@@ -35,6 +35,10 @@ class TensorIndex {
   // parametrization or a weight norm is an error that says how to remove it.
   absl::StatusOr<Array> Take(const std::string& name);
 
+  // The tensor that is stored under just this name, or null. This is no use of
+  // it.
+  const StoredArray* Find(const std::string& name) const;
+
   // What follows "prefix." in each name that starts so.
   std::vector<std::string> NamesUnder(const std::string& prefix) const;
 

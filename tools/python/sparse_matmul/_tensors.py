@@ -59,4 +59,8 @@ def _read(value: Any, argument: str) -> Tensor:
     is_integer = array.dtype.kind in "iu" and array.dtype != np.uint8
     if is_integer or not is_real(array.dtype):
         return Tensor(array.dtype.name, array.shape)
-    return Tensor(array.dtype.name, array.shape, to_floats_in_range(array, argument))
+    try:
+        values = to_floats_in_range(array, argument)
+    except ValueError:
+        return Tensor(f"{array.dtype.name}, too large for float32", array.shape)
+    return Tensor(array.dtype.name, array.shape, values)
