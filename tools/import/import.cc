@@ -47,6 +47,8 @@ absl::Status CheckOptionsApply(const ImportOptions& options,
     if (!options.onnx.shapes.empty()) return only_for("--shape", ".onnx files");
     if (!options.onnx.constants.empty())
       return only_for("--set", ".onnx files");
+    if (!options.onnx.time_axes.empty())
+      return only_for("--time-axis", ".onnx files");
   }
   return absl::OkStatus();
 }

@@ -128,7 +128,9 @@ def test_reductions(operator, function, copies):
     check(net, net.op(operator, a, axes=[-1]), x, function(rows, axis=1))
 
 
-@pytest.mark.parametrize(("operator", "window"), [("GlobalMaxPool", {})])
+@pytest.mark.parametrize(
+    ("operator", "window"), [("GlobalMaxPool", {}), ("MaxPool", {"kernel_shape": [3]})]
+)
 def test_pools_keep_nan(operator, window):
     net = Net()
     (a,), x = computed(net, ROWS)

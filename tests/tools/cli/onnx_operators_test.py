@@ -42,7 +42,6 @@ from onnx_fixtures import (
         "shifts",
         "edge_padding",
         "misnamed_time",
-        "running_sums",
         "group_norm_18",
         "group_norm_21",
         "resizing",
@@ -61,6 +60,11 @@ def test_constants_fold_into_a_matrix_that_skips_padding():
     assert_matches_onnx_runtime("foldable")
     assert [layer["shape"] for layer in inspect()["layers"]] == [[5, 4]]
     assert "Other operations" not in report
+
+
+def test_running_sums_within_a_step():
+    convert("running_sums", "--time-axis", "x=none")
+    assert_matches_onnx_runtime("running_sums")
 
 
 def test_unrolled_cells_are_fused():
@@ -91,8 +95,10 @@ def test_recurrent_layers_wait_for_an_unpadded_convolution():
 
 
 @pytest.mark.parametrize("model", ["misnamed_time", "misnamed_and_fixed"])
-def test_shape_makes_an_axis_named_batch_a_batch(model):
-    assert "keeps no history" in convert(model, "--shape", "x=1x3x1")
+def test_a_batch_of_one_with_causal_layers_needs_its_reading(model):
+    path = TESTDATA / f"{model}.onnx"
+    assert "--time-axis x=none" in refuse(path, "--shape", "x=1x3x1")
+    assert "is time" not in convert(model, "--time-axis", "x=none")
 
 
 def test_state_with_no_output_is_data():
@@ -151,7 +157,7 @@ def test_endless_functions():
 
 
 REFUSALS = {
-    "misnamed_and_fixed": {"conv": "use --shape"},
+    "misnamed_and_fixed": {"conv": "needs earlier frames"},
     "half_cached": {"conv": "needs earlier frames", "gru": "needs earlier frames"},
     "not_carried": {"initial": "an input that an output feeds"},
     "unsupported": {

@@ -58,7 +58,8 @@ def assert_outputs_match(folder, outputs):
 def test_a_case_of_onnx(case):
     folder = DATA / "onnx_node_tests" / case
     (name, data), *weights = map(read_tensor, sorted(folder.glob("*/input_*.pb")))
-    convert(folder / "model.onnx", *set_flags(weights))
+    # Some of the recurrent cases are sequences of one frame.
+    convert(folder / "model.onnx", *set_flags(weights), f"--time-axis={name}=none")
     assert [port["name"] for port in inspect()["inputs"]] == [name]
     outputs = run_named({name: data.reshape(1, -1)})
     assert_outputs_match(folder, outputs)

@@ -8,6 +8,7 @@
 #include "platform/status_macros.h"
 #include "tools/import/onnx/shape_rules.h"
 #include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/traced_length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -27,8 +28,13 @@ absl::StatusOr<std::vector<Tensor>> Broadcast(
   for (const Tensor* tensor : tensors) rank = std::max(rank, tensor->rank());
   std::vector<Tensor> results;
   Tensor common(Shape(rank, 1), {});
+  std::optional<TimeAxis> time;
   for (const Tensor* given : tensors) {
-    const Tensor& tensor = results.emplace_back(WithRank(*given, rank));
+    SM_ASSIGN_OR_RETURN(time, CommonTime(time, WithRank(*given, rank).time));
+  }
+  for (const Tensor* given : tensors) {
+    Tensor& tensor = results.emplace_back(WithRank(*given, rank));
+    if (time) tensor = WithoutTracedFrames(call, tensor, *time);
     const Shape so_far = common.FullShape();
     const Shape full = tensor.FullShape();
     SM_ASSIGN_OR_RETURN(common.time, CommonTime(common.time, tensor.time));
@@ -36,6 +42,10 @@ absl::StatusOr<std::vector<Tensor>> Broadcast(
       if (so_far[axis] == 1) {
         common.shape[axis] = tensor.shape[axis];
       } else if (full[axis] != 1 && full[axis] != so_far[axis]) {
+        if (time && time->axis == axis &&
+            std::min(common.shape[axis], tensor.shape[axis]) == 1) {
+          return MixesSteps("it needs a fixed number of frames");
+        }
         return Invalid("shapes ", ShapeName(common.shape), " and ",
                        ShapeName(given->shape), " do not broadcast");
       }

@@ -11,6 +11,14 @@
 
 namespace sparse_matmul::internal::onnx_import {
 
+void AddRefusal(Findings& findings, const std::string& what,
+                const absl::Status& cause) {
+  findings.mixes_steps = findings.mixes_steps || IsMixesSteps(cause);
+  findings.loses_time = findings.loses_time || IsLosesTime(cause);
+  findings.needs_one_frame = findings.needs_one_frame || IsNeedsOneFrame(cause);
+  findings.refusals.push_back(absl::StrCat(what, ": ", cause.message()));
+}
+
 absl::Status Call::RequireConstant(size_t i) const {
   if (!has(i) || input(i).is_constant()) return absl::OkStatus();
   return Invalid("its ", Describe("input", node.inputs[i]),
@@ -20,10 +28,16 @@ absl::Status Call::RequireConstant(size_t i) const {
 absl::StatusOr<Elements> Call::List(const std::string& attribute,
                                     size_t i) const {
   SM_RETURN_IF_ERROR(RequireConstant(i));
-  if (has(i)) return input(i).elements();
-  const std::vector<double>& numbers = node.Get(attribute).numbers;
-  Elements list(numbers.size());
-  std::transform(numbers.begin(), numbers.end(), list.begin(), Element::Number);
+  if (has(i)) {
+    if (input(i).time)
+      return LosesTime("its settings vary along the time axis");
+    return input(i).elements();
+  }
+  const Attribute& given = node.Get(attribute);
+  Elements list;
+  for (const int64_t x : given.integers) list.push_back(Element::Integer(x));
+  if (!list.empty()) return list;
+  for (const double x : given.numbers) list.push_back(Element::Number(x));
   return list;
 }
 

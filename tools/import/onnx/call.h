@@ -26,21 +26,43 @@ struct Recurrence {
   Elements after;
 };
 
+// A node that would need earlier frames, but sees only one.
+struct Forgetful {
+  std::string node;
+  bool has_time = false;  // Its input runs through time, along another axis.
+};
+
 // What is learnt about a graph while it is evaluated.
 struct Findings {
   std::vector<std::string> notes;
   std::vector<std::string> refusals;  // One for each node that cannot be run.
-  // A convolution or a recurrence runs along the time axis.
-  bool follows_time = false;
-  // A refusal is for what a node does along the time axis.
+  // Which errors of time_axis.h are among the refusals.
   bool mixes_steps = false;
-  // Nodes that would keep a history along the time axis, but see one frame.
-  std::vector<std::string> forgetful;
+  bool loses_time = false;
+  bool needs_one_frame = false;
+  // The refusals for mixing computed frames, none of which are from a cache.
+  std::vector<std::string> mixing;
+
+  // Something runs along the time axis, or shifts it.
+  bool follows_time = false;
+  // The nodes for which the stream keeps what the model does not carry itself.
+  std::vector<std::string> keepers;
+  std::vector<Forgetful> forgetful;
+  // An axis of size 1 was treated as if it might be time.
+  bool suspects_one_frame = false;
+  // The Loop over the time axis has read the frame of its turn.
+  bool read_turn = false;
+  // The graph values that are joined ahead of the time axis, and by which node.
+  std::map<int, std::string> caches;
   // The graph values that a recurrence along the time axis starts from, and its
   // node. A stream only equals the whole sequence if they turn out to be state.
   std::map<int, std::string> carried;
   std::vector<Recurrence> recurrences;
 };
+
+// Records that `what`, such as a node, cannot be converted.
+void AddRefusal(Findings& findings, const std::string& what,
+                const absl::Status& cause);
 
 // One node, with its inputs evaluated.
 struct Call {
@@ -77,9 +99,12 @@ struct Call {
   Emitter& emitter;
   Findings& findings;
   GraphRunner run_graph;  // Evaluates a graph that is one of its attributes.
-  // An operator that fails may still give these, so that later nodes are
-  // checked in full.
   std::vector<Tensor> outputs;
+  // Refuses the node, although it gives its outputs so that later nodes
+  // are checked in full.
+  absl::Status refusal = absl::OkStatus();
+  // The length that the time axis was fixed at on export, or 0.
+  int64_t traced_length = 0;
 };
 
 // Such as `Conv node "encoder.0"`.
@@ -91,10 +116,10 @@ using KnownInputs = std::vector<const Tensor*>;
 struct Operator {
   enum Flags : uint8_t {
     kNone = 0,
-    // It copes with lengths among its inputs even where others are computed.
+    // It only moves or converts elements, or copes with lengths among them.
     kTakesLengths = 1,
-    // It decides whether its outputs are integral. Those of other operators
-    // are if their first input is.
+    // It decides the type of its outputs. Those of other operators have that of
+    // their first input.
     kSetsType = 2,
   };
   static constexpr size_t kAny = SIZE_MAX;

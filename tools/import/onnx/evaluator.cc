@@ -44,19 +44,6 @@ struct Scope {
   std::map<std::string, std::optional<Tensor>> tensors;
 };
 
-// A length may shape a computed tensor, but cannot be one of its numbers.
-absl::Status CheckLengths(const Operator& op, const Call& call) {
-  if ((op.flags & Operator::kTakesLengths) != 0) return absl::OkStatus();
-  bool computed = false;
-  bool length = false;
-  for (const Tensor* input : call.inputs) {
-    if (input == nullptr) continue;
-    computed = computed || !input->is_constant();
-    length = length || AnyLength(input->elements());
-  }
-  return computed && length ? UsesLength() : absl::OkStatus();
-}
-
 // Padding that passes through a node becomes whatever the node makes of it,
 // which is found by running the node again on the padding alone. Copies of the
 // first frame remain so.
@@ -67,7 +54,7 @@ void FindLeads(const Operator& op, Call& call) {
   }
   // A node that adds padding of its own has said what is known of it.
   const auto lacks_lead = [&](const Tensor& y) {
-    return y.time && y.time->before > 0 && !y.lead &&
+    return y.time && y.time->before > 0 && !y.lead && y.time->cached == 0 &&
            y.time->before <= given.value_or(y.time->before);
   };
   if (std::none_of(call.outputs.begin(), call.outputs.end(), lacks_lead))
@@ -75,6 +62,7 @@ void FindLeads(const Operator& op, Call& call) {
   Findings ignored;
   Call again{call.node, call.opset,     call.inputs, call.emitter,
              ignored,   call.run_graph, {}};
+  again.traced_length = call.traced_length;
   std::vector<Tensor> leads(call.inputs.size());
   bool repeats = true;
   for (size_t i = 0; i < leads.size(); ++i) {
@@ -86,7 +74,7 @@ void FindLeads(const Operator& op, Call& call) {
     leads[i].data = leads[i].lead;
     again.inputs[i] = &leads[i];
   }
-  if (!repeats && !op.run(again).ok()) return;
+  if (!repeats && !RunOperator(op, again).ok()) return;
   for (size_t i = 0; i < call.outputs.size(); ++i) {
     Tensor& y = call.outputs[i];
     if (!lacks_lead(y)) continue;
@@ -100,21 +88,41 @@ void FindLeads(const Operator& op, Call& call) {
 
 // Gives outputs the properties that follow from the inputs.
 absl::Status Propagate(const Operator& op, Call& call) {
-  bool from_last_step = false;
-  for (const Tensor* input : call.inputs) {
-    from_last_step =
-        from_last_step || (input != nullptr && input->from_last_step);
-  }
+  const auto any_is = [&](bool Tensor::*property) {
+    return std::any_of(
+        call.inputs.begin(), call.inputs.end(),
+        [&](const Tensor* x) { return x != nullptr && x->*property; });
+  };
   for (Tensor& y : call.outputs) {
-    if ((op.flags & Operator::kSetsType) == 0) {
-      y.integral = call.input(0).integral;
-    }
     if (y.time && y.time->before <= 0) y.lead = nullptr;
-    y.from_last_step = (y.from_last_step || from_last_step) && !y.is_constant();
+    if (y.time) {
+      y.time->cached =
+          std::min(y.time->cached, std::max<int64_t>(y.time->before, 0));
+    }
+    const bool computed = !y.is_constant();
+    y.from_last_step =
+        computed && (y.from_last_step || any_is(&Tensor::from_last_step));
+    y.unplaced = computed && !y.time && !y.from_last_step &&
+                 (y.unplaced || any_is(&Tensor::unplaced));
+    y.from_user = !computed && any_is(&Tensor::from_user);
     if (y.time && y.from_last_step) return NeedsFuture();
   }
   FindLeads(op, call);
-  return absl::OkStatus();
+  return call.refusal;
+}
+
+// Whether the node's fault would remain if the model carried its own caches.
+bool MixesUncachedFrames(const Call& call) {
+  bool has_frames = false;
+  for (const Tensor* x : call.inputs) {
+    if (x == nullptr) continue;
+    if (AnyLength(x->elements())) return false;
+    if (!x->time || x->is_constant()) continue;
+    // A stride or a look ahead, which still gives outputs, is never cured.
+    if (x->time->cached > 0 && call.outputs.empty()) return false;
+    has_frames = true;
+  }
+  return has_frames;
 }
 
 // `ParseOnnxFile` bounds the depth to which graphs nest.
@@ -142,8 +150,12 @@ void FindLastReads(const FileGraph& graph, std::optional<size_t> place,
 class Evaluator {
  public:
   Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings,
-            Work& work)
-      : file_(file), emitter_(emitter), findings_(findings), work_(work) {}
+            Work& work, int64_t traced_length)
+      : file_(file),
+        emitter_(emitter),
+        findings_(findings),
+        work_(work),
+        traced_length_(traced_length) {}
 
   // `scope` holds the graph's inputs.
   absl::StatusOr<std::vector<Tensor>> Run(const FileGraph& graph, Scope scope) {
@@ -153,7 +165,8 @@ class Evaluator {
     bool failed = false;
     for (const FileNode& node : graph.nodes) {
       std::vector<Tensor> outputs;
-      const absl::Status status = RunNode(node, scope, outputs);
+      absl::Status status = RunNode(node, scope, outputs);
+      if (status.ok()) status = CheckUnread(node, graph, outputs.size());
       if (absl::IsResourceExhausted(status)) return status;
       failed = failed || !status.ok();
       Refuse(node, status);
@@ -175,12 +188,29 @@ class Evaluator {
   }
 
  private:
+  LastReads& LastReadsIn(const FileGraph& graph) {
+    const auto [found, is_new] = last_reads_.try_emplace(&graph);
+    if (is_new) FindLastReads(graph, std::nullopt, found->second);
+    return found->second;
+  }
+
+  // Requires that nothing reads the node's outputs, from `first` on.
+  absl::Status CheckUnread(const FileNode& node, const FileGraph& graph,
+                           size_t first) {
+    const size_t place = &node - graph.nodes.data();
+    for (size_t i = first; i < node.outputs.size(); ++i) {
+      const std::string& name = node.outputs[i];
+      if (!name.empty() && LastReadsIn(graph)[name] > place) {
+        return Invalid("its ", Describe("output", name), " is not supported");
+      }
+    }
+    return absl::OkStatus();
+  }
+
   // Drops the node's tensors that no later node reads. Using their memory
   // again is several times faster than getting more from the system.
   void FreeAfter(const FileNode& node, const FileGraph& graph, Scope& scope) {
-    const auto [found, is_new] = last_reads_.try_emplace(&graph);
-    LastReads& reads = found->second;
-    if (is_new) FindLastReads(graph, std::nullopt, reads);
+    LastReads& reads = LastReadsIn(graph);
     const size_t place = &node - graph.nodes.data();
     for (const auto* names : {&node.inputs, &node.outputs}) {
       for (const std::string& name : *names) {
@@ -213,18 +243,20 @@ class Evaluator {
       return results;
     };
     Call call{node, file_.opset, known, emitter_, findings_, run_graph, {}};
-    SM_RETURN_IF_ERROR(CheckLengths(*op, call));
+    call.traced_length = traced_length_;
     emitter_.set_name(node.name);
-    absl::Status status = op->run(call);
-    if (status.ok()) status = Propagate(*op, call);
+    absl::Status status = RunOperator(*op, call);
+    if (status.ok()) {
+      status = Propagate(*op, call);
+    } else {
+      call.outputs.clear();
+    }
+    if (IsMixesSteps(status) && MixesUncachedFrames(call)) {
+      findings_.mixing.push_back(
+          absl::StrCat(DescribeNode(node), ": ", status.message()));
+    }
     SM_RETURN_IF_ERROR(Spend(CountNewElements(call.outputs)));
     outputs = std::move(call.outputs);
-    for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
-      if (status.ok() && !node.outputs[i].empty()) {
-        return Invalid("its ", Describe("output", node.outputs[i]),
-                       " is not supported");
-      }
-    }
     return status;
   }
 
@@ -238,9 +270,7 @@ class Evaluator {
   void Refuse(const FileNode& node, const absl::Status& status) {
     if (status.ok() || absl::IsAborted(status)) return;
     if (!refused_.insert(&node).second) return;
-    findings_.mixes_steps = findings_.mixes_steps || IsAboutTime(status);
-    findings_.refusals.push_back(
-        absl::StrCat(DescribeNode(node), ": ", status.message()));
+    AddRefusal(findings_, DescribeNode(node), status);
   }
 
   // Finds what can be told without evaluating them.
@@ -258,6 +288,7 @@ class Evaluator {
   Emitter& emitter_;
   Findings& findings_;
   Work& work_;
+  int64_t traced_length_;
   std::set<const FileNode*> refused_;
   std::map<const FileGraph*, LastReads> last_reads_;
 };
@@ -267,8 +298,8 @@ class Evaluator {
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(
     const OnnxFile& file, const std::map<std::string, Tensor>& inputs,
-    Emitter& emitter, Findings& findings, Work& work) {
-  return Evaluator(file, emitter, findings, work)
+    Emitter& emitter, Findings& findings, Work& work, int64_t traced_length) {
+  return Evaluator(file, emitter, findings, work, traced_length)
       .Run(file.graph, {nullptr, {inputs.begin(), inputs.end()}});
 }
 

@@ -3,6 +3,7 @@
 #ifndef TOOLS_IMPORT_ONNX_EVALUATOR_H_
 #define TOOLS_IMPORT_ONNX_EVALUATOR_H_
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,7 +23,8 @@ namespace sparse_matmul::internal::onnx_import {
 // It adds what it does to `work`, and stops once that fails CheckWork.
 absl::StatusOr<std::vector<Tensor>> Evaluate(
     const OnnxFile& file, const std::map<std::string, Tensor>& inputs,
-    Emitter& emitter, Findings& findings, Work& work);
+    Emitter& emitter, Findings& findings, Work& work,
+    int64_t traced_length = 0);
 
 }  // namespace sparse_matmul::internal::onnx_import
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+
+#include "tools/import/onnx/length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -70,37 +73,28 @@ double Evaluate(BinaryFunction function, double a, double b) {
 
 }  // namespace
 
-Element Like(Element source, double number) {
-  return source.is_length() ? Element::Length(number) : Element::Number(number);
-}
-
 Element Fold(const Unary& unary, Element x) {
-  return Like(x, Evaluate(unary, x.number()));
+  if (x.is_length()) return Element::Symbolic(Symbol::kUnknown);
+  return Element::Number(Evaluate(unary, x.number()));
 }
 
 Element Fold(BinaryFunction function, Element a, Element b) {
-  const double result = Evaluate(function, a.number(), b.number());
-  // Two lengths that differ by some padding do so in every sequence.
-  if (function == BinaryFunction::kSubtract &&
-      std::min(a.integer(), b.integer()) > kSequenceLength / 2 &&
-      a.is_length() && b.is_length() &&
-      2 * std::abs(result) < kSequenceLength) {
-    return Element::Number(result);
-  }
-  return Like(a.is_length() ? a : b, result);
+  if (a.is_length() || b.is_length()) return CombineLengths(function, a, b);
+  return Element::Number(Evaluate(function, a.number(), b.number()));
 }
 
 Element Fold(Reduction function, absl::Span<const Element> run) {
-  Element source = run.front();
-  double result = source.number();
+  if (std::any_of(run.begin(), run.end(), std::mem_fn(&Element::is_length))) {
+    return Element::Symbolic(Symbol::kUnknown);
+  }
+  double result = run.front().number();
   for (const Element x : run.subspan(1)) {
-    if (x.is_length()) source = x;
     result = function == Reduction::kMax || function == Reduction::kMaximum
                  ? Evaluate(BinaryFunction::kMaximum, result, x.number())
                  : result + x.number();
   }
   if (function == Reduction::kMean) result /= static_cast<double>(run.size());
-  return Like(source, result);
+  return Element::Number(result);
 }
 
 }  // namespace sparse_matmul::internal::onnx_import

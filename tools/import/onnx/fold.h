@@ -9,13 +9,10 @@
 
 namespace sparse_matmul::internal::onnx_import {
 
-// A result is a length if it depends on one.
+// A result is a symbol if it depends on the length of the time axis.
 Element Fold(const Unary& unary, Element x);
 Element Fold(BinaryFunction function, Element a, Element b);
 Element Fold(Reduction function, absl::Span<const Element> run);  // Not empty.
-
-// `number`, as a length if `source` is one.
-Element Like(Element source, double number);
 
 }  // namespace sparse_matmul::internal::onnx_import
 

@@ -1,7 +1,6 @@
 #include "tools/import/onnx/import_onnx.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <map>
 #include <set>
 
@@ -26,12 +25,6 @@ namespace {
 
 // Before this, arithmetic had its own rules of broadcasting.
 constexpr int64_t kOldestOpset = 7;
-
-// The place of the first item that satisfies `predicate`, or their number.
-template <typename Items, typename Predicate>
-size_t PlaceOf(const Items& items, Predicate predicate) {
-  return std::find_if(items.begin(), items.end(), predicate) - items.begin();
-}
 
 // A flag is cut at its last "=", but an output's name may hold one too.
 OnnxOptions WithWholeNames(const FileGraph& graph, OnnxOptions options) {
@@ -59,6 +52,14 @@ absl::Status CheckCarried(const Translation& model) {
                  ": along the time axis, its initial state must be a constant, "
                  "or an input that an output feeds");
   }
+  for (const State& state : model.graph.states) {
+    if (const auto held = model.held.find(state.previous);
+        held != model.held.end()) {
+      lines.insert(absl::StrCat(
+          held->second, ": it keeps its own past along the time axis, which ",
+          "would not agree with feeding back ", Describe("input", state.name)));
+    }
+  }
   if (lines.empty()) return absl::OkStatus();
   return Invalid("it cannot be converted:\n  ", absl::StrJoin(lines, "\n  "));
 }
@@ -74,13 +75,7 @@ absl::StatusOr<OnnxModel> Convert(const OnnxFile& file,
       kMaxOnnxPorts) {
     return Invalid("it has more than ", kMaxOnnxPorts, " inputs or outputs");
   }
-  const size_t first_data = PlaceOf(inputs.variables, [&](const StepInput& x) {
-    return std::none_of(options.states.begin(), options.states.end(),
-                        [&](const auto& pair) {
-                          return pair.first == x.name && !pair.second.empty();
-                        });
-  });
-  SM_ASSIGN_OR_RETURN(Translation model, Translate(file, inputs, first_data));
+  SM_ASSIGN_OR_RETURN(Translation model, Translate(file, inputs));
   SM_ASSIGN_OR_RETURN(const auto pairs,
                       FindStatePairs(file.graph, model, options));
   for (const StatePair& pair : pairs) {

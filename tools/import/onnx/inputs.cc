@@ -13,6 +13,8 @@
 #include "layers/limits.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
+#include "tools/import/onnx/length.h"
+#include "tools/import/onnx/tensor_reader.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -74,6 +76,8 @@ absl::Status CheckOptions(const FileGraph& graph, const OnnxOptions& options) {
       CheckNames("--shape", "input", Names(options.shapes), unbound));
   SM_RETURN_IF_ERROR(
       CheckNames("--state", "input", Names(options.states), variable));
+  SM_RETURN_IF_ERROR(
+      CheckNames("--time-axis", "input", Names(options.time_axes), variable));
   return CheckNames("--state", "output", fed_back, graph.outputs);
 }
 
@@ -81,7 +85,8 @@ absl::StatusOr<StepInput> SettleShape(const FileInput& input,
                                       const Shape* given) {
   if (!input.axes) {
     if (given != nullptr) return StepInput{input.name, *given, {}};
-    return Invalid("the file gives no shape, so give one with --shape");
+    return Invalid(
+        "the file gives no shape, so give that of one step with --shape");
   }
   const std::vector<FileAxis>& axes = *input.axes;
   if (given != nullptr && given->size() != axes.size()) {
@@ -108,8 +113,68 @@ absl::StatusOr<StepInput> SettleShape(const FileInput& input,
   return settled;
 }
 
-absl::StatusOr<Tensor> MakeConstant(NumberKind kind, const Shape& shape,
+// Leaves one frame along the axis that --time-axis names.
+absl::Status ChooseTimeAxis(const FileInput& input, int given,
+                            StepInput& settled, Inputs& inputs) {
+  SM_ASSIGN_OR_RETURN(
+      const int axis,
+      InContext("--time-axis",
+                ResolveAxis(given, static_cast<int>(settled.shape.size()))));
+  const int64_t size = settled.shape[axis];
+  if (input.axes && (*input.axes)[axis].size) {
+    if (size > kLongestSequence) return Invalid("its time axis is too long");
+    if (inputs.traced_length != 0 && inputs.traced_length != size) {
+      return Invalid("its time axis has ", size,
+                     " frames, but that of an earlier input has ",
+                     inputs.traced_length);
+    }
+    inputs.traced_length = size;
+  } else if (size != 1) {
+    return Invalid("a step takes one frame of the axis that --time-axis ",
+                   "names, but --shape gives ", size);
+  }
+  settled.shape[axis] = 1;
+  settled.time_axis = axis;
+  return absl::OkStatus();
+}
+
+// Marks all that `graph` computes from the `reached` names, other than by the
+// choice of a branch or the length of a sequence. Returns whether an output is.
+bool Reaches(const FileGraph& graph, std::set<std::string>& reached) {
+  for (const FileNode& node : graph.nodes) {
+    const bool recurrent =
+        node.type == "GRU" || node.type == "LSTM" || node.type == "RNN";
+    bool computed = false;
+    for (size_t i = 0; i < node.inputs.size() && node.type != "If"; ++i) {
+      constexpr size_t kSequenceLengths = 4;
+      if (recurrent && i == kSequenceLengths) continue;
+      computed = computed || reached.count(node.inputs[i]) != 0;
+    }
+    for (const auto& [name, attribute] : node.attributes) {
+      if (attribute.graph && Reaches(*attribute.graph, reached))
+        computed = true;
+    }
+    if (computed) reached.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return std::any_of(
+      graph.outputs.begin(), graph.outputs.end(),
+      [&](const std::string& name) { return reached.count(name) != 0; });
+}
+
+// A counter or a token changes from step to step, so no constant stands for it.
+std::string RefuseIntegers(const FileGraph& graph, const FileInput& input) {
+  std::set<std::string> reached = {input.name};
+  return absl::StrCat(
+      Describe("input", input.name), ": it does not hold floats",
+      Reaches(graph, reached)
+          ? ", as the inputs and the state of a stream must"
+          : ". If it is a setting that never changes, give it with --set");
+}
+
+absl::StatusOr<Tensor> MakeConstant(const FileInput& input, const Shape& shape,
                                     const std::vector<double>& numbers) {
+  const bool integral = input.kind != NumberKind::kFloat;
+  const IntegerType type = IntegerTypeOf(input.data_type);
   Elements elements(Count(shape));
   if (numbers.size() != 1 && numbers.size() != elements.size()) {
     return Invalid("it has shape ", ShapeName(shape), ", but --set gives ",
@@ -117,31 +182,48 @@ absl::StatusOr<Tensor> MakeConstant(NumberKind kind, const Shape& shape,
   }
   for (size_t i = 0; i < elements.size(); ++i) {
     const double number = numbers[i % numbers.size()];
-    if (kind != NumberKind::kFloat && number != std::trunc(number)) {
+    elements[i] = Element::Number(number);
+    if (!integral) continue;
+    if (number != std::trunc(number)) {
       return Invalid("it holds integers, but --set gives ", number);
     }
-    elements[i] = Element::Number(number);
+    if (std::abs(number) >= 0x1p53) {
+      return Invalid("--set only takes integers below 2^53 exactly");
+    }
+    if (type.Wrap(elements[i].exact()) != elements[i]) {
+      return Invalid("its type cannot hold the ", number, " that --set gives");
+    }
   }
   Tensor tensor(shape, std::move(elements));
-  tensor.integral = kind != NumberKind::kFloat;
+  tensor.integral = integral;
+  tensor.integer_type = type;
+  tensor.from_user = true;
   return tensor;
 }
 
-absl::Status Settle(const FileInput& input, const OnnxOptions& options,
-                    Inputs& inputs) {
+absl::Status Settle(const FileGraph& graph, const FileInput& input,
+                    const OnnxOptions& options, Inputs& inputs) {
   const std::vector<double>* numbers = Find(options.constants, input.name);
   if (numbers == nullptr && input.kind != NumberKind::kFloat) {
-    inputs.refusals.push_back(absl::StrCat(
-        Describe("input", input.name),
-        ": it does not hold floats, so bind it to a constant with --set"));
+    inputs.refusals.push_back(RefuseIntegers(graph, input));
     return absl::OkStatus();
   }
   SM_ASSIGN_OR_RETURN(StepInput settled,
                       SettleShape(input, Find(options.shapes, input.name)));
+  if (const std::optional<int>* axis = Find(options.time_axes, input.name)) {
+    const std::string* feeder = Find(options.states, input.name);
+    settled.stands_alone = !axis->has_value();
+    if (axis->has_value() && feeder != nullptr && !feeder->empty()) {
+      return Invalid("--state makes it state, which has no --time-axis");
+    }
+    if (axis->has_value()) {
+      SM_RETURN_IF_ERROR(ChooseTimeAxis(input, **axis, settled, inputs));
+    }
+  }
   SM_RETURN_IF_ERROR(CheckShape(settled.shape, kMaxDimension));
   if (numbers != nullptr) {
     SM_ASSIGN_OR_RETURN(inputs.constants[input.name],
-                        MakeConstant(input.kind, settled.shape, *numbers));
+                        MakeConstant(input, settled.shape, *numbers));
     return absl::OkStatus();
   }
   if (Count(settled.shape) == 0) return Invalid("it is empty");
@@ -162,7 +244,7 @@ absl::StatusOr<Inputs> SettleInputs(const FileGraph& graph,
       continue;
     }
     SM_RETURN_IF_ERROR(InContext(Describe("input", input.name),
-                                 Settle(input, options, inputs)));
+                                 Settle(graph, input, options, inputs)));
   }
   int64_t values = 0;
   for (const StepInput& input : inputs.variables) values += Count(input.shape);
@@ -172,26 +254,9 @@ absl::StatusOr<Inputs> SettleInputs(const FileGraph& graph,
   return inputs;
 }
 
-std::optional<int> MatchingAxis(const StepInput& input, const StepInput& leader,
-                                const OpenAxis& axis) {
-  if (&input == &leader) return axis.axis;
-  for (const OpenAxis& open : input.open_axes) {
-    if (!open.name.empty() && open.name == axis.name) return open.axis;
-  }
-  // Some exporters give every axis its own name, or none.
-  const bool alike =
-      input.shape.size() == leader.shape.size() &&
-      std::equal(input.open_axes.begin(), input.open_axes.end(),
-                 leader.open_axes.begin(), leader.open_axes.end(),
-                 [](const OpenAxis& a, const OpenAxis& b) {
-                   return a.axis == b.axis &&
-                          (a.name == b.name || !IsNamedLikeBatch(a));
-                 });
-  return alike ? std::optional(axis.axis) : std::nullopt;
-}
-
 bool IsNamedLikeBatch(const OpenAxis& axis) {
-  return absl::StrContains(absl::AsciiStrToLower(axis.name), "batch");
+  const std::string name = absl::AsciiStrToLower(axis.name);
+  return absl::StrContains(name, "batch") || name == "b" || name == "bs";
 }
 
 bool IsNamedLikeTime(const OpenAxis& axis) {

@@ -4,6 +4,7 @@
 #ifndef TOOLS_IMPORT_ONNX_INPUTS_H_
 #define TOOLS_IMPORT_ONNX_INPUTS_H_
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -29,6 +30,9 @@ struct StepInput {
   Shape shape;
   std::vector<OpenAxis> open_axes;
   bool has_fixed_time = false;  // An axis named like time was given a size.
+  // What --time-axis says: an axis, whose size in `shape` is 1, or none.
+  std::optional<int> time_axis = std::nullopt;
+  bool stands_alone = false;
 };
 
 struct Inputs {
@@ -36,15 +40,13 @@ struct Inputs {
   std::map<std::string, Tensor> constants;
   // For those that are in neither of the above, and cannot be.
   std::vector<std::string> refusals;
+  // The size that the file fixes for the axes of --time-axis, or 0.
+  int64_t traced_length = 0;
 };
 
 // Fails if the options do not fit the graph.
 absl::StatusOr<Inputs> SettleInputs(const FileGraph& graph,
                                     const OnnxOptions& options);
-
-// The axis of `input` that is the same as `axis` of `leader`, if any is.
-std::optional<int> MatchingAxis(const StepInput& input, const StepInput& leader,
-                                const OpenAxis& axis);
 
 // What an axis is named like, if anything.
 bool IsNamedLikeBatch(const OpenAxis& axis);

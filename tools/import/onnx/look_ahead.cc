@@ -51,8 +51,9 @@ Outline OutlineOf(const Tensor& x) {
 }
 
 Outline Integer(int64_t number) {
-  Tensor x({}, {Element::Number(static_cast<double>(number))});
+  Tensor x({}, {Element::Integer(number)});
   x.integral = true;
+  x.integer_type = kInt64;
   return {x};
 }
 
@@ -167,16 +168,13 @@ class Scout {
 
   Outlines Compute(const Operator& op, Call& call) {
     // Only now can the operator check its inputs' values.
-    if (!FindOperator(call.node, call.inputs).ok() || !op.run(call).ok())
+    if (!FindOperator(call.node, call.inputs).ok() ||
+        !RunOperator(op, call).ok()) {
       return {};
+    }
     work_.elements += CountNewElements(call.outputs);
     Outlines outputs;
-    for (Tensor& y : call.outputs) {
-      if ((op.flags & Operator::kSetsType) == 0) {
-        y.integral = call.input(0).integral;
-      }
-      outputs.emplace_back(OutlineOf(y));
-    }
+    for (const Tensor& y : call.outputs) outputs.emplace_back(OutlineOf(y));
     return outputs;
   }
 
@@ -255,12 +253,15 @@ class Scout {
 }  // namespace
 
 Work LookAhead(const OnnxFile& file, const Inputs& inputs) {
+  // The shapes in such a file are larger than those of a step.
+  if (inputs.traced_length > 1) return {};
   Scope scope;
   for (const auto& [name, tensor] : inputs.constants) {
     scope.outlines[name] = OutlineOf(tensor);
   }
   for (const StepInput& input : inputs.variables) {
-    scope.outlines[input.name] = Hollow(input.shape, !input.open_axes.empty());
+    scope.outlines[input.name] =
+        Hollow(input.shape, !input.open_axes.empty() || input.time_axis);
   }
   Scout scout(file);
   scout.Walk(file.graph, std::move(scope));

@@ -1,5 +1,6 @@
 #include "tools/import/onnx/operators.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <string>
@@ -8,6 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "platform/errors.h"
+#include "platform/status_macros.h"
+#include "tools/import/onnx/exact_arithmetic.h"
+#include "tools/import/onnx/time_axis.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -45,9 +49,25 @@ bool HasItsType(const std::string& name, const Attribute& attribute) {
       IsAmong(name,
               "activations approximate auto_pad coordinate_transformation_mode "
               "direction equation keep_aspect_ratio_policy mode nearest_mode "
-              "reduction");
+              "reduction round_mode");
   return !attribute.graph && !attribute.tensor &&
          (is_text ? attribute.numbers.empty() : attribute.strings.empty());
+}
+
+// A length may shape a computed tensor, but cannot be one of its numbers.
+absl::Status CheckLengths(const Operator& op, const Call& call) {
+  const auto has_length = [](const Tensor* x) {
+    return x != nullptr && AnyLength(x->elements());
+  };
+  const bool copes =
+      (op.flags & Operator::kTakesLengths) != 0 ||
+      (IsAmong(op.type, "ReduceMax ReduceMin ReduceProd ReduceSum") &&
+       call.input(0).is_constant());
+  if (copes ||
+      std::none_of(call.inputs.begin(), call.inputs.end(), has_length)) {
+    return absl::OkStatus();
+  }
+  return UsesLength();
 }
 
 }  // namespace
@@ -89,6 +109,20 @@ absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
   }
   if (!faults.empty()) return Invalid(absl::StrJoin(faults, "; "));
   return &entry;
+}
+
+absl::Status RunOperator(const Operator& op, Call& call) {
+  if (IsExactArithmetic(call)) return RunExactArithmetic(call);
+  SM_RETURN_IF_ERROR(CheckLengths(op, call));
+  SM_RETURN_IF_ERROR(op.run(call));
+  for (Tensor& y : call.outputs) {
+    if (!y.is_constant() && AnyLength(y.elements())) return UsesLength();
+    if ((op.flags & Operator::kSetsType) != 0) continue;
+    y.integral = call.input(0).integral;
+    y.integer_type = call.input(0).integer_type;
+  }
+  const bool moves = (op.flags & Operator::kTakesLengths) != 0;
+  return moves ? absl::OkStatus() : SettleIntegers(call);
 }
 
 }  // namespace sparse_matmul::internal::onnx_import

@@ -16,6 +16,9 @@ namespace sparse_matmul::internal::onnx_import {
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
                                              const KnownInputs& inputs);
 
+// Runs the node, and gives its outputs their type.
+absl::Status RunOperator(const Operator& op, Call& call);
+
 // Each family is in the file of that name under operators/.
 std::vector<Operator> ConstantOperators();
 std::vector<Operator> ControlFlowOperators();

@@ -286,10 +286,7 @@ std::optional<OutputShapes> ForeseeShapes(const Call& call,
     given += x == nullptr ? 0 : Count(x->shape);
   const int64_t limit = std::clamp(given, kMaxOnnxTensor, kMaxDenseWeights);
   for (const Shape& shape : answer->shapes) {
-    // An axis of that length broadcasts with a time axis, which stays at one.
-    if (!CheckShape(shape, limit).ok() || Count(shape) == 0 ||
-        (may_have_time &&
-         std::count(shape.begin(), shape.end(), kSequenceLength) != 0)) {
+    if (!CheckShape(shape, limit).ok() || Count(shape) == 0) {
       return std::nullopt;
     }
   }

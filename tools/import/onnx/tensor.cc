@@ -22,24 +22,49 @@ int64_t ToInteger(double number) {
   return static_cast<int64_t>(std::clamp(number, -kLargest, kLargest));
 }
 
-Element Element::Number(double number) {
-  const int64_t whole = ToInteger(number);
-  if (static_cast<double>(whole) == number) {
-    return {kInteger, static_cast<int32_t>(whole)};
-  }
-  return {kFloat, absl::bit_cast<int32_t>(static_cast<float>(number))};
+Element Element::OfBits(int32_t kind, uint64_t bits) {
+  return {kind, static_cast<int32_t>(bits), static_cast<int32_t>(bits >> 32)};
 }
 
-Element Element::Length(double number) {
-  return {kLength, static_cast<int32_t>(ToInteger(number))};
+uint64_t Element::bits() const {
+  return uint64_t{static_cast<uint32_t>(high_)} << 32 |
+         static_cast<uint32_t>(low_);
+}
+
+Element Element::Number(double number) {
+  if (std::abs(number) <= 0x1p53) {
+    const auto whole = static_cast<int64_t>(number);
+    if (static_cast<double>(whole) == number) return OfBits(kSigned, whole);
+  }
+  return {kFloat, absl::bit_cast<int32_t>(static_cast<float>(number)), 0};
+}
+
+Element Element::Integer(absl::int128 number) {
+  const bool fits = number <= std::numeric_limits<int64_t>::max();
+  return OfBits(fits ? kSigned : kUnsigned, absl::Int128Low64(number));
 }
 
 double Element::number() const {
-  if (value_ == kFloat) return absl::bit_cast<float>(bits_);
-  return bits_;
+  if (value_ == kFloat) return absl::bit_cast<float>(low_);
+  if (value_ == kUnsigned) return static_cast<double>(bits());
+  if (is_length()) return std::numeric_limits<double>::quiet_NaN();
+  return static_cast<double>(static_cast<int64_t>(bits()));
+}
+
+absl::int128 Element::exact() const {
+  if (value_ == kUnsigned) return bits();
+  return static_cast<int64_t>(bits());
 }
 
 int64_t Element::integer() const { return ToInteger(number()); }
+
+Element IntegerType::Wrap(absl::int128 number) const {
+  if (is_boolean()) return Element::Integer(number != 0 ? 1 : 0);
+  const uint64_t mask = ~uint64_t{0} >> (64 - bits);
+  const uint64_t kept = absl::Int128Low64(number) & mask;
+  const bool negative = is_signed && kept > mask / 2;
+  return Element::Integer(negative ? absl::int128(kept) - mask - 1 : kept);
+}
 
 bool AllConstant(const Elements& elements) {
   return std::all_of(elements.begin(), elements.end(),
@@ -67,7 +92,7 @@ Tensor::Tensor(Shape dimensions, Elements contents,
 
 Shape Tensor::FullShape() const {
   Shape full = shape;
-  if (time) full[time->axis] *= time->frames();
+  if (time) full[time->axis] += int64_t{1} << 62;
   return full;
 }
 

@@ -9,54 +9,84 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
+#include "absl/numeric/int128.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 
 namespace sparse_matmul::internal::onnx_import {
 
+// What a number stands for if it depends on the length of the time axis, which
+// is never known. length.h has their arithmetic.
+enum class Symbol : uint8_t {
+  kLength,       // scale * length + offset.
+  kSize,         // The same, as the size of an axis, which is not negative.
+  kTurn,         // scale * turn + offset, in a Loop over the time axis.
+  kHasNextTurn,  // True at every turn of that Loop but the last.
+  kUnknown,
+};
+
 class Element {
  public:
   Element() = default;  // Zero.
 
-  // Integers of up to 32 bits are kept exactly, and the rest as floats.
+  // Whole numbers up to 2^53 are kept exactly, and the rest as floats.
   static Element Number(double number);
-  // An integer that was computed from the length of the time axis.
-  static Element Length(double number);
+  // Any value of a signed or unsigned 64-bit integer.
+  static Element Integer(absl::int128 number);
+  static Element Symbolic(Symbol symbol, int32_t scale = 0,
+                          int32_t offset = 0) {
+    return {kFirstSymbol - static_cast<int32_t>(symbol), offset, scale};
+  }
   // One of the floats of a graph value.
-  static Element At(int value, int offset) { return {value, offset}; }
+  static Element At(int value, int offset) { return {value, offset, 0}; }
 
+  // A symbol is a constant too: no step computes it.
   bool is_constant() const { return value_ < 0; }
-  bool is_length() const { return value_ == kLength; }
+  bool is_length() const { return value_ <= kFirstSymbol; }
+  bool is_integer() const { return value_ == kSigned || value_ == kUnsigned; }
   bool is_zero() const { return *this == Element(); }
 
-  // For constants. `integer` saturates at 32 bits, so that the product of two
-  // cannot overflow.
+  // For constants. A symbol is NaN. `integer` saturates at 32 bits, so that the
+  // product of two cannot overflow.
   double number() const;
   int64_t integer() const;
+  absl::int128 exact() const;  // Requires `is_integer`.
+
+  // For symbols, along with `offset`.
+  Symbol symbol() const { return static_cast<Symbol>(kFirstSymbol - value_); }
+  int scale() const { return high_; }
 
   // For the rest.
   int value() const { return value_; }
-  int offset() const { return bits_; }
+  int offset() const { return low_; }
 
-  bool operator==(Element other) const { return key() == other.key(); }
-  bool operator!=(Element other) const { return key() != other.key(); }
+  bool operator==(Element other) const {
+    return value_ == other.value_ && low_ == other.low_ && high_ == other.high_;
+  }
+  bool operator!=(Element other) const { return !(*this == other); }
   // Orders places as they lie in memory.
-  bool operator<(Element other) const { return key() < other.key(); }
+  bool operator<(Element other) const {
+    if (value_ != other.value_) return value_ < other.value_;
+    return low_ != other.low_ ? low_ < other.low_ : high_ < other.high_;
+  }
 
  private:
-  static constexpr int32_t kInteger = -1;
+  static constexpr int32_t kSigned = -1;
   static constexpr int32_t kFloat = -2;
-  static constexpr int32_t kLength = -3;
+  static constexpr int32_t kUnsigned = -3;  // From 2^63 on.
+  static constexpr int32_t kFirstSymbol = -4;
 
-  Element(int32_t value, int32_t bits) : value_(value), bits_(bits) {}
-  std::tuple<int32_t, int32_t> key() const { return {value_, bits_}; }
+  Element(int32_t value, int32_t low, int32_t high)
+      : value_(value), low_(low), high_(high) {}
+  static Element OfBits(int32_t kind, uint64_t bits);
+  uint64_t bits() const;
 
-  int32_t value_ = kInteger;
-  int32_t bits_ = 0;
+  int32_t value_ = kSigned;
+  int32_t low_ = 0;
+  int32_t high_ = 0;
 };
 
 using Elements = std::vector<Element>;
@@ -69,9 +99,16 @@ std::vector<float> Floats(const Elements& constants);
 // Drops the fraction and saturates at 32 bits. NaN gives zero.
 int64_t ToInteger(double number);
 
-// The length that the graph is told its sequence has. It is a large prime, so
-// the time axis can be recognised in whatever shapes the graph computes.
-inline constexpr int64_t kSequenceLength = 100'003;
+// By default it is a boolean.
+struct IntegerType {
+  // Drops the high bits. A boolean is true unless `number` is zero.
+  Element Wrap(absl::int128 number) const;
+  bool is_boolean() const { return bits == 1; }
+
+  int bits = 1;
+  bool is_signed = false;
+};
+inline constexpr IntegerType kInt64 = {64, true};
 
 // How a tensor that runs through the whole sequence lines up with the steps.
 struct TimeAxis {
@@ -81,8 +118,13 @@ struct TimeAxis {
   int64_t before = 0;
   // Frames that follow that of the last step. They are never computed.
   int64_t after = 0;
+  // How many sequences a Reshape has laid end to end along the axis.
+  int64_t sequences = 1;
+  // How many of the frames ahead come from a cache that the model carries.
+  int64_t cached = 0;
 
-  int64_t frames() const { return before + kSequenceLength + after; }
+  // The frames that it has beyond the length of the sequence.
+  int64_t extra() const { return before + after; }
 };
 
 struct Tensor {
@@ -96,14 +138,16 @@ struct Tensor {
   bool is_constant() const { return AllConstant(*data); }
   bool has_time_on(int axis) const { return time && time->axis == axis; }
 
-  // The shape that ONNX sees, over the whole sequence.
+  // The shape that ONNX sees, for comparing only: along the time axis it has a
+  // mark that equals no fixed size.
   Shape FullShape() const;
 
   // Of one step's frame. It is 1 along the time axis, unless a Reshape has
-  // merged later axes into that.
+  // merged other axes into that.
   Shape shape;
   std::shared_ptr<const Elements> data;  // Row-major.
   bool integral = false;                 // Integers or booleans, not floats.
+  IntegerType integer_type;              // If it is integral.
 
   std::optional<TimeAxis> time;
   // What every frame ahead of the first step's holds, where that is known. It
@@ -112,6 +156,11 @@ struct Tensor {
   // It comes from the end of the sequence, which for a stream is the latest
   // step. Earlier frames cannot depend on it.
   bool from_last_step = false;
+  // It is one frame of a stream, but a model that was exported on one frame
+  // does not show which of its axes of size 1 is time.
+  bool unplaced = false;
+  // It is a constant that comes from --set.
+  bool from_user = false;
 };
 
 // The product of `dimensions`, which have passed `CheckShape`.

@@ -23,12 +23,14 @@ namespace fs = std::filesystem;
 using onnx::TensorProto;
 
 template <typename Stored, typename Meant = Stored>
-double Load(const uint8_t* bytes) {
+Element Load(const uint8_t* bytes) {
   const auto number = static_cast<Meant>(LoadLittleEndian<Stored>(bytes));
-  if constexpr (std::is_arithmetic_v<Meant>) {
-    return static_cast<double>(number);
+  if constexpr (std::is_integral_v<Meant>) {
+    return Element::Integer(number);
+  } else if constexpr (std::is_floating_point_v<Meant>) {
+    return Element::Number(number);
   } else {
-    return static_cast<float>(number);
+    return Element::Number(static_cast<float>(number));
   }
 }
 
@@ -36,7 +38,8 @@ struct DataType {
   TensorProto::DataType code;
   NumberKind kind;
   size_t size;
-  double (*load)(const uint8_t*);
+  Element (*load)(const uint8_t*);
+  bool is_signed = false;
 };
 
 constexpr DataType kDataTypes[] = {
@@ -46,15 +49,15 @@ constexpr DataType kDataTypes[] = {
      Load<uint16_t, csrblocksparse::fp16>},
     {TensorProto::BFLOAT16, NumberKind::kFloat, 2,
      Load<uint16_t, csrblocksparse::bfloat16>},
-    {TensorProto::INT8, NumberKind::kInteger, 1, Load<int8_t>},
-    {TensorProto::INT16, NumberKind::kInteger, 2, Load<int16_t>},
-    {TensorProto::INT32, NumberKind::kInteger, 4, Load<int32_t>},
-    {TensorProto::INT64, NumberKind::kInteger, 8, Load<int64_t>},
+    {TensorProto::INT8, NumberKind::kInteger, 1, Load<int8_t>, true},
+    {TensorProto::INT16, NumberKind::kInteger, 2, Load<int16_t>, true},
+    {TensorProto::INT32, NumberKind::kInteger, 4, Load<int32_t>, true},
+    {TensorProto::INT64, NumberKind::kInteger, 8, Load<int64_t>, true},
     {TensorProto::UINT8, NumberKind::kInteger, 1, Load<uint8_t>},
     {TensorProto::UINT16, NumberKind::kInteger, 2, Load<uint16_t>},
     {TensorProto::UINT32, NumberKind::kInteger, 4, Load<uint32_t>},
     {TensorProto::UINT64, NumberKind::kInteger, 8, Load<uint64_t>},
-    {TensorProto::BOOL, NumberKind::kBoolean, 1, Load<uint8_t>},
+    {TensorProto::BOOL, NumberKind::kBoolean, 1, Load<uint8_t, bool>},
 };
 
 const DataType* FindDataType(int64_t code) {
@@ -71,8 +74,7 @@ absl::Status AppendList(const List& list, const DataType& type,
   for (const auto& entry : list) {
     if (sizeof(entry) < type.size)
       return Invalid("its data is of another type");
-    elements.push_back(
-        Element::Number(type.load(reinterpret_cast<const uint8_t*>(&entry))));
+    elements.push_back(type.load(reinterpret_cast<const uint8_t*>(&entry)));
   }
   return absl::OkStatus();
 }
@@ -96,7 +98,7 @@ absl::StatusOr<Elements> FromBytes(absl::Span<const uint8_t> bytes,
   }
   Elements elements(count);
   for (size_t i = 0; i < count; ++i) {
-    elements[i] = Element::Number(type.load(&bytes[i * type.size]));
+    elements[i] = type.load(&bytes[i * type.size]);
   }
   return elements;
 }
@@ -136,6 +138,12 @@ NumberKind KindOfType(int64_t data_type) {
   return type == nullptr ? NumberKind::kOther : type->kind;
 }
 
+IntegerType IntegerTypeOf(int64_t data_type) {
+  const DataType* type = FindDataType(data_type);
+  if (type == nullptr || type->kind != NumberKind::kInteger) return {};
+  return {static_cast<int>(8 * type->size), type->is_signed};
+}
+
 absl::StatusOr<Tensor> TensorReader::Read(const TensorProto& proto) {
   const DataType* type = FindDataType(proto.data_type());
   if (type == nullptr) {
@@ -161,6 +169,7 @@ absl::StatusOr<Tensor> TensorReader::Read(const TensorProto& proto) {
   }
   Tensor tensor(shape, std::move(elements));
   tensor.integral = type->kind != NumberKind::kFloat;
+  tensor.integer_type = IntegerTypeOf(type->code);
   return tensor;
 }
 
@@ -192,6 +201,7 @@ absl::StatusOr<Tensor> TensorReader::Read(
   }
   Tensor tensor(shape, std::move(elements));
   tensor.integral = values.integral;
+  tensor.integer_type = values.integer_type;
   return tensor;
 }
 

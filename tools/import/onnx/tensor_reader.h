@@ -20,6 +20,9 @@ class TensorProto;
 
 namespace sparse_matmul::internal::onnx_import {
 
+// For one of TensorProto's integer or boolean data types.
+IntegerType IntegerTypeOf(int64_t data_type);
+
 class TensorReader {
  public:
   explicit TensorReader(std::string model_path)

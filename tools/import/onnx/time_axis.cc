@@ -1,5 +1,6 @@
 #include "tools/import/onnx/time_axis.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -8,17 +9,43 @@
 #include "layers/limits.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
+#include "tools/import/onnx/length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
-
-// A position is then clearly relative to one end of the sequence.
-static_assert(kMaxOnnxHistory < kSequenceLength / 2);
 
 absl::Status CheckHistory(int64_t frames) {
   if (std::abs(frames) <= kMaxOnnxHistory) return absl::OkStatus();
   return MixesSteps(absl::StrCat("it reaches over more than ", kMaxOnnxHistory,
                                  " steps of the time axis"));
+}
+
+// A place in the whole sequence, as a number of frames from one of its ends.
+struct Place {
+  bool from_end = false;
+  int64_t frames = 0;
+};
+
+// What a bound of a Slice means, for a sequence that is long enough.
+absl::StatusOr<Place> Locate(const Tensor& x, Element bound) {
+  const int64_t extra = x.time.value_or(TimeAxis{}).extra();
+  if (!bound.is_length()) {
+    const int64_t index = bound.integer();
+    if (std::abs(index) >= kLongestSequence) return Place{index > 0, 0};
+    return Place{index < 0, std::abs(index)};
+  }
+  const std::optional<Length> length = AsLength(bound);
+  if (!length || std::abs(length->scale) != 1) return UsesLength();
+  const bool from_end = length->scale == 1;
+  const int64_t frames = extra + (from_end ? -length->offset : length->offset);
+  return Place{from_end, std::max<int64_t>(frames, 0)};
+}
+
+// One frame of `x`, which other frames cannot be combined with.
+Tensor SingleFrame(Tensor x) {
+  x.time.reset();
+  x.from_last_step = true;
+  return x;
 }
 
 }  // namespace
@@ -35,8 +62,24 @@ absl::Status UsesLength() {
   return MixesSteps("it depends on the length of the time axis");
 }
 
-bool IsAboutTime(const absl::Status& status) {
+bool IsMixesSteps(const absl::Status& status) {
   return absl::IsFailedPrecondition(status);
+}
+
+absl::Status LosesTime(absl::string_view cause) {
+  return absl::OutOfRangeError(cause);
+}
+
+bool IsLosesTime(const absl::Status& status) {
+  return absl::IsOutOfRange(status);
+}
+
+absl::Status NeedsOneFrame() {
+  return absl::UnimplementedError("it fixes the time axis at one frame");
+}
+
+bool IsNeedsOneFrame(const absl::Status& status) {
+  return absl::IsUnimplemented(status);
 }
 
 absl::Status RequireSingleFrame(const Tensor& x) {
@@ -52,7 +95,10 @@ absl::StatusOr<std::optional<TimeAxis>> CommonTime(
         "it combines every step of the time axis with the others");
   }
   if (a->before != b->before || a->after != b->after) return NeedsFuture();
-  return a;
+  if (a->sequences != b->sequences) {
+    return LosesTime("the time axis is merged into its inputs differently");
+  }
+  return a->cached <= b->cached ? a : b;
 }
 
 absl::StatusOr<FrameShape> SplitOffTime(const Elements& full_shape) {
@@ -60,11 +106,15 @@ absl::StatusOr<FrameShape> SplitOffTime(const Elements& full_shape) {
   for (const Element element : full_shape) {
     int64_t size = element.integer();
     if (element.is_length()) {
-      const bool merged = size % kSequenceLength == 0;
-      const int64_t before = merged ? 0 : size - kSequenceLength;
-      if (frame.time || !CheckHistory(before).ok()) return UsesLength();
-      frame.time = TimeAxis{static_cast<int>(frame.shape.size()), before};
-      size = merged ? size / kSequenceLength : 1;
+      const std::optional<Length> length = AsLength(element);
+      if (frame.time || !length || length->scale < 1 ||
+          length->offset % length->scale != 0) {
+        return UsesLength();
+      }
+      size = length->scale;
+      SM_RETURN_IF_ERROR(CheckHistory(length->offset / size));
+      frame.time =
+          TimeAxis{static_cast<int>(frame.shape.size()), length->offset / size};
     }
     frame.shape.push_back(size);
   }
@@ -80,9 +130,19 @@ void RequireCarried(const Call& call, const Elements& initial) {
   }
 }
 
+void Remember(const Call& call) {
+  call.findings.follows_time = true;
+  call.findings.keepers.push_back(DescribeNode(call.node));
+}
+
+void Forget(const Call& call, const Tensor& x) {
+  call.findings.forgetful.push_back(
+      {DescribeNode(call.node), x.time.has_value()});
+}
+
 Elements HasRunFor(Call& call, int64_t steps) {
   Emitter& e = call.emitter;
-  call.findings.follows_time = true;
+  Remember(call);
   const Elements count =
       e.AddState(".steps", {Element::Number(static_cast<double>(1 - steps))});
   e.SetNext(count, e.Apply(BinaryFunction::kMin,
@@ -96,6 +156,7 @@ absl::StatusOr<Tensor> PadTime(Call& call, const Tensor& x, int64_t before,
   Tensor padded = x;
   TimeAxis time = x.time.value_or(TimeAxis{});
   if (before > 0) {
+    if (AnyLength(x.elements()) || AnyLength(lead)) return UsesLength();
     if (time.before < 0) {
       // The padding takes the steps that had no frame.
       padded.data = std::make_shared<const Elements>(call.emitter.Choose(
@@ -119,23 +180,18 @@ absl::StatusOr<Elements> FirstFrame(const Tensor& x) {
   return MixesSteps("it repeats a frame that the first step does not have");
 }
 
-absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, int64_t begin,
-                                 int64_t end) {
-  TimeAxis time = x.time.value_or(TimeAxis{});
-  const int64_t dropped = x.FullShape()[time.axis] - end;
-  if (begin == 0 && dropped == 0) return x;
+absl::StatusOr<Tensor> TrimTime(Call& call, const Tensor& x, int64_t front,
+                                int64_t back) {
+  if (front == 0 && back == 0) return x;
   SM_RETURN_IF_ERROR(RequireSingleFrame(x));
-  Tensor sliced = x;
-  if (end - begin == 1 && dropped == time.after) {
-    sliced.time.reset();
-    sliced.from_last_step = true;
-    return sliced;
-  }
-  if (begin > kMaxOnnxHistory || dropped > kMaxOnnxHistory) {
+  if (front > kMaxOnnxHistory || back > kMaxOnnxHistory) {
     return MixesSteps("it picks particular steps of the time axis");
   }
-  time.before -= begin;
-  time.after -= dropped;
+  call.findings.follows_time = true;
+  Tensor sliced = x;
+  TimeAxis time = x.time.value_or(TimeAxis{});
+  time.before -= front;
+  time.after -= back;
   if (time.after < 0) {
     // The last frame that is left belongs to an earlier step: this is a delay.
     SM_ASSIGN_OR_RETURN(Elements frames, RecentFrames(call, x, -time.after));
@@ -149,12 +205,61 @@ absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, int64_t begin,
   return sliced;
 }
 
+absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, Element first,
+                                 Element last) {
+  const TimeAxis time = x.time.value_or(TimeAxis{});
+  if (first.is_zero() && last.is_length() && AsLength(last) &&
+      AsLength(last) == AsLength(Sizes(x)[time.axis])) {
+    return x;
+  }
+  SM_ASSIGN_OR_RETURN(Place begin, Locate(x, first));
+  SM_ASSIGN_OR_RETURN(Place end, Locate(x, last));
+  if (const int64_t traced = call.traced_length; traced > 0) {
+    // An exporter writes the length of a fixed axis as a number.
+    const int64_t frames = traced + time.extra();
+    const auto turn_round = [&](Place& place) {
+      place = {!place.from_end, std::max<int64_t>(frames - place.frames, 0)};
+    };
+    const int64_t whole = std::min(traced, frames);
+    if (begin.from_end && begin.frames >= whole) turn_round(begin);
+    if (!end.from_end && end.frames >= whole) turn_round(end);
+  }
+  if (!begin.from_end && end.from_end) {
+    return TrimTime(call, x, begin.frames, end.frames);
+  }
+  SM_RETURN_IF_ERROR(RequireSingleFrame(x));
+  if (begin.from_end) {
+    if (end.from_end && end.frames == time.after &&
+        begin.frames == end.frames + 1) {
+      return SingleFrame(x);
+    }
+    return MixesSteps("it picks particular steps of the time axis");
+  }
+  // These two are harmless on a batch of one, unless what follows is not.
+  if (begin.frames == 0 && end.frames > 1) {
+    call.refusal = LosesTime(absl::StrCat("it cuts the time axis off after ",
+                                          end.frames, " frames"));
+    return x;
+  }
+  if (begin.frames != 0 || end.frames != 1 || time.before != 0) {
+    return MixesSteps("it picks particular steps of the time axis");
+  }
+  call.refusal = LosesTime("it picks particular steps of the time axis");
+  return SingleFrame(x);
+}
+
 absl::StatusOr<Elements> RecentFrames(Call& call, const Tensor& x,
                                       int64_t past) {
   if (past == 0 || x.size() == 0) return x.elements();
-  call.findings.follows_time = true;
+  if (AnyLength(x.elements())) return UsesLength();
+  const int64_t cached = x.time.value_or(TimeAxis{}).cached;
+  if (past > cached) Remember(call);
   SM_RETURN_IF_ERROR(CheckHistory(past));
   SM_RETURN_IF_ERROR(CheckShape({past, x.size()}, kMaxDimension));
+  // A graph with a cache is evaluated along time only to be examined.
+  if (cached > 0) {
+    return Pick(x.elements(), {Steps(past + 1, 0), Steps(x.size(), 1)});
+  }
   const bool padded = x.time && x.time->before > 0;
   if (padded && !x.lead) {
     return MixesSteps("its time axis is padded in more than one way");

@@ -15,14 +15,20 @@
 
 namespace sparse_matmul::internal::onnx_import {
 
-// The counter of a Loop over the time axis, as a length.
-inline constexpr int64_t kCurrentStep = kSequenceLength / 4;
-
-// Errors for what a whole sequence allows but a stream does not.
+// Errors for what a whole sequence allows but a stream does not: the result for
+// one frame depends on frames that a step does not have.
 absl::Status MixesSteps(absl::string_view cause);
 absl::Status NeedsFuture();
 absl::Status UsesLength();
-bool IsAboutTime(const absl::Status& status);
+bool IsMixesSteps(const absl::Status& status);
+
+// An error for what a stream cannot follow, but is also done with a batch.
+absl::Status LosesTime(absl::string_view cause);
+bool IsLosesTime(const absl::Status& status);
+
+// An error for a node that is only valid if the sequence has one frame.
+absl::Status NeedsOneFrame();
+bool IsNeedsOneFrame(const absl::Status& status);
 
 // Requires that no other axis has been merged into the time axis.
 absl::Status RequireSingleFrame(const Tensor& x);
@@ -41,6 +47,12 @@ absl::StatusOr<FrameShape> SplitOffTime(const Elements& full_shape);
 // Records that a recurrence along the time axis starts from `initial`.
 void RequireCarried(const Call& call, const Elements& initial);
 
+// Records that the stream keeps something for this node, from step to step.
+void Remember(const Call& call);
+
+// Records that this node would need the frames before `x`, if it were a stream.
+void Forget(const Call& call, const Tensor& x);
+
 // A computed 0 for the first `steps` steps, and 1 from then on.
 Elements HasRunFor(Call& call, int64_t steps);
 
@@ -53,9 +65,13 @@ absl::StatusOr<Tensor> PadTime(Call& call, const Tensor& x, int64_t before,
 // The `lead` that repeats the first frame.
 absl::StatusOr<Elements> FirstFrame(const Tensor& x);
 
-// Keeps the frames from `begin` to `end` of the whole sequence.
-absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, int64_t begin,
-                                 int64_t end);
+// Drops frames from the start and from the end of the whole sequence.
+absl::StatusOr<Tensor> TrimTime(Call& call, const Tensor& x, int64_t front,
+                                int64_t back);
+
+// Keeps the frames from `first` up to `last`, which are as Slice has them.
+absl::StatusOr<Tensor> SliceTime(Call& call, const Tensor& x, Element first,
+                                 Element last);
 
 // The frames of the `past` steps before this one, and then its own, end to end.
 absl::StatusOr<Elements> RecentFrames(Call& call, const Tensor& x,

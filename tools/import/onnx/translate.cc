@@ -1,223 +1,290 @@
 #include "tools/import/onnx/translate.h"
 
-#include <map>
+#include <algorithm>
+#include <cstddef>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "layers/limits.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
-#include "tools/import/onnx/call.h"
-#include "tools/import/onnx/emitter.h"
-#include "tools/import/onnx/evaluator.h"
+#include "tools/import/onnx/attempt.h"
 #include "tools/import/onnx/look_ahead.h"
-#include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/one_frame.h"
 #include "tools/import/onnx/work.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
 
-// Loops, and functions that are called many times, repeat their lines.
-std::vector<std::string> WithoutRepeats(const std::vector<std::string>& lines) {
-  std::set<std::string> seen;
-  std::vector<std::string> firsts;
-  for (const std::string& line : lines) {
-    if (seen.insert(line).second) firsts.push_back(line);
+// The dynamic axes that share a name, and so a size.
+struct DynamicAxis {
+  TimeAxes places;
+  OpenAxis first;
+  bool given = false;    // --shape gives it a size of 1.
+  bool chosen = false;   // --time-axis names it.
+  bool ignored = false;  // --time-axis says that it is not time.
+};
+
+std::vector<DynamicAxis> FindDynamicAxes(const Inputs& inputs) {
+  std::vector<DynamicAxis> axes;
+  std::map<std::string, size_t> by_name;
+  for (size_t i = 0; i < inputs.variables.size(); ++i) {
+    const StepInput& input = inputs.variables[i];
+    for (const OpenAxis& open : input.open_axes) {
+      // A name that one input repeats, such as "?", is no name.
+      const bool named =
+          !open.name.empty() &&
+          std::count_if(input.open_axes.begin(), input.open_axes.end(),
+                        [&](const OpenAxis& other) {
+                          return other.name == open.name;
+                        }) == 1;
+      const size_t place =
+          named ? by_name.emplace(open.name, axes.size()).first->second
+                : axes.size();
+      if (place == axes.size()) axes.push_back({{}, open});
+      DynamicAxis& axis = axes[place];
+      axis.places[i] = open.axis;
+      axis.given = axis.given || open.given;
+      axis.chosen = axis.chosen || input.time_axis == open.axis;
+      axis.ignored = axis.ignored || input.stands_alone;
+    }
   }
-  return firsts;
+  return axes;
 }
 
-absl::Status CheckOutput(const Tensor& y) {
-  if (y.size() == 0) return Invalid("it is empty");
-  if (AnyLength(y.elements())) return UsesLength();
-  if (y.time && (y.time->before > 0 || y.time->after > 0)) {
-    return MixesSteps("padding leaves it with frames that belong to no step");
-  }
-  return CheckShape(y.shape, kMaxDimension);
+bool Includes(const TimeAxes& time, const DynamicAxis& axis) {
+  return std::includes(time.begin(), time.end(), axis.places.begin(),
+                       axis.places.end());
 }
 
-// One evaluation of the graph, with one choice of time axis.
-class Attempt {
+// Some exporters give every axis a name of its own. This adds the same axis of
+// the inputs that have the same rank and dynamic axes.
+TimeAxes WithLikeInputs(const Inputs& inputs, TimeAxes time) {
+  const auto [first, axis] = *time.begin();
+  const StepInput& model = inputs.variables[first];
+  for (size_t i = 0; i < inputs.variables.size(); ++i) {
+    const StepInput& input = inputs.variables[i];
+    if (input.shape.size() == model.shape.size() && !input.stands_alone &&
+        std::equal(input.open_axes.begin(), input.open_axes.end(),
+                   model.open_axes.begin(), model.open_axes.end(),
+                   [](const OpenAxis& a, const OpenAxis& b) {
+                     return a.axis == b.axis;
+                   })) {
+      time.emplace(i, axis);
+    }
+  }
+  return time;
+}
+
+// Replaces each value with the largest input that it is computed from. Inputs
+// have the same values in every attempt.
+std::map<int, std::string> TracedToInputs(
+    const Graph& graph, const std::map<int, std::string>& values) {
+  std::vector<int> source(graph.value_sizes.size(), -1);
+  for (const Port& input : graph.inputs) source[input.value] = input.value;
+  for (const Node& node : graph.nodes) {
+    int largest = -1;
+    for (const int input : node.inputs) {
+      const int each = source[input];
+      if (each >= 0 && (largest < 0 ||
+                        graph.value_sizes[each] > graph.value_sizes[largest])) {
+        largest = each;
+      }
+    }
+    for (const int output : node.outputs) source[output] = largest;
+  }
+  std::map<int, std::string> inputs;
+  for (const auto& [value, node] : values) {
+    if (source[value] >= 0) inputs.emplace(source[value], node);
+  }
+  return inputs;
+}
+
+bool MayHaveMemory(const FileGraph& graph) {
+  for (const FileNode& node : graph.nodes) {
+    for (const char* type : {"AveragePool", "Conv", "ConvTranspose", "CumSum",
+                             "GRU", "LSTM", "Loop", "MaxPool", "RNN"}) {
+      if (node.type == type) return true;
+    }
+    for (const auto& [name, attribute] : node.attributes) {
+      if (attribute.graph && MayHaveMemory(*attribute.graph)) return true;
+    }
+  }
+  return false;
+}
+
+class Search {
  public:
-  // `time` is an axis of `leader`, or null.
-  Attempt(const OnnxFile& file, const Inputs& inputs, const StepInput& leader,
-          const OpenAxis* time)
-      : leader_(leader), time_(time) {
-    findings_.refusals = inputs.refusals;
-    status_ = Run(file, inputs);
-  }
+  Search(const OnnxFile& file, const Inputs& inputs)
+      : file_(file), inputs_(inputs), trials_(file, inputs) {}
 
-  // Whether something runs along the chosen axis. A user who gave its size has
-  // accepted a model that only works on one frame at a time.
-  bool FollowsTime() const {
-    return findings_.follows_time && (!time_->given || Succeeded());
-  }
-
-  // Whether the axis is unlikely to be a batch, and a stream cannot run on it.
-  bool MixesTime() const { return findings_.mixes_steps && IsLikelyTime(); }
-
-  // The same, but the graph may still run on one frame at a time.
-  bool LostTime() const { return !Succeeded() && IsLikelyTime(); }
-
-  // Whether the stream keeps something that the model does not carry itself.
-  bool KeepsHistory() const { return emitter_.has_state(); }
-
-  bool Succeeded() const { return status_.ok() && findings_.refusals.empty(); }
-
-  // For a graph that runs on one frame at a time, though it has a time axis.
-  void RefuseForgetfulNodes() {
-    for (const std::string& node : findings_.forgetful) {
-      findings_.refusals.push_back(
-          node +
-          ": it needs earlier frames, but the time axis cannot be followed to "
-          "it. Give it state inputs, or use --shape to make each step a "
-          "sequence of its own");
+  absl::StatusOr<Translation> Run() {
+    const std::vector<DynamicAxis> axes = FindDynamicAxes(inputs_);
+    for (size_t i = 0; i < inputs_.variables.size(); ++i) {
+      if (const auto axis = inputs_.variables[i].time_axis) time_[i] = *axis;
     }
-  }
-
-  absl::StatusOr<Translation> Finish() && {
-    if (!findings_.refusals.empty()) {
-      return Invalid("it cannot be converted:\n  ",
-                     absl::StrJoin(WithoutRepeats(findings_.refusals), "\n  "),
-                     Advice());
+    const bool chosen = !time_.empty();
+    for (const DynamicAxis& axis : axes) {
+      if (axis.chosen) time_.insert(axis.places.begin(), axis.places.end());
     }
-    SM_RETURN_IF_ERROR(status_);
-    result_.graph = std::move(emitter_).Release();
-    if (time_ != nullptr && !time_->given) result_.carried = findings_.carried;
-    result_.recurrences = std::move(findings_.recurrences);
-    result_.notes = WithoutRepeats(findings_.notes);
-    return std::move(result_);
+    for (const DynamicAxis& axis : axes) {
+      if (axis.chosen || axis.ignored || (chosen && axis.given) ||
+          Includes(time_, axis)) {
+        continue;
+      }
+      SM_RETURN_IF_ERROR(Examine(axis));
+    }
+    const bool is_settled =
+        !time_.empty() ||
+        std::any_of(axes.begin(), axes.end(),
+                    [](const DynamicAxis& axis) { return axis.given; }) ||
+        std::any_of(inputs_.variables.begin(), inputs_.variables.end(),
+                    [](const StepInput& x) { return x.has_fixed_time; });
+    for (const auto& [axis, findings] : failures_) {
+      if (!Includes(time_, axis)) {
+        SM_RETURN_IF_ERROR(Judge(axis, findings, is_settled));
+      }
+    }
+    SM_ASSIGN_OR_RETURN(Attempt attempt, FinalAttempt(chosen));
+    return Finish(std::move(attempt), chosen);
   }
 
  private:
-  bool IsLikelyTime() const {
-    return !time_->given && (time_->axis > 0 || IsNamedLikeTime(*time_));
+  std::string NameOf(size_t input, int axis) const {
+    return absl::StrCat("Axis ", axis, " of ",
+                        Describe("input", inputs_.variables[input].name));
   }
 
-  std::string Advice() const {
-    if (time_ == nullptr || !findings_.mixes_steps) return "";
-    return absl::StrCat("\n  Axis ", time_->axis, " of ",
-                        Describe("input", leader_.name),
-                        " was taken as time. If it lies within one step, give "
-                        "its size with --shape");
-  }
-
-  Tensor AddInput(const StepInput& input) {
-    Tensor x(input.shape, emitter_.AddInput(input.name, Count(input.shape)));
-    if (time_ != nullptr) {
-      if (const auto axis = MatchingAxis(input, leader_, *time_)) {
-        x.time = TimeAxis{*axis};
+  // Tries the axis as time, and takes it if anything runs along it.
+  absl::Status Examine(const DynamicAxis& axis) {
+    TimeAxes time = axis.places;
+    SM_ASSIGN_OR_RETURN(Attempt attempt, trials_.Try(time));
+    if (const TimeAxes like = WithLikeInputs(inputs_, time);
+        !attempt.Succeeded() && attempt.findings.follows_time && like != time) {
+      SM_ASSIGN_OR_RETURN(Attempt together, trials_.Try(like));
+      if (together.Succeeded()) {
+        attempt = std::move(together);
+        time = like;
       }
     }
-    PortShape& port = result_.inputs.emplace_back(PortShape{x.shape});
-    const auto note = [&](const auto&... text) {
-      findings_.notes.push_back(
-          absl::StrCat(Describe("input", input.name), ": ", text...));
-    };
-    bool has_fixed_time = input.has_fixed_time;
-    for (const OpenAxis& open : input.open_axes) {
-      if (x.has_time_on(open.axis)) {
-        note("dynamic axis ", open.axis, " is time, one frame a step");
-        port.is_sequence = true;
-      } else if (open.given) {
-        has_fixed_time = has_fixed_time || IsNamedLikeTime(open);
-      } else {
-        note("dynamic axis ", open.axis, " is set to 1");
-        port.is_sequence = port.is_sequence || IsNamedLikeTime(open);
+    Findings& found = attempt.findings;
+    if (!attempt.Succeeded()) {
+      // A user who gave its size has accepted a model of one frame.
+      if (axis.given) return absl::OkStatus();
+      found.carried.insert(found.caches.begin(), found.caches.end());
+      found.carried = TracedToInputs(attempt.translation.graph, found.carried);
+      failures_.emplace_back(axis, std::move(found));
+    } else if (!found.follows_time) {
+      if (!axis.given && !independent_) independent_ = time;
+    } else if (!axis.given || !IsNamedLikeBatch(axis.first)) {
+      for (const auto& [input, place] : time) {
+        if (time_.emplace(input, place).first->second == place) continue;
+        return CannotConvert(
+            {absl::StrCat(NameOf(input, place),
+                          " is dynamic, and layers run along it as well "
+                          "as along axis ",
+                          time_[input],
+                          ". Only one can be time, so export "
+                          "the model with the other one fixed")});
       }
-    }
-    if (has_fixed_time) {
-      note("its length is fixed, so each step is a sequence of its own");
-    }
-    return x;
-  }
-
-  void AddOutput(const std::string& name, const Tensor& y) {
-    const std::string what = Describe("output", name);
-    if (const absl::Status status = CheckOutput(y); !status.ok()) {
-      findings_.mixes_steps = findings_.mixes_steps || IsAboutTime(status);
-      findings_.refusals.push_back(absl::StrCat(what, ": ", status.message()));
-      return;
-    }
-    if (y.time && y.time->before < 0) {
-      findings_.notes.push_back(absl::StrCat(
-          what, ": the model's first frame comes after ", -y.time->before,
-          " steps of warming up, whose outputs are to be discarded"));
-    }
-    emitter_.AddOutput(name, y.elements());
-    result_.outputs.push_back({y.shape, y.time.has_value()});
-  }
-
-  absl::Status Run(const OnnxFile& file, const Inputs& inputs) {
-    std::map<std::string, Tensor> tensors = inputs.constants;
-    for (const StepInput& input : inputs.variables) {
-      tensors[input.name] = AddInput(input);
-      SM_RETURN_IF_ERROR(emitter_.CheckLimits());
-    }
-    Work work;
-    SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
-                        Evaluate(file, tensors, emitter_, findings_, work));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      AddOutput(file.graph.outputs[i], outputs[i]);
-      SM_RETURN_IF_ERROR(emitter_.CheckLimits());
+      needs_carrying_ = needs_carrying_ || !axis.given;
+      stream_ =
+          time_ == time ? std::optional(std::move(attempt)) : std::nullopt;
     }
     return absl::OkStatus();
   }
 
-  const StepInput& leader_;
-  const OpenAxis* time_;
-  Emitter emitter_;
-  Findings findings_;
-  Translation result_;
-  absl::Status status_;
+  // Whether an axis that cannot be streamed may be set to 1. If `is_settled`,
+  // another axis has shown what a step is.
+  absl::Status Judge(const DynamicAxis& axis, const Findings& found,
+                     bool is_settled) {
+    if (RunsOnOneFrame(found)) {
+      for (const std::string& node : found.keepers) lost_.push_back({node});
+      carried_.insert(found.carried.begin(), found.carried.end());
+      return absl::OkStatus();
+    }
+    if (!found.caches.empty()) return Refuse(axis, found, found.mixing);
+    // A name only speaks where the graph cannot be followed any further.
+    const bool is_batch = IsNamedLikeBatch(axis.first) ||
+                          (is_settled && !IsNamedLikeTime(axis.first));
+    if (found.mixes_steps || found.follows_time ||
+        (found.loses_time && !is_batch)) {
+      return Refuse(axis, found, found.refusals);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Refuse(const DynamicAxis& axis, const Findings& found,
+                      std::vector<std::string> lines) {
+    if (!found.mixes_steps && !found.loses_time) return CannotConvert(lines);
+    // --shape would cut a stream into pieces that forget one another. What
+    // follows a refused node is only seen on a single frame, if at all.
+    const absl::StatusOr<Attempt> single = trials_.Try({});
+    const bool has_memory =
+        found.follows_time || !found.caches.empty() ||
+        (single.ok() && !single->findings.forgetful.empty()) ||
+        (inputs_.variables.size() == 1 && MayHaveMemory(file_.graph));
+    const auto [input, place] = *axis.places.begin();
+    lines.push_back(absl::StrCat(
+        NameOf(input, place), " is dynamic, and was taken as time",
+        has_memory
+            ? ""
+            : ". If each step is instead to be a whole input, which owes "
+              "nothing to other steps, give its size with --shape"));
+    return CannotConvert(lines);
+  }
+
+  absl::StatusOr<Attempt> FinalAttempt(bool chosen) {
+    if (chosen) return trials_.Stream(time_);
+    if (stream_) return *std::move(stream_);
+    SM_ASSIGN_OR_RETURN(Attempt attempt, trials_.Try(time_));
+    if (attempt.Succeeded() || !time_.empty() || !independent_) return attempt;
+    // Its shapes may hold the length of an example.
+    time_ = *independent_;
+    return trials_.Try(time_);
+  }
+
+  absl::StatusOr<Translation> Finish(Attempt attempt, bool chosen) {
+    Findings& found = attempt.findings;
+    if (!found.refusals.empty()) return CannotConvert(found.refusals);
+    SM_RETURN_IF_ERROR(attempt.status);
+    found.forgetful.insert(found.forgetful.end(), lost_.begin(), lost_.end());
+    SM_RETURN_IF_ERROR(CheckNothingIsForgotten(trials_, time_, attempt));
+    Translation& model = attempt.translation;
+    model.carried = std::move(carried_);
+    if (needs_carrying_ || (chosen && !attempt.is_one_frame)) {
+      model.carried.insert(found.carried.begin(), found.carried.end());
+    }
+    for (const Port& input : model.graph.inputs) {
+      if (!attempt.is_one_frame && !found.keepers.empty() &&
+          found.carried.count(input.value) == 0) {
+        model.held.emplace(input.value, found.keepers.front());
+      }
+    }
+    return std::move(model);
+  }
+
+  const OnnxFile& file_;
+  const Inputs& inputs_;
+  Trials trials_;
+  TimeAxes time_;
+  std::optional<Attempt>
+      stream_;  // The attempt along `time_`, if one was made.
+  bool needs_carrying_ = false;
+  // The first axis along which nothing runs.
+  std::optional<TimeAxes> independent_;
+  std::vector<std::pair<DynamicAxis, Findings>> failures_;
+  // What the axes that are set to 1 would have needed.
+  std::vector<Forgetful> lost_;
+  std::map<int, std::string> carried_;
 };
 
 }  // namespace
 
 absl::StatusOr<Translation> Translate(const OnnxFile& file,
-                                      const Inputs& inputs, size_t leader) {
+                                      const Inputs& inputs) {
   SM_RETURN_IF_ERROR(CheckWork(LookAhead(file, inputs), file));
-  const StepInput none;
-  const StepInput& first =
-      leader < inputs.variables.size() ? inputs.variables[leader] : none;
-  std::vector<std::pair<const StepInput*, const OpenAxis*>> choices;
-  std::set<std::string> names;
-  // A batch axis more often comes first, so it is tried last.
-  for (auto axis = first.open_axes.rbegin(); axis != first.open_axes.rend();
-       ++axis) {
-    names.insert(axis->name);
-    if (!IsNamedLikeBatch(*axis)) choices.emplace_back(&first, &*axis);
-  }
-  for (const StepInput& input : inputs.variables) {
-    for (const OpenAxis& axis : input.open_axes) {
-      if (IsNamedLikeTime(axis) && names.insert(axis.name).second) {
-        choices.emplace_back(&input, &axis);
-      }
-    }
-  }
-  std::optional<absl::StatusOr<Translation>> refusal;
-  bool lost_time = false;
-  for (const auto& [input, axis] : choices) {
-    Attempt attempt(file, inputs, *input, axis);
-    if (attempt.FollowsTime()) return std::move(attempt).Finish();
-    lost_time = lost_time || attempt.LostTime();
-    if (attempt.MixesTime() && !refusal) refusal = std::move(attempt).Finish();
-  }
-  if (refusal) return *std::move(refusal);
-  // Whatever its name, an axis is no batch if earlier frames of it are needed.
-  for (const OpenAxis& axis : first.open_axes) {
-    if (!IsNamedLikeBatch(axis) || axis.given) continue;
-    Attempt attempt(file, inputs, first, &axis);
-    if (!attempt.KeepsHistory()) continue;
-    if (attempt.Succeeded()) return std::move(attempt).Finish();
-    lost_time = true;
-  }
-  Attempt timeless(file, inputs, first, nullptr);
-  if (lost_time) timeless.RefuseForgetfulNodes();
-  return std::move(timeless).Finish();
+  return Search(file, inputs).Run();
 }
 
 }  // namespace sparse_matmul::internal::onnx_import

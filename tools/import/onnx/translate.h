@@ -3,7 +3,6 @@
 #ifndef TOOLS_IMPORT_ONNX_TRANSLATE_H_
 #define TOOLS_IMPORT_ONNX_TRANSLATE_H_
 
-#include <cstddef>
 #include <map>
 #include <string>
 #include <vector>
@@ -31,13 +30,16 @@ struct Translation {
   std::vector<std::string> notes;
   // Values that have to become state, each with the node that needs it.
   std::map<int, std::string> carried;
+  // Values that cannot become state, each with a node that keeps its own past
+  // on the understanding that they stay as they are.
+  std::map<int, std::string> held;
   std::vector<Recurrence> recurrences;
 };
 
-// The time axis is sought among the dynamic axes of `inputs.variables[leader]`,
-// and then among any that are named like time.
+// Each dynamic axis is tried as time. It is set to 1 only if no frame along it
+// depends on another, or the model carries its own state.
 absl::StatusOr<Translation> Translate(const OnnxFile& file,
-                                      const Inputs& inputs, size_t leader);
+                                      const Inputs& inputs);
 
 }  // namespace sparse_matmul::internal::onnx_import
 

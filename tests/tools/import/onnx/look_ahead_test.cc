@@ -65,8 +65,8 @@ std::optional<Evaluation> Evaluated(const OnnxFile& file, const Inputs& inputs,
     Tensor& x = tensors[input.name] = {
         input.shape, emitter.AddInput(input.name, Count(input.shape))};
     if (time == nullptr) continue;
-    if (const auto axis = MatchingAxis(input, inputs.variables[0], *time)) {
-      x.time = TimeAxis{*axis};
+    for (const OpenAxis& open : input.open_axes) {
+      if (open.name == time->name) x.time = TimeAxis{open.axis};
     }
   }
   Findings findings;

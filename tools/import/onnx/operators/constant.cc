@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,15 +12,24 @@
 #include "platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
 #include "tools/import/onnx/fold.h"
+#include "tools/import/onnx/length.h"
 #include "tools/import/onnx/operators.h"
+#include "tools/import/onnx/tensor_reader.h"
 #include "tools/import/onnx/time_axis.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
 
-absl::Status YieldAs(Call& call, Tensor tensor, bool integral) {
-  tensor.integral = integral;
+// With no `type`, it holds floats.
+absl::Status YieldAs(Call& call, Tensor tensor,
+                     std::optional<IntegerType> type) {
+  tensor.integral = type.has_value();
+  tensor.integer_type = type.value_or(IntegerType{});
   return call.Yield(std::move(tensor));
+}
+
+std::optional<IntegerType> TypeOf(const Tensor& x) {
+  return x.integral ? std::optional(x.integer_type) : std::nullopt;
 }
 
 absl::Status RunConstant(Call& call) {
@@ -29,8 +39,9 @@ absl::Status RunConstant(Call& call) {
   SM_ASSIGN_OR_RETURN(const Elements list, call.List(name, 0));
   const auto size = static_cast<int64_t>(list.size());
   const bool scalar = size == 1 && name.back() != 's';
+  const bool integral = name == "value_int" || name == "value_ints";
   return YieldAs(call, {scalar ? Shape{} : Shape{size}, list},
-                 name == "value_int" || name == "value_ints");
+                 integral ? std::optional(kInt64) : std::nullopt);
 }
 
 absl::Status RunConstantOfShape(Call& call) {
@@ -43,18 +54,7 @@ absl::Status RunConstantOfShape(Call& call) {
   Tensor filled(frame.shape, Elements(Count(frame.shape), value.elements()[0]),
                 frame.time);
   filled.lead = filled.data;
-  return YieldAs(call, std::move(filled), value.integral);
-}
-
-Elements Sizes(const Tensor& x) {
-  Elements sizes;
-  for (const int64_t size : x.FullShape()) {
-    const auto number = static_cast<double>(size);
-    sizes.push_back(x.has_time_on(static_cast<int>(sizes.size()))
-                        ? Element::Length(number)
-                        : Element::Number(number));
-  }
-  return sizes;
+  return YieldAs(call, std::move(filled), TypeOf(value));
 }
 
 absl::Status RunShape(Call& call) {
@@ -68,7 +68,7 @@ absl::Status RunShape(Call& call) {
   const Elements sizes = Sizes(call.input(0));
   return YieldAs(call,
                  {{end - start}, {sizes.begin() + start, sizes.begin() + end}},
-                 true);
+                 kInt64);
 }
 
 absl::Status RunSize(Call& call) {
@@ -76,67 +76,125 @@ absl::Status RunSize(Call& call) {
   for (const Element size : Sizes(call.input(0))) {
     count = Fold(BinaryFunction::kMultiply, count, size);
   }
-  return YieldAs(call, {{}, {count}}, true);
+  return YieldAs(call, {{}, {count}}, kInt64);
+}
+
+// It has an element for each frame, which no step knows.
+absl::Status YieldRangeOverTime(Call& call, Element start, Element limit,
+                                Element delta) {
+  if (delta != Element::Number(1)) return UsesLength();
+  SM_ASSIGN_OR_RETURN(
+      const FrameShape frame,
+      SplitOffTime({Fold(BinaryFunction::kSubtract, limit, start)}));
+  SM_RETURN_IF_ERROR(call.CheckSize(frame.shape));
+  const Elements unknown(frame.shape[0], Element::Symbolic(Symbol::kUnknown));
+  return call.Yield({frame.shape, unknown, frame.time});
 }
 
 absl::Status RunRange(Call& call) {
-  SM_ASSIGN_OR_RETURN(const double start, call.Number("start", 0, 0));
-  SM_ASSIGN_OR_RETURN(const double limit, call.Number("limit", 1, 0));
-  SM_ASSIGN_OR_RETURN(const double delta, call.Number("delta", 2, 1));
-  if (delta == 0) return Invalid("its delta is zero");
+  Elements given;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    SM_ASSIGN_OR_RETURN(const Elements list, call.List("", i));
+    if (list.size() != 1) return Invalid("each input must be one number");
+    given.push_back(list[0]);
+  }
+  const Element start = given[0];
+  const Element limit = given[1];
+  const Element delta = given[2];
+  if (delta.is_zero()) return Invalid("its delta is zero");
+  if (AnyLength(given)) return YieldRangeOverTime(call, start, limit, delta);
+  const bool exact =
+      start.is_integer() && limit.is_integer() && delta.is_integer();
+  const double span = exact ? static_cast<double>(limit.exact() - start.exact())
+                            : limit.number() - start.number();
   const int64_t count =
-      std::max<int64_t>(ToInteger(std::ceil((limit - start) / delta)), 0);
+      std::max<int64_t>(ToInteger(std::ceil(span / delta.number())), 0);
   SM_RETURN_IF_ERROR(call.CheckSize({count}));
   Elements range(count);
   for (int64_t i = 0; i < count; ++i) {
-    range[i] = Element::Number(start + static_cast<double>(i) * delta);
+    range[i] = exact ? Element::Integer(start.exact() + i * delta.exact())
+                     : Element::Number(start.number() +
+                                       static_cast<double>(i) * delta.number());
   }
   return call.Yield({{count}, std::move(range)});
 }
 
-absl::StatusOr<Tensor> Map(const Call& call, double (*function)(double)) {
-  SM_RETURN_IF_ERROR(call.RequireConstant(0));
-  Elements elements = call.input(0).elements();
-  for (Element& x : elements) x = Like(x, function(x.number()));
-  return ShapedLike(call.input(0), std::move(elements));
-}
-
+// Only the functions that leave whole numbers as they are meet lengths.
 template <double (*kFunction)(double)>
 absl::Status RunMap(Call& call) {
-  SM_ASSIGN_OR_RETURN(Tensor y, Map(call, kFunction));
-  return call.Yield(std::move(y));
+  SM_RETURN_IF_ERROR(call.RequireConstant(0));
+  Elements elements = call.input(0).elements();
+  for (Element& x : elements) {
+    if (!x.is_length()) x = Element::Number(kFunction(x.number()));
+  }
+  return call.Yield(ShapedLike(call.input(0), std::move(elements)));
 }
 
 double Ceil(double x) { return std::ceil(x); }
 double Cos(double x) { return std::cos(x); }
 double Floor(double x) { return std::floor(x); }
-double IsNonZero(double x) { return x != 0 ? 1 : 0; }
 double Round(double x) { return std::nearbyint(x); }
 double Sign(double x) { return x == 0 ? 0 : std::copysign(1, x); }
 double Sin(double x) { return std::sin(x); }
-double Truncate(double x) { return std::trunc(x); }
 
-// Every float type is computed as float32.
-absl::Status CastTo(Call& call, NumberKind kind) {
-  if (kind == NumberKind::kOther) return Invalid("the type is not supported");
-  if (kind == NumberKind::kFloat) return YieldAs(call, call.input(0), false);
-  // Whatever is both computed and integral is a boolean already.
-  if (kind == NumberKind::kBoolean && call.input(0).integral &&
-      !call.input(0).is_constant()) {
-    return YieldAs(call, call.input(0), true);
+absl::StatusOr<Element> CastToInteger(Element x, IntegerType type) {
+  if (x.is_integer()) return type.Wrap(x.exact());
+  if (x.is_length()) {
+    if (type.is_boolean()) {
+      if (x.symbol() == Symbol::kHasNextTurn) return x;
+      return Fold(BinaryFunction::kSubtract, Element::Number(1),
+                  LengthIsEqual(x, Element()));
+    }
+    return type.bits >= 32 && type.is_signed
+               ? x
+               : Element::Symbolic(Symbol::kUnknown);
   }
-  SM_ASSIGN_OR_RETURN(
-      Tensor y, Map(call, kind == NumberKind::kBoolean ? IsNonZero : Truncate));
-  return YieldAs(call, std::move(y), true);
+  if (type.is_boolean()) return Element::Number(1);
+  const double number = x.number();
+  if (number >= -0x1p63 && number < 0x1p63) {
+    return type.Wrap(static_cast<int64_t>(number));
+  }
+  if (number > 0 && number < 0x1p64 && !type.is_signed) {
+    return type.Wrap(static_cast<uint64_t>(number));
+  }
+  return Invalid("no integer holds ", number);
+}
+
+// With no `type` it is to a float, and all of those are computed as float32.
+absl::Status CastTo(Call& call, std::optional<IntegerType> type) {
+  const Tensor& x = call.input(0);
+  // Whatever is both computed and integral is a boolean already.
+  if (!type || (type->is_boolean() && x.integral && !x.is_constant())) {
+    return YieldAs(call, x, type);
+  }
+  SM_RETURN_IF_ERROR(call.RequireConstant(0));
+  Elements elements = x.elements();
+  for (Element& element : elements) {
+    SM_ASSIGN_OR_RETURN(element, CastToInteger(element, *type));
+  }
+  return YieldAs(call, ShapedLike(x, std::move(elements)), type);
 }
 
 absl::Status RunCast(Call& call) {
-  return CastTo(call, KindOfType(call.node.Integer("to", 0)));
+  const int64_t to = call.node.Integer("to", 0);
+  const NumberKind kind = KindOfType(to);
+  if (kind == NumberKind::kOther) return Invalid("the type is not supported");
+  if (kind != NumberKind::kFloat) return CastTo(call, IntegerTypeOf(to));
+  constexpr int64_t kFloat32 = 1;
+  const Tensor& x = call.input(0);
+  if (to != kFloat32 || !x.integral || !x.is_constant()) {
+    return CastTo(call, std::nullopt);
+  }
+  Elements rounded = x.elements();
+  for (Element& element : rounded) {
+    if (element.is_length()) continue;
+    element = Element::Number(static_cast<float>(element.number()));
+  }
+  return YieldAs(call, ShapedLike(x, std::move(rounded)), std::nullopt);
 }
 
 absl::Status RunCastLike(Call& call) {
-  return CastTo(
-      call, call.input(1).integral ? NumberKind::kInteger : NumberKind::kFloat);
+  return CastTo(call, TypeOf(call.input(1)));
 }
 
 absl::Status RunMod(Call& call) {
@@ -146,7 +204,7 @@ absl::Status RunMod(Call& call) {
   const auto remainder = [&](Element a, Element b) {
     double rest = std::fmod(a.number(), b.number());
     if (like_divisor && rest * b.number() < 0) rest += b.number();
-    return Like(a.is_length() ? a : b, rest);
+    return Element::Number(rest);
   };
   SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
   Elements y = both[0].elements();
@@ -158,7 +216,8 @@ absl::Status RunMod(Call& call) {
 }  // namespace
 
 std::vector<Operator> ConstantOperators() {
-  constexpr int kTyped = Operator::kSetsType;
+  constexpr int kLengths = Operator::kTakesLengths;
+  constexpr int kTyped = Operator::kSetsType | kLengths;
   return {
       {"Constant", RunConstant, 0, 0,
        "value sparse_value value_float value_floats value_int value_ints",
@@ -166,13 +225,13 @@ std::vector<Operator> ConstantOperators() {
       {"ConstantOfShape", RunConstantOfShape, 1, 1, "value", kTyped},
       {"Shape", RunShape, 1, 1, "start end", kTyped},
       {"Size", RunSize, 1, 1, "", kTyped},
-      {"Range", RunRange, 3, 3},
-      {"Cast", RunCast, 1, 1, "to saturate", kTyped},
-      {"CastLike", RunCastLike, 2, 2, "saturate", kTyped},
-      {"Ceil", RunMap<Ceil>},
+      {"Range", RunRange, 3, 3, "stash_type", kLengths},
+      {"Cast", RunCast, 1, 1, "to saturate round_mode", kTyped},
+      {"CastLike", RunCastLike, 2, 2, "saturate round_mode", kTyped},
+      {"Ceil", RunMap<Ceil>, 1, 1, "", kLengths},
       {"Cos", RunMap<Cos>},
-      {"Floor", RunMap<Floor>},
-      {"Round", RunMap<Round>},
+      {"Floor", RunMap<Floor>, 1, 1, "", kLengths},
+      {"Round", RunMap<Round>, 1, 1, "", kLengths},
       {"Sign", RunMap<Sign>},
       {"Sin", RunMap<Sin>},
       {"Mod", RunMod, 2, 2, "fmod"},

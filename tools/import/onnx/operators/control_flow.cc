@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
+#include "tools/import/onnx/length.h"
 #include "tools/import/onnx/operators.h"
 #include "tools/import/onnx/time_axis.h"
 
@@ -21,7 +24,10 @@ absl::StatusOr<bool> IsTrue(const Tensor& condition) {
   if (condition.size() != 1 || !condition.is_constant()) {
     return Invalid("its condition must be one constant");
   }
-  return condition.elements()[0].number() != 0;
+  if (condition.time || AnyLength(condition.elements())) {
+    return LosesTime("its condition depends on the length of the time axis");
+  }
+  return !condition.elements()[0].is_zero();
 }
 
 absl::Status RunIf(Call& call) {
@@ -36,6 +42,7 @@ absl::Status RunIf(Call& call) {
 Tensor Integer(Element element, const Shape& shape = {}) {
   Tensor tensor(shape, {element});
   tensor.integral = true;
+  tensor.integer_type = kInt64;
   return tensor;
 }
 
@@ -55,27 +62,39 @@ bool PassesThrough(const FileGraph& body, size_t i) {
   return name == body.inputs[i].name;
 }
 
-// Appends `part` to `stack`, along a new first axis.
-absl::Status Stack(const Tensor& part, Shape& shape, Elements& stack) {
-  if (part.time) return MixesSteps("it collects whole sequences");
-  if (shape.empty()) {
-    shape = part.shape;
-    shape.insert(shape.begin(), 0);
+// What the turns of a loop collect, along a new first axis.
+struct Stack {
+  absl::Status Add(const Tensor& part) {
+    if (shape.empty()) {
+      shape = part.shape;
+      shape.insert(shape.begin(), 0);
+    }
+    if (Shape(shape.begin() + 1, shape.end()) != part.shape) {
+      return Invalid("what it collects changes shape");
+    }
+    SM_ASSIGN_OR_RETURN(time, CommonTime(time, part.time));
+    ++shape[0];
+    SM_RETURN_IF_ERROR(CheckShape(shape, kMaxOnnxTensor));
+    elements.insert(elements.end(), part.elements().begin(),
+                    part.elements().end());
+    return absl::OkStatus();
   }
-  if (Shape(shape.begin() + 1, shape.end()) != part.shape) {
-    return Invalid("what it collects changes shape");
-  }
-  ++shape[0];
-  SM_RETURN_IF_ERROR(CheckShape(shape, kMaxOnnxTensor));
-  stack.insert(stack.end(), part.elements().begin(), part.elements().end());
-  return absl::OkStatus();
+
+  Shape shape;
+  Elements elements;
+  std::optional<TimeAxis> time;  // Of the parts.
+};
+
+// Whether `x` is where a recurrence starts that nothing else carries.
+bool StartsAfresh(const Tensor& x) {
+  return !x.integral && x.size() > 0 && x.is_constant();
 }
 
 absl::Status UnrollLoop(Call& call, const FileGraph& body,
                         std::vector<Tensor> inputs, int64_t turns) {
   const size_t first_collected = inputs.size() - 1;
   std::vector<Tensor> outputs;
-  std::vector<std::pair<Shape, Elements>> stacks;
+  std::vector<Stack> stacks;
   for (int64_t turn = 0; turn < turns; ++turn) {
     SM_ASSIGN_OR_RETURN(const bool proceed, IsTrue(inputs[1]));
     if (!proceed) break;
@@ -83,20 +102,26 @@ absl::Status UnrollLoop(Call& call, const FileGraph& body,
     inputs[0] = Integer(Element::Number(static_cast<double>(turn)));
     SM_ASSIGN_OR_RETURN(outputs, call.run_graph(body, inputs));
     for (size_t i = call.has(1) ? 1 : kFirstCarried; i < inputs.size(); ++i) {
+      if (turns == 1 && StartsAfresh(inputs[i]) &&
+          !outputs[i - 1].is_constant()) {
+        Forget(call, outputs[i - 1]);
+      }
       inputs[i] = outputs[i - 1];
     }
     stacks.resize(outputs.size() - first_collected);
     for (size_t i = 0; i < stacks.size(); ++i) {
-      SM_RETURN_IF_ERROR(Stack(outputs[first_collected + i], stacks[i].first,
-                               stacks[i].second));
+      SM_RETURN_IF_ERROR(stacks[i].Add(outputs[first_collected + i]));
     }
   }
   call.outputs.assign(inputs.begin() + kFirstCarried, inputs.end());
   for (size_t i = 0; i < stacks.size(); ++i) {
-    Tensor& stack =
-        call.outputs.emplace_back(stacks[i].first, std::move(stacks[i].second));
-    stack.integral = outputs[first_collected + i].integral;
-    stack.from_last_step = outputs[first_collected + i].from_last_step;
+    Tensor& stack = call.outputs.emplace_back(outputs[first_collected + i]);
+    stack.shape = stacks[i].shape;
+    stack.data =
+        std::make_shared<const Elements>(std::move(stacks[i].elements));
+    stack.lead = nullptr;
+    stack.time = stacks[i].time;
+    if (stack.time) ++stack.time->axis;
   }
   return absl::OkStatus();
 }
@@ -105,8 +130,7 @@ absl::Status UnrollLoop(Call& call, const FileGraph& body,
 // zero must count the turns, and constant floats become state.
 absl::Status StreamLoop(Call& call, const FileGraph& body,
                         std::vector<Tensor> inputs) {
-  call.findings.follows_time = true;
-  const Element now = Element::Length(kCurrentStep);
+  const Element now = Element::Symbolic(Symbol::kTurn, 1, 0);
   inputs[0] = Integer(now);
   std::vector<bool> is_state(inputs.size());
   for (size_t i = kFirstCarried; i < inputs.size(); ++i) {
@@ -115,33 +139,50 @@ absl::Status StreamLoop(Call& call, const FileGraph& body,
     if (!x.time) RequireCarried(call, x.elements());
     if (x.integral && x.elements() == Elements(1)) {
       x = Integer(now, x.shape);
-    } else if (!x.integral && !x.time && x.size() > 0 && x.is_constant()) {
+    } else if (StartsAfresh(x) && !x.time) {
+      if (AnyLength(x.elements())) return UsesLength();
+      Remember(call);
       x = ShapedLike(x,
                      call.emitter.AddState(absl::StrCat(".", i - kFirstCarried),
                                            x.elements()));
       is_state[i] = true;
     }
   }
-  SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
-                      call.run_graph(body, inputs));
-  SM_ASSIGN_OR_RETURN(const bool proceed, IsTrue(outputs[0]));
-  if (!proceed) return MixesSteps("it stops short of the end of the time axis");
+  call.findings.follows_time = false;
+  call.findings.read_turn = false;
+  const auto turn = call.run_graph(body, inputs);
+  const bool nested = std::exchange(call.findings.follows_time, true);
+  SM_RETURN_IF_ERROR(turn.status());
+  if (nested) return MixesSteps("each turn runs along the whole time axis");
+  if (call.traced_length > 0 && !call.findings.read_turn) {
+    return LosesTime("it may or may not run over the time axis");
+  }
+  const std::vector<Tensor>& outputs = *turn;
+  if (outputs[0].elements() !=
+      Elements{Element::Symbolic(Symbol::kHasNextTurn)}) {
+    SM_ASSIGN_OR_RETURN(const bool proceed, IsTrue(outputs[0]));
+    if (!proceed) {
+      return MixesSteps("it stops short of the end of the time axis");
+    }
+  }
   for (size_t i = 1; i < outputs.size(); ++i) {
     Tensor y = outputs[i];
     if (y.from_last_step) return NeedsFuture();
     if (i + 1 >= inputs.size()) {
       if (y.time) return MixesSteps("it collects whole sequences");
+      if (AnyLength(y.elements())) return UsesLength();
       y.shape.insert(y.shape.begin(), 1);
       y.time = TimeAxis{};
     } else if (const Tensor& x = inputs[i + 1]; x.elements() == Elements{now}) {
-      if (y.elements() != Elements{Element::Length(kCurrentStep + 1)}) {
+      if (y.elements() != Elements{Element::Symbolic(Symbol::kTurn, 1, 1)}) {
         return UsesLength();
       }
-      y = Integer(Element::Length(kSequenceLength), y.shape);
+      y = Integer(ToElement({}), y.shape);
     } else if (y.shape != x.shape || ((x.integral || x.time || y.time) &&
                                       y.elements() != x.elements())) {
       return MixesSteps("what it carries along the time axis cannot be state");
     } else if (y.elements() != x.elements()) {
+      if (AnyLength(y.elements())) return UsesLength();
       if (is_state[i + 1]) call.emitter.SetNext(x.elements(), y.elements());
       y.from_last_step = true;
     }
@@ -168,11 +209,13 @@ absl::Status RunLoop(Call& call) {
       body->outputs.size() + 1 < inputs.size()) {
     return Invalid("its body does not fit its inputs");
   }
-  if (!AnyLength(turns)) {
+  const bool traced = call.traced_length > 0 &&
+                      turns == Elements{Element::Integer(call.traced_length)};
+  if (!traced && !AnyLength(turns)) {
     return UnrollLoop(call, *body, std::move(inputs),
                       turns.empty() ? INT64_MAX : turns[0].integer());
   }
-  if (turns != Elements{Element::Length(kSequenceLength)}) return UsesLength();
+  if (!traced && !(AsLength(turns[0]) == Length{})) return UsesLength();
   SM_ASSIGN_OR_RETURN(const bool proceed, IsTrue(inputs[1]));
   return proceed ? StreamLoop(call, *body, std::move(inputs)) : UsesLength();
 }

@@ -14,6 +14,7 @@
 #include "platform/status_macros.h"
 #include "tools/import/onnx/operators.h"
 #include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/traced_length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -34,8 +35,6 @@ struct Windows {
   Elements elements;  // [batch, positions..., groups, taps, a group's channels]
   Shape positions;    // [batch, positions...]
   std::optional<TimeAxis> time;  // As an axis of `positions`.
-  // Why they cannot be used, if that leaves later nodes worth checking.
-  absl::Status refusal;
 };
 
 absl::Status CheckKernel(const Shape& kernel) {
@@ -63,7 +62,7 @@ absl::Status CheckWindows(const FileNode& node, const KnownInputs& inputs) {
 
 absl::StatusOr<std::vector<Slide>> ReadSlides(const Call& call,
                                               const Shape& kernel) {
-  const Shape shape = call.input(0).FullShape();
+  const Shape& shape = call.input(0).shape;
   const size_t axes = kernel.size();
   if (axes == 0 || shape.size() != axes + 2) {
     return Invalid("its kernel does not fit an input of shape ",
@@ -118,9 +117,8 @@ absl::Status YieldChannelsFirst(Call& call, const Windows& windows,
   std::vector<int> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  call.outputs.push_back(
+  return call.Yield(
       Transposed({shape, std::move(elements), windows.time}, order));
-  return windows.refusal;
 }
 
 // Replaces the time axis of `x` with the frames that this step's window covers,
@@ -136,17 +134,32 @@ absl::StatusOr<Tensor> UnrollTime(Call& call, const Tensor& x, Element fill,
   TimeAxis time = padded.time.value_or(given);
   time.before -= slide.reach();
   if (slide.stride != 1) {
-    call.findings.follows_time = true;
-    windows.refusal = MixesSteps("it is strided along the time axis");
+    Remember(call);
+    call.refusal = MixesSteps("it is strided along the time axis");
   } else if (time.after > 0 &&
              time.before < std::min<int64_t>(given.before, 0)) {
-    windows.refusal = NeedsFuture();
+    call.refusal = NeedsFuture();
   }
-  windows.time = windows.refusal.ok() ? time : TimeAxis{time.axis};
+  windows.time = call.refusal.ok() ? time : TimeAxis{time.axis};
   slide.before = slide.after = 0;
   Offsets offsets = OffsetsOf(x.shape);
   offsets[time.axis] = Steps(slide.reach() + 1, x.size());
   return Pick(Tensor({}, frames), offsets);
+}
+
+// Whether `x` has just one computed frame along `axis`, and the first window
+// that reaches it ends there, as in a causal layer that is given one frame.
+bool EndsOnOnlyFrame(const Tensor& x, int axis, const Slide& slide) {
+  if (slide.reach() == 0 || x.has_time_on(axis)) return false;
+  const int64_t stride = Strides(x.shape)[axis];
+  std::optional<int64_t> frame;
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (x.elements()[i].is_constant()) continue;
+    const int64_t index = i / stride % x.shape[axis];
+    if (frame.value_or(index) != index) return false;
+    frame = index;
+  }
+  return frame && slide.before + *frame >= slide.reach();
 }
 
 absl::StatusOr<Windows> GatherWindows(Call& call, std::vector<Slide> slides,
@@ -155,20 +168,20 @@ absl::StatusOr<Windows> GatherWindows(Call& call, std::vector<Slide> slides,
     return MixesSteps("its channel axis is the time axis");
   }
   if (call.input(0).size() == 0) return Invalid("its input is empty");
-  Tensor x = ChannelsLast(call.input(0));
-  Windows windows{{}, {x.shape[0]}, x.time, absl::OkStatus()};
+  Tensor x = call.input(0);
+  for (int axis = 2; axis < x.rank(); ++axis) {
+    if (!EndsOnOnlyFrame(x, axis, slides[axis - 2])) continue;
+    x = Placed(x, axis);
+    if (!x.has_time_on(axis)) Forget(call, x);
+  }
+  x = ChannelsLast(x);
+  Windows windows{{}, {x.shape[0]}, x.time};
   if (x.time && x.time->axis > 0) {
     SM_ASSIGN_OR_RETURN(
         x, UnrollTime(call, x, fill, slides[x.time->axis - 1], windows));
   }
   Shape padded = x.shape;
   for (size_t i = 0; i < slides.size(); ++i) {
-    if (x.shape[i + 1] == 1 && slides[i].before > 0 &&
-        slides[i].before == slides[i].reach()) {
-      call.findings.forgetful.push_back(DescribeNode(call.node));
-      call.Note(
-          "is causal along an axis of fixed size 1, so it keeps no history");
-    }
     padded[i + 1] += slides[i].before + slides[i].after;
     if (padded[i + 1] <= slides[i].reach()) {
       return Invalid("its kernel is longer than its input, of shape ",
@@ -265,7 +278,7 @@ template <Reduction kFunction>
 absl::Status RunPool(Call& call) {
   SM_ASSIGN_OR_RETURN(const auto slides,
                       ReadSlides(call, call.node.Integers("kernel_shape")));
-  const bool is_max = kFunction == Reduction::kMax;
+  const bool is_max = kFunction == Reduction::kMaximum;
   for (const Slide& slide : slides) {
     if (!is_max && slide.before + slide.after > 0 &&
         call.node.Integer("count_include_pad", 0) == 0) {
@@ -294,7 +307,7 @@ std::vector<Operator> ConvolutionOperators() {
        "auto_pad ceil_mode count_include_pad dilations kernel_shape pads "
        "strides",
        Operator::kNone, CheckWindows},
-      {"MaxPool", RunPool<Reduction::kMax>, 1, 1,
+      {"MaxPool", RunPool<Reduction::kMaximum>, 1, 1,
        "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
        Operator::kNone, CheckWindows},
   };

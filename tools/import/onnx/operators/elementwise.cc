@@ -14,7 +14,6 @@
 #include "platform/status_macros.h"
 #include "tools/import/onnx/activations.h"
 #include "tools/import/onnx/broadcast.h"
-#include "tools/import/onnx/fold.h"
 #include "tools/import/onnx/operators.h"
 
 namespace sparse_matmul::internal::onnx_import {
@@ -117,18 +116,12 @@ absl::Status RunMean(Call& call) {
 }
 
 absl::Status RunDiv(Call& call) {
-  if (!call.input(0).integral) return RunBinary<kDivide>(call);
-  SM_RETURN_IF_ERROR(call.RequireConstant(0));
-  SM_RETURN_IF_ERROR(call.RequireConstant(1));
-  SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
-  Elements y = both[0].elements();
-  for (size_t i = 0; i < y.size(); ++i) {
-    const Element divisor = both[1].elements()[i];
-    if (divisor.number() == 0) return Invalid("it divides an integer by zero");
-    y[i] = Like(divisor.is_length() ? divisor : y[i],
-                std::trunc(y[i].number() / divisor.number()));
+  // Constant integers are divided exactly, and never come here.
+  if (call.input(0).integral) {
+    SM_RETURN_IF_ERROR(call.RequireConstant(0));
+    SM_RETURN_IF_ERROR(call.RequireConstant(1));
   }
-  return call.Yield(ShapedLike(both[0], std::move(y)));
+  return RunBinary<kDivide>(call);
 }
 
 absl::Status RunPow(Call& call) {

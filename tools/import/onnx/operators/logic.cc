@@ -43,7 +43,6 @@ absl::Status YieldLike(Call& call, const Tensor& model, Elements elements,
   return call.Yield(std::move(y));
 }
 
-// A test of a length has the answer that it has for any long sequence.
 template <typename Predicate, Test kTest>
 absl::Status RunPredicate(Call& call) {
   SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));

@@ -12,8 +12,10 @@
 #include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "tools/import/onnx/cell.h"
+#include "tools/import/onnx/length.h"
 #include "tools/import/onnx/operators.h"
 #include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/traced_length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -34,6 +36,33 @@ absl::Status CheckRecurrent(const FileNode& node,
   return ReadActivations(node).status();
 }
 
+// Whether `length` is that of the first axis of `x`.
+bool IsWholeSequence(const Call& call, const Tensor& x, Element length) {
+  if (!x.time || x.time->axis != 0) {
+    return length == Element::Integer(x.shape[0]);
+  }
+  if (length.is_length()) return AsLength(length) == Length{1, x.time->extra()};
+  // To a user who gives it, it is the length of one step.
+  if (call.input(kSequenceLengths).from_user && length.integer() == 1) {
+    return true;
+  }
+  return call.traced_length > 0 &&
+         length.integer() == TracedFrames(call, *x.time);
+}
+
+absl::Status CheckSequenceLengths(const Call& call, const Tensor& x) {
+  if (!call.has(kSequenceLengths)) return absl::OkStatus();
+  SM_RETURN_IF_ERROR(call.RequireConstant(kSequenceLengths));
+  for (const Element length : call.input(kSequenceLengths).elements()) {
+    if (IsWholeSequence(call, x, length)) continue;
+    constexpr const char* kCause =
+        "sequence_lens must be the length of the whole sequence";
+    return x.has_time_on(0) || length.is_length() ? MixesSteps(kCause)
+                                                  : Invalid(kCause);
+  }
+  return absl::OkStatus();
+}
+
 // `x` is [sequence, batch, features].
 absl::Status CheckSequence(const Call& call, const Tensor& x) {
   if (x.has_time_on(2)) return MixesSteps("its feature axis is the time axis");
@@ -44,11 +73,11 @@ absl::Status CheckSequence(const Call& call, const Tensor& x) {
       return MixesSteps("frames were added to the start of its time axis");
     }
   }
-  SM_ASSIGN_OR_RETURN(const Elements lengths, call.List("", kSequenceLengths));
-  for (const Element length : lengths) {
-    if (length.integer() != x.shape[0] &&
-        length.integer() != x.FullShape()[0]) {
-      return Invalid("sequence_lens must be the length of the whole sequence");
+  SM_RETURN_IF_ERROR(CheckSequenceLengths(call, x));
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    if (i != kSequenceLengths && call.has(i) &&
+        AnyLength(call.input(i).elements())) {
+      return UsesLength();
     }
   }
   // Every step of an unrolled sequence has its own copy of the weights.
@@ -78,15 +107,17 @@ absl::StatusOr<Elements> Unroll(Call& call, const Cell& cell, const Tensor& x,
     if (!x.has_time_on(0) || part.empty() || !AllConstant(part)) {
       return Elements();
     }
+    Remember(call);
     part = call.emitter.AddState(suffix, part);
     return part;
   };
-  const bool has_own_state = !AllConstant(memory.hidden);
+  const bool has_own_state = !AllConstant(memory.hidden) &&
+                             (memory.cell.empty() || !AllConstant(memory.cell));
   const Elements hidden_state = carry(".hidden", memory.hidden);
   const Elements cell_state = carry(".cell", memory.cell);
   if (!has_own_state) {
-    if (x.FullShape()[0] == 1)
-      call.findings.forgetful.push_back(DescribeNode(call.node));
+    if (x.shape[0] == 1 && !x.has_time_on(0) && !x.is_constant())
+      Forget(call, x);
     call.Note(x.has_time_on(0)
                   ? "keeps its state from step to step"
                   : "has a sequence of fixed length and no state input, so it "
@@ -120,6 +151,7 @@ absl::Status RunRecurrent(Call& call) {
                    ", but needs three axes");
   }
   const bool batch_first = call.node.Integer("layout", 0) != 0;
+  x = Placed(x, batch_first ? 1 : 0);
   if (batch_first) x = Transposed(x, {1, 0, 2});
   SM_RETURN_IF_ERROR(CheckSequence(call, x));
   SM_ASSIGN_OR_RETURN(const Cell cell, Cell::Read(call, x.shape[2]));
@@ -146,6 +178,8 @@ absl::Status RunRecurrent(Call& call) {
     y.time->axis = 2;
   }
   call.outputs.push_back(batch_first ? Transposed(y, {2, 0, 1, 3}) : y);
+  // The final state would follow frames that no step has.
+  if (x.time && x.time->axis == 0 && x.time->after > 0) return absl::OkStatus();
   for (const Elements* part : {&memory.hidden, &memory.cell}) {
     if (part->empty()) continue;
     call.outputs.emplace_back(state_shape, *part, state_time).from_last_step =

@@ -15,6 +15,7 @@
 #include "tools/import/onnx/fold.h"
 #include "tools/import/onnx/operators.h"
 #include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/traced_length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -171,7 +172,7 @@ absl::Status YieldSumOverTime(Call& call, const Tensor& x, bool exclusive) {
   if (x.time && x.time->before != 0) {
     return MixesSteps("the start of its time axis was padded or cut");
   }
-  call.findings.follows_time = true;
+  Remember(call);
   const Elements earlier = call.emitter.AddState(".sum", Elements(x.size()));
   const Elements sum = call.emitter.Apply(kAdd, earlier, x.elements());
   call.emitter.SetNext(earlier, sum);
@@ -180,12 +181,16 @@ absl::Status YieldSumOverTime(Call& call, const Tensor& x, bool exclusive) {
 }
 
 absl::Status RunCumSum(Call& call) {
-  const Tensor& x = call.input(0);
+  Tensor x = call.input(0);
   SM_ASSIGN_OR_RETURN(const double given, call.Number("axis", 1, 0));
   SM_ASSIGN_OR_RETURN(const int axis, ResolveAxis(ToInteger(given), x.rank()));
   const bool exclusive = call.node.Integer("exclusive", 0) != 0;
   const bool reverse = call.node.Integer("reverse", 0) != 0;
   if (x.size() == 0) return Invalid("its input is empty");
+  if (!reverse && x.shape[axis] == 1 && !x.has_time_on(axis)) {
+    x = Placed(x, axis);
+    if (!x.is_constant()) call.findings.suspects_one_frame = true;
+  }
   if (x.has_time_on(axis)) {
     return reverse ? NeedsFuture() : YieldSumOverTime(call, x, exclusive);
   }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,8 +14,10 @@
 #include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
+#include "tools/import/onnx/length.h"
 #include "tools/import/onnx/operators.h"
 #include "tools/import/onnx/time_axis.h"
+#include "tools/import/onnx/traced_length.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -107,6 +110,18 @@ absl::StatusOr<Tensor> ResizeAxis(const Call& call, const Tensor& x, int axis,
   return Combine(call, BinaryFunction::kAdd, y, low);
 }
 
+// Whether this scale or size leaves the time axis of `x` as it is.
+bool KeepsTime(const Call& call, const Tensor& x, Element target,
+               bool is_scale) {
+  if (is_scale) return target == Element::Number(1);
+  const TimeAxis time = x.time.value_or(TimeAxis{});
+  if (const std::optional<Length> length = AsLength(target)) {
+    return length == AsLength(Sizes(x)[time.axis]);
+  }
+  return call.traced_length > 0 &&
+         target.integer() == TracedFrames(call, time) * x.shape[time.axis];
+}
+
 absl::Status RunResize(Call& call) {
   Tensor y = call.input(0);
   if (y.size() == 0) return Invalid("its input is empty");
@@ -123,15 +138,18 @@ absl::Status RunResize(Call& call) {
     return Invalid("it needs either a scale or a size for each axis");
   }
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t from = y.FullShape()[axes[i]];
+    if (y.has_time_on(axes[i])) {
+      if (KeepsTime(call, y, targets[i], sizes.empty())) continue;
+      return MixesSteps("it resizes the time axis");
+    }
+    if (targets[i].is_length()) return UsesLength();
+    const int64_t from = y.shape[axes[i]];
     const auto length = static_cast<float>(from);
     const auto target = static_cast<float>(targets[i].number());
     const Stretch stretch =
         sizes.empty() ? Stretch{from, ToInteger(length * target), target}
                       : Stretch{from, targets[i].integer(), target / length};
     if (stretch.scale == 1) continue;
-    if (y.has_time_on(axes[i])) return MixesSteps("it resizes the time axis");
-    if (targets[i].is_length()) return UsesLength();
     if (stretch.to < 1) return Invalid("it leaves an axis empty");
     SM_ASSIGN_OR_RETURN(y, ResizeAxis(call, y, axes[i], stretch));
   }

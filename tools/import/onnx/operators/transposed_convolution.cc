@@ -78,7 +78,12 @@ absl::StatusOr<Spread> ReadSpread(const Call& call, int axis, int axes) {
   if (call.input(0).has_time_on(axis + 2) &&
       (sized || spread.stride != 1 || full != spread.inputs ||
        spread.outputs != full)) {
+    Remember(call);
     return MixesSteps("it spreads its input along the time axis");
+  }
+  if (spread.inputs == 1 && spread.taps > 1 && spread.outputs == 1 &&
+      spread.cropped == 0) {
+    Forget(call, call.input(0));
   }
   if (std::min({spread.stride, spread.dilation, spread.outputs}) < 1 ||
       read("kernel_shape", axis, spread.taps) != spread.taps) {

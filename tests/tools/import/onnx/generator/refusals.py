@@ -72,7 +72,7 @@ def not_causal() -> Net:
     n.op("CumSum", x, np.array(2), reverse=1, name="bad_suffix")
     n.op("Resize", x, "", np.array([1, 1, 2], np.float32), name="bad_resize")
     n.op("GroupNormalization", x, *n.random(2, 1), num_groups=1, name="bad_groups")
-    n.op("Reshape", x, [-1], name="bad_flatten")
+    n.op("Reshape", x, [-1, SIZE], name="bad_flatten")
     n.op("MatMul", x, n.op("Transpose", x, perm=[0, 2, 1]), name="bad_sum")
     n.op("Sub", x, n.op("Gather", x, [-1], axis=2), name="bad_last")
     length = n.op("Cast", n.op("Shape", x, start=2), to=TensorProto.FLOAT)
