@@ -302,13 +302,23 @@ def test_a_layer_whose_state_is_changed_before_it_is_fed_back():
     case.assert_doubted({"b": "features"}, {"b": "h_out"}, {})
 
 
+@pytest.mark.parametrize("state", ["h_in", "input.3"])
+def test_state_may_come_before_a_sequence(state):
+    net = Net()
+    x, h = net.input(1, 1, 4), net.input(1, 1, 4)
+    y, new = net.layer("GRU", x, h)
+    net.declare(x, "frames", 1, 4)
+    case = Case(net, {state: h, "a": x}, {"h_out": new, "b": y})
+    case.assert_settled({state: "h_out"})
+
+
 def test_a_cache_that_grows_is_not_left_as_data():
     net = Net()
     x, past = net.input(1, 2), net.input(1, 6)
     present = net.join(past, x)
     outputs = {"y": net.linear(present, 3), "present": present}
     case = Case(net, {"x": x, "past": past}, outputs)
-    assert 'fits input "past"' in refuse(case.save())
+    assert 'can feed input "past"' in refuse(case.save())
     case.assert_doubted({})
 
 

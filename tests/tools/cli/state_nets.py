@@ -48,6 +48,7 @@ class Net:
         self._random = np.random.default_rng(0)
         self._parts = []
         self._steps = []
+        self._declared = {}
         self._values = {}  # With every input zero.
 
     def _add(self, function, *operands):
@@ -60,7 +61,13 @@ class Net:
         return self._values[x].shape
 
     def input(self, *shape):
-        return self._add(lambda: np.zeros(shape))
+        x = self._add(lambda: np.zeros(shape))
+        self.declare(x, *shape)
+        return x
+
+    def declare(self, x, *shape):
+        """The shape that the file gives an input. A name is a dynamic axis."""
+        self._declared[x] = shape
 
     def weights(self, *shape):
         array = self._random.uniform(-0.6, 0.6, shape).astype("<f4")
@@ -110,7 +117,7 @@ class Net:
 
     def save(self, inputs, outputs):
         """Each is a dict from the ports' names to tensors, in the file's order."""
-        parts = [graph_input(name, self.shape(x)) for name, x in inputs.items()]
+        parts = [graph_input(name, self._declared[x]) for name, x in inputs.items()]
         parts += [node("Identity", [name], x) for name, x in inputs.items()]
         parts += self._parts
         parts += [node("Identity", [y], name) for name, y in outputs.items()]

@@ -314,7 +314,11 @@ class Pairing {
                                       : is_named && recurs && SameSize(i, o);
       if (doubt.suggested[o] || IsPossible(i, o)) doubt.outputs.push_back(o);
     }
-    doubt.is_misfit = is_named && has_named_output && doubt.outputs.empty() &&
+    const bool has_sign = has_named_output || !doubt.outputs.empty();
+    if (model_.held.count(model_.graph.inputs[i].value) != 0) {
+      doubt.outputs.clear();
+    }
+    doubt.is_misfit = is_named && has_sign && doubt.outputs.empty() &&
                       pairs_.size() + 1 < model_.inputs.size();
     // Position decides nothing but the order in which readings are shown.
     const auto rank = [&](size_t o) {

@@ -124,8 +124,9 @@ absl::Status RefuseDoubts(const Graph& graph, const StateFlow& flow,
   std::string misfits;
   for (const Doubt& doubt : doubts) {
     if (!doubt.is_misfit) continue;
-    absl::StrAppend(&misfits, " No output that is named like state fits ",
-                    Describe("input", graph.inputs[doubt.input].name), ".");
+    absl::StrAppend(&misfits, " No output can feed ",
+                    Describe("input", graph.inputs[doubt.input].name),
+                    ", which is named like state.");
   }
   if (search.is_complete() &&
       (readings.empty() || (CountPairs(readings[0]) == 0 && misfits.empty()))) {

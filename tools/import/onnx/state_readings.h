@@ -21,7 +21,7 @@ struct Doubt {
   // the state has an effect.
   PortSet suggested;
   bool must_be_state = false;
-  // It is named like state, and so is an output, but their sizes differ.
+  // It is named like state, but the output that seems meant cannot feed it.
   bool is_misfit = false;
 };
 
