@@ -166,6 +166,19 @@ def test_explicit_state_beside_a_layer_that_starts_from_zeros():
         exported(model, (torch.randn(1, 1, INPUTS), h))
 
 
+def test_explicit_state_beside_a_convolution_without_a_cache():
+    def forward(self, x, h):
+        return self.rnn(self.conv(self.pad(x)).permute(2, 0, 1), h)
+
+    layers = {"pad": nn.ConstantPad1d((2, 0), 0), "conv": nn.Conv1d(INPUTS, 5, 3)}
+    model = module(forward, rnn=nn.GRU(5, UNITS), **layers)
+    h, x = torch.zeros(1, 1, UNITS), torch.randn(STEPS, INPUTS)
+    example = torch.randn(1, INPUTS, 1), h
+    with pytest.raises(ValueError, match="give its axis as time_axis"):
+        exported(model, example)
+    assert_streams(exported(model, example, time_axis=2), x, model(x.T[None], h)[0])
+
+
 def test_a_learned_initial_state_and_a_result_for_the_last_frame():
     def forward(self, x):
         h = self.start.weight.expand(1, x.shape[0], UNITS).contiguous()

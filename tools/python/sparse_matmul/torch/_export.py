@@ -184,7 +184,13 @@ def _explain(
     """The converter's message, without the temporary file, and with our advice."""
     message = str(error).replace(f"{source}: it ", "the module ")
     lines = message.replace(str(source), "the module").splitlines()
-    if layout.time and "taken as time" in lines[-1]:
+    if any("--time-axis" in line for line in lines):
+        lines = [line for line in lines if "--time-axis" not in line]
+        lines.append(
+            "If the steps are the frames of one sequence, give its axis as time_axis. "
+            "If each step stands alone, give time_axis=None"
+        )
+    elif layout.time and "taken as time" in lines[-1]:
         lines.pop()
         if any(isinstance(x, nn.RNNCellBase) for x in function.recurrent_layers()):
             lines.append(TRACING_ADVICE)

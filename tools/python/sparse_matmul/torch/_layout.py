@@ -69,8 +69,10 @@ def longer_axis(short: Tensor, long: Tensor) -> int | None:
 
 def runs_frame_by_frame(function: Function, layout: Layout) -> bool:
     """Whether the module's own state carries all that it needs between frames."""
-    inputs = Variations()(layout.example, layout.time)
-    frames = (_pick(inputs, layout.time, i) for i in range(layout.length))
+    vary, time = Variations(), layout.time
+    # Two, since a single frame cannot show what is lost between frames.
+    inputs = concatenate([vary(layout.example, time) for _ in range(2)], time)
+    frames = (_pick(inputs, time, i) for i in range(2 * layout.length))
     try:
         steps = run_steps(function, frames, layout.states)
     except Exception:  # The module's own objection to a single frame.
