@@ -1,5 +1,6 @@
 """convert's options and errors, against the bytes that the command writes."""
 
+import ast
 import errno
 import os
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from driver import succeed, uniform
 from samples import LAYERS, STATE_DICT
+from sparse_matmul._text import decode_message
 
 import sparse_matmul as sm
 
@@ -95,12 +97,34 @@ def test_a_ruined_model_gives_one_warning(capfd, quiet):
     assert sm.load("m.smm").output_size == 32
 
 
-def test_the_report_names_keywords_and_not_flags(capsys):
-    sm.convert(IMPORT / "onnx/testdata/fed_back.onnx", "m.smm")
-    report = capsys.readouterr().out
-    assert "state={IN: OUT}" in report
-    assert "state={IN: None}" in report
-    assert "--" not in report
+def test_each_reading_in_a_refusal_can_be_pasted_as_a_keyword():
+    source = IMPORT / "onnx/testdata/fed_back.onnx"
+    with pytest.raises(ValueError, match="which inputs are state") as error:
+        sm.convert(source, "m.smm")
+    _, *lines = str(error.value).splitlines()
+    readings = [ast.literal_eval(line.removeprefix("  state=")) for line in lines]
+    assert {"a": "q", "b": "p"} in readings
+    assert {"a": "p", "b": None} in readings
+    for state in readings:
+        sm.convert(source, "m.smm", state=state, quiet=True)
+        assert len(sm.load("m.smm").inputs) == 1 + list(state.values()).count(None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        ("--time-axis x:0=1 --time-axis y=none", "time_axis={'x:0': 1, 'y': None}"),
+        ("--time-axis='-a b'=2. Or --set", "time_axis={'-a b': 2}. Or set="),
+        (r"--state 'it'\''s --set=a'", """state={"it's --set": 'a'}"""),
+        (
+            r"--state $'a\033\'=' --time-axis x=0",
+            r"""state={"a\x1b'": None}, time_axis={'x': 0}""",
+        ),
+        ("--block 2:4", "block='2:4'"),
+    ],
+)
+def test_flags_in_a_message_become_keywords(flags, keywords):
+    assert decode_message(f"Try: {flags}".encode()) == f"Try: {keywords}"
 
 
 def test_a_state_dict_without_layers_gets_a_list_of_them():

@@ -1,5 +1,6 @@
 """Text on its way to and from the C++ code, which takes it as bytes."""
 
+import ast
 import os
 import re
 import shlex
@@ -7,18 +8,26 @@ from typing import TypeAlias
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-# Each match is a quoted name from the user's file, which stays as it is, or one
-# of the command's flags with whatever example follows it.
+# A flag about one input, as the command writes it for pasting into a shell.
+_QUOTED = r"(?: (?: '[^']*' | \\' )+ | \$'(?: [^'\\] | \\. )*' )"
+_SETTING = rf"""
+    --state [ =] {_QUOTED}
+    | --time-axis [ =] (?: {_QUOTED} | [\w.:]+ ) = (?: -?\d+ | none )
+"""
+# Each match is a quoted name from the user's file, which stays as it is, or a run of
+# such flags, or any other flag with whatever example follows it.
 _FLAG = re.compile(
-    r"""
+    rf"""
     "(?:[^"\\\n]|\\.)*"
-    | (?<!\S) --(?P<flag> bias | block | calibrate | dtype | keep-diagonal | layers
-                        | min-snr | set | shape | sparsity | state ) (?![\w-])
-      (?: [ ] (?P<example> IN=OUT | IN= | 2:4 | '.*'$ ) )?
+    | (?<!\S) (?P<settings> (?: {_SETTING} ) (?: [ ] (?: {_SETTING} ) )* )
+    | (?<!\S) --(?P<flag> bias | block | calibrate | dtype | emit-c | keep-diagonal
+                        | layers | min-snr | set | shape | sparsity | state
+                        | time-axis ) (?![\w-])
+      (?: [ ] (?P<example> IN=OUT | IN= | 2:4 ) )?
     """,
-    re.MULTILINE | re.VERBOSE,
+    re.VERBOSE,
 )
-_EXAMPLES = {"IN=OUT": "{IN: OUT}", "IN=": "{IN: None}"}
+_EXAMPLES = {"IN=OUT": "{IN: OUT}", "IN=": "{IN: None}", "2:4": "'2:4'"}
 
 
 def encode_path(path: StrPath, argument: str) -> bytes:
@@ -46,10 +55,28 @@ def decode_message(message: bytes) -> str:
 
 
 def _as_keyword(match: re.Match[str]) -> str:
+    if match["settings"] is not None:
+        return _as_dicts(match["settings"])
     if match["flag"] is None:
         return match[0]
-    keyword = match["flag"].replace("-", "_") + "="
-    example = match["example"]
-    if example is None:
-        return keyword
-    return keyword + (_EXAMPLES.get(example) or repr(shlex.split(example)[0]))
+    return match["flag"].replace("-", "_") + "=" + _EXAMPLES.get(match["example"], "")
+
+
+def _as_dicts(settings: str) -> str:
+    """Turns --state 'a=p' --state 'b=' into state={'a': 'p', 'b': None}."""
+    dicts: dict[str, dict[str, str | int | None]] = {}
+    for setting in re.findall(_SETTING, settings, re.VERBOSE):
+        flag, word = re.split("[ =]", setting, maxsplit=1)
+        # A shell's $'...' has the escapes of Python's strings, but shlex lacks it.
+        word = re.sub(
+            r"^\$('(?:[^'\\]|\\.)*')",
+            lambda m: shlex.quote(ast.literal_eval(m[1])),
+            word,
+        )
+        name, _, value = shlex.split(word)[0].rpartition("=")
+        if flag == "--state":
+            dicts.setdefault("state", {})[name] = value or None
+        else:
+            axis = None if value == "none" else int(value)
+            dicts.setdefault("time_axis", {})[name] = axis
+    return ", ".join(f"{keyword}={values!r}" for keyword, values in dicts.items())
