@@ -184,8 +184,9 @@ def _explain(
     """The converter's message, without the temporary file, and with our advice."""
     message = str(error).replace(f"{source}: it ", "the module ")
     lines = message.replace(str(source), "the module").splitlines()
-    if any("--time-axis" in line for line in lines):
-        lines = [line for line in lines if "--time-axis" not in line]
+    readings = ("If the steps are the frames", "If each step stands alone")
+    if any(line.lstrip().startswith(readings) for line in lines):
+        lines = [line for line in lines if not line.lstrip().startswith(readings)]
         lines.append(
             "If the steps are the frames of one sequence, give its axis as time_axis. "
             "If each step stands alone, give time_axis=None"

@@ -138,7 +138,7 @@ def _are_namesakes(name: str, output: str) -> bool:
 
 
 def _is_shifted(before: Tensor, after: Tensor) -> bool:
-    """Whether `after` holds half or more of `before`, moved one way, beside new values."""
+    """Whether `after` holds half or more of `before`, moved, beside new values."""
     before, after = before.flatten(), after.flatten().to(before.dtype)
     kept = torch.isin(after, before) & (after != 0)
     # Less may be what one buffer hands on to the next.
