@@ -96,3 +96,9 @@ def test_set_is_exact_or_refused():
     times_x(m, m.input("n", [1], "int8"))
     assert "cannot hold" in refusal(m, "--set", "n=200")
     assert "below 2^53" in refusal(m, "--set", f"n={2**53 + 1}")
+
+
+def test_a_computed_number_is_true_unless_it_is_zero():
+    m = Model(x=[1, 4])
+    m.output("y", m("Where", m("CastLike", "x", True), 2.0, 3.0))
+    assert_gives(m, [[2, 3, 2, 3]], x=np.float32([[0.5, 0, -0.2, -0.0]]))

@@ -193,6 +193,14 @@ def test_a_batch_may_be_merged_with_other_axes(axis):
     assert_gives(m.output("y", y), 2 * X, x=X)
 
 
+@pytest.mark.parametrize(("frames", "flags"), [("T", []), (5, ["--time-axis", "x=1"])])
+def test_a_dynamic_batch_that_a_shape_fixes_at_one(frames, flags):
+    m = Model(x=["unk", frames, SIZE])
+    shape = shape_of(m, m.size("x", 1) if frames == "T" else frames, 1, -1)
+    y = add_rnn(m, m("Reshape", to_sequence(m), shape))
+    assert_gives(m.output("y", y), rnn(X), *flags, x=X)
+
+
 def test_two_axes_cannot_both_be_time():
     m = Model(x=["a", "b"])
     assert "Only one" in refusal(m.output("y", m("CumSum", m("CumSum", "x", 0), 1)))

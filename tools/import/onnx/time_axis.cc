@@ -74,8 +74,8 @@ bool IsLosesTime(const absl::Status& status) {
   return absl::IsOutOfRange(status);
 }
 
-absl::Status NeedsOneFrame() {
-  return absl::UnimplementedError("it fixes the time axis at one frame");
+absl::Status NeedsOneFrame(absl::string_view cause) {
+  return absl::UnimplementedError(cause);
 }
 
 bool IsNeedsOneFrame(const absl::Status& status) {

@@ -27,7 +27,8 @@ absl::Status LosesTime(absl::string_view cause);
 bool IsLosesTime(const absl::Status& status);
 
 // An error for a node that is only valid if the sequence has one frame.
-absl::Status NeedsOneFrame();
+absl::Status NeedsOneFrame(
+    absl::string_view cause = "it fixes the time axis at one frame");
 bool IsNeedsOneFrame(const absl::Status& status);
 
 // Requires that no other axis has been merged into the time axis.

@@ -132,6 +132,11 @@ class Search {
           Includes(time_, axis)) {
         continue;
       }
+      // A traced length in the shapes would hide what is done with a batch.
+      if (inputs_.traced_length > 1 &&
+          (axis.first.axis == 0 || IsNamedLikeBatch(axis.first))) {
+        continue;
+      }
       SM_RETURN_IF_ERROR(Examine(axis));
     }
     const bool is_settled =

@@ -167,6 +167,13 @@ absl::Status CastTo(Call& call, std::optional<IntegerType> type) {
   if (!type || (type->is_boolean() && x.integral && !x.is_constant())) {
     return YieldAs(call, x, type);
   }
+  if (type->is_boolean() && !x.is_constant()) {
+    const Elements is_zero =
+        call.emitter.Apply(BinaryFunction::kEqual, x.elements(), 0.0);
+    const Elements truths = call.emitter.Apply(BinaryFunction::kSubtract,
+                                               {Element::Number(1)}, is_zero);
+    return YieldAs(call, ShapedLike(x, truths), type);
+  }
   SM_RETURN_IF_ERROR(call.RequireConstant(0));
   Elements elements = x.elements();
   for (Element& element : elements) {

@@ -165,7 +165,9 @@ bool EndsOnOnlyFrame(const Tensor& x, int axis, const Slide& slide) {
 absl::StatusOr<Windows> GatherWindows(Call& call, std::vector<Slide> slides,
                                       int64_t groups, Element fill) {
   if (call.input(0).has_time_on(1)) {
-    return MixesSteps("its channel axis is the time axis");
+    // Weights fix the number of channels, but a pool has none.
+    constexpr const char* kCause = "its channel axis is the time axis";
+    return call.has(1) ? NeedsOneFrame(kCause) : LosesTime(kCause);
   }
   if (call.input(0).size() == 0) return Invalid("its input is empty");
   Tensor x = call.input(0);

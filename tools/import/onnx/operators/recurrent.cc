@@ -65,7 +65,8 @@ absl::Status CheckSequenceLengths(const Call& call, const Tensor& x) {
 
 // `x` is [sequence, batch, features].
 absl::Status CheckSequence(const Call& call, const Tensor& x) {
-  if (x.has_time_on(2)) return MixesSteps("its feature axis is the time axis");
+  if (x.has_time_on(2))
+    return NeedsOneFrame("its feature axis is the time axis");
   if (x.time && x.time->axis == 0) {
     call.findings.follows_time = true;
     SM_RETURN_IF_ERROR(RequireSingleFrame(x));

@@ -40,7 +40,7 @@ int64_t CountSequences(const Tensor& x) {
 absl::Status YieldReshaped(Call& call, const Shape& shape, int axis) {
   const Tensor& x = call.input(0);
   SM_RETURN_IF_ERROR(call.CheckSize(shape));
-  if (Count(shape) != x.size()) return CannotTake(x, shape);
+  if (Count(shape) != Count(x.shape)) return CannotTake(x, shape);
   Tensor y = x;
   y.shape = shape;
   if (y.time) y.time->axis = axis;
@@ -126,7 +126,7 @@ absl::Status RunReshape(Call& call) {
   if (inferred != shape.end()) {
     const int64_t rest = std::max<int64_t>(Count(shape), 1);
     const int64_t frames = spans_time ? TracedFrames(call, *x.time) : 0;
-    *inferred = std::max<int64_t>(frames, 1) * x.size() / rest;
+    *inferred = std::max<int64_t>(frames, 1) * Count(x.shape) / rest;
     if (spans_time && frames == 0) {
       if (x.size() % rest != 0) return MixesSteps("it breaks up the time axis");
       return YieldReshaped(call, shape,

@@ -167,7 +167,8 @@ absl::Status RunConvTranspose(Call& call) {
   SM_RETURN_IF_ERROR(call.RequireConstant(2));
   const Tensor& x = call.input(0);
   const Tensor& w = call.input(1);
-  if (x.has_time_on(1)) return MixesSteps("its channel axis is the time axis");
+  if (x.has_time_on(1))
+    return NeedsOneFrame("its channel axis is the time axis");
   const int64_t groups = call.node.Integer("group", 1);
   if (w.rank() < 3 || w.rank() != x.rank() || w.size() == 0 || x.size() == 0 ||
       groups < 1 || w.shape[0] % groups != 0 || w.shape[0] != x.shape[1] ||
