@@ -32,6 +32,8 @@ OnnxOptions ParseFlags(const std::string& lines) {
       AddShapeFlag(line, options).IgnoreError();
     } else if (absl::ConsumePrefix(&line, "--set ")) {
       AddSetFlag(line, options).IgnoreError();
+    } else if (absl::ConsumePrefix(&line, "--time-axis ")) {
+      AddTimeAxisFlag(line, options).IgnoreError();
     }
   }
   return options;

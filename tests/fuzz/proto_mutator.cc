@@ -118,7 +118,7 @@ void ProtoMutator::Change(const Slot& slot) {
           field->is_repeated()
               ? *access.MutableRepeatedMessage(message, field, slot.index)
               : *access.MutableMessage(message, field);
-      child.ParseFromString(Recall(field, child.SerializeAsString()));
+      (void)child.ParseFromString(Recall(field, child.SerializeAsString()));
       break;
     }
     default:

@@ -37,6 +37,8 @@ def onnx():
     for path in operators:
         for flags in ("--shape x=1x4x1\n--state h=y", "--set x=1,2\n--state h="):
             yield join(path.read_bytes(), "", flags)
+    window = sorted(FRAMEWORKS.glob("torch_gru_window/dynamo.onnx*"))
+    yield join(*(path.read_bytes() for path in window), "--time-axis x=0")
 
 
 CHAINS = {
