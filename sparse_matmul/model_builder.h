@@ -4,7 +4,7 @@
 //   Value x = builder.AddInput("x", weights.cols);
 //   Value y = builder.AddLinear("dense", weights, x);
 //   builder.AddOutput("y", builder.AddUnary("relu", UnaryOp::kRelu, y));
-//   absl::StatusOr<Model> model = builder.Build(WeightType::kFixed16);
+//   absl::StatusOr<Model> model = builder.Build();
 
 #ifndef SPARSE_MATMUL_MODEL_BUILDER_H_
 #define SPARSE_MATMUL_MODEL_BUILDER_H_
@@ -26,7 +26,16 @@ class ModelDraft;
 }  // namespace internal
 
 // How a model stores its matrices.
-enum class WeightType { kFloat32, kBfloat16, kFloat16, kFixed16, kInt8 };
+enum class WeightType {
+  kFloat32,
+  kBfloat16,
+  kFloat16,
+  kFixed16,  // It and kInt8 give the same bits on every CPU.
+  kInt8,
+  // For each matrix, the fastest type that keeps every output precise. That is
+  // tested by running the model, which takes about a second.
+  kAuto,
+};
 
 // The weights of y = matrix * x + bias.
 struct LinearWeights {
@@ -141,10 +150,11 @@ class SPARSE_MATMUL_EXPORT ModelBuilder {
 
   // Checks the whole model, and rounds its matrices to `type` as
   // `sparse-matmul convert` does. The builder is unchanged.
-  absl::StatusOr<Model> Build(WeightType type) const;
+  absl::StatusOr<Model> Build(WeightType type = WeightType::kAuto) const;
 
   // The same model, as the contents of a file for `Model::Load`.
-  absl::StatusOr<std::vector<uint8_t>> Serialize(WeightType type) const;
+  absl::StatusOr<std::vector<uint8_t>> Serialize(
+      WeightType type = WeightType::kAuto) const;
 
  private:
   const std::unique_ptr<internal::ModelDraft> draft_;

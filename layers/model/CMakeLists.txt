@@ -43,8 +43,17 @@ target_sources(sparse_matmul PRIVATE
   packed_model.cc
   phases.cc
   plan.cc
+  precision/check_types.cc
+  precision/cost.cc
+  precision/feedback.cc
+  precision/hazards.cc
+  precision/propose_types.cc
+  precision/test_signals.cc
+  precision/trial.cc
+  precision/weight_spread.cc
   product_tasks.cc
   profile.cc
+  runner.cc
   schedule.cc
   sharing.cc
   stage_tasks.cc

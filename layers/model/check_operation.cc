@@ -144,6 +144,14 @@ absl::Status CheckMatrix(const Matrix& matrix) {
     SM_RETURN_IF_ERROR(
         CheckFloats("the diagonal", matrix.diagonal, matrix.weights.rows));
   }
+  if (!matrix.column_scales.empty()) {
+    if (!IsInteger(matrix.weights.type) || matrix.weights.cols <= kThinCols) {
+      return Invalid("only fixed16 and int8 weights in more than ", kThinCols,
+                     " columns have column scales");
+    }
+    SM_RETURN_IF_ERROR(CheckFloats("the column scales", matrix.column_scales,
+                                   matrix.weights.cols));
+  }
   if (IsInteger(matrix.weights.type)) {
     return CheckFixedPoint(matrix);
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -10,6 +11,7 @@
 #include "layers/model/fixed16.h"
 #include "layers/model/int8.h"
 #include "platform/errors.h"
+#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -53,12 +55,22 @@ absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type) {
   return matrix;
 }
 
+absl::StatusOr<Linear> Round(const std::string& name, const Linear& layer,
+                             ElementType type) {
+  SM_ASSIGN_OR_RETURN(
+      Matrix matrix,
+      InContext(Describe("layer", name), Encode(layer.matrix.weights, type)));
+  matrix.diagonal = layer.matrix.diagonal;
+  return Linear{std::move(matrix), layer.bias, layer.positions};
+}
+
 std::vector<double> DecodeRow(const Matrix& matrix, int row) {
   const BlockCsr& weights = matrix.weights;
   const double scale = IsInteger(weights.type) ? matrix.row_scales[row] : 1;
   std::vector<double> values(weights.cols);
   ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
     values[col] = scale * ToFloat(weights.type, element);
+    if (!matrix.column_scales.empty()) values[col] *= matrix.column_scales[col];
   });
   if (!matrix.diagonal.empty())
     values[row % weights.cols] += matrix.diagonal[row];

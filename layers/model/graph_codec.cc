@@ -32,6 +32,7 @@ constexpr uint32_t kFormatVersion = 4;
 uint32_t FormatNeededBy(const Operation& operation) {
   if (const auto* linear = std::get_if<Linear>(&operation)) {
     const Matrix& matrix = linear->matrix;
+    if (!matrix.column_scales.empty()) return 4;
     if (matrix.weights.block.two_four) return 3;
     return matrix.weights.type > ElementType::kFixed16 ||
                    !matrix.diagonal.empty()
@@ -130,12 +131,15 @@ class Encoder {
       values = Write(weights.values);
     }
     const auto row_scales = Write(matrix.row_scales);
-    const auto diagonal = matrix.diagonal.empty() ? Offset<Vector<float>>()
-                                                  : Write(matrix.diagonal);
-    return schema::CreateMatrix(builder_, type, weights.rows, weights.cols,
-                                weights.block.height, weights.block.width,
-                                row_starts, block_cols, values, row_scales,
-                                matrix.input_limit, diagonal, patterns);
+    const auto write_any = [this](const std::vector<float>& floats) {
+      return floats.empty() ? Offset<Vector<float>>() : Write(floats);
+    };
+    const auto diagonal = write_any(matrix.diagonal);
+    const auto column_scales = write_any(matrix.column_scales);
+    return schema::CreateMatrix(
+        builder_, type, weights.rows, weights.cols, weights.block.height,
+        weights.block.width, row_starts, block_cols, values, row_scales,
+        matrix.input_limit, diagonal, patterns, column_scales);
   }
 
   Offset<schema::Linear> Write(const Linear& linear) {
@@ -295,7 +299,8 @@ class Decoder {
              ReadValues(*matrix, type)},
             Read(matrix->row_scales()),
             matrix->input_limit(),
-            Read(matrix->diagonal())};
+            Read(matrix->diagonal()),
+            Read(matrix->column_scales())};
   }
 
   Operation ReadOperation(const schema::Node& node) {

@@ -4,8 +4,10 @@
 #define LAYERS_MODEL_INPUT_SCALER_H_
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "layers/model/operations.h"
 #include "numerics/kernels/kernel_table.h"
@@ -17,26 +19,37 @@ namespace sparse_matmul::internal {
 // depend on how the rows are shared.
 class InputScaler {
  public:
+  // `matrix` must outlive this.
   InputScaler(const Matrix& matrix, const KernelTable& kernels)
       : kernels_(kernels),
+        column_scales_(matrix.column_scales.empty()
+                           ? nullptr
+                           : matrix.column_scales.data()),
         cols_(matrix.weights.cols),
         limit_(static_cast<float>(matrix.input_limit)),
         bytes_(matrix.weights.type == ElementType::kInt8) {}
 
   // The room that one input needs, in whole cache lines and in integers.
   size_t size_in_bytes() const {
-    return ((cols_ + kWordsInVector) * sizeof(int16_t) / kCacheLine + 1) *
-           kCacheLine;
+    return LinesFor(sizeof(int16_t)) +
+           (column_scales_ != nullptr ? LinesFor(sizeof(float)) : 0);
   }
   ptrdiff_t size() const {
     return static_cast<ptrdiff_t>(size_in_bytes()) / (bytes_ ? 1 : 2);
   }
 
-  // Returns the value of one integer step. That
-  // is not finite, and so neither is any output, if the peak is not.
+  // Returns the value of one integer step. If the peak is not finite that is
+  // NaN, and so is every output: an infinity could have the wrong sign, and a
+  // gate would then hide it.
   float Scale(const float* input, uint8_t* to) const {
     // A smaller peak would make the scale overflow.
     constexpr float kSmallestPeak = 1e-30F;
+    if (column_scales_ != nullptr) {
+      auto* scaled = reinterpret_cast<float*>(to + LinesFor(sizeof(int16_t)));
+      kernels_.binary[static_cast<int>(BinaryFunction::kMultiply)](
+          {input}, {column_scales_}, cols_, scaled);
+      input = scaled;
+    }
     const float peak =
         std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
     if (bytes_) {
@@ -45,11 +58,18 @@ class InputScaler {
       kernels_.quantize(input, cols_, limit_ / peak,
                         reinterpret_cast<int16_t*>(to));
     }
-    return peak / limit_;
+    return std::isfinite(peak) ? peak / limit_
+                               : std::numeric_limits<float>::quiet_NaN();
   }
 
  private:
+  // The bytes of the cache lines that hold an input in elements of this size.
+  size_t LinesFor(size_t element) const {
+    return ((cols_ + kWordsInVector) * element / kCacheLine + 1) * kCacheLine;
+  }
+
   const KernelTable& kernels_;
+  const float* const column_scales_;
   const int cols_;
   const float limit_;
   const bool bytes_;

@@ -7,10 +7,11 @@
 
 #include "layers/files/raw_layer.h"
 #include "layers/limits.h"
-#include "layers/model/encode.h"
+#include "layers/model/check_operation.h"
 #include "layers/model/graph_builder.h"
 #include "layers/model/model_draft.h"
 #include "layers/model/model_file.h"
+#include "layers/model/precision/check_types.h"
 #include "layers/model/structure.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
@@ -22,6 +23,7 @@ using internal::CheckVectorSize;
 using internal::ElementType;
 using internal::GraphBuilder;
 using internal::Invalid;
+using internal::TypeChoice;
 
 using Inputs = const std::vector<int>&;
 using Result = absl::StatusOr<int>;
@@ -32,20 +34,14 @@ static_assert(static_cast<int>(UnaryOp::kTruncate) + 1 ==
 static_assert(static_cast<int>(BinaryOp::kMax) ==
               static_cast<int>(internal::BinaryFunction::kMax));
 
-absl::StatusOr<ElementType> ToElementType(WeightType type) {
-  switch (type) {
-    case WeightType::kFloat32:
-      return ElementType::kFloat32;
-    case WeightType::kBfloat16:
-      return ElementType::kBfloat16;
-    case WeightType::kFloat16:
-      return ElementType::kFloat16;
-    case WeightType::kFixed16:
-      return ElementType::kFixed16;
-    case WeightType::kInt8:
-      return ElementType::kInt8;
+std::vector<TypeChoice> ForEachMatrix(const internal::Graph& graph,
+                                      ElementType type) {
+  std::vector<TypeChoice> choices;
+  for (const internal::Node& node : graph.nodes) {
+    if (std::holds_alternative<internal::Linear>(node.operation))
+      choices.push_back({type, ""});
   }
-  return Invalid("weight type ", static_cast<int>(type), " is unknown");
+  return choices;
 }
 
 absl::Status CheckLinear(const LinearWeights& weights, int input_size,
@@ -73,11 +69,36 @@ absl::Status CheckLinear(const LinearWeights& weights, int input_size,
   return CheckVectorSize(positions * rows);
 }
 
-absl::Status Store(ElementType type, internal::Matrix& matrix) {
-  internal::Matrix exact = internal::FindStructure(matrix.weights);
-  SM_ASSIGN_OR_RETURN(matrix, internal::Encode(exact.weights, type));
-  matrix.diagonal = std::move(exact.diagonal);
-  return absl::OkStatus();
+// The kernels' own kMin and kMax would drop a NaN.
+absl::StatusOr<internal::BinaryFunction> ToFunction(BinaryOp function) {
+  if (function == BinaryOp::kMin) return internal::BinaryFunction::kMinimum;
+  if (function == BinaryOp::kMax) return internal::BinaryFunction::kMaximum;
+  if (function < BinaryOp::kMin)
+    return static_cast<internal::BinaryFunction>(function);
+  return Invalid("function ", static_cast<int>(function), " is unknown");
+}
+
+// One for each matrix of a float32 graph.
+absl::StatusOr<std::vector<TypeChoice>> ChooseTypes(
+    const internal::Graph& graph, WeightType type) {
+  switch (type) {
+    case WeightType::kFloat32:
+      return ForEachMatrix(graph, ElementType::kFloat32);
+    case WeightType::kBfloat16:
+      return ForEachMatrix(graph, ElementType::kBfloat16);
+    case WeightType::kFloat16:
+      return ForEachMatrix(graph, ElementType::kFloat16);
+    case WeightType::kFixed16:
+      return ForEachMatrix(graph, ElementType::kFixed16);
+    case WeightType::kInt8:
+      return ForEachMatrix(graph, ElementType::kInt8);
+    case WeightType::kAuto: {
+      SM_ASSIGN_OR_RETURN(internal::CheckedTypes checked,
+                          CheckTypes(graph, ProposeTypes(graph)));
+      return std::move(checked.choices);
+    }
+  }
+  return Invalid("weight type ", static_cast<int>(type), " is unknown");
 }
 
 }  // namespace
@@ -137,11 +158,13 @@ Value ModelBuilder::AddLinear(const std::string& name,
 
 Value ModelBuilder::AddConstant(const std::string& name,
                                 std::vector<float> values) {
-  return draft_->Apply("layer", name, {},
-                       [&](GraphBuilder& graph, Inputs /*in*/) -> Result {
-                         SM_RETURN_IF_ERROR(CheckVectorSize(values.size()));
-                         return graph.AddConstant(name, std::move(values));
-                       });
+  return draft_->Apply(
+      "layer", name, {}, [&](GraphBuilder& graph, Inputs /*in*/) -> Result {
+        SM_RETURN_IF_ERROR(CheckVectorSize(values.size()));
+        SM_RETURN_IF_ERROR(
+            internal::CheckFloats("the constant", values, values.size()));
+        return graph.AddConstant(name, std::move(values));
+      });
 }
 
 Value ModelBuilder::AddSlice(const std::string& name, Value input, int begin,
@@ -183,11 +206,11 @@ Value ModelBuilder::AddUnary(const std::string& name, UnaryOp function,
 
 Value ModelBuilder::AddBinary(const std::string& name, BinaryOp function,
                               Value a, Value b) {
-  const auto binary = static_cast<internal::BinaryFunction>(function);
-  return draft_->Apply("layer", name, {a, b},
-                       [&](GraphBuilder& graph, Inputs in) {
-                         return graph.AddBinary(name, binary, in[0], in[1]);
-                       });
+  return draft_->Apply(
+      "layer", name, {a, b}, [&](GraphBuilder& graph, Inputs in) -> Result {
+        SM_ASSIGN_OR_RETURN(const auto binary, ToFunction(function));
+        return graph.AddBinary(name, binary, in[0], in[1]);
+      });
 }
 
 Value ModelBuilder::AddGruCell(const std::string& name, Value x, Value h,
@@ -235,15 +258,13 @@ absl::StatusOr<Model> ModelBuilder::Build(WeightType type) const {
 
 absl::StatusOr<std::vector<uint8_t>> ModelBuilder::Serialize(
     WeightType type) const {
-  SM_ASSIGN_OR_RETURN(const ElementType element_type, ToElementType(type));
   SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish());
   for (internal::Node& node : graph.nodes) {
-    if (auto* linear = std::get_if<internal::Linear>(&node.operation)) {
-      SM_RETURN_IF_ERROR(
-          internal::InContext(internal::Describe("layer", node.name),
-                              Store(element_type, linear->matrix)));
-    }
+    if (auto* linear = std::get_if<internal::Linear>(&node.operation))
+      linear->matrix = internal::FindStructure(linear->matrix.weights);
   }
+  SM_ASSIGN_OR_RETURN(const auto choices, ChooseTypes(graph, type));
+  SM_ASSIGN_OR_RETURN(graph, WithTypes(std::move(graph), choices));
   return internal::SerializeModel(graph);
 }
 

@@ -21,6 +21,9 @@ namespace sparse_matmul::internal {
 inline constexpr int kMaxFixed16 = 32767;
 inline constexpr int kMaxInt8 = 127;  // Nor is -128.
 
+// So few inputs are not worth packing, nor turning into integers.
+inline constexpr int kThinCols = 4;
+
 // Weights, with what it takes to read integer ones as real numbers.
 struct Matrix {
   BlockCsr weights;
@@ -37,6 +40,11 @@ struct Matrix {
   // `row % cols`. Each gate of a recurrent matrix can so keep its diagonal,
   // which would otherwise take a block in every block row.
   std::vector<float> diagonal;
+
+  // For fixed16 and int8 with more than kThinCols: empty, or a further scale
+  // for each column's weights. It is applied to the input before that is
+  // rounded, so that a loud input which counts for little spoils no others.
+  std::vector<float> column_scales = {};
 };
 
 // output = matrix * input + bias. The one input and one output each hold

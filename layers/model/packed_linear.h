@@ -16,9 +16,6 @@
 
 namespace sparse_matmul::internal {
 
-// So few inputs are not worth packing, nor turning into integers.
-inline constexpr int kThinCols = 4;
-
 // The real weights of a thin matrix, column by column.
 AlignedVector<float> FloatColumns(const BlockCsr& weights,
                                   const std::vector<float>& row_scales);

@@ -22,7 +22,8 @@ bool HasFloatWeights(const Graph& graph) {
 PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
                          const KernelTable& kernel_table)
     : kernels(kernel_table),
-      cells(HasFloatWeights(graph) ? kernels.fma_cells : kernels.cells),
+      cells(HasFloatWeights(graph) && !options.reproducible ? kernels.fma_cells
+                                                            : kernels.cells),
       workers(options.workers),
       staged(graph, /*fuse_cells=*/options.lone_stream,
              /*offload=*/options.gpu != nullptr),
@@ -32,7 +33,7 @@ PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
     if (staged.stages[s].linear == nullptr) continue;
     const int copies = sharings.stages[s].shared() ? workers : 1;
     for (int worker = 0; worker < copies; ++worker) {
-      if (PartOf(s, worker).size() > 0) Pack(s, worker, options.use);
+      if (PartOf(s, worker).size() > 0) Pack(s, worker, options);
     }
   }
 }
@@ -45,15 +46,19 @@ Range PackedModel::PartOf(int stage, int worker) const {
                                  : staged.graph.value_sizes[whole.outputs[0]]);
 }
 
-void PackedModel::Pack(int stage, int worker, PackFor use) {
+void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
   const Stage& whole = staged.stages[stage];
   const Range part = PartOf(stage, worker);
+  const KernelTable& table =
+      options.reproducible && !IsInteger(whole.linear->matrix.weights.type)
+          ? ScalarKernels()
+          : kernels;
   const auto units_of = [&](const Stage& cell) {
     return staged.graph.value_sizes[cell.outputs[0]];
   };
   if (whole.Is<GruCell, LstmCell>()) {
     cells_.try_emplace({stage, worker}, *whole.linear, whole.thin,
-                       units_of(whole), part, kernels);
+                       units_of(whole), part, table);
     return;
   }
   if (whole.offloaded) {
@@ -74,7 +79,7 @@ void PackedModel::Pack(int stage, int worker, PackFor use) {
       bands[0].push_back({top + part.begin, top + part.end});
   }
   products_.try_emplace({stage, worker}, *whole.linear, bands, whole.activation,
-                        kernels, use);
+                        table, options.use);
 }
 
 }  // namespace sparse_matmul::internal

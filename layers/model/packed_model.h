@@ -27,6 +27,9 @@ struct PlanOptions {
   PackFor use = PackFor::kOneColumn;
   // From `GpuFor`, on this thread, to offload what can be.
   const Gpu* gpu = nullptr;
+  // Leaves float weights to the scalar kernels, so that one worker's results
+  // are the same on every ISA.
+  bool reproducible = false;
 };
 
 class PackedModel {
@@ -74,7 +77,7 @@ class PackedModel {
     return {stage, sharings.stages[stage].shared() ? worker : 0};
   }
 
-  void Pack(int stage, int worker, PackFor use);
+  void Pack(int stage, int worker, const PlanOptions& options);
 
   std::map<Key, PackedLinear> products_;
   std::map<Key, PackedCell> cells_;

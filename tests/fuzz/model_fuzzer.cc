@@ -154,6 +154,9 @@ void RoundToIntegers(Graph& graph, std::minstd_rand& random) {
                random() % 2 == 0 ? ElementType::kFixed16 : ElementType::kInt8);
     if (!matrix.ok()) continue;
     matrix->diagonal = linear->matrix.diagonal;
+    if (const int cols = matrix->weights.cols;
+        cols > kThinCols && random() % 4 == 0)
+      matrix->column_scales = RandomFloats(cols, random());
     linear->matrix = *std::move(matrix);
   }
 }

@@ -35,7 +35,7 @@ def write_cell(path: Path, kind: str, gates: int, inputs: int, units: int) -> No
         "weight_ih": random.normal(0, inputs**-0.5, (gates * units, inputs)),
         "weight_hh": random.normal(0, units**-0.5, (gates * units, units)),
     }
-    sm.convert(tensors, path, layers=kind, quiet=True)
+    sm.convert(tensors, path, layers=kind, dtype="fixed16", quiet=True)
 
 
 def time_cpp(program: Path, model: Path) -> float:

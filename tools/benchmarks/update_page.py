@@ -11,7 +11,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import beside_peers, compression, page, quality, scaling, two_four
+from report import (
+    beside_peers,
+    compression,
+    default_type,
+    page,
+    quality,
+    scaling,
+    two_four,
+)
 from report.lab import Lab
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,6 +45,7 @@ SECTIONS: dict[str, Callable[[Lab], str]] = {
         scaling.isas,
         scaling.loading,
         quality.accuracy,
+        default_type.default_type,
         compression.calibrated,
         compression.min_snr,
     )

@@ -25,6 +25,7 @@
 #include "tools/cli/report.h"
 #include "tools/cli/step_timer.h"
 #include "tools/cli/stream_timing.h"
+#include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
 
 namespace sparse_matmul::internal {
@@ -142,6 +143,8 @@ absl::Status Bench(const BenchOptions& options, std::ostream& out) {
   SM_ASSIGN_OR_RETURN(const std::string isa, ActiveIsa());
   if (options.trace.has_value()) {
     SM_RETURN_IF_ERROR(CheckNotAnInput(*options.trace, {options.model}));
+    SM_RETURN_IF_ERROR(CheckNotAnotherFormat(*options.trace, "a trace in JSON",
+                                             {".json", ".txt"}));
     SM_RETURN_IF_ERROR(CheckWritable(*options.trace));
   }
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,

@@ -13,6 +13,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
+#include "platform/errors.h"
+#include "platform/status_macros.h"
 #include "tools/cli/bench.h"
 #include "tools/cli/convert.h"
 #include "tools/cli/inspect.h"
@@ -73,9 +75,10 @@ CLI::Option* AddText(CLI::App& command, const char* flag,
 }
 
 // Adds a flag that may be repeated, and that takes one value each time.
-CLI::Option* AddOnnxFlag(CLI::App& command, const char* flag,
-                         absl::Status (*add)(absl::string_view, OnnxOptions&),
-                         OnnxOptions& options, const char* help) {
+template <typename Options>
+CLI::Option* AddRepeatedFlag(CLI::App& command, const char* flag,
+                             absl::Status (*add)(absl::string_view, Options&),
+                             Options& options, const char* help) {
   const auto add_all = [flag, add,
                         &options](const std::vector<std::string>& values) {
     for (const std::string& value : values) {
@@ -90,22 +93,24 @@ CLI::Option* AddOnnxFlag(CLI::App& command, const char* flag,
 }
 
 void AddFormatOptions(CLI::App& command, ImportOptions& options) {
-  AddText(
-      command, "--layers", options.layers,
-      ".safetensors, .npz: the layers in order. Leave it out for a suggestion")
+  AddText(command, "--layers", options.layers,
+          ".safetensors, .npz: the layers in order. Leave it out to list the "
+          "tensors")
       ->type_name("KIND:PREFIX,...");
-  AddOnnxFlag(command, "--state", AddStateFlag, options.onnx,
-              ".onnx: feed an input from the last step's output")
+  AddRepeatedFlag(command, "--state", AddStateFlag, options.onnx,
+                  ".onnx: feed an input from the last step's output")
       ->type_name("IN=OUT");
-  AddOnnxFlag(command, "--shape", AddShapeFlag, options.onnx,
-              ".onnx: the shape of an input in one step")
+  AddRepeatedFlag(command, "--shape", AddShapeFlag, options.onnx,
+                  ".onnx: the shape of an input in one step")
       ->type_name("NAME=1x576");
-  AddOnnxFlag(command, "--set", AddSetFlag, options.onnx,
-              ".onnx: make an input constant. Commas separate several values")
+  AddRepeatedFlag(
+      command, "--set", AddSetFlag, options.onnx,
+      ".onnx: make an input constant. Commas separate several values")
       ->type_name("NAME=16000");
-  AddOnnxFlag(command, "--time-axis", AddTimeAxisFlag, options.onnx,
-              ".onnx: stream along this axis, carrying the state. With none, "
-              "each step stands alone")
+  AddRepeatedFlag(
+      command, "--time-axis", AddTimeAxisFlag, options.onnx,
+      ".onnx: stream along this axis, carrying the state. With none, "
+      "each step stands alone")
       ->type_name("INPUT=AXIS");
   AddText(command, "--bias", options.bias,
           ".npy: a .npy of shape [outputs] (default zeros)")
@@ -127,10 +132,28 @@ std::string CheckDecibels(const std::string& text) {
   return absl::StrCat(text, " is not a number of decibels above 0, such as 30");
 }
 
+absl::Status AddTypeFlag(absl::string_view text, CompressOptions& options) {
+  const size_t equals = text.rfind('=');
+  const bool for_all = equals == absl::string_view::npos;
+  SM_ASSIGN_OR_RETURN(const AskedType type,
+                      ParseType(for_all ? text : text.substr(equals + 1)));
+  if (for_all) {
+    if (options.type.has_value()) return Invalid("a type is given twice");
+    options.type = type;
+    return absl::OkStatus();
+  }
+  const std::string layer(text.substr(0, equals));
+  if (options.layer_types.emplace(layer, type).second) return absl::OkStatus();
+  return Invalid(Describe("layer", layer), " is given twice");
+}
+
 void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
   CompressOptions& compression = options.compression;
-  AddChoice(command, "--dtype", compression.type, kWeightTypes,
-            "The type of the stored weights (default fixed16)");
+  AddRepeatedFlag(command, "--dtype", AddTypeFlag, compression,
+                  "The type of the stored weights: auto (default), fixed16, "
+                  "int8, float32, float16 or bfloat16. Repeat it with LAYER= "
+                  "for single matrices")
+      ->type_name("[LAYER=]TYPE");
   CLI::Option* sparsity =
       command
           .add_option("--sparsity", compression.sparsity,
@@ -185,6 +208,7 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
       --layers lstm:memory,linear:actor.0,elu,linear:actor.2
   sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --min-snr 30
   sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --sparsity 0.5
+  sparse-matmul convert model.onnx -o model.smm --dtype int8 --dtype head=float32
   sparse-matmul convert model.onnx -o model.c --emit-c
   sparse-matmul convert w.npy --bias b.npy -o layer.smm
   sparse-matmul convert w.npy -o layer.smm --sparsity 0.9 --block 4x4

@@ -8,23 +8,33 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "layers/model/graph.h"
+#include "layers/model/precision/trial.h"
+#include "tools/compress/compress.h"
 
 namespace sparse_matmul::internal {
 
-struct Comparison {
-  // Only for random inputs, and only if the original gives a finite signal.
-  std::optional<double> snr_db;
-  // A step on one thread, in the fastest of several alternating rounds.
+struct Accuracy {
+  Finding worst;  // Over all the outputs and test signals.
+  // Over the outputs, on plain noise. Only for a model that loses something
+  // because it was asked to.
+  std::optional<Finding> typical;
+};
+
+// There is none if the original takes no test signal, or cannot be run.
+std::optional<Accuracy> MeasureAccuracy(const Graph& original,
+                                        const CompressedModel& converted);
+
+// A step on one thread, in the fastest of several alternating rounds.
+struct Speeds {
   double original_us = 0;
   double converted_us = 0;
 };
 
 // Takes a few hundredths of a second, besides packing the weights. `inputs` are
-// those of some steps. If there are none it uses random ones, in [-1, 1], or in
-// [0, 1] for a model that cannot take that.
-absl::StatusOr<Comparison> Compare(const Graph& original,
-                                   const Graph& converted,
-                                   absl::Span<const float> inputs);
+// those of some steps. If there are none it uses random ones.
+absl::StatusOr<Speeds> MeasureSpeeds(const Graph& original,
+                                     const Graph& converted,
+                                     absl::Span<const float> inputs);
 
 }  // namespace sparse_matmul::internal
 

@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "platform/errors.h"
 #include "tools/cli/report.h"
+#include "tools/compress/snr.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -24,15 +26,22 @@ std::string FormatSnr(double db) {
   return std::isinf(db) && db > 0 ? "exact" : absl::StrFormat("%.1f dB", db);
 }
 
+std::string FormatWorst(const Finding& worst) {
+  if (worst.noise == 0) return "exact";
+  return absl::StrCat(FormatSnr(SnrDb(1, worst.noise)), " at worst, for ",
+                      Describe("output", worst.output), " on ", worst.signal);
+}
+
 Table ConversionTable(const CompressedModel& model) {
   Table table = LayerTable(model.graph);
-  table[0].insert(table[0].end(), {"pruning SNR", "rounding SNR", "total SNR"});
+  table[0].insert(table[0].end(), {"pruning SNR", "rounding SNR", "total SNR",
+                                   "why this type"});
   for (size_t i = 0; i < model.distortions.size(); ++i) {
     const Distortion& cost = model.distortions[i];
     std::vector<std::string>& row = table[i + 1];
     row.insert(row.end(),
                {FormatSnr(cost.pruning_db), FormatSnr(cost.rounding_db),
-                FormatSnr(cost.total_db)});
+                FormatSnr(cost.total_db), model.reasons[i]});
   }
   return table;
 }
@@ -50,8 +59,8 @@ bool WasPruned(const CompressedModel& model) {
 void PrintWarning(const CompressedModel& model, const CompressOptions& options,
                   std::ostream& out) {
   if (!WasPruned(model)) {
-    out << "Warning: rounding has ruined the output. Try a wider --dtype, or "
-           "--calibrate with --min-snr.\n";
+    out << "Warning: rounding has ruined the output on those inputs. Leave out "
+           "--dtype, or try --calibrate with --min-snr.\n";
     return;
   }
   const bool coarse = options.type == ElementType::kInt8;
@@ -62,7 +71,7 @@ void PrintWarning(const CompressedModel& model, const CompressOptions& options,
            "train with a 2:4 mask.\n";
     return;
   }
-  out << "Prune less, " << (coarse ? "try fixed16, " : "")
+  out << "Prune less, " << (coarse ? "leave out --dtype, " : "")
       << (model.verdict.has_value() ? "" : "give --calibrate real inputs, ")
       << "or fine-tune while pruning: sparse_matmul.torch does that.\n";
 }
@@ -104,28 +113,38 @@ void PrintLayers(const CompressedModel& model, const CompressOptions& options,
 }
 
 void PrintOutcome(const CompressedModel& model, const CompressOptions& options,
-                  const absl::StatusOr<Comparison>& comparison,
-                  std::ostream& out) {
+                  const std::optional<Accuracy>& accuracy,
+                  const absl::StatusOr<Speeds>& speeds, std::ostream& out) {
   std::optional<double> snr_db;
   if (model.verdict.has_value()) {
     snr_db = model.verdict->snr_db;
     out << "Model SNR: " << FormatSnr(*snr_db) << ", on "
         << model.verdict->steps << " held-out steps.\n";
-  } else if (comparison.ok() && comparison->snr_db.has_value()) {
-    snr_db = comparison->snr_db;
-    out << "Model SNR: " << FormatSnr(*snr_db)
-        << ", on random inputs. --calibrate measures it on yours.\n";
+    if (model.rounding.has_value())
+      out << "Rounding alone: " << FormatWorst(*model.rounding) << ".\n";
+  } else if (accuracy.has_value()) {
+    snr_db = SnrDb(1, accuracy->worst.noise);
+    out << "Model SNR: " << FormatWorst(accuracy->worst) << '.';
+    if (accuracy->typical.has_value() && accuracy->worst.noise > 0) {
+      const double typical_db = SnrDb(1, accuracy->typical->noise);
+      out << " On " << accuracy->typical->signal << " it is "
+          << FormatSnr(typical_db)
+          << ". --calibrate measures it on your inputs.";
+      // Some signal always leans on the few weights that pruning took.
+      if (WasPruned(model)) snr_db = typical_db;
+    }
+    out << '\n';
   } else {
     out << "Model SNR: unknown. --calibrate measures it on your inputs.\n";
   }
-  if (comparison.ok()) {
+  if (speeds.ok()) {
     out << absl::StrFormat(
         "Speed-up: %.2fx, from %.2f us a step in float32 as given to %.2f "
         "us.\n",
-        comparison->original_us / comparison->converted_us,
-        comparison->original_us, comparison->converted_us);
+        speeds->original_us / speeds->converted_us, speeds->original_us,
+        speeds->converted_us);
   } else {
-    out << "Speed-up: unknown: " << comparison.status().message() << '\n';
+    out << "Speed-up: unknown: " << speeds.status().message() << '\n';
   }
   // An SNR that was asked for is no surprise.
   if (snr_db.value_or(kRuinedDb) < kRuinedDb && !options.min_snr_db.has_value())

@@ -3,6 +3,7 @@
 #ifndef TOOLS_CLI_CONVERSION_REPORT_H_
 #define TOOLS_CLI_CONVERSION_REPORT_H_
 
+#include <optional>
 #include <ostream>
 
 #include "absl/status/statusor.h"
@@ -16,9 +17,10 @@ void PrintLayers(const CompressedModel& model, const CompressOptions& options,
                  std::ostream& out);
 
 // The whole model's SNR and speed, and a warning if its output is ruined.
+// `accuracy` is for a model that has no verdict.
 void PrintOutcome(const CompressedModel& model, const CompressOptions& options,
-                  const absl::StatusOr<Comparison>& comparison,
-                  std::ostream& out);
+                  const std::optional<Accuracy>& accuracy,
+                  const absl::StatusOr<Speeds>& speeds, std::ostream& out);
 
 }  // namespace sparse_matmul::internal
 

@@ -1,6 +1,7 @@
 #include "tools/cli/convert.h"
 
 #include <cstdint>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "tools/cli/conversion_report.h"
 #include "tools/cli/sequence_files.h"
 #include "tools/compress/compress.h"
+#include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
 
 namespace sparse_matmul::internal {
@@ -26,8 +28,21 @@ absl::StatusOr<Array> ReadCalibration(const ConvertOptions& options,
   const std::string& data = *options.calibration;
   if (options.calibration_in_memory.has_value())
     return InContext(data, ToSequence(*options.calibration_in_memory, inputs));
-  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, {data}));
   return ReadSequence(data, inputs);
+}
+
+absl::Status CheckOutput(const ConvertOptions& options,
+                         std::vector<std::string> sources) {
+  if (options.calibration.has_value() &&
+      !options.calibration_in_memory.has_value())
+    sources.push_back(*options.calibration);
+  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, sources));
+  if (!options.emit_c)
+    return CheckNotAnotherFormat(options.output, "a binary model file",
+                                 {".smm"});
+  return CheckNotAnotherFormat(
+      options.output, "C source",
+      {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".txt"});
 }
 
 // Leaves any calibration steps in `inputs`.
@@ -47,16 +62,31 @@ absl::StatusOr<CompressedModel> CompressAsAsked(const Graph& graph,
 
 }  // namespace
 
+absl::StatusOr<AskedType> ParseType(absl::string_view name) {
+  std::string names = "auto";
+  if (name == names) return AskedType();
+  for (const ElementType type :
+       {ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
+        ElementType::kFloat16, ElementType::kBfloat16}) {
+    if (name == NameOf(type)) return AskedType(type);
+    absl::StrAppend(&names, ", ", NameOf(type));
+  }
+  return Invalid(Describe("dtype", name), " is not one of ", names);
+}
+
 absl::Status Convert(const ConvertOptions& options, std::ostream& out,
                      const ProgressSink& progress) {
   SM_ASSIGN_OR_RETURN(const ImportedModel imported, Import(options.source));
-  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, imported.files));
+  SM_RETURN_IF_ERROR(CheckOutput(options, imported.files));
   Array inputs;
   SM_ASSIGN_OR_RETURN(
       const CompressedModel model,
       CompressAsAsked(imported.graph, options, progress, inputs));
-  const absl::StatusOr<Comparison> comparison =
-      Compare(imported.graph, model.graph, inputs.values);
+  const std::optional<Accuracy> accuracy =
+      model.verdict.has_value() ? std::nullopt
+                                : MeasureAccuracy(imported.graph, model);
+  const absl::StatusOr<Speeds> speeds =
+      MeasureSpeeds(imported.graph, model.graph, inputs.values);
   SM_ASSIGN_OR_RETURN(
       const std::vector<uint8_t> file,
       InContext(options.source.weights, SerializeModel(model.graph)));
@@ -67,7 +97,7 @@ absl::Status Convert(const ConvertOptions& options, std::ostream& out,
 
   PrintLayers(model, options.compression, out);
   for (const std::string& note : imported.notes) out << note << '\n';
-  PrintOutcome(model, options.compression, comparison, out);
+  PrintOutcome(model, options.compression, accuracy, speeds, out);
   out << "Wrote " << options.output << ", ";
   if (options.emit_c) out << "with the array " << array << " of ";
   out << file.size() << " bytes.\n";

@@ -8,6 +8,8 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "tools/compress/options.h"
 #include "tools/compress/progress.h"
 #include "tools/import/import.h"
@@ -15,10 +17,8 @@
 
 namespace sparse_matmul::internal {
 
-// Those that a user may ask for.
-inline constexpr ElementType kWeightTypes[] = {
-    ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
-    ElementType::kBfloat16, ElementType::kFloat16};
+// Reads the name of a type that a user may ask for, or lists them.
+absl::StatusOr<AskedType> ParseType(absl::string_view name);
 
 struct ConvertOptions {
   ImportOptions source;

@@ -16,6 +16,7 @@
 #include "tools/cli/html/page.h"
 #include "tools/cli/html/survey.h"
 #include "tools/cli/report.h"
+#include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
 
 namespace sparse_matmul::internal {
@@ -96,6 +97,8 @@ absl::Status WritePageAndPrint(const InspectOptions& options,
                                const std::string& path, std::ostream& out) {
   SM_RETURN_IF_ERROR(ActiveIsa().status());
   SM_RETURN_IF_ERROR(CheckNotAnInput(path, {options.model}));
+  SM_RETURN_IF_ERROR(
+      CheckNotAnotherFormat(path, "a web page", {".html", ".htm"}));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(options.model, kMaxModelBytes));
   SM_ASSIGN_OR_RETURN(

@@ -56,6 +56,7 @@ RangeMeter::RangeMeter(const Node& node)
       type_(MatrixOf(node).weights.type),
       cols_(MatrixOf(node).weights.cols),
       scaler_(MatrixOf(node), ScalarKernels()),
+      column_scales_(MatrixOf(node).column_scales),
       row_scales_(ScalesOfRowsInUse(MatrixOf(node))),
       integers_(scaler_.size_in_bytes()) {}
 
@@ -71,7 +72,9 @@ void RangeMeter::AddVector(int64_t step, absl::Span<const float> input) {
   const double unit = scaler_.Scale(input.data(), integers_.data());
   double signal = 0;
   double noise = 0;
-  for (const double value : input) {
+  for (size_t col = 0; col < cols_; ++col) {
+    const double value =
+        input[col] * (column_scales_.empty() ? 1 : column_scales_[col]);
     if (value == 0) continue;
     const double rounded = std::nearbyint(value / unit) * unit;
     ++non_zeros_;

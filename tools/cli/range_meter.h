@@ -25,7 +25,7 @@ class RangeMeter {
   // Whether `node` is a product that turns its inputs into integers.
   static bool Suits(const Node& node);
 
-  // `node` suits, and need not outlive this.
+  // `node` suits, and must outlive this.
   explicit RangeMeter(const Node& node);
 
   // Both are finite.
@@ -42,6 +42,7 @@ class RangeMeter {
   ElementType type_;
   size_t cols_;
   InputScaler scaler_;
+  absl::Span<const float> column_scales_;
   std::vector<float> row_scales_;  // Ascending, of the rows that are not zero.
   AlignedVector<uint8_t> integers_;
 

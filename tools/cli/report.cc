@@ -55,8 +55,8 @@ struct OperationNamer {
 
 LayerSummary Summarize(const std::string& name, const Linear& linear) {
   const Matrix& matrix = linear.matrix;
-  const size_t floats =
-      matrix.row_scales.size() + matrix.diagonal.size() + linear.bias.size();
+  const size_t floats = matrix.row_scales.size() + matrix.column_scales.size() +
+                        matrix.diagonal.size() + linear.bias.size();
   return {name, &matrix, linear.positions,
           matrix.weights.bytes() + floats * sizeof(float)};
 }

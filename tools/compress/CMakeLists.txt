@@ -17,7 +17,6 @@ add_library(sparse_matmul_compress STATIC
   prune.cc
   ranking.cc
   recurrent.cc
-  runner.cc
   sensitivity.cc
   snr.cc
   surgeon.cc

@@ -93,15 +93,13 @@ absl::StatusOr<std::vector<int>> SpreadBudget(
 absl::StatusOr<std::vector<Choice>> PruneBySaliency(
     const Graph& graph, const CompressOptions& options,
     const Calibration& calibration, Progress& progress) {
-  SM_ASSIGN_OR_RETURN(
-      const std::vector<Ranking> rankings,
-      Ranking::RankAll(Unpruned(graph, options), calibration, options.sparsity,
-                       "Ranking blocks", progress));
+  std::vector<Choice> choices = Unpruned(graph, options);
+  SM_ASSIGN_OR_RETURN(const std::vector<Ranking> rankings,
+                      Ranking::RankAll(choices, calibration, options.sparsity,
+                                       "Ranking blocks", progress));
   SM_ASSIGN_OR_RETURN(
       const std::vector<int> removed,
       SpreadBudget(graph, rankings, options.sparsity, calibration, progress));
-  std::vector<Choice> choices(rankings.size(),
-                              {{}, options.type.value_or(kDefaultType)});
   SM_RETURN_IF_ERROR(progress.Begin("Solving weights", choices.size()));
   SM_RETURN_IF_ERROR(ParallelFor(choices.size(), [&](int i) {
     SM_ASSIGN_OR_RETURN(choices[i].layer, rankings[i].Prune(removed[i]));

@@ -28,16 +28,20 @@ absl::Status CheckReach(const Graph& graph, const CompressOptions& options,
         wanted_db,
         absl::StrFormat("float32 itself is good to about %g dB", kFloat32Db));
   }
-  if (!options.type.has_value()) return absl::OkStatus();
+  if (!options.type.has_value() && options.layer_types.empty())
+    return absl::OkStatus();
 
   SM_ASSIGN_OR_RETURN(const Graph best, Apply(graph, Unpruned(graph, options)));
   SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(best));
-  const double db = SnrDb(1, noise.worst());
+  const double db = SnrDb(1, noise.worst);
   if (db >= wanted_db) return absl::OkStatus();
-  return OutOfReach(wanted_db,
-                    absl::StrFormat("unpruned, %s gives %.1f dB. Leave out "
-                                    "--dtype to allow other types",
-                                    NameOf(*options.type), db));
+  return OutOfReach(
+      wanted_db,
+      absl::StrFormat("unpruned, %s gives %.1f dB. Leave out "
+                      "--dtype to allow other types",
+                      options.layer_types.empty() ? NameOf(*options.type)
+                                                  : "this mix of types",
+                      db));
 }
 
 struct Mix {
@@ -63,7 +67,7 @@ absl::Status Search(const Frontier& frontier, const Menu& menu,
     bool keeps = false;
     if (trial.ok()) {
       SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(*trial));
-      keeps = noise.worst() <= allowed;
+      keeps = noise.bound <= allowed;
     }
     if (keeps) {
       good = mix;
@@ -83,6 +87,7 @@ absl::StatusOr<std::vector<Choice>> CompressToSnr(
     const Calibration& calibration, Progress& progress) {
   const double wanted_db = options.min_snr_db.value_or(0);
   SM_RETURN_IF_ERROR(CheckReach(graph, options, wanted_db, calibration));
+  SM_RETURN_IF_ERROR(calibration.CheckEnoughForSnr());
   const double allowed = std::pow(10, -wanted_db / 10);
   SM_ASSIGN_OR_RETURN(const Menu menu, Menu::Create(graph, options, allowed,
                                                     calibration, progress));

@@ -7,10 +7,11 @@
 #include <variant>
 
 #include "dense/parallel.h"
+#include "layers/model/port_info.h"
+#include "layers/model/runner.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "sparse_matmul/isa.h"
-#include "tools/compress/runner.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -23,6 +24,21 @@ constexpr int64_t kMostProducts = int64_t{1} << 24;
 // A chunk is run at once, and holds this much at most.
 constexpr int64_t kMostStepsInChunk = 512;
 constexpr int64_t kMostValuesInChunk = int64_t{1} << 22;
+
+// An SNR takes this many steps, and this many values of each output. A detector
+// errs mostly at its few changes of mind.
+constexpr int64_t kLeastStepsForSnr = 64;
+constexpr int64_t kLeastValuesForSnr = 1000;
+
+// The most that `Noise::bound` allows for, which is 6 dB.
+constexpr double kWidestMargin = 4;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double Ratio(double error, double signal) {
+  if (error == 0) return 0;
+  return signal > 0 ? error / signal : kInfinity;
+}
 
 // The model with its matrices' inputs as further outputs.
 Graph WithProbes(Graph graph) {
@@ -59,7 +75,9 @@ Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
     : inputs_(inputs),
       steps_(static_cast<int64_t>(inputs.size()) /
              TotalSize(graph, graph.inputs)),
-      layers_(EmptyLayers(graph)) {
+      layers_(EmptyLayers(graph)),
+      outputs_(InfoOf(graph, graph.outputs)),
+      energies_(outputs_.size()) {
   int64_t values = TotalSize(graph, graph.outputs);
   for (const Layer& layer : layers_)
     values += graph.value_sizes[graph.nodes[layer.node].inputs[0]];
@@ -92,12 +110,29 @@ absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
   SM_RETURN_IF_ERROR(progress.Begin("Running the model", calibration.steps_));
   SM_RETURN_IF_ERROR(calibration.Observe(graph, progress));
   SM_RETURN_IF_ERROR(progress.End());
-  if (calibration.held_out_energy_ == 0) {
+  if (std::all_of(calibration.energies_.begin(), calibration.energies_.end(),
+                  [](Energy energy) { return energy.held_out == 0; })) {
     return Invalid(
         "the model's outputs are all zero on the steps held out, so nothing "
         "can be judged on them");
   }
   return calibration;
+}
+
+template <typename Function>
+void Calibration::AddEnergies(const Chunk& chunk, Function value,
+                              std::vector<Energy>& energies) const {
+  size_t place = chunk.first * (outputs_.back().offset + outputs_.back().size);
+  for (int step = 0; step < chunk.steps; ++step) {
+    for (size_t port = 0; port < outputs_.size(); ++port) {
+      double& sum =
+          chunk.held_out ? energies[port].held_out : energies[port].fit;
+      for (int i = 0; i < outputs_[port].size; ++i) {
+        const double term = value(place++);
+        sum += term * term;
+      }
+    }
+  }
 }
 
 absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
@@ -124,13 +159,10 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
         moments.Add(&seen[at], chunk.steps, stride);
       return absl::OkStatus();
     }));
-    for (int step = 0; step < chunk.steps; ++step) {
-      for (size_t i = 0; i < outputs; ++i) {
-        const double value = expected_.emplace_back(seen[step * stride + i]);
-        energy_ += value * value;
-        if (chunk.held_out) held_out_energy_ += value * value;
-      }
-    }
+    for (auto step = seen.begin(); step != seen.end(); step += stride)
+      expected_.insert(expected_.end(), step, step + outputs);
+    AddEnergies(
+        chunk, [&](size_t i) { return expected_[i]; }, energies_);
     SM_RETURN_IF_ERROR(progress.Advance(chunk.steps));
   }
 
@@ -138,25 +170,54 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
 }
 
 absl::StatusOr<Noise> Calibration::NoiseOf(const Graph& approximate) const {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
-  const float* expected = expected_.data();
-  Noise noise;
+  std::vector<Energy> errors(outputs_.size());
   std::vector<float> outputs;
   for (const Chunk& chunk : chunks_) {
     outputs.resize(chunk.steps * runner->output_size());
     if (runner->Run(InputsOf(chunk), absl::MakeSpan(outputs)) !=
         StepResult::kOk)
-      return Noise{kInfinity, kInfinity};
-    double energy = 0;
-    for (const double value : outputs) {
-      const double error = value - *expected++;
-      energy += error * error;
-    }
-    noise.overall += energy / energy_;
-    if (chunk.held_out) noise.held_out += energy / held_out_energy_;
+      return Noise{kInfinity, kInfinity, kInfinity};
+    const size_t first = chunk.first * runner->output_size();
+    AddEnergies(
+        chunk,
+        [&](size_t i) { return double{outputs[i - first]} - expected_[i]; },
+        errors);
+  }
+  Noise noise;
+  for (size_t port = 0; port < errors.size(); ++port) {
+    const Energy error = errors[port];
+    const Energy signal = energies_[port];
+    const double overall =
+        Ratio(error.fit + error.held_out, signal.fit + signal.held_out);
+    // An output may be silent throughout one part.
+    const double held_out =
+        signal.held_out > 0 ? error.held_out / signal.held_out : overall;
+    const double fit = signal.fit > 0 ? error.fit / signal.fit : overall;
+    const double worst = std::max(held_out, overall);
+    const double margin =
+        std::isinf(worst)
+            ? 1
+            : std::min(Ratio(std::max(held_out, fit), std::min(held_out, fit)),
+                       kWidestMargin);
+    noise = {std::max(noise.held_out, held_out), std::max(noise.worst, worst),
+             std::max(noise.bound, worst * margin)};
   }
   return noise;
+}
+
+absl::Status Calibration::CheckEnoughForSnr() const {
+  const PortInfo& narrowest = *std::min_element(
+      outputs_.begin(), outputs_.end(),
+      [](const PortInfo& a, const PortInfo& b) { return a.size < b.size; });
+  const int64_t needed =
+      std::max(kLeastStepsForSnr,
+               (kLeastValuesForSnr + narrowest.size - 1) / narrowest.size);
+  if (steps_ >= needed) return absl::OkStatus();
+  return Invalid(steps_, " steps are too few to promise an SNR for ",
+                 Describe("output", narrowest.name),
+                 " on other data. --min-snr needs at least ", needed,
+                 " varied steps: calibrate on more");
 }
 
 int64_t Calibration::held_out_steps() const {

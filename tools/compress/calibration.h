@@ -5,13 +5,13 @@
 #ifndef TOOLS_COMPRESS_CALIBRATION_H_
 #define TOOLS_COMPRESS_CALIBRATION_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "layers/model/graph.h"
+#include "sparse_matmul/model.h"
 #include "tools/compress/moments.h"
 #include "tools/compress/progress.h"
 
@@ -19,15 +19,17 @@ namespace sparse_matmul::internal {
 
 inline constexpr int kMinCalibrationSteps = 16;
 
-// The energy of a model's error over that of the original's output. It is
-// infinite if the model's is not finite.
+// The energy of an output's error over that of the original's output, for the
+// output where that is greatest. It is infinite if the model's is not finite.
 struct Noise {
   double held_out = 0;
-  double overall = 0;  // On all the steps.
-
   // The held-out steps may miss the moments at which a model is frail, such as
-  // a detector's few changes of mind. Choices go by this.
-  double worst() const { return std::max(held_out, overall); }
+  // a detector's few changes of mind. This is on them or on all the steps,
+  // whichever is worse. Choices go by it.
+  double worst = 0;
+  // What other data of the same kind may give. The more the held-out steps and
+  // the rest disagree, the further it lies above `worst`.
+  double bound = 0;
 };
 
 class Calibration {
@@ -55,6 +57,10 @@ class Calibration {
   // Whether some matrix has more inputs than there are vectors to fit it to.
   bool IsScarce() const;
 
+  // Fails, saying how many steps it takes, if there are too few for an SNR on
+  // them to say much about other data.
+  absl::Status CheckEnoughForSnr() const;
+
  private:
   // Consecutive steps that are all held out, or none of which is.
   struct Chunk {
@@ -63,18 +69,28 @@ class Calibration {
     bool held_out;
   };
 
+  struct Energy {
+    double fit = 0;
+    double held_out = 0;
+  };
+
   Calibration(const Graph& graph, absl::Span<const float> inputs);
 
   absl::Status Observe(const Graph& graph, Progress& progress);
+  // Adds to each output's energy the squares of `value(i)`, for the places that
+  // it has in `expected_` during `chunk`.
+  template <typename Function>
+  void AddEnergies(const Chunk& chunk, Function value,
+                   std::vector<Energy>& energies) const;
   absl::Span<const float> InputsOf(const Chunk& chunk) const;
 
   absl::Span<const float> inputs_;
   int64_t steps_;
   std::vector<Chunk> chunks_;
   std::vector<Layer> layers_;
-  std::vector<float> expected_;  // The outputs.
-  double energy_ = 0;            // Theirs.
-  double held_out_energy_ = 0;
+  std::vector<PortInfo> outputs_;
+  std::vector<float> expected_;
+  std::vector<Energy> energies_;  // Of those, by output.
 };
 
 }  // namespace sparse_matmul::internal

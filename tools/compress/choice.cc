@@ -7,7 +7,6 @@
 
 #include "layers/model/encode.h"
 #include "layers/model/structure.h"
-#include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "tools/compress/recurrent.h"
 
@@ -46,7 +45,7 @@ std::vector<Choice> Unpruned(const Graph& graph,
       choices.push_back(
           {{ToBlocks(linear->matrix.weights, options, lone || recurrent[i]),
             linear->bias, linear->positions},
-           options.type.value_or(kDefaultType)});
+           options.TypeOf(nodes[i].name)});
     }
   }
   return choices;
@@ -62,21 +61,14 @@ absl::StatusOr<Graph> Apply(const Graph& graph,
       result.nodes.push_back(node);
       continue;
     }
-    SM_ASSIGN_OR_RETURN(Linear layer, Round(node, choice->layer, choice->type));
+    SM_ASSIGN_OR_RETURN(Linear layer,
+                        Round(node.name, choice->layer,
+                              choice->type.value_or(ElementType::kFloat32)));
     result.nodes.push_back(
         {node.name, node.inputs, node.outputs, std::move(layer)});
     ++choice;
   }
   return result;
-}
-
-absl::StatusOr<Linear> Round(const Node& node, const Linear& layer,
-                             ElementType type) {
-  SM_ASSIGN_OR_RETURN(Matrix matrix,
-                      InContext(Describe("layer", node.name),
-                                Encode(layer.matrix.weights, type)));
-  matrix.diagonal = layer.matrix.diagonal;
-  return Linear{std::move(matrix), layer.bias, layer.positions};
 }
 
 }  // namespace sparse_matmul::internal

@@ -14,7 +14,7 @@ namespace sparse_matmul::internal {
 // What becomes of one matrix.
 struct Choice {
   Linear layer;  // Pruned, and still float32.
-  ElementType type = kDefaultType;
+  AskedType type;
   bool spared = false;  // It keeps more blocks than `sparsity` asks for.
 };
 
@@ -24,13 +24,10 @@ struct Choice {
 std::vector<Choice> Unpruned(const Graph& graph,
                              const CompressOptions& options);
 
-// `graph` with its matrices replaced, and rounded to their types.
+// `graph` with its matrices replaced, and rounded to their types. Those whose
+// type is still to be chosen stay float32.
 absl::StatusOr<Graph> Apply(const Graph& graph,
                             const std::vector<Choice>& choices);
-
-// One of those. An error names `node`.
-absl::StatusOr<Linear> Round(const Node& node, const Linear& layer,
-                             ElementType type);
 
 }  // namespace sparse_matmul::internal
 

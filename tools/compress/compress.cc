@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <variant>
 
 #include "absl/functional/function_ref.h"
+#include "layers/model/precision/check_types.h"
 #include "platform/errors.h"
 #include "platform/status_macros.h"
 #include "tools/compress/by_magnitude.h"
@@ -39,12 +41,71 @@ std::vector<Distortion> Distortions(const Graph& original,
   return distortions;
 }
 
-absl::Status CheckOptions(const CompressOptions& options) {
+absl::Status CheckLayerNames(const Graph& graph,
+                             const CompressOptions& options) {
+  constexpr size_t kMostListed = 20;
+  std::vector<std::string> names;
+  for (const Node& node : graph.nodes) {
+    if (std::holds_alternative<Linear>(node.operation))
+      names.push_back(node.name);
+  }
+  for (const auto& [name, type] : options.layer_types) {
+    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
+    std::string listed;
+    for (size_t i = 0; i < std::min(names.size(), kMostListed); ++i)
+      listed += Describe(i == 0 ? ". The matrices are" : ",", names[i]);
+    return Invalid("--dtype names ", Describe("layer", name),
+                   ", which is no matrix of the model", listed,
+                   names.size() > kMostListed ? " and more" : "");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOptions(const Graph& graph, const CompressOptions& options) {
+  SM_RETURN_IF_ERROR(CheckLayerNames(graph, options));
   if (!options.two_four() || options.sparsity == 0 || options.sparsity == 0.5)
     return absl::OkStatus();
   return Invalid(
       "2:4 removes half of the weights, so leave out --sparsity or make it "
       "0.5");
+}
+
+// Gives a type to each of `choices` that has none, and rounds them all. A type
+// that was asked for is left out of the trial, since its errors are wanted.
+absl::StatusOr<CompressedModel> Finish(const Graph& graph,
+                                       const CompressOptions& options,
+                                       std::vector<Choice>& choices,
+                                       absl::Span<const float> samples) {
+  std::vector<AskedType> settled;
+  settled.reserve(choices.size());
+  for (Choice& choice : choices)
+    settled.push_back(std::exchange(choice.type, std::nullopt));
+  SM_ASSIGN_OR_RETURN(Graph pruned, Apply(graph, choices));
+  CheckedTypes types{std::vector<TypeChoice>(choices.size()), std::nullopt};
+  if (std::count(settled.begin(), settled.end(), std::nullopt) > 0) {
+    std::vector<TypeChoice> proposed = ProposeTypes(pruned);
+    for (size_t i = 0; i < settled.size(); ++i) {
+      if (settled[i].has_value()) proposed[i] = {};
+    }
+    SM_ASSIGN_OR_RETURN(types,
+                        CheckTypes(pruned, std::move(proposed), samples));
+  }
+  CompressedModel model;
+  model.lossy_as_asked = options.prunes() || options.min_snr_db.has_value();
+  for (const Node& node : graph.nodes) {
+    if (!std::holds_alternative<Linear>(node.operation)) continue;
+    const size_t i = model.reasons.size();
+    if (const AskedType type = settled[i]) {
+      model.lossy_as_asked |= type != ElementType::kFloat32;
+      types.choices[i] = {*type, options.TypeOf(node.name).has_value()
+                                     ? "as asked"
+                                     : "fastest at this SNR"};
+    }
+    model.reasons.push_back(types.choices[i].reason);
+  }
+  SM_ASSIGN_OR_RETURN(model.graph, WithTypes(std::move(pruned), types.choices));
+  model.rounding = std::move(types.worst);
+  return model;
 }
 
 std::vector<Choice> PruneWithoutData(const Graph& graph,
@@ -55,18 +116,16 @@ std::vector<Choice> PruneWithoutData(const Graph& graph,
 
 struct Candidate {
   std::vector<Choice> choices;
-  Graph graph;
-  Verdict verdict;
+  bool by_magnitude = false;
 };
 
-absl::StatusOr<Candidate> Judge(const Graph& graph, std::vector<Choice> choices,
-                                const Calibration& calibration) {
-  SM_ASSIGN_OR_RETURN(Graph compressed, Apply(graph, choices));
+// The noise on the held-out steps.
+absl::StatusOr<double> Judge(const Graph& graph,
+                             const std::vector<Choice>& choices,
+                             const Calibration& calibration) {
+  SM_ASSIGN_OR_RETURN(const Graph compressed, Apply(graph, choices));
   SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(compressed));
-  return Candidate{std::move(choices),
-                   std::move(compressed),
-                   {SnrDb(1, noise.held_out), calibration.held_out_steps(),
-                    calibration.IsScarce()}};
+  return noise.held_out;
 }
 
 absl::StatusOr<Candidate> Choose(const Graph& graph,
@@ -76,26 +135,25 @@ absl::StatusOr<Candidate> Choose(const Graph& graph,
   if (options.min_snr_db.has_value()) {
     SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                         CompressToSnr(graph, options, calibration, progress));
-    return Judge(graph, std::move(choices), calibration);
+    return Candidate{std::move(choices)};
   }
-  SM_ASSIGN_OR_RETURN(
-      Candidate plain,
-      Judge(graph, PruneWithoutData(graph, options), calibration));
+  Candidate plain{PruneWithoutData(graph, options)};
   if (!options.prunes()) return plain;
+  SM_ASSIGN_OR_RETURN(const double plain_noise,
+                      Judge(graph, plain.choices, calibration));
   const auto fit = options.two_four() ? FitTwoFour : PruneBySaliency;
   SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                       fit(graph, options, calibration, progress));
   // Solved weights can outgrow their type.
-  absl::StatusOr<Candidate> fitted =
-      Judge(graph, std::move(choices), calibration);
+  const absl::StatusOr<double> noise = Judge(graph, choices, calibration);
   // Sparing a layer is no way to do better.
   const bool spared =
       !options.two_four() &&
       std::any_of(plain.choices.begin(), plain.choices.end(),
                   [](const Choice& choice) { return choice.spared; });
-  if (fitted.ok() && (spared || fitted->verdict.snr_db >= plain.verdict.snr_db))
-    return fitted;
-  plain.verdict.by_magnitude = true;
+  if (noise.ok() && (spared || *noise <= plain_noise))
+    return Candidate{std::move(choices)};
+  plain.by_magnitude = true;
   return plain;
 }
 
@@ -103,10 +161,10 @@ absl::StatusOr<Candidate> Choose(const Graph& graph,
 
 absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options) {
-  SM_RETURN_IF_ERROR(CheckOptions(options));
-  const std::vector<Choice> choices = PruneWithoutData(graph, options);
-  CompressedModel model;
-  SM_ASSIGN_OR_RETURN(model.graph, Apply(graph, choices));
+  SM_RETURN_IF_ERROR(CheckOptions(graph, options));
+  std::vector<Choice> choices = PruneWithoutData(graph, options);
+  SM_ASSIGN_OR_RETURN(CompressedModel model,
+                      Finish(graph, options, choices, {}));
   model.distortions = Distortions(
       graph, choices, model.graph,
       [](size_t /*layer*/, const Linear& exact, const Linear& approximate) {
@@ -119,21 +177,25 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options,
                                          absl::Span<const float> inputs,
                                          const ProgressSink& sink) {
-  SM_RETURN_IF_ERROR(CheckOptions(options));
+  SM_RETURN_IF_ERROR(CheckOptions(graph, options));
   Progress progress(sink);
   SM_ASSIGN_OR_RETURN(const Calibration calibration,
                       Calibration::Collect(graph, inputs, progress));
   SM_ASSIGN_OR_RETURN(Candidate chosen,
                       Choose(graph, options, calibration, progress));
-  std::vector<Distortion> distortions = Distortions(
-      graph, chosen.choices, chosen.graph,
+  SM_ASSIGN_OR_RETURN(CompressedModel model,
+                      Finish(graph, options, chosen.choices, inputs));
+  SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(model.graph));
+  model.verdict = {SnrDb(1, noise.held_out), calibration.held_out_steps(),
+                   calibration.IsScarce(), chosen.by_magnitude};
+  model.distortions = Distortions(
+      graph, chosen.choices, model.graph,
       [&](size_t layer, const Linear& exact, const Linear& approximate) {
         const Moments& seen = calibration.layers()[layer].held_out;
         return SnrDb(OutputPower(exact, seen),
                      ErrorPower(exact, approximate, seen));
       });
-  return CompressedModel{std::move(chosen.graph), std::move(distortions),
-                         chosen.verdict};
+  return model;
 }
 
 }  // namespace sparse_matmul::internal

@@ -5,11 +5,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "layers/model/graph.h"
+#include "layers/model/precision/trial.h"
 #include "tools/compress/options.h"
 #include "tools/compress/progress.h"
 
@@ -24,7 +26,7 @@ struct Distortion {
   bool spared = false;     // It keeps more blocks than `sparsity` asks for.
 };
 
-// How the whole model did on the calibration steps that were held out.
+// How the model's worst output did on the calibration steps that were held out.
 struct Verdict {
   double snr_db = 0;
   int64_t steps = 0;
@@ -35,7 +37,12 @@ struct Verdict {
 struct CompressedModel {
   Graph graph;
   std::vector<Distortion> distortions;  // One for each matrix, in order.
+  std::vector<std::string> reasons;     // Likewise, for its type.
   std::optional<Verdict> verdict;       // With calibration.
+  // Where `auto` rounded any matrix, the worst that this did in its trial.
+  std::optional<Finding> rounding;
+  // Whether options, and not only `auto`, may have changed a weight.
+  bool lossy_as_asked = false;
 };
 
 // `graph` is valid and float32. No matrix is over kMaxDenseWeights, or has a

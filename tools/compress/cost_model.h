@@ -1,5 +1,4 @@
-// Estimates a matrix's time without running it, so that choices made by speed
-// come out the same on every machine.
+// Estimates the time of a matrix that is yet to be pruned.
 
 #ifndef TOOLS_COMPRESS_COST_MODEL_H_
 #define TOOLS_COMPRESS_COST_MODEL_H_

@@ -28,14 +28,8 @@ constexpr double kWorthwhile = 0.9;
 // Dampings are chosen before it is known how many blocks will go.
 constexpr double kTypicalShare = 0.5;
 
-// What rounding a layer to `type` adds, given what rounding it to int8 does.
-// Noise goes with the square of the step.
-double RoundingNoise(ElementType type, double int8_noise) {
-  if (type == ElementType::kInt8) return int8_noise;
-  if (type == ElementType::kFloat32) return 0;
-  constexpr double kFurtherBits = 6;
-  return std::exp2(-2 * kFurtherBits) * int8_noise;
-}
+// Those that fixed16 has beyond int8's.
+constexpr double kFurtherBits = 6;
 
 }  // namespace
 
@@ -45,9 +39,7 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
                                   Progress& progress) {
   std::vector<BlockShape> shapes(std::begin(kFastShapes),
                                  std::end(kFastShapes));
-  std::vector<ElementType> types(std::begin(kFastTypes), std::end(kFastTypes));
   if (options.block.has_value()) shapes = {*options.block};
-  if (options.type.has_value()) types = {*options.type};
 
   Menu menu;
   CompressOptions form;
@@ -77,8 +69,12 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
   SM_ASSIGN_OR_RETURN(const Prober prober, Prober::Create(graph, calibration));
   const auto list = [&](int i) {
     SM_RETURN_IF_ERROR(progress.Advance(0));
-    return menu.List(i, calibration.layers()[i].node, types, noise, prober,
-                     progress);
+    const int node = calibration.layers()[i].node;
+    std::vector<ElementType> types(std::begin(kFastTypes),
+                                   std::end(kFastTypes));
+    if (const AskedType type = options.TypeOf(graph.nodes[node].name))
+      types = {*type};
+    return menu.List(i, node, types, noise, prober, progress);
   };
   SM_RETURN_IF_ERROR(ParallelFor(layers, list));
   SM_RETURN_IF_ERROR(progress.End());
@@ -91,10 +87,19 @@ absl::Status Menu::List(int layer, int node,
   const Linear& whole = unpruned_[layer].layer;
   SM_ASSIGN_OR_RETURN(const double int8_noise,
                       prober.NoiseOf(node, whole, ElementType::kInt8));
+  // Noise goes with the square of the step, until it is as loud as the output.
+  double narrow_noise = std::exp2(-2 * kFurtherBits) * int8_noise;
+  if (prober.TypeOf(node) == ElementType::kFloat32) {
+    SM_ASSIGN_OR_RETURN(narrow_noise,
+                        prober.NoiseOf(node, whole, ElementType::kFixed16));
+  }
   const auto offer = [&](Option option, double cycles, double pruning_noise) {
     options_[layer].push_back(option);
-    prices_[layer].push_back(
-        {cycles, pruning_noise + RoundingNoise(option.type, int8_noise)});
+    if (option.type != ElementType::kFloat32) {
+      pruning_noise +=
+          option.type == ElementType::kInt8 ? int8_noise : narrow_noise;
+    }
+    prices_[layer].push_back({cycles, pruning_noise});
   };
   // By type: the time that a pruned form must beat.
   std::vector<double> limits;
@@ -102,9 +107,7 @@ absl::Status Menu::List(int layer, int node,
   for (const ElementType type : types) {
     const double cycles = EstimateCycles(whole, all, type);
     const bool is_first = limits.empty();
-    // fixed16 is the default, and stays on the menu whatever it gains.
-    if (is_first || type == kDefaultType || cycles <= limits.back())
-      offer({type}, cycles, 0);
+    if (is_first || cycles <= limits.back()) offer({type}, cycles, 0);
     limits.push_back(is_first ? kWorthwhile * cycles
                               : std::min(kWorthwhile * cycles, limits.back()));
   }
@@ -113,8 +116,7 @@ absl::Status Menu::List(int layer, int node,
     // The user has asked for it, so it need not promise much.
     const Linear& half = two_four_[layer].layer;
     const std::vector<bool> kept(half.matrix.weights.block_cols.size(), true);
-    SM_ASSIGN_OR_RETURN(const double pruning_noise,
-                        prober.NoiseOf(node, half, kDefaultType));
+    SM_ASSIGN_OR_RETURN(const double pruning_noise, prober.NoiseOf(node, half));
     for (const ElementType type : types)
       offer({type, 0, 0, true}, EstimateCycles(half, kept, type),
             pruning_noise);

@@ -3,19 +3,23 @@
 #ifndef TOOLS_COMPRESS_OPTIONS_H_
 #define TOOLS_COMPRESS_OPTIONS_H_
 
+#include <map>
 #include <optional>
+#include <string>
 
 #include "sparse_matmul/internal/block_csr.h"
 #include "sparse_matmul/internal/number_format.h"
 
 namespace sparse_matmul::internal {
 
-inline constexpr ElementType kDefaultType = ElementType::kFixed16;
+// Any but kFixed32. None is `auto`.
+using AskedType = std::optional<ElementType>;
 
 struct CompressOptions {
-  // Any but kFixed32. By default it is kDefaultType, or for `min_snr_db` to
-  // choose.
-  std::optional<ElementType> type;
+  // With `min_snr_db`, `auto` leaves the types to that search.
+  AskedType type;
+  // In its place, for the matrices of these names.
+  std::map<std::string, AskedType> layer_types;
 
   // In [0, 1): the share of blocks to leave out, counting those that are zero
   // already. At zero, nothing but zeros is lost.
@@ -41,6 +45,10 @@ struct CompressOptions {
   // diagonal that already lies outside a matrix's blocks is kept.
   bool keep_diagonal = false;
 
+  AskedType TypeOf(const std::string& layer) const {
+    const auto found = layer_types.find(layer);
+    return found != layer_types.end() ? found->second : type;
+  }
   bool two_four() const { return block == kTwoFour; }
   // Whether a set share of the weights is to go.
   bool prunes() const {

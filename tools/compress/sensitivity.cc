@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
+#include <vector>
 
+#include "layers/model/encode.h"
+#include "layers/model/precision/propose_types.h"
 #include "platform/status_macros.h"
 #include "tools/compress/choice.h"
 
@@ -13,30 +17,43 @@ namespace {
 constexpr double kLeastNoise = 1e-20;
 constexpr double kMostNoise = 1e6;
 
+// Above this, fixed16's noise would drown what is to be measured.
+constexpr double kMostFloor = 1e-4;
+
 // A smaller share of a layer's loss would drown in fixed16's noise.
 constexpr double kLeastLoss = 1e-3;
 
 }  // namespace
 
 Prober::Prober(Graph plain, const Calibration& calibration, double floor)
-    : plain_(std::move(plain)),
-      calibration_(&calibration),
-      floor_(std::min(floor, kMostNoise)) {}
+    : plain_(std::move(plain)), calibration_(&calibration), floor_(floor) {}
 
 absl::StatusOr<Prober> Prober::Create(const Graph& graph,
                                       const Calibration& calibration) {
-  SM_ASSIGN_OR_RETURN(Graph plain, Apply(graph, Unpruned(graph, {})));
+  SM_ASSIGN_OR_RETURN(const Graph blocked, Apply(graph, Unpruned(graph, {})));
+  std::vector<TypeChoice> types = ProposeTypes(blocked);
+  for (TypeChoice& choice : types) {
+    if (choice.type != ElementType::kFixed16 || choice.scales_columns)
+      choice = {};
+  }
+  SM_ASSIGN_OR_RETURN(Graph plain, WithTypes(blocked, types));
   SM_ASSIGN_OR_RETURN(const Noise floor, calibration.NoiseOf(plain));
-  return Prober(std::move(plain), calibration, floor.worst());
+  if (floor.worst > kMostFloor) return Prober(blocked, calibration, 0);
+  return Prober(std::move(plain), calibration, floor.worst);
+}
+
+ElementType Prober::TypeOf(int node) const {
+  return std::get<Linear>(plain_.nodes[node].operation).matrix.weights.type;
 }
 
 absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
-                                       ElementType type) const {
+                                       std::optional<ElementType> type) const {
   Graph changed = plain_;
-  SM_ASSIGN_OR_RETURN(changed.nodes[node].operation,
-                      Round(plain_.nodes[node], layer, type));
+  SM_ASSIGN_OR_RETURN(
+      changed.nodes[node].operation,
+      Round(plain_.nodes[node].name, layer, type.value_or(TypeOf(node))));
   SM_ASSIGN_OR_RETURN(const Noise found, calibration_->NoiseOf(changed));
-  const double noise = found.worst();
+  const double noise = found.worst;
   // By chance, a small change can cancel some of the floor.
   return std::clamp(std::max(noise - floor_, noise / 100), kLeastNoise,
                     kMostNoise);
@@ -49,8 +66,7 @@ absl::StatusOr<Sensitivity> Prober::Probe(const Ranking& ranking,
   const double loss = ranking.Loss(removed);
   if (loss == 0) return Sensitivity{removed, 0};
   SM_ASSIGN_OR_RETURN(const Linear pruned, ranking.Prune(removed));
-  SM_ASSIGN_OR_RETURN(const double noise,
-                      NoiseOf(ranking.node(), pruned, ElementType::kFixed16));
+  SM_ASSIGN_OR_RETURN(const double noise, NoiseOf(ranking.node(), pruned));
   return Sensitivity{removed, noise / loss};
 }
 

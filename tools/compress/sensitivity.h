@@ -3,6 +3,8 @@
 #ifndef TOOLS_COMPRESS_SENSITIVITY_H_
 #define TOOLS_COMPRESS_SENSITIVITY_H_
 
+#include <optional>
+
 #include "absl/status/statusor.h"
 #include "layers/model/graph.h"
 #include "tools/compress/calibration.h"
@@ -19,14 +21,18 @@ struct Sensitivity {
 class Prober {
  public:
   // `graph` is the float32 model that `calibration` was made from. The other
-  // layers run in fixed16, which is fast and the same on every CPU.
+  // layers run in fixed16, for speed, unless it is known to harm them.
   static absl::StatusOr<Prober> Create(const Graph& graph,
                                        const Calibration& calibration);
 
-  // The noise that is added by this float32 layer, rounded to `type`, in place
-  // of `node`. It is positive and finite.
-  absl::StatusOr<double> NoiseOf(int node, const Linear& layer,
-                                 ElementType type) const;
+  // The noise that is added by this float32 layer in place of `node`, rounded
+  // to `type` or else as the other layers are. It is positive and finite.
+  absl::StatusOr<double> NoiseOf(
+      int node, const Linear& layer,
+      std::optional<ElementType> type = std::nullopt) const;
+
+  // That of `node` while other layers are tried.
+  ElementType TypeOf(int node) const;
 
   // Prunes one layer by `removed` blocks, or by more if those lose too little
   // to measure.

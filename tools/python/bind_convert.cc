@@ -117,8 +117,13 @@ ImportOptions ToImportOptions(nb::handle request) {
 
 CompressOptions ToCompressOptions(nb::handle request) {
   CompressOptions options;
-  if (const nb::object dtype = request.attr("dtype"); !dtype.is_none())
-    options.type = Choose("dtype", dtype, kWeightTypes);
+  const auto to_type = [](nb::handle name) {
+    return ValueOrRaise(ParseType(nb::cast<std::string>(name)));
+  };
+  options.type = to_type(request.attr("dtype"));
+  for (const auto [layer, name] :
+       nb::cast<nb::dict>(request.attr("layer_dtypes")))
+    options.layer_types[FromBytes(layer)] = to_type(name);
   if (const nb::object block = request.attr("block"); !block.is_none())
     options.block = Choose("block", block, kBlockShapes);
   options.sparsity = nb::cast<double>(request.attr("sparsity"));

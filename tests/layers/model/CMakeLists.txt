@@ -43,3 +43,4 @@ if(SPARSE_MATMUL_BUILD_TOOLS)
 endif()
 
 add_subdirectory(pinned)
+add_subdirectory(precision)

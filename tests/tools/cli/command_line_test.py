@@ -159,3 +159,19 @@ def test_json_survives_any_file_name():
     name = os.fsdecode(b'"\\\n\xff\xc3\xa9.smm')
     Path("m.smm").rename(name)
     assert json.loads(succeed("inspect", name, "--json"))["model"] == '"\\\n\ufffdé.smm'
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "convert w.npy -o m.onnx",
+        "convert w.npy -o m.c",
+        "convert w.npy -o other.smm --emit-c",
+        "inspect m.smm --html page.json",
+        "bench m.smm --trace trace.html",
+    ],
+)
+def test_an_output_is_never_named_as_another_format(arguments):
+    convert(uniform(4, 4))
+    words = arguments.split()
+    assert f"{words[3]}: " in fail(*words)

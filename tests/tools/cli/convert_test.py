@@ -32,10 +32,10 @@ def refusal(weights, *flags):
     return fail("convert", "w.npy", "-o", "m.smm", *flags)
 
 
-def test_the_defaults_are_fixed16_and_no_pruning():
-    report = convert(uniform(8, 12))
+def test_nothing_is_pruned_by_default():
+    report = convert(uniform(80, 120))
     size = layer()["bytes"]
-    assert re.search(rf"8x12 +4x4 +100% +fixed16 +{size} +exact ", report)
+    assert re.search(rf"80x120 +4x4 +100% +fixed16 +{size} +exact ", report)
     assert f"Wrote m.smm, {Path('m.smm').stat().st_size} bytes" in report
 
 

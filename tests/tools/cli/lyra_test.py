@@ -81,6 +81,9 @@ def test_a_trained_layer_is_accurate_and_reproducible(prefix):
     assert snr_db(expected, run(inputs)) >= 100
 
     succeed("convert", prefix, "-o", "m.smm")
+    assert snr_db(expected, run(inputs)) >= 55
+
+    succeed("convert", prefix, "-o", "m.smm", "--dtype", "fixed16")
     outputs = run(inputs)
     assert snr_db(expected, outputs) >= 50
     for isa in usable_isas():

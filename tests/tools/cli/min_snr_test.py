@@ -75,7 +75,7 @@ def test_it_keeps_to_a_given_type_and_block():
 
 def test_a_matrix_of_zeros():
     np.save("b.npy", np.ones(8))
-    calibrate(np.zeros((8, 8)), uniform(20, 8), "--min-snr", 30, "--bias", "b.npy")
+    calibrate(np.zeros((8, 8)), uniform(130, 8), "--min-snr", 30, "--bias", "b.npy")
     np.testing.assert_array_equal(run(uniform(2, 8)), 1)
 
 
@@ -94,6 +94,18 @@ def test_if_nothing_can_then_nothing_is_written(flags, reason):
     assert (result.returncode, result.stdout) == (1, b"")
     assert f"no model keeps an SNR of {reason}" in result.stderr.decode()
     assert Path("m.smm").read_text() == "old"
+
+
+@pytest.mark.parametrize(("rows", "steps", "needed"), [(64, 63, 64), (1, 999, 1000)])
+def test_too_few_steps_are_refused(rows, steps, needed):
+    np.save("w.npy", uniform(rows, 16))
+    np.save("c.npy", uniform(steps, 16))
+    flags = ("--calibrate", "c.npy", "--min-snr", 30)
+    result = call("convert", "w.npy", "-o", "m.smm", *flags)
+    assert result.returncode == 1
+    assert f"needs at least {needed} varied steps" in result.stderr.decode()
+    assert not Path("m.smm").exists()
+    calibrate("w.npy", uniform(needed, 16), "--min-snr", 30)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ def test_the_snr_on_random_inputs(flags):
     weights, inputs = uniform(64, 96), uniform(200, 96)
     report = convert(weights, *flags)
     real = snr_db(inputs @ weights.T, run(inputs))
-    assert model_snr(report) == pytest.approx(real, abs=0.5)
-    assert "on random inputs" in report
+    typical = float(re.search(r"On plain noise it is (\S+) dB", report)[1])
+    assert typical == pytest.approx(real, abs=0.5)
+    assert model_snr(report) <= typical
     assert "Warning" not in report
 
 
@@ -42,7 +43,7 @@ def test_ruinous_rounding_is_not_blamed_on_pruning():
 
 
 def test_a_model_that_cannot_be_measured_is_still_written():
-    np.save("w.npy", np.zeros((4, 4)))
-    assert "Model SNR: unknown" in succeed("convert", "w.npy", "-o", "m.smm")
-    report = succeed("convert", "w.npy", "-o", "m.smm", isa="none")
+    np.save("w.npy", uniform(4, 4))
+    report = succeed("convert", "w.npy", "-o", "m.smm", "--dtype", "int8", isa="none")
+    assert "Model SNR: unknown" in report
     assert re.search(r"Speed-up: unknown: .*none", report)

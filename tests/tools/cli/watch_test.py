@@ -137,7 +137,7 @@ def test_what_a_layer_keeps_to_itself_is_neither_shown_nor_checked():
     Path("m.onnx").write_bytes(onnx.model(graph))
     succeed("convert", "m.onnx", "-o", "m.smm")
     text = watch(np.float32([-2]), "--print", "size", "--check-finite")
-    assert text.startswith('step 0 max "size": f32[1] {2}\nEvery layer was finite')
+    assert text.startswith('step 0 where "size": f32[1] {2}\nEvery layer was finite')
 
 
 def test_printing_an_infinity_fails_only_a_run_that_would_fail():
@@ -172,7 +172,7 @@ def test_reports_the_range_that_inputs_lose(dtype):
 
 
 def test_reports_sums_too_small_to_scale_back():
-    convert(np.float32([[1], [1e-20], [0]]).repeat(8, axis=1))
+    convert(np.float32([[1], [1e-20], [0]]).repeat(8, axis=1), "--dtype", "fixed16")
     _, text = report([[1] * 8, [1e-15] * 8, [0] * 8])
     assert np.load("y.npy")[:2, 1].tolist() == [pytest.approx(8e-20, abs=1e-23), 0]
     assert 'In layer "linear", 1 sum(s) were too small' in text

@@ -40,7 +40,8 @@ class Request:
 
     source: _Source
     output: bytes
-    dtype: str | None
+    dtype: str
+    layer_dtypes: dict[bytes, str]
     sparsity: float
     block: str | None
     keep_diagonal: bool
@@ -59,7 +60,7 @@ def convert(
     source: StrPath | ArrayLike | SparseMatrix | Mapping[str, Any],
     output: StrPath,
     *,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike | Mapping[str | None, DTypeLike] | None = None,
     sparsity: float | None = None,
     block: str | tuple[int, int] | None = None,
     keep_diagonal: bool = False,
@@ -82,8 +83,9 @@ def convert(
             state dict of NumPy arrays or PyTorch tensors. Arrays of integers
             are refused.
         output: The file to write. A failure leaves an existing one whole.
-        dtype: The type of the stored weights: "fixed16" by default, "int8",
-            "float32", "float16" or "bfloat16".
+        dtype: The type of the stored weights: "auto" by default, "fixed16",
+            "int8", "float32", "float16" or "bfloat16". Or a dict of them by
+            layer name, in which the key None stands for all other layers.
         sparsity: The share of blocks to remove, at least 0 and below 1.
         block: Rows by columns of a block, as "4x4" or (4, 4). By default it is
             that of the zeros, or 4x4.
@@ -95,7 +97,7 @@ def convert(
             `calibrate`. A `dtype` or `block` narrows the search.
         layers: For a state dict, .safetensors or .npz: the layers in order, as
             "gru:rnn,linear:fc,sigmoid" or a list of such items. Without it, the
-            error suggests one.
+            error lists the tensors.
         bias: For a matrix: an array or a .npy file of shape [outputs].
         state: For ONNX: the output that feeds each input at the next step, or
             None for an input that is data.
@@ -119,9 +121,14 @@ def convert(
         raise ValueError("keep_diagonal= needs sparsity= or block='2:4'")
     if min_snr is not None and (calibrate is None or sparsity is not None):
         raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
+    dtypes = dict(dtype) if isinstance(dtype, Mapping) else {None: dtype}
     request = Request(
         output=encode_path(output, "output"),
-        dtype=None if dtype is None else _dtype_name(dtype),
+        dtype=_dtype_name(dtypes.pop(None, None)),
+        layer_dtypes={
+            encode_name(layer, "dtype"): _dtype_name(kind)
+            for layer, kind in dtypes.items()
+        },
         sparsity=0.0 if sparsity is None else _check_sparsity(sparsity),
         block=None if block is None else _block_name(block),
         keep_diagonal=bool(keep_diagonal),
@@ -203,7 +210,9 @@ def _path_or_weights(value: object, argument: str) -> bytes | Floats:
     return _path_or_array(value, argument)
 
 
-def _dtype_name(dtype: DTypeLike) -> str:
+def _dtype_name(dtype: object) -> str:
+    if dtype is None:
+        return "auto"
     if isinstance(dtype, type):
         return np.dtype(dtype).name
     return str(dtype).removeprefix("torch.")

@@ -1,7 +1,7 @@
 // Runs a graph that is not in a file yet.
 
-#ifndef TOOLS_COMPRESS_RUNNER_H_
-#define TOOLS_COMPRESS_RUNNER_H_
+#ifndef LAYERS_MODEL_RUNNER_H_
+#define LAYERS_MODEL_RUNNER_H_
 
 #include <memory>
 
@@ -14,11 +14,11 @@ namespace sparse_matmul::internal {
 // A one-thread stream of `graph`, which is valid and must outlive it.
 absl::StatusOr<std::unique_ptr<Executor>> NewRunner(const Graph& graph);
 
-// The same, but its outputs do not depend on the CPU. That makes it slow,
-// unless every matrix is of integers.
+// The same, but its outputs do not depend on the CPU. Its float matrices
+// take several times as long.
 absl::StatusOr<std::unique_ptr<Executor>> NewReproducibleRunner(
     const Graph& graph);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_COMPRESS_RUNNER_H_
+#endif  // LAYERS_MODEL_RUNNER_H_

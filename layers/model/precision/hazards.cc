@@ -1,0 +1,236 @@
+#include "layers/model/precision/hazards.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <variant>
+
+#include "layers/files/little_endian.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// A sum of this many values follows their largest, as a norm does.
+constexpr int kLongRun = 16;
+
+// A row with more weights than this blends its inputs' units.
+constexpr int kFewWeights = 4;
+
+template <typename Kind>
+const Kind* As(const Node& node) {
+  return std::get_if<Kind>(&node.operation);
+}
+
+template <typename Kind, typename... Functions>
+bool Computes(const Node& node, Functions... functions) {
+  const Kind* kind = As<Kind>(node);
+  return kind != nullptr && ((kind->function == functions) || ...);
+}
+
+bool IsCell(const Node& node) {
+  return As<GruCell>(node) != nullptr || As<LstmCell>(node) != nullptr;
+}
+
+template <typename Predicate>
+size_t CountWeights(const Linear& linear, Predicate predicate) {
+  const std::vector<uint8_t>& values = linear.matrix.weights.values;
+  size_t count = 0;
+  for (size_t i = 0; i < values.size() / sizeof(float); ++i)
+    count += predicate(LoadLittleEndian<float>(values.data(), i)) ? 1 : 0;
+  return count;
+}
+
+// Walks from each hazard back towards the inputs.
+class HazardFinder {
+ public:
+  explicit HazardFinder(const Graph& graph)
+      : graph_(graph),
+        sources_(graph.value_sizes.size()),
+        states_(sources_.size()),
+        seen_(sources_.size()),
+        hazards_(sources_.size()) {
+    for (const State& state : graph.states) states_[state.previous] = &state;
+    for (const Node& node : graph.nodes) {
+      for (const int value : node.outputs) sources_[value] = &node;
+    }
+  }
+
+  std::vector<Hazard> Find() && {
+    for (const Node& node : graph_.nodes) Seed(node);
+    while (!pending_.empty()) {
+      const Trail trail = pending_.back();
+      pending_.pop_back();
+      Follow(trail);
+    }
+    return std::move(hazards_);
+  }
+
+ private:
+  struct Trail {
+    int value;
+    Hazard hazard;
+    // It has crossed a matrix that blends its inputs. From there only linear
+    // operations keep a small result apart from the large ones.
+    bool blended = false;
+  };
+
+  void Add(Trail trail) {
+    const unsigned bit =
+        1U << (2 * static_cast<int>(trail.hazard) + (trail.blended ? 1 : 0));
+    if (trail.hazard == Hazard::kNone || (seen_[trail.value] & bit) != 0)
+      return;
+    if (seen_[trail.value] == 0) hazards_[trail.value] = trail.hazard;
+    seen_[trail.value] |= bit;
+    pending_.push_back(trail);
+  }
+
+  const Constant* ConstantAt(int value) const {
+    return sources_[value] != nullptr ? As<Constant>(*sources_[value])
+                                      : nullptr;
+  }
+
+  bool IsInfinite(int value) const {
+    const Constant* constant = ConstantAt(value);
+    return constant != nullptr &&
+           std::all_of(constant->values.begin(), constant->values.end(),
+                       [](float number) { return std::isinf(number); });
+  }
+
+  // The least power to which `node` raises its first input, if that is known.
+  std::optional<float> ExponentOf(const Node& node) const {
+    if (Computes<Unary>(node, UnaryFunction::kSqrt)) return 0.5F;
+    if (Computes<Binary>(node, BinaryFunction::kMultiply) &&
+        node.inputs[0] == node.inputs[1])
+      return 2;
+    if (!Computes<Binary>(node, BinaryFunction::kPower)) return std::nullopt;
+    const Constant* powers = ConstantAt(node.inputs[1]);
+    if (powers == nullptr) return 0;
+    return *std::min_element(powers->values.begin(), powers->values.end());
+  }
+
+  void Seed(const Node& node) {
+    const std::vector<int>& in = node.inputs;
+    if (const float power = ExponentOf(node).value_or(1); power < 1) {
+      Add({in[0], power < 0      ? Hazard::kDivision
+                  : power < 0.5F ? Hazard::kHigherRoot
+                                 : Hazard::kSquareRoot});
+    }
+    if (Computes<Unary>(node, UnaryFunction::kLog))
+      Add({in[0], Hazard::kLogarithm});
+    if (Computes<Binary>(node, BinaryFunction::kDivide))
+      Add({in[1], Hazard::kDivision});
+    if (Computes<Unary>(node, UnaryFunction::kTruncate) ||
+        As<Sample>(node) != nullptr)
+      Add({in[0], Hazard::kDecision});
+    if (As<Select>(node) != nullptr) Add({in[1], Hazard::kDecision});
+    // Rounding does not change a test for NaN or infinity.
+    if (Computes<Binary>(node, BinaryFunction::kLess,
+                         BinaryFunction::kLessOrEqual,
+                         BinaryFunction::kEqual) &&
+        in[0] != in[1] && !IsInfinite(in[0]) && !IsInfinite(in[1])) {
+      for (const int value : in) Add({value, Hazard::kDecision});
+    }
+  }
+
+  bool IsLinear(const Node& node) const {
+    if (Computes<Binary>(node, BinaryFunction::kMultiply,
+                         BinaryFunction::kDivide)) {
+      return ConstantAt(node.inputs[0]) != nullptr ||
+             ConstantAt(node.inputs[1]) != nullptr;
+    }
+    return As<Linear>(node) != nullptr || As<Gather>(node) != nullptr ||
+           Computes<Binary>(node, BinaryFunction::kAdd,
+                            BinaryFunction::kSubtract);
+  }
+
+  // Changes `trail` to what it is at the inputs of `node`.
+  void Cross(const Node& node, Trail& trail) const {
+    if (trail.hazard == Hazard::kDecision) return;
+    // A band's energy is a long sum too, and may be far below the others'.
+    const bool is_band = trail.hazard == Hazard::kLogarithm &&
+                         As<Reduce>(node) != nullptr &&
+                         graph_.value_sizes[node.outputs[0]] > 1;
+    // These turn a small error into a small share of their result.
+    const bool is_exponential =
+        Computes<Unary>(node, UnaryFunction::kExp, UnaryFunction::kSoftplus);
+    if ((AbsorbsErrors(graph_, node) && !is_band) || is_exponential ||
+        (trail.blended && !IsLinear(node))) {
+      trail.hazard = Hazard::kNone;
+    } else if (const auto* linear = As<Linear>(node)) {
+      // A bank of filters on a spectrum has no negative weights.
+      trail.blended |= CountWeights(*linear, [](float w) { return w < 0; }) > 0;
+    } else if (trail.hazard == Hazard::kSquareRoot) {
+      const float power = ExponentOf(node).value_or(1);
+      if (power >= 2) trail.hazard = Hazard::kNone;
+      if (power < 1) trail.hazard = Hazard::kHigherRoot;
+    }
+  }
+
+  void Follow(Trail trail) {
+    if (const State* state = states_[trail.value])
+      Add({state->next, trail.hazard, trail.blended});
+    const Node* source = sources_[trail.value];
+    if (source == nullptr) return;
+    Cross(*source, trail);
+    for (const int value : source->inputs)
+      Add({value, trail.hazard, trail.blended});
+  }
+
+  const Graph& graph_;
+  // By value.
+  std::vector<const Node*> sources_;
+  std::vector<const State*> states_;
+  std::vector<unsigned> seen_;  // A bit for each kind of trail.
+  std::vector<Hazard> hazards_;
+
+  std::vector<Trail> pending_;
+};
+
+bool KeepsUnits(const Graph& graph, const Node& node) {
+  if (const auto* linear = As<Linear>(node)) {
+    return CountWeights(*linear, [](float w) { return w != 0; }) <=
+           size_t{kFewWeights} * linear->matrix.weights.rows;
+  }
+  return !AbsorbsErrors(graph, node) &&
+         !Computes<Unary>(node, UnaryFunction::kLog);
+}
+
+}  // namespace
+
+std::vector<Hazard> FindHazards(const Graph& graph) {
+  return HazardFinder(graph).Find();
+}
+
+std::vector<bool> FindRawValues(const Graph& graph) {
+  std::vector<std::vector<int>> heirs(graph.value_sizes.size());
+  for (const State& state : graph.states)
+    heirs[state.next].push_back(state.previous);
+  for (const Node& node : graph.nodes) {
+    if (!KeepsUnits(graph, node)) continue;
+    for (const int value : node.inputs) heirs[value].push_back(node.outputs[0]);
+  }
+  std::vector<bool> raw(heirs.size());
+  std::vector<int> pending;
+  pending.reserve(graph.inputs.size());
+  for (const Port& port : graph.inputs) pending.push_back(port.value);
+  while (!pending.empty()) {
+    const int value = pending.back();
+    pending.pop_back();
+    if (raw[value]) continue;
+    raw[value] = true;
+    pending.insert(pending.end(), heirs[value].begin(), heirs[value].end());
+  }
+  return raw;
+}
+
+bool AbsorbsErrors(const Graph& graph, const Node& node) {
+  if (As<Reduce>(node) != nullptr) {
+    return graph.value_sizes[node.inputs[0]] >=
+           int64_t{kLongRun} * graph.value_sizes[node.outputs[0]];
+  }
+  return IsCell(node) ||
+         Computes<Unary>(node, UnaryFunction::kSigmoid, UnaryFunction::kTanh);
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,156 @@
+#include "layers/model/precision/propose_types.h"
+
+#include <cmath>
+#include <cstddef>
+#include <utility>
+#include <variant>
+
+#include "layers/model/encode.h"
+#include "layers/model/precision/cost.h"
+#include "layers/model/precision/feedback.h"
+#include "layers/model/precision/hazards.h"
+#include "layers/model/precision/weight_spread.h"
+#include "platform/status_macros.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// The cost model is rough, so fixed16 must promise to take at most this share
+// of float32's time.
+constexpr double kWorthwhile = 0.85;
+
+// float16 saves only fetching, and only once float32 weights would no longer
+// fit the level 2 cache. It must then take hardly more arithmetic.
+constexpr size_t kCacheBytes = size_t{1} << 20;
+constexpr size_t kLeastHalfBytes = size_t{1} << 16;
+constexpr double kMostHalfArithmetic = 1.1;
+
+// At each of these, inputs that suit the weights leave about 55 dB.
+constexpr double kMostColumnSpread = 16;
+constexpr double kMostOutlier = 200;
+constexpr double kMostBias = 8;
+// Inside a model an input is seldom idle, and running it shows any that is.
+constexpr double kMostInnerOutlier = 600;
+
+// Where float16 has all its digits.
+constexpr double kFaintestHalf = 1e-4;
+constexpr double kLargestHalf = 6e4;
+
+const char* ReasonFor(Hazard hazard) {
+  switch (hazard) {
+    case Hazard::kLogarithm:
+      return "it reaches a logarithm";
+    case Hazard::kSquareRoot:
+    case Hazard::kHigherRoot:
+      return "it reaches a root";
+    case Hazard::kDivision:
+      return "it reaches a divisor";
+    case Hazard::kDecision:
+      return "it reaches a comparison or a draw";
+    case Hazard::kNone:
+      break;
+  }
+  return nullptr;
+}
+
+size_t BytesOfWeights(const Graph& graph) {
+  size_t bytes = 0;
+  for (const Node& node : graph.nodes) {
+    if (const auto* layer = std::get_if<Linear>(&node.operation))
+      bytes += layer->matrix.weights.values.size();
+  }
+  return bytes;
+}
+
+bool EvensOut(Linear layer) {
+  EvenOutColumns(layer.matrix.weights);
+  const WeightSpread spread = MeasureSpread(layer);
+  return std::isfinite(spread.largest) && spread.outlier <= kMostOutlier;
+}
+
+class Proposer {
+ public:
+  explicit Proposer(const Graph& graph)
+      : hazards_(FindHazards(graph)),
+        feedback_(FindLinearFeedback(graph)),
+        raw_(FindRawValues(graph)),
+        overflows_cache_(BytesOfWeights(graph) > kCacheBytes) {}
+
+  TypeChoice Propose(const Node& node, const Linear& layer) const {
+    constexpr ElementType kWide = ElementType::kFloat32;
+    const double cycles = EstimateCycles(layer, kWide);
+    const double spare =
+        kWorthwhile * cycles - EstimateCycles(layer, ElementType::kFixed16);
+    if (spare < 0) return {kWide, "a narrower type would gain little"};
+    if (const char* reason = ReasonFor(hazards_[node.outputs[0]]))
+      return {kWide, reason};
+    if (feedback_[node.outputs[0]])
+      return {kWide, "it reaches linear feedback"};
+
+    // The sizes of other inputs are set by the model, and running it shows
+    // them.
+    const bool raw = raw_[node.inputs[0]];
+    const WeightSpread spread = MeasureSpread(layer);
+    if (raw && spread.bias > kMostBias)
+      return {kWide, "its bias may cancel a large input"};
+    const ElementType fallback =
+        SuitsFloat16(layer, spread, cycles) ? ElementType::kFloat16 : kWide;
+    if (raw && spread.columns > kMostColumnSpread) {
+      if (spare >= CyclesToScaleColumns(layer) && EvensOut(layer)) {
+        return {ElementType::kFixed16, "safe with a scale for each column",
+                fallback, /*scales_columns=*/true};
+      }
+      return {fallback, "its inputs may differ widely in size"};
+    }
+    if (spread.outlier > (raw ? kMostOutlier : kMostInnerOutlier))
+      return {fallback, "a few weights dwarf their row"};
+    return {ElementType::kFixed16, "safe and faster", fallback};
+  }
+
+ private:
+  bool SuitsFloat16(const Linear& layer, const WeightSpread& spread,
+                    double float32_cycles) const {
+    return overflows_cache_ && layer.positions == 1 &&
+           layer.matrix.weights.values.size() >= kLeastHalfBytes &&
+           spread.faintest >= kFaintestHalf && spread.largest <= kLargestHalf &&
+           EstimateCycles(layer, ElementType::kFloat16) <=
+               kMostHalfArithmetic * float32_cycles;
+  }
+
+  // By value.
+  const std::vector<Hazard> hazards_;
+  const std::vector<bool> feedback_;
+  const std::vector<bool> raw_;
+
+  const bool overflows_cache_;
+};
+
+}  // namespace
+
+std::vector<TypeChoice> ProposeTypes(const Graph& graph) {
+  const Proposer proposer(graph);
+  std::vector<TypeChoice> choices;
+  for (const Node& node : graph.nodes) {
+    if (const auto* layer = std::get_if<Linear>(&node.operation))
+      choices.push_back(proposer.Propose(node, *layer));
+  }
+  return choices;
+}
+
+absl::StatusOr<Graph> WithTypes(Graph graph,
+                                const std::vector<TypeChoice>& choices) {
+  auto choice = choices.begin();
+  for (Node& node : graph.nodes) {
+    auto* layer = std::get_if<Linear>(&node.operation);
+    if (layer == nullptr) continue;
+    const TypeChoice& chosen = *choice++;
+    if (chosen.type == ElementType::kFloat32) continue;
+    std::vector<float> scales;
+    if (chosen.scales_columns) scales = EvenOutColumns(layer->matrix.weights);
+    SM_ASSIGN_OR_RETURN(*layer, Round(node.name, *layer, chosen.type));
+    layer->matrix.column_scales = std::move(scales);
+  }
+  return graph;
+}
+
+}  // namespace sparse_matmul::internal
