@@ -108,7 +108,7 @@ elseif(SPARSE_MATMUL_SANITIZERS)
     "the C compiler need not link the C++ compiler's sanitizers")
 else()
   sparse_matmul_pytest(Package.ServesCApps installed_test.py
-    "BUILD_DIR=${PROJECT_BINARY_DIR}" "PREFIX=${prefix}"
+    "BUILD_DIR=${PROJECT_BINARY_DIR}" "INSTALLED_IN=${prefix}"
     "LIBDIR=${CMAKE_INSTALL_LIBDIR}" "SHARED=$<BOOL:${BUILD_SHARED_LIBS}>"
     "GLOG_DIR=${glog_DIR}")
   set_tests_properties(Package.ServesCApps PROPERTIES

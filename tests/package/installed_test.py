@@ -12,7 +12,7 @@ import pytest
 from commands import HERE, MODEL, ROOT, run
 
 BUILD = Path(os.environ["BUILD_DIR"])
-PREFIX = Path(os.environ["PREFIX"])
+PREFIX = Path(os.environ["INSTALLED_IN"])  # conda's pkg-config reads PREFIX.
 LIBDIR = os.environ["LIBDIR"]
 SHARED = os.environ["SHARED"] == "1"
 
