@@ -111,9 +111,12 @@ def test_c_app_with_its_model_in_an_array(tmp_path):
 
 
 def test_tarball_works_wherever_it_is_unpacked(tmp_path):
+    # Unlike pkgconf, the original pkg-config does not escape a space in a path.
+    is_original = run("pkg-config", "--version").startswith("0.")
+    folder = tmp_path / ("folder" if is_original else "a folder")
     with tarfile.open(pack("TGZ", tmp_path)) as tarball:
-        tarball.extractall(tmp_path / "a folder")
-    (prefix,) = (tmp_path / "a folder").iterdir()
+        tarball.extractall(folder)
+    (prefix,) = folder.iterdir()
     assert files_under(prefix) == files_under(PREFIX)
     build_and_check_c_app(tmp_path, prefix, pkg_config(prefix, "--cflags", "--libs"))
 

@@ -33,6 +33,17 @@ if(NOT nanobind_FOUND)
   return()
 endif()
 
+# A compiler with a system of its own, as conda's has, cannot read Debian's Python.
+include(CheckIncludeFileCXX)
+set(CMAKE_REQUIRED_INCLUDES ${Python_INCLUDE_DIRS})
+string(MAKE_C_IDENTIFIER "READS_${Python_INCLUDE_DIRS}" reads_python)
+check_include_file_cxx(Python.h ${reads_python})
+if(NOT ${reads_python} AND NOT SKBUILD)
+  message(STATUS "Skipping the Python package: the compiler cannot read the headers "
+    "of ${Python_EXECUTABLE}. Set SPARSE_MATMUL_PYTEST to another Python's pytest")
+  return()
+endif()
+
 set(package "${PROJECT_BINARY_DIR}/python/sparse_matmul")
 
 nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
