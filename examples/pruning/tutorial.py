@@ -219,7 +219,7 @@ def make_models(folder: Path, dense_steps: int) -> dict[Path, float]:
     print(f"Training the dense model for {dense_steps} steps", flush=True)
     dense = Denoiser()
     train(dense, data, dense_steps, rate=2e-3)
-    export(dense, example, folder / "dense.smm")
+    export(dense, example, folder / "dense.smm", dtype="fixed16")
     files = {folder / "dense.smm": 0.0}
 
     for sparsity, steps in FINE_TUNING.items():
@@ -236,7 +236,7 @@ def make_models(folder: Path, dense_steps: int) -> dict[Path, float]:
             model, density=1 - sparsity, block=BLOCK, end=steps // 2, keep_diagonal=True
         )
         train(model, data, steps, rate=5e-3, pruner=pruner)
-        export(model, example, paths["tuned"])
+        export(model, example, paths["tuned"], dtype="fixed16")
 
         # For comparison, the converter takes as much from the dense weights.
         # That may ruin them, as the table will show.
@@ -246,6 +246,7 @@ def make_models(folder: Path, dense_steps: int) -> dict[Path, float]:
                 dense,
                 example,
                 paths[method],
+                dtype="fixed16",
                 sparsity=sparsity,
                 block=BLOCK,
                 keep_diagonal=True,

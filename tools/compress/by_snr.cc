@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "layers/model/precision/trial.h"
 #include "platform/status_macros.h"
 #include "tools/compress/frontier.h"
 #include "tools/compress/menu.h"
@@ -44,17 +45,33 @@ absl::Status CheckReach(const Graph& graph, const CompressOptions& options,
                       db));
 }
 
+// Decides whether a model keeps the SNR.
+struct Examiner {
+  absl::StatusOr<bool> Passes(Graph model) const {
+    // Other data may do 5 dB worse.
+    constexpr double kLeeway = 3.16;
+    SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(model));
+    if (noise.bound > allowed) return false;
+    SM_ASSIGN_OR_RETURN(const auto findings, scrambled.Run(std::move(model)));
+    return findings.empty() ||
+           findings[PlaceOfWorst(findings)].noise <= kLeeway * allowed;
+  }
+
+  const Calibration& calibration;
+  const Trial& scrambled;
+  double allowed;  // Noise.
+};
+
 struct Mix {
   std::vector<Choice> choices;
   double cycles;
 };
 
-// Bisects the mixes that are faster than `best`, which any that keeps within
-// the `allowed` noise replaces.
+// Bisects the mixes that are faster than `best`, which any that passes
+// replaces.
 absl::Status Search(const Frontier& frontier, const Menu& menu,
-                    const Graph& graph, double allowed,
-                    const Calibration& calibration, Progress& progress,
-                    Mix& best) {
+                    const Graph& graph, const Examiner& examiner,
+                    Progress& progress, Mix& best) {
   int good = -1;
   int bad = frontier.size();
   while (good + 1 < bad && frontier.cycles(good + 1) >= best.cycles) ++good;
@@ -63,11 +80,10 @@ absl::Status Search(const Frontier& frontier, const Menu& menu,
     SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                         menu.Serve(frontier.Options(mix)));
     // Solved weights can outgrow their type.
-    const absl::StatusOr<Graph> trial = Apply(graph, choices);
+    absl::StatusOr<Graph> trial = Apply(graph, choices);
     bool keeps = false;
     if (trial.ok()) {
-      SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(*trial));
-      keeps = noise.bound <= allowed;
+      SM_ASSIGN_OR_RETURN(keeps, examiner.Passes(*std::move(trial)));
     }
     if (keeps) {
       good = mix;
@@ -101,9 +117,11 @@ absl::StatusOr<std::vector<Choice>> CompressToSnr(
   SM_RETURN_IF_ERROR(progress.Begin(
       "Trying mixes",
       std::ilogb(frontiers[0].size() * frontiers[1].size()) + 2));
+  SM_ASSIGN_OR_RETURN(const Trial scrambled,
+                      Trial::CreateFor(graph, {"", calibration.Scrambled()}));
+  const Examiner examiner{calibration, scrambled, allowed};
   for (const Frontier& frontier : frontiers) {
-    SM_RETURN_IF_ERROR(
-        Search(frontier, menu, graph, allowed, calibration, progress, best));
+    SM_RETURN_IF_ERROR(Search(frontier, menu, graph, examiner, progress, best));
   }
   SM_RETURN_IF_ERROR(progress.End());
   return std::move(best.choices);

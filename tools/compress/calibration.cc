@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <random>
 #include <variant>
 
 #include "dense/parallel.h"
@@ -218,6 +219,22 @@ absl::Status Calibration::CheckEnoughForSnr() const {
                  Describe("output", narrowest.name),
                  " on other data. --min-snr needs at least ", needed,
                  " varied steps: calibrate on more");
+}
+
+std::vector<float> Calibration::Scrambled() const {
+  constexpr float kShare = 0.1F;
+  const size_t size = inputs_.size() / steps_;
+  std::minstd_rand random;
+  std::vector<float> scrambled;
+  scrambled.reserve(inputs_.size());
+  for (int64_t step = steps_ - 1; step >= 0; --step) {
+    for (size_t i = 0; i < size; ++i) {
+      const float own = inputs_[step * size + i];
+      const float other = inputs_[random() % steps_ * size + i];
+      scrambled.push_back(own + kShare * (other - own));
+    }
+  }
+  return scrambled;
 }
 
 int64_t Calibration::held_out_steps() const {

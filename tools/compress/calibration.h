@@ -52,6 +52,11 @@ class Calibration {
   // Runs another version of the model.
   absl::StatusOr<Noise> NoiseOf(const Graph& approximate) const;
 
+  // Stands in for another recording: the steps backwards, with each value
+  // moved a little towards what it is at some other step. That breaks up the
+  // sequences and correlations that a fit may lean on, within the same ranges.
+  std::vector<float> Scrambled() const;
+
   int64_t held_out_steps() const;
 
   // Whether some matrix has more inputs than there are vectors to fit it to.

@@ -92,10 +92,6 @@ absl::StatusOr<Trial> Trial::Create(const Graph& exact,
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(exact));
   const size_t input_size = TotalSize(exact, exact.inputs);
   Trial trial;
-  const auto add = [&](Signal signal, std::vector<float> expected) {
-    if (!expected.empty())
-      trial.cases_.push_back({std::move(signal), std::move(expected)});
-  };
   for (Signal& signal : MakeTestSignals(exact)) {
     std::vector<float>& inputs = signal.inputs;
     std::vector<float> expected = Play(*runner, inputs, input_size);
@@ -107,15 +103,29 @@ absl::StatusOr<Trial> Trial::Create(const Graph& exact,
       for (float& value : inputs) value = std::abs(value);
       expected = Play(*runner, inputs, input_size);
     }
-    add(std::move(signal), std::move(expected));
+    trial.Add(std::move(signal), std::move(expected));
   }
   if (samples.empty()) return trial;
   Signal given{"your inputs", {samples.begin(), samples.end()}};
-  add(given, Play(*runner, given.inputs, input_size));
+  trial.Add(given, Play(*runner, given.inputs, input_size));
   given.name += " made 40 dB quieter";
   for (float& value : given.inputs) value /= 100;
-  add(given, Play(*runner, given.inputs, input_size));
+  trial.Add(given, Play(*runner, given.inputs, input_size));
   return trial;
+}
+
+absl::StatusOr<Trial> Trial::CreateFor(const Graph& exact, Signal signal) {
+  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(exact));
+  std::vector<float> expected =
+      Play(*runner, signal.inputs, TotalSize(exact, exact.inputs));
+  Trial trial;
+  trial.Add(std::move(signal), std::move(expected));
+  return trial;
+}
+
+void Trial::Add(Signal signal, std::vector<float> expected) {
+  if (!expected.empty())
+    cases_.push_back({std::move(signal), std::move(expected)});
 }
 
 absl::StatusOr<std::vector<Finding>> Trial::Run(Graph approximate) const {

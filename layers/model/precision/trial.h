@@ -30,6 +30,9 @@ class Trial {
   static absl::StatusOr<Trial> Create(const Graph& exact,
                                       absl::Span<const float> samples = {});
 
+  // With only this signal.
+  static absl::StatusOr<Trial> CreateFor(const Graph& exact, Signal signal);
+
   // One for each output and each signal that the exact model can take, always
   // in the same order. There may be none.
   absl::StatusOr<std::vector<Finding>> Run(Graph approximate) const;
@@ -43,6 +46,9 @@ class Trial {
     Signal signal;
     std::vector<float> expected;
   };
+
+  // Unless there is nothing to expect.
+  void Add(Signal signal, std::vector<float> expected);
 
   std::vector<Case> cases_;
 };

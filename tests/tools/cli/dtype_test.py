@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from calibrating import calibrate, layers, model_snr
 from driver import convert, fail, layer, run, snr_db, succeed, uniform, usable_isas
+from onnx_net import Net
 
 MODELS = Path(os.environ["SPARSE_MATMUL_SHARED_DIR"]) / "data/models"
 MLP = ("c.npz", "-o", "m.smm", "--layers", "linear:a,tanh,linear:b")
@@ -68,6 +69,29 @@ def test_a_huge_weight_on_an_idle_input(size):
     weights[9, 2], inputs[:, 2] = 3e4, 0
     assert "a few weights dwarf their row" in convert(weights)
     assert snr_db(inputs.astype(float) @ weights[9], run(inputs)[:, 9]) > 60
+
+
+def test_the_log_spectrum_of_a_hum():
+    size = 128
+    angles = 2 * np.pi * np.outer(np.arange(size), np.arange(size // 2)) / size
+    window = np.hanning(size)[:, None]
+    net = Net()
+    x = net.input("x", [1, size])
+    parts = [
+        net.op("MatMul", x, np.float32(window * wave(angles)))
+        for wave in (np.cos, np.sin)
+    ]
+    power = net.op("Add", *(net.op("Mul", part, part) for part in parts))
+    net.output("y", net.op("Log", power))
+    frames = (
+        np.sin(np.arange(50 * size) / 9).reshape(50, size) + uniform(50, size) / 3e3
+    )
+    frames = frames.astype(np.float32)
+    expected = np.log(np.abs(np.fft.rfft(frames * window.T)[:, :-1]) ** 2)
+    succeed("convert", net.save(), "-o", "m.smm", "--dtype", "fixed16")
+    assert snr_db(expected, run(frames)) < 40
+    assert "it reaches a logarithm" in succeed("convert", net.save(), "-o", "m.smm")
+    assert snr_db(expected, run(frames)) > 60
 
 
 def test_the_report_gives_the_worst_figure_of_a_type_that_was_asked_for():

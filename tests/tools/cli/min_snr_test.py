@@ -4,9 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calibrating import calibrate, correlated, density, fade_blocks, held_out, layers
+from calibrating import (
+    calibrate,
+    correlated,
+    density,
+    fade_blocks,
+    held_out,
+    layers,
+    model_snr,
+)
 from checkpoints import named, run_torch, torch_layer
 from driver import call, fail, run, snr_db, uniform
+from onnx_net import Net
 
 GRU = ("--layers", "gru:cell")
 
@@ -94,6 +103,30 @@ def test_if_nothing_can_then_nothing_is_written(flags, reason):
     assert (result.returncode, result.stdout) == (1, b"")
     assert f"no model keeps an SNR of {reason}" in result.stderr.decode()
     assert Path("m.smm").read_text() == "old"
+
+
+def test_it_leans_lightly_on_a_correlation_that_other_data_may_loosen():
+    weights, twins = uniform(128, 128), np.tile(uniform(600, 64), 2)
+    calibrate(weights, twins, "--min-snr", 40)
+    inputs = twins + uniform(600, 128) / 12
+    assert snr_db(inputs @ weights.T, run(inputs)) >= 35
+
+
+def test_it_holds_for_a_quiet_output_beside_a_loud_one():
+    loud, quiet = 1e3 * uniform(64, 96), uniform(64, 64)
+    net = Net()
+    x = net.input("x", [1, 64])
+    net.output("loud", net.op("MatMul", x, loud))
+    net.output("quiet", net.op("MatMul", x, quiet))
+    report = calibrate(net.save(), uniform(400, 64), "--min-snr", 30)
+    inputs = uniform(300, 64)
+    outputs = run(inputs)
+    figures = (
+        snr_db(inputs @ loud, outputs[:, :96]),
+        snr_db(inputs @ quiet, outputs[:, 96:]),
+    )
+    assert min(figures) >= 29
+    assert model_snr(report) == pytest.approx(min(figures), abs=1)
 
 
 @pytest.mark.parametrize(("rows", "steps", "needed"), [(64, 63, 64), (1, 999, 1000)])
