@@ -27,14 +27,13 @@ if(SPARSE_MATMUL_CUDA)
   include(cmake/Cuda.cmake)
 endif()
 
-add_subdirectory(platform)
 add_subdirectory(numerics)
 add_subdirectory(threading)
 add_subdirectory(layers)
 include(cmake/CodeSize.cmake)
 
 if(SPARSE_MATMUL_BUILD_DENSE OR SPARSE_MATMUL_BUILD_TOOLS)
-  add_subdirectory(dense)
+  add_subdirectory(numerics/dense)
 endif()
 
 if(SPARSE_MATMUL_BUILD_TOOLS)

@@ -15,26 +15,26 @@ sparse_matmul_shrink(-Os
   layers/load.cc
   layers/model/c_api.cc
   layers/model/check_operation.cc
-  layers/model/graph.cc
-  layers/model/graph_builder.cc
-  layers/model/graph_codec.cc
-  layers/model/handoffs.cc
+  layers/model/graph/graph.cc
+  layers/model/graph/graph_builder.cc
+  layers/model/file/graph_codec.cc
+  layers/model/plan/handoffs.cc
   layers/model/model.cc
   layers/model/model_builder.cc
   layers/model/model_draft.cc
-  layers/model/model_file.cc
-  layers/model/offload.cc
-  layers/model/packed_model.cc
-  layers/model/phases.cc
-  layers/model/plan.cc
-  layers/model/profile.cc
-  layers/model/schedule.cc
-  layers/model/sharing.cc
-  layers/model/stage_tasks.cc
-  layers/model/stages.cc
-  layers/model/structure.cc
-  layers/model/trace.cc
-  layers/model/value_store.cc
+  layers/model/file/model_file.cc
+  layers/model/plan/offload.cc
+  layers/model/plan/packed_model.cc
+  layers/model/plan/phases.cc
+  layers/model/plan/plan.cc
+  layers/model/run/profile.cc
+  layers/model/plan/schedule.cc
+  layers/model/plan/sharing.cc
+  layers/model/plan/stage_tasks.cc
+  layers/model/plan/stages.cc
+  layers/model/graph/structure.cc
+  layers/model/run/trace.cc
+  layers/model/plan/value_store.cc
   layers/nm/checks.cc
   layers/nm/cpu_product.cc
   layers/nm/engine.cc
@@ -63,12 +63,12 @@ sparse_matmul_shrink(-O2
   layers/fill_tiles.cc
   layers/linear_engine.cc
   layers/linear_share.cc
-  layers/model/encode.cc
-  layers/model/executor.cc
-  layers/model/fixed16.cc
-  layers/model/int8.cc
-  layers/model/packed_cell.cc
-  layers/model/packed_linear.cc
+  layers/model/graph/encode.cc
+  layers/model/run/executor.cc
+  layers/model/graph/fixed16.cc
+  layers/model/graph/int8.cc
+  layers/model/plan/packed_cell.cc
+  layers/model/plan/packed_linear.cc
   layers/model/stream.cc
   layers/nm/strided.cc
   layers/packed_rows.cc

@@ -1,4 +1,4 @@
-# The CUDA compiler, under SPARSE_MATMUL_CUDA. See docs/cuda.md.
+# The CUDA compiler, under SPARSE_MATMUL_CUDA. See docs/products.md.
 
 # Machine code for sm_8x and sm_90, and PTX that later GPUs compile at load.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

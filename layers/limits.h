@@ -1,4 +1,5 @@
-// The sizes past which input is refused. docs/limits.md states them for users.
+// The sizes past which input is refused. docs/guarantees.md states them for
+// users.
 
 #ifndef LAYERS_LIMITS_H_
 #define LAYERS_LIMITS_H_

@@ -10,7 +10,7 @@
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "numerics/kernels/kernel_table.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

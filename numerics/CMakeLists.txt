@@ -9,6 +9,7 @@ target_sources(sparse_matmul PRIVATE
   kernels/neon/kernels.cc
   kernels/scalar/kernels.cc
   number_format.cc
+  platform/platform.cc
   random.cc
   require.cc
   tensor.cc)

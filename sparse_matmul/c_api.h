@@ -1,5 +1,5 @@
 // Runs a model file from C99, or from any language that can call C. It mirrors
-// sparse_matmul/model.h; docs/c_api.md is its manual.
+// sparse_matmul/model.h; docs/run.md is its manual.
 //
 // No function throws or aborts, and each accepts null pointers.
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <thread>
 
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 
 namespace sparse_matmul::internal {
 namespace {

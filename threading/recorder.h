@@ -13,7 +13,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/internal/wait.h"
 

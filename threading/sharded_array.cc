@@ -12,8 +12,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "numerics/c_order.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "threading/shards.h"
 #include "threading/shared_workers.h"
 

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -1,6 +1,6 @@
 #include "threading/shared_workers.h"
 
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 
 namespace sparse_matmul::internal {
 

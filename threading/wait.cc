@@ -3,7 +3,7 @@
 #include <bitset>
 #include <chrono>
 
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 #include "threading/debug_rings.h"
 
 namespace sparse_matmul::internal {

@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 #include "threading/shared_workers.h"
 
 namespace sparse_matmul {

@@ -5,7 +5,7 @@
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 
 namespace sparse_matmul::internal {
 

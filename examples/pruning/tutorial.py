@@ -2,7 +2,7 @@
 """Trains a small denoiser, prunes it to 90%, and plots quality against speed.
 
 It needs no data, and takes about three minutes on one core. Install the package
-with its torch extra, and matplotlib. docs/torch.md has the results to expect.
+with its torch extra, and matplotlib. docs/faster.md has the results to expect.
 """
 
 import argparse

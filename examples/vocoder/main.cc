@@ -1,4 +1,4 @@
-// The command line of sparse-matmul-vocoder. See docs/vocoder.md.
+// The command line of sparse-matmul-vocoder. See README.md.
 
 #include <cstdlib>
 #include <exception>

@@ -20,7 +20,7 @@
 #include "absl/strings/strip.h"
 #include "layers/files/inflated_size.h"
 #include "layers/files/little_endian.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

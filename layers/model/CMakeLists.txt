@@ -8,8 +8,8 @@ endif()
 set(generated_dir "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_custom_command(OUTPUT "${generated_dir}/model_generated.h"
   COMMAND ${FLATC} --cpp --scoped-enums -o "${generated_dir}"
-    "${CMAKE_CURRENT_SOURCE_DIR}/model.fbs"
-  DEPENDS model.fbs
+    "${CMAKE_CURRENT_SOURCE_DIR}/file/model.fbs"
+  DEPENDS file/model.fbs
   VERBATIM)
 
 # Headers only, and only at build time: the installed package has no FlatBuffers.
@@ -24,25 +24,25 @@ target_link_libraries(sparse_matmul PRIVATE
 target_sources(sparse_matmul PRIVATE
   c_api.cc
   check_operation.cc
-  encode.cc
-  executor.cc
-  fixed16.cc
+  graph/encode.cc
+  run/executor.cc
+  graph/fixed16.cc
   gather_task.cc
-  graph.cc
-  graph_builder.cc
-  graph_codec.cc
-  int8.cc
-  handoffs.cc
+  graph/graph.cc
+  graph/graph_builder.cc
+  file/graph_codec.cc
+  graph/int8.cc
+  plan/handoffs.cc
   model.cc
   model_builder.cc
   model_draft.cc
-  model_file.cc
-  offload.cc
-  packed_cell.cc
-  packed_linear.cc
-  packed_model.cc
-  phases.cc
-  plan.cc
+  file/model_file.cc
+  plan/offload.cc
+  plan/packed_cell.cc
+  plan/packed_linear.cc
+  plan/packed_model.cc
+  plan/phases.cc
+  plan/plan.cc
   precision/check_types.cc
   precision/cost.cc
   precision/feedback.cc
@@ -51,14 +51,14 @@ target_sources(sparse_matmul PRIVATE
   precision/test_signals.cc
   precision/trial.cc
   precision/weight_spread.cc
-  product_tasks.cc
-  profile.cc
-  runner.cc
-  schedule.cc
-  sharing.cc
-  stage_tasks.cc
-  stages.cc
+  run/product_tasks.cc
+  run/profile.cc
+  run/runner.cc
+  plan/schedule.cc
+  plan/sharing.cc
+  plan/stage_tasks.cc
+  plan/stages.cc
   stream.cc
-  structure.cc
-  trace.cc
-  value_store.cc)
+  graph/structure.cc
+  run/trace.cc
+  plan/value_store.cc)

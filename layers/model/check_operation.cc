@@ -14,8 +14,8 @@
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
 #include "layers/two_four.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 
 namespace sparse_matmul::internal {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "layers/model/task.h"
+#include "layers/model/run/task.h"
 
 namespace sparse_matmul::internal {
 

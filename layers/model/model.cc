@@ -9,16 +9,16 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
-#include "layers/model/executor.h"
-#include "layers/model/graph.h"
-#include "layers/model/model_file.h"
-#include "layers/model/offload.h"
-#include "layers/model/plan.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/graph.h"
+#include "layers/model/plan/offload.h"
+#include "layers/model/plan/plan.h"
+#include "layers/model/plan/sharing.h"
 #include "layers/model/port_info.h"
-#include "layers/model/sharing.h"
+#include "layers/model/run/executor.h"
 #include "numerics/kernels/kernel_table.h"
-#include "platform/platform.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/platform.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul {
 namespace internal {
@@ -98,11 +98,12 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
         {workers, pool != nullptr ? pool->size() + 1 : DefaultThreads(),
          internal::UsefulWorkers(model.graph(), /*offload=*/gpu != nullptr)});
   }
-  std::unique_ptr<internal::Executor> understudy;
+  std::unique_ptr<internal::Executor> one_thread_fallback;
   if (pool != nullptr && workers > 1) {
     StreamOptions alone;
     alone.device = options.device;
-    SM_ASSIGN_OR_RETURN(understudy, NewExecutor(loaded, streams, alone));
+    SM_ASSIGN_OR_RETURN(one_thread_fallback,
+                        NewExecutor(loaded, streams, alone));
   }
   const internal::PlanOptions plan{workers, options.exact_threads,
                                    /*lone_stream=*/streams == 1,
@@ -110,7 +111,7 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
                                                 : internal::PackFor::kBatches,
                                    gpu};
   return internal::Executor::Create(model.PlanFor(plan, *kernels), streams,
-                                    pool, std::move(understudy));
+                                    pool, std::move(one_thread_fallback));
 }
 
 }  // namespace

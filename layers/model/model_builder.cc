@@ -8,13 +8,13 @@
 #include "layers/files/raw_layer.h"
 #include "layers/limits.h"
 #include "layers/model/check_operation.h"
-#include "layers/model/graph_builder.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/graph_builder.h"
+#include "layers/model/graph/structure.h"
 #include "layers/model/model_draft.h"
-#include "layers/model/model_file.h"
 #include "layers/model/precision/check_types.h"
-#include "layers/model/structure.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul {
 namespace {

@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph_builder.h"
+#include "layers/model/graph/graph_builder.h"
 #include "sparse_matmul/model_builder.h"
 
 namespace sparse_matmul::internal {

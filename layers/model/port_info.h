@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "sparse_matmul/model.h"
 
 namespace sparse_matmul::internal {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "layers/model/executor.h"
+#include "layers/model/run/executor.h"
 #include "sparse_matmul/model.h"
 
 namespace sparse_matmul {

@@ -6,9 +6,9 @@
 #include "absl/strings/str_format.h"
 #include "layers/limits.h"
 #include "layers/nm/strided.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "numerics/two_four_word.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

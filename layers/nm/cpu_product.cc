@@ -16,7 +16,7 @@
 #include "layers/packed_rows.h"
 #include "layers/tiling.h"
 #include "numerics/cpu_features.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "sparse_matmul/internal/number_format.h"
@@ -26,9 +26,9 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// Each band of rows is tiled by itself, and goes whole to one worker. So a row
-// is summed in the same order however many workers there are.
-constexpr int kBandRows = kTallestTile;
+// Each row group of rows is tiled by itself, and goes whole to one worker. So a
+// row is summed in the same order however many workers there are.
+constexpr int kRowsInGroup = kTallestTile;
 
 // With fewer, a worker costs more to start than it saves.
 constexpr int64_t kLeastWeightsOfWorker = 1 << 17;
@@ -81,7 +81,7 @@ class CpuProduct final : public NmProduct {
   CpuProduct(NmShape shape, const KernelTable& kernels)
       : shape_(shape),
         kernels_(kernels),
-        bands_(DivideRoundingUp(shape.rows, kBandRows)) {}
+        row_groups_(DivideRoundingUp(shape.rows, kRowsInGroup)) {}
 
   absl::Status Start(const NmPlacement& placement) {
     const WorkerPool* pool = placement.pool;
@@ -89,7 +89,7 @@ class CpuProduct final : public NmProduct {
     if (!placement.exact_threads && workers_ > 1) {
       const int64_t useful = std::min<int64_t>(
           int64_t{shape_.rows} * shape_.cols / kLeastWeightsOfWorker,
-          static_cast<int64_t>(bands_.size()));
+          static_cast<int64_t>(row_groups_.size()));
       const int available =
           pool != nullptr ? pool->size() + 1 : DefaultThreads();
       workers_ = static_cast<int>(
@@ -105,7 +105,7 @@ class CpuProduct final : public NmProduct {
   absl::Status Load(const NmWeights& weights, uint32_t used_bits) override {
     weights_ = &weights;
     storage_ = StorageFor(weights.values.type, used_bits);
-    Run(&CpuProduct::PackBand);
+    Run(&CpuProduct::PackRowGroup);
     if (out_of_memory_) throw std::bad_alloc();
     return absl::OkStatus();
   }
@@ -116,16 +116,16 @@ class CpuProduct final : public NmProduct {
     columns_ = columns;
     output_ = output;
     sweep_ = Reversed(sweep_);
-    Run(&CpuProduct::MultiplyBand);
+    Run(&CpuProduct::MultiplyRowGroup);
     return absl::OkStatus();
   }
 
   int threads() const override { return workers_; }
 
  private:
-  using Task = void (CpuProduct::*)(int band);
+  using Task = void (CpuProduct::*)(int row_group);
 
-  // Does `task` for every band.
+  // Does `task` for every row group.
   void Run(Task task) {
     task_ = task;
     const WorkerTeam::Turn turn(*team_);
@@ -135,18 +135,18 @@ class CpuProduct final : public NmProduct {
 
   void Work(int worker, int workers) {
     const ScopedFloatMode mode;
-    const auto bands = static_cast<int>(bands_.size());
-    const Range mine = {bands * worker / workers,
-                        bands * (worker + 1) / workers};
+    const auto row_groups = static_cast<int>(row_groups_.size());
+    const Range mine = {row_groups * worker / workers,
+                        row_groups * (worker + 1) / workers};
     for (int i = 0; i < mine.size(); ++i) {
       (this->*task_)(sweep_ == Sweep::kForwards ? mine.begin + i
                                                 : mine.end - 1 - i);
     }
   }
 
-  void PackBand(int band) {
-    const int top = band * kBandRows;
-    const Range rows = {top, std::min(top + kBandRows, shape_.rows)};
+  void PackRowGroup(int row_group) {
+    const int top = row_group * kRowsInGroup;
+    const Range rows = {top, std::min(top + kRowsInGroup, shape_.rows)};
     // It is the size of the whole matrix that makes 2:4 tiles worth their
     // while.
     const bool two_four = SizeOf(storage_) * shape_.rows * shape_.cols >=
@@ -154,7 +154,7 @@ class CpuProduct final : public NmProduct {
     try {
       const BlockCsr matrix = ToBlocks(*weights_, rows, shape_.cols, storage_);
       const Range all = {0, matrix.rows};
-      bands_[band] = PackedRows(
+      row_groups_[row_group] = PackedRows(
           matrix, all,
           TileRows(matrix, all,
                    two_four ? 0 : std::numeric_limits<size_t>::max()),
@@ -164,32 +164,33 @@ class CpuProduct final : public NmProduct {
     }
   }
 
-  void MultiplyBand(int band) {
+  void MultiplyRowGroup(int row_group) {
     ProductOperands operands;
     operands.input = input_;
     operands.input_stride = shape_.cols;
     operands.initial = zeros_.data();
-    operands.output = output_ + ptrdiff_t{band} * kBandRows;
+    operands.output = output_ + ptrdiff_t{row_group} * kRowsInGroup;
     operands.output_stride = shape_.rows;
-    bands_[band].Multiply(operands, columns_, sweep_);
+    row_groups_[row_group].Multiply(operands, columns_, sweep_);
   }
 
   const NmShape shape_;
   const KernelTable& kernels_;
-  std::vector<PackedRows> bands_;
-  // For a band's slots: its rows, and for each format less than a strip more.
+  std::vector<PackedRows> row_groups_;
+  // For a row group's slots: its rows, and for each format less than a strip
+  // more.
   const AlignedVector<float> zeros_ =
-      AlignedVector<float>(size_t{kBandRows} * (1 + kTileFormats));
+      AlignedVector<float>(size_t{kRowsInGroup} * (1 + kTileFormats));
   int workers_ = 1;
   Task task_ = nullptr;
   Sweep sweep_ = Sweep::kForwards;
 
-  // For `PackBand`.
+  // For `PackRowGroup`.
   const NmWeights* weights_ = nullptr;
   ElementType storage_ = ElementType::kFloat32;
   std::atomic<bool> out_of_memory_{false};
 
-  // For `MultiplyBand`.
+  // For `MultiplyRowGroup`.
   const float* input_ = nullptr;
   int columns_ = 0;
   float* output_ = nullptr;

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "layers/limits.h"
 #include "numerics/cpu_features.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -18,8 +18,8 @@
 #include "layers/nm/product.h"
 #include "numerics/cuda/gpu.h"
 #include "numerics/cuda/host_product.h"
+#include "numerics/platform/status_macros.h"
 #include "numerics/two_four_word.h"
-#include "platform/status_macros.h"
 #include "sparse_matmul/internal/number_format.h"
 #include "sparse_matmul/numerics/cuda_nm_matrix.h"
 

@@ -9,8 +9,8 @@
 #include "layers/limits.h"
 #include "layers/nm/checks.h"
 #include "layers/nm/strided.h"
+#include "numerics/platform/status_macros.h"
 #include "numerics/two_four_word.h"
-#include "platform/status_macros.h"
 #include "sparse_matmul/layers/nm_spmm.h"
 
 namespace sparse_matmul {

@@ -10,7 +10,7 @@
 #include "layers/nm/checks.h"
 #include "layers/nm/engine.h"
 #include "layers/nm/strided.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "numerics/cuda/gpu.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul {
 

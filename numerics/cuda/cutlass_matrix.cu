@@ -5,7 +5,7 @@
 #include "numerics/cuda/cutlass_gemm.h"
 #include "numerics/cuda/cutlass_matrix.h"
 #include "numerics/cuda/runtime_calls.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {

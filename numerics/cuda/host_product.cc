@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

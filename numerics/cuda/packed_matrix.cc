@@ -7,7 +7,7 @@
 
 #include "numerics/cuda/layout.h"
 #include "numerics/cuda/pack.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {

@@ -11,7 +11,7 @@
 #include "glog/logging.h"
 #include "numerics/cpu_features.h"
 #include "numerics/kernels/kernel_table.h"
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 #include "sparse_matmul/isa.h"
 
 namespace sparse_matmul {

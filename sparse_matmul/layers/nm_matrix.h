@@ -1,5 +1,5 @@
 // A 2:4 sparse matrix that is packed once and multiplied many times.
-// docs/two_four.md is the manual, and nm_spmm.h makes the metadata.
+// docs/products.md is the manual, and nm_spmm.h makes the metadata.
 
 #ifndef SPARSE_MATMUL_LAYERS_NM_MATRIX_H_
 #define SPARSE_MATMUL_LAYERS_NM_MATRIX_H_

@@ -1,5 +1,5 @@
 // Products in which one side keeps two of every four values along the axis that
-// is summed. docs/two_four.md is the manual.
+// is summed. docs/products.md is the manual.
 //
 //   absl::StatusOr<OwnedTensor> meta = NmPack({mask, {64, 128}});
 //   absl::StatusOr<OwnedTensor> product =

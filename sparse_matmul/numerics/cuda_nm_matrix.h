@@ -1,5 +1,5 @@
 // A 2:4 sparse matrix on an NVIDIA GPU, packed and uploaded once. Every build
-// has this header, and it needs none of CUDA's. See docs/cuda.md.
+// has this header, and it needs none of CUDA's. See docs/products.md.
 
 #ifndef SPARSE_MATMUL_NUMERICS_CUDA_NM_MATRIX_H_
 #define SPARSE_MATMUL_NUMERICS_CUDA_NM_MATRIX_H_

@@ -1,5 +1,5 @@
 // An array whose leading axis is spread over workers, each of which keeps its
-// shard in memory of its own. docs/threading.md is the manual.
+// shard in memory of its own. docs/layers.md is the manual.
 //
 //   absl::StatusOr<ShardedArray> sums = ShardedArray::Fill(
 //       pool, /*workers=*/{3, 1, 5}, DType::kFloat32, /*shard_shape=*/{64}, 0);

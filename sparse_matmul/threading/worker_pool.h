@@ -1,5 +1,5 @@
 // Worker threads that the app controls, for streams to borrow: its own, or ours
-// pinned and prioritised. docs/embedding.md is the manual.
+// pinned and prioritised. docs/run.md is the manual.
 //
 //   absl::StatusOr<WorkerPool> pool = WorkerPool::ForAppThreads(1);
 //   std::thread worker([&] { pool->Serve(); });

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "layers/files/little_endian.h"
-#include "layers/model/graph_builder.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/graph_builder.h"
 #include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/sparse_matmul.h"

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
 #include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/model.h"
 #include "tests/fuzz/harness.h"

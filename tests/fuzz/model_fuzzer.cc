@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "layers/files/little_endian.h"
-#include "layers/model/encode.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/encode.h"
 #include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/model.h"
 #include "tests/fuzz/harness.h"

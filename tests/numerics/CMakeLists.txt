@@ -8,4 +8,9 @@ sparse_matmul_test(numerics_test SOURCES
   sampling_test.cc
   tensor_test.cc)
 
+sparse_matmul_test(platform_test SOURCES platform/platform_test.cc)
+
 add_subdirectory(cuda)
+if(TARGET sparse_matmul_dense)
+  add_subdirectory(dense)
+endif()

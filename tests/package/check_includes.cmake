@@ -1,13 +1,14 @@
 # Checks that includes under SOURCE_DIR point one way:
 #
-#   tools -> layers/model, dense -> layers -> threading -> numerics -> platform
+#   tools -> layers/model, numerics/dense -> layers -> threading -> numerics
+#     -> numerics/platform
 #
 # that the public headers include only each other and suit every ISA, and that
 # only one file of the library includes the operating system's headers.
 
 cmake_minimum_required(VERSION 3.22)
 
-set(own_folders "sparse_matmul|platform|numerics|threading|layers|dense|tools|tests")
+set(own_folders "sparse_matmul|numerics|threading|layers|tools|tests")
 
 set(may_include_base base)
 set(may_include_numerics numerics base)
@@ -22,16 +23,16 @@ set(may_include_tools tools dense ${may_include_model})
 function(level_of path result)
   if(path MATCHES "^(layers/model/|sparse_matmul/(c_api|model|model_builder|sparse_matmul)\\.h)")
     set(level model)
-  elseif(path MATCHES "^(dense/|sparse_matmul/matmul\\.h)")
+  elseif(path MATCHES "^(numerics/dense/|sparse_matmul/matmul\\.h)")
     set(level dense)
+  elseif(path MATCHES "^numerics/platform/|^sparse_matmul/(export|internal/(aligned_vector|cpu_set|require))\\.h")
+    set(level base)
   elseif(path MATCHES "^(sparse_matmul/)?(numerics|threading|layers|tools|tests)/")
     set(level ${CMAKE_MATCH_2})
   elseif(path MATCHES "^sparse_matmul/internal/(debug_value|wait)\\.h")
     set(level threading)
   elseif(path MATCHES "^sparse_matmul/internal/(block_csr|linear_engine|load)\\.h")
     set(level layers)
-  elseif(path MATCHES "^platform/|^sparse_matmul/(export|internal/(aligned_vector|cpu_set|require))\\.h")
-    set(level base)
   else()
     set(level numerics)
   endif()
@@ -71,11 +72,11 @@ function(check_no_system_calls file)
   file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX "^# *include *<.*\\.h>")
   list(FILTER lines EXCLUDE REGEX "<(std(def|int)|cpuid|.*intrin|arm_.*|simde/.*|cuda.*|zlib)\\.h>")
   if(lines)
-    message(SEND_ERROR "${file} is not platform/platform.cc, but has ${lines}")
+    message(SEND_ERROR "${file} is not numerics/platform/platform.cc, but has ${lines}")
   endif()
 endfunction()
 
-foreach(folder sparse_matmul platform numerics threading layers dense tools)
+foreach(folder sparse_matmul numerics threading layers tools)
   file(GLOB_RECURSE found RELATIVE "${SOURCE_DIR}"
     "${SOURCE_DIR}/${folder}/*.h" "${SOURCE_DIR}/${folder}/*.cc"
     "${SOURCE_DIR}/${folder}/*.cu")
@@ -90,7 +91,7 @@ foreach(file IN LISTS files)
   if(file MATCHES "^sparse_matmul/")
     check_portable("${file}")
   endif()
-  if(NOT file MATCHES "^tools/|^platform/platform\\.cc")
+  if(NOT file MATCHES "^tools/|^numerics/platform/platform\\.cc")
     check_no_system_calls("${file}")
   endif()
 endforeach()

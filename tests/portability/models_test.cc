@@ -12,8 +12,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "layers/model/graph_builder.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/graph_builder.h"
 #include "tests/layers/model/test_models.h"
 #include "tests/portability/recording.h"
 #include "tests/support/generators.h"

@@ -24,7 +24,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "layers/model/graph_builder.h"
+#include "layers/model/graph/graph_builder.h"
 #include "sparse_matmul/c_api.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/sparse_matmul.h"

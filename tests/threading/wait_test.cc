@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "gtest/gtest.h"
-#include "platform/platform.h"
+#include "numerics/platform/platform.h"
 #include "tests/support/generators.h"
 #include "tests/support/threads.h"
 

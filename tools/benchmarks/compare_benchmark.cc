@@ -24,7 +24,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "tools/benchmarks/contestant.h"
 #include "tools/benchmarks/pinned_workers.h"

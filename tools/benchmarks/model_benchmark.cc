@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "benchmark/benchmark.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/numerics/cache_aligned_vector.h"

@@ -17,7 +17,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/threading/debug_print.h"
 #include "tools/benchmarks/pinned_workers.h"

@@ -11,7 +11,7 @@
 #include "absl/types/span.h"
 #include "examples/vocoder/sampler.h"
 #include "examples/vocoder/weights.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/threading/worker_pool.h"

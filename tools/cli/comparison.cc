@@ -6,9 +6,9 @@
 #include <limits>
 #include <vector>
 
-#include "layers/model/runner.h"
-#include "platform/platform.h"
-#include "platform/status_macros.h"
+#include "layers/model/run/runner.h"
+#include "numerics/platform/platform.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/cli/step_timer.h"
 #include "tools/cli/stream_timing.h"
 

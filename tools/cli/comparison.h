@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "layers/model/precision/trial.h"
 #include "tools/compress/compress.h"
 

@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 #include "tools/cli/report.h"
 #include "tools/compress/snr.h"
 

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
 #include "layers/model/port_info.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/cli/c_array.h"
 #include "tools/cli/comparison.h"
 #include "tools/cli/conversion_report.h"

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "layers/model/offload.h"
-#include "layers/model/plan.h"
-#include "layers/model/trace.h"
+#include "layers/model/plan/offload.h"
+#include "layers/model/plan/plan.h"
+#include "layers/model/run/trace.h"
 #include "numerics/kernels/kernel_table.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {

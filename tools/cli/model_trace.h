@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "sparse_matmul/model.h"
 #include "tools/cli/chrome_trace.h"
 #include "tools/cli/stream_timing.h"

@@ -12,7 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {

@@ -11,7 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 
 namespace sparse_matmul::internal {
 namespace {

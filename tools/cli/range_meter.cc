@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "layers/model/packed_linear.h"
+#include "layers/model/plan/packed_linear.h"
 #include "numerics/kernels/kernel_table.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 #include "tools/cli/report.h"
 
 namespace sparse_matmul::internal {

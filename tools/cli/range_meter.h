@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "layers/model/graph.h"
-#include "layers/model/input_scaler.h"
+#include "layers/model/graph/graph.h"
+#include "layers/model/run/input_scaler.h"
 
 namespace sparse_matmul::internal {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "nlohmann/json_fwd.hpp"
 #include "sparse_matmul/device.h"
 #include "sparse_matmul/internal/block_csr.h"

@@ -18,7 +18,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "sparse_matmul/threading/debug_print.h"
 #include "tools/cli/named_values.h"
 #include "tools/cli/range_meter.h"

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/compress/choice.h"
 #include "tools/compress/options.h"
 

@@ -6,8 +6,8 @@
 #include <queue>
 #include <utility>
 
-#include "dense/parallel.h"
-#include "platform/status_macros.h"
+#include "numerics/dense/parallel.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/prune.h"
 #include "tools/compress/ranking.h"
 #include "tools/compress/sensitivity.h"

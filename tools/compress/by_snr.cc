@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "layers/model/precision/trial.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/frontier.h"
 #include "tools/compress/menu.h"
 #include "tools/compress/snr.h"

@@ -7,11 +7,11 @@
 #include <random>
 #include <variant>
 
-#include "dense/parallel.h"
 #include "layers/model/port_info.h"
-#include "layers/model/runner.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "layers/model/run/runner.h"
+#include "numerics/dense/parallel.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 
 namespace sparse_matmul::internal {

@@ -5,9 +5,9 @@
 #include <utility>
 #include <variant>
 
-#include "layers/model/encode.h"
-#include "layers/model/structure.h"
-#include "platform/status_macros.h"
+#include "layers/model/graph/encode.h"
+#include "layers/model/graph/structure.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/recurrent.h"
 
 namespace sparse_matmul::internal {

@@ -8,8 +8,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "layers/model/precision/check_types.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/by_magnitude.h"
 #include "tools/compress/by_saliency.h"
 #include "tools/compress/by_snr.h"

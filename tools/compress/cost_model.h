@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "sparse_matmul/internal/number_format.h"
 
 namespace sparse_matmul::internal {

@@ -5,7 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "tools/compress/moments.h"
 
 namespace sparse_matmul::internal {

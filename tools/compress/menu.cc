@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "dense/parallel.h"
-#include "platform/status_macros.h"
+#include "numerics/dense/parallel.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/cost_model.h"
 #include "tools/compress/noise_curve.h"
 #include "tools/compress/to_two_four.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "Eigen/Core"
-#include "layers/model/encode.h"
+#include "layers/model/graph/encode.h"
 #include "tools/compress/multiply.h"
 
 namespace sparse_matmul::internal {

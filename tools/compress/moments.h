@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 
 namespace sparse_matmul::internal {
 

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <set>
 
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

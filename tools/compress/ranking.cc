@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "dense/parallel.h"
-#include "platform/status_macros.h"
+#include "numerics/dense/parallel.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/damping.h"
 #include "tools/compress/surgeon.h"
 

@@ -5,9 +5,9 @@
 #include <variant>
 #include <vector>
 
-#include "layers/model/encode.h"
+#include "layers/model/graph/encode.h"
 #include "layers/model/precision/propose_types.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/choice.h"
 
 namespace sparse_matmul::internal {

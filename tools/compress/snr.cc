@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "layers/model/encode.h"
+#include "layers/model/graph/encode.h"
 
 namespace sparse_matmul::internal {
 

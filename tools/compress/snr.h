@@ -3,7 +3,7 @@
 #ifndef TOOLS_COMPRESS_SNR_H_
 #define TOOLS_COMPRESS_SNR_H_
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal {
 

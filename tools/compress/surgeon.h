@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "tools/compress/moments.h"
 #include "tools/compress/progress.h"
 

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "dense/parallel.h"
 #include "layers/files/little_endian.h"
-#include "platform/status_macros.h"
+#include "numerics/dense/parallel.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/compress/damping.h"
 #include "tools/compress/surgeon.h"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/compress/calibration.h"
 #include "tools/compress/choice.h"
 #include "tools/compress/options.h"

@@ -5,7 +5,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 
 namespace sparse_matmul::internal {
 namespace {

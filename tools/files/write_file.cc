@@ -14,8 +14,8 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

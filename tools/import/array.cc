@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 
 namespace sparse_matmul::internal {
 

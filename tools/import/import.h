@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/import/array.h"
 #include "tools/import/onnx/import_onnx.h"
 #include "tools/import/stored_array.h"

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "layers/model/graph_builder.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "layers/model/graph/graph_builder.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 

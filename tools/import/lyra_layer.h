@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "layers/files/raw_layer.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal {
 

@@ -15,8 +15,8 @@
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
 #include "nlohmann/json.hpp"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -14,8 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/numerics/float16_types.h"
 
 namespace sparse_matmul::internal {

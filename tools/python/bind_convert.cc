@@ -16,7 +16,7 @@
 #include "nanobind/nanobind.h"
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/vector.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 #include "tools/cli/convert.h"
 #include "tools/cli/progress_printer.h"
 #include "tools/cli/report.h"

@@ -5,7 +5,7 @@
 #include <utility>
 #include <variant>
 
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "layers/model/precision/propose_types.h"
 #include "layers/model/precision/trial.h"
 

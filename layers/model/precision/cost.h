@@ -4,7 +4,7 @@
 #ifndef LAYERS_MODEL_PRECISION_COST_H_
 #define LAYERS_MODEL_PRECISION_COST_H_
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 
 namespace sparse_matmul::internal {
 

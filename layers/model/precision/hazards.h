@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal {
 

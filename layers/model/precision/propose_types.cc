@@ -5,12 +5,12 @@
 #include <utility>
 #include <variant>
 
-#include "layers/model/encode.h"
+#include "layers/model/graph/encode.h"
 #include "layers/model/precision/cost.h"
 #include "layers/model/precision/feedback.h"
 #include "layers/model/precision/hazards.h"
 #include "layers/model/precision/weight_spread.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal {
 

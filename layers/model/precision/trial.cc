@@ -8,8 +8,8 @@
 #include <variant>
 
 #include "layers/model/port_info.h"
-#include "layers/model/runner.h"
-#include "platform/status_macros.h"
+#include "layers/model/run/runner.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/internal/random.h"
 
 namespace sparse_matmul::internal {

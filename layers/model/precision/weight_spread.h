@@ -7,7 +7,7 @@
 #include <limits>
 #include <vector>
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 
 namespace sparse_matmul::internal {
 

@@ -1,5 +1,5 @@
 sparse_matmul_test(model_file_test
-  SOURCES graph_test.cc model_file_test.cc
+  SOURCES graph/graph_test.cc file/model_file_test.cc
   LIBRARIES sparse_matmul_schema ZLIB::ZLIB)
 target_compile_definitions(model_file_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
@@ -13,18 +13,18 @@ sparse_matmul_set_options(test_models)
 target_link_libraries(test_models PUBLIC sparse_matmul_static GTest::gtest)
 
 sparse_matmul_test(runtime_test
-  SOURCES functions_test.cc kept_operations_test.cc fused_cell_test.cc plan_test.cc
-    schedule_test.cc stream_batch_test.cc stream_test.cc trace_test.cc
-    two_four_test.cc
+  SOURCES ops/functions_test.cc ops/kept_operations_test.cc plan/fused_cell_test.cc plan/plan_test.cc
+    plan/schedule_test.cc stream_batch_test.cc stream_test.cc run/trace_test.cc
+    plan/two_four_test.cc
   LIBRARIES test_models)
 target_compile_definitions(runtime_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
 sparse_matmul_test(model_builder_test
-  SOURCES model_builder_test.cc sampling_operations_test.cc structure_test.cc
+  SOURCES model_builder_test.cc ops/sampling_operations_test.cc graph/structure_test.cc
   LIBRARIES test_models)
 
 sparse_matmul_test(offload_test
-  SOURCES offload_test.cc
+  SOURCES plan/offload_test.cc
   LIBRARIES emulated_gpu test_models)
 
 sparse_matmul_test(pooled_stream_test
@@ -38,7 +38,7 @@ sparse_matmul_test(lifetime_test
 # These measure their errors with the converter's code.
 if(SPARSE_MATMUL_BUILD_TOOLS)
   sparse_matmul_test(encode_test
-    SOURCES encode_test.cc fixed16_test.cc int8_test.cc
+    SOURCES graph/encode_test.cc graph/fixed16_test.cc graph/int8_test.cc
     LIBRARIES sparse_matmul_tools)
 endif()
 

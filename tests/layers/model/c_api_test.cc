@@ -8,8 +8,8 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/model/graph.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/graph.h"
 #include "tests/layers/model/format_1_graph.h"
 #include "tests/support/allocation_counter.h"
 #include "tests/support/temp_folder.h"

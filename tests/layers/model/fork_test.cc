@@ -15,7 +15,7 @@
 #include "absl/base/config.h"
 #include "absl/functional/function_ref.h"
 #include "gtest/gtest.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
 #include "sparse_matmul/c_api.h"
 #include "sparse_matmul/layers/nm_matrix.h"
 #include "sparse_matmul/model.h"

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "sparse_matmul/internal/number_format.h"
 

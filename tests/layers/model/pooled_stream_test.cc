@@ -9,7 +9,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
 #include "sparse_matmul/c_api.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/threading/worker_pool.h"

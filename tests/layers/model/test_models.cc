@@ -8,8 +8,8 @@
 
 #include "gtest/gtest.h"
 #include "layers/files/little_endian.h"
-#include "layers/model/encode.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/encode.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "layers/model/graph.h"
-#include "layers/model/graph_builder.h"
+#include "layers/model/graph/graph.h"
+#include "layers/model/graph/graph_builder.h"
 #include "sparse_matmul/model.h"
 
 namespace sparse_matmul::internal {

@@ -12,7 +12,7 @@
 #include "gtest/gtest.h"
 #include "numerics/cuda/host_product.h"
 #include "numerics/cuda/launch.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tests/numerics/cuda/problem.h"
 #include "tests/support/cuda/emulated_gpu.h"
 #include "tests/support/status_matchers.h"

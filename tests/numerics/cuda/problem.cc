@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "absl/strings/str_format.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tests/support/generators.h"
 
 namespace sparse_matmul::internal {

@@ -1,4 +1,4 @@
-// The example of docs/matmul.md.
+// The example of docs/products.md.
 
 #include <iostream>
 #include <vector>

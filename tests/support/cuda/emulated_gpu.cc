@@ -5,7 +5,7 @@
 
 #include "numerics/cuda/kernel/product.h"
 #include "numerics/cuda/packed_matrix.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/internal/require.h"
 #include "tests/support/cuda/emulated_ptx.h"
 #include "tests/support/cuda/grid.h"

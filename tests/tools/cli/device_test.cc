@@ -7,7 +7,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "layers/files/read_file.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
 #include "tests/layers/model/test_models.h"
 #include "tests/support/cuda/emulated_gpu.h"
 #include "tests/support/temp_folder.h"

@@ -1,4 +1,4 @@
-"""Input past each limit of docs/limits.md is refused cheaply, and by name."""
+"""Input past each limit of docs/guarantees.md is refused cheaply, and by name."""
 
 import io
 import itertools

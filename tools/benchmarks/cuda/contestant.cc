@@ -1,6 +1,6 @@
 #include "tools/benchmarks/cuda/contestant.h"
 
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::gpu_benchmark {
 

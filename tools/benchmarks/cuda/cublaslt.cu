@@ -1,7 +1,7 @@
 #include <cublasLt.h>
 
 #include "absl/strings/str_cat.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/benchmarks/cuda/contestant.h"
 
 namespace sparse_matmul::internal::gpu_benchmark {

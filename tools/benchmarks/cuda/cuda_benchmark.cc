@@ -1,5 +1,5 @@
 // Times CudaNmMatrix beside dense cuBLASLt and cuSPARSELt, and checks that all
-// three agree. docs/cuda.md has the method.
+// three agree. docs/products.md has the method.
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/numerics/cuda_nm_matrix.h"
 #include "sparse_matmul/numerics/float16_types.h"
 #include "tools/benchmarks/cuda/contestant.h"

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/benchmarks/cuda/contestant.h"
 
 // Calls a function of the library, which is too large to carry or to require.

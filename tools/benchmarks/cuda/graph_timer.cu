@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "numerics/cuda/runtime_calls.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/benchmarks/cuda/graph_timer.h"
 
 namespace sparse_matmul::internal::gpu_benchmark {

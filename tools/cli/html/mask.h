@@ -4,7 +4,7 @@
 #ifndef TOOLS_CLI_HTML_MASK_H_
 #define TOOLS_CLI_HTML_MASK_H_
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "tools/cli/html/picture.h"
 #include "tools/cli/html/row_split.h"

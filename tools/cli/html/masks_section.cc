@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/cli/html/mask.h"
 #include "tools/cli/html/picture.h"
 #include "tools/cli/html/sections.h"

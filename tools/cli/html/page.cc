@@ -10,8 +10,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
-#include "layers/model/graph.h"
-#include "platform/status_macros.h"
+#include "layers/model/graph/graph.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/cli/html/sections.h"
 #include "tools/cli/html/style.h"
 #include "tools/cli/html/text.h"

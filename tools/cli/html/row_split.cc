@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "layers/model/packed_model.h"
-#include "layers/model/stages.h"
+#include "layers/model/plan/packed_model.h"
+#include "layers/model/plan/stages.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "sparse_matmul/internal/block_csr.h"
 
 namespace sparse_matmul::internal {

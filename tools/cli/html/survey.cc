@@ -10,12 +10,12 @@
 #include <variant>
 #include <vector>
 
-#include "layers/model/model_file.h"
-#include "layers/model/plan.h"
-#include "layers/model/profile.h"
-#include "layers/model/sharing.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/plan/plan.h"
+#include "layers/model/plan/sharing.h"
+#include "layers/model/run/profile.h"
 #include "numerics/kernels/kernel_table.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/threading/worker_pool.h"
 #include "tools/cli/stream_timing.h"

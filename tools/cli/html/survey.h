@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "sparse_matmul/model.h"
 #include "tools/cli/html/row_split.h"
 #include "tools/cli/report.h"

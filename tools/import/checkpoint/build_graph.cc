@@ -11,9 +11,9 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "layers/model/graph_builder.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "layers/model/graph/graph_builder.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {

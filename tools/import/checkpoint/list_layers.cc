@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 #include "tools/import/checkpoint/layer_spec.h"
 #include "tools/import/checkpoint/read_layers.h"
 

@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/array.h"
 #include "tools/import/checkpoint/read_parameters.h"
 #include "tools/import/checkpoint/read_recurrent.h"

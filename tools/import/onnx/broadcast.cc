@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/shape_rules.h"
 #include "tools/import/onnx/time_axis.h"
 #include "tools/import/onnx/traced_length.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "tools/import/onnx/call.h"
 #include "tools/import/onnx/tensor.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "sparse_matmul/matmul.h"
 #include "tools/import/onnx/fold.h"
 

@@ -12,8 +12,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
-#include "layers/model/graph_builder.h"
+#include "layers/model/graph/graph.h"
+#include "layers/model/graph/graph_builder.h"
 #include "tools/import/onnx/tensor.h"
 
 namespace sparse_matmul::internal::onnx_import {

@@ -12,8 +12,8 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/match.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
 #include "tools/import/onnx/length.h"
 

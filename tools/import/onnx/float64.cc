@@ -17,10 +17,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
-#include "layers/model/executor.h"
-#include "layers/model/plan.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "layers/model/plan/plan.h"
+#include "layers/model/run/executor.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {

@@ -5,7 +5,7 @@
 #define TOOLS_IMPORT_ONNX_FLOAT64_H_
 
 #include "absl/status/status.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/import/onnx/onnx_file.h"
 
 namespace sparse_matmul::internal::onnx_import {

@@ -4,7 +4,7 @@
 #define TOOLS_IMPORT_ONNX_FOLD_H_
 
 #include "absl/types/span.h"
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "tools/import/onnx/tensor.h"
 
 namespace sparse_matmul::internal::onnx_import {

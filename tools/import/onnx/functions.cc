@@ -13,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "google/protobuf/unknown_field_set.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "onnx/onnx_pb.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {

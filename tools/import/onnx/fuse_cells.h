@@ -4,7 +4,7 @@
 #ifndef TOOLS_IMPORT_ONNX_FUSE_CELLS_H_
 #define TOOLS_IMPORT_ONNX_FUSE_CELLS_H_
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal::onnx_import {
 

@@ -1,5 +1,5 @@
 // Turns an ONNX file into a float32 graph that runs one step at a time.
-// docs/onnx.md says which operators are read, and how state is found.
+// docs/convert.md says which operators are read, and how state is found.
 
 #ifndef TOOLS_IMPORT_ONNX_IMPORT_ONNX_H_
 #define TOOLS_IMPORT_ONNX_IMPORT_ONNX_H_
@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "layers/model/operations.h"
+#include "layers/model/ops/operations.h"
 #include "tools/import/onnx/tensor.h"
 
 namespace sparse_matmul::internal::onnx_import {

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {

@@ -4,7 +4,7 @@
 #define TOOLS_IMPORT_ONNX_NON_FINITE_H_
 
 #include "absl/status/status.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal::onnx_import {
 

@@ -5,9 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "onnx/onnx_pb.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
 #include "tools/import/onnx/functions.h"
 #include "tools/import/onnx/tensor_reader.h"
 

@@ -8,8 +8,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/exact_arithmetic.h"
 #include "tools/import/onnx/time_axis.h"
 

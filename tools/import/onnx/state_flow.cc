@@ -8,7 +8,7 @@
 #include <utility>
 #include <variant>
 
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/import/onnx/simplify.h"
 
 namespace sparse_matmul::internal::onnx_import {

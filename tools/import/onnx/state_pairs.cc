@@ -10,8 +10,8 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/functional/function_ref.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/state_flow.h"
 #include "tools/import/onnx/state_names.h"
 #include "tools/import/onnx/state_readings.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/import/onnx/import_onnx.h"
 #include "tools/import/onnx/onnx_file.h"
 #include "tools/import/onnx/translate.h"
@@ -23,7 +23,7 @@ struct StatePair {
 
 // The pairs that `options` give, and those that names or structure leave in no
 // doubt, in the order of the inputs. If there may be others, the error has the
-// flags for each reading. docs/onnx.md states the rule.
+// flags for each reading. docs/convert.md states the rule.
 absl::StatusOr<std::vector<StatePair>> FindStatePairs(
     const FileGraph& file, const Translation& model,
     const OnnxOptions& options);

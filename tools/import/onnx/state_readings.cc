@@ -7,7 +7,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "platform/errors.h"
+#include "numerics/platform/errors.h"
 #include "tools/import/shell_quote.h"
 
 namespace sparse_matmul::internal::onnx_import {

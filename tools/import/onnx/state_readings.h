@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/import/onnx/state_flow.h"
 #include "tools/import/onnx/state_pairs.h"
 

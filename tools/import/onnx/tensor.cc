@@ -11,8 +11,8 @@
 #include "absl/base/casts.h"
 #include "absl/strings/str_join.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::onnx_import {
 

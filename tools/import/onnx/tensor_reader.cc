@@ -10,9 +10,9 @@
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "onnx/onnx_pb.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
 #include "sparse_matmul/numerics/float16_types.h"
 #include "tools/import/onnx/onnx_file.h"
 

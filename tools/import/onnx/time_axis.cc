@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/length.h"
 
 namespace sparse_matmul::internal::onnx_import {

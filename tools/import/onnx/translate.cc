@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/attempt.h"
 #include "tools/import/onnx/look_ahead.h"
 #include "tools/import/onnx/one_frame.h"

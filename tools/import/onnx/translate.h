@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "layers/model/graph.h"
+#include "layers/model/graph/graph.h"
 #include "tools/import/onnx/call.h"
 #include "tools/import/onnx/inputs.h"
 #include "tools/import/onnx/onnx_file.h"

@@ -9,8 +9,8 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/model/graph_builder.h"
-#include "layers/model/model_file.h"
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/graph_builder.h"
 #include "sparse_matmul/model_builder.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"

@@ -10,7 +10,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/model/graph_builder.h"
+#include "layers/model/graph/graph_builder.h"
 #include "tests/layers/model/test_models.h"
 
 namespace sparse_matmul::internal {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/activations.h"
 #include "tools/import/onnx/broadcast.h"
 #include "tools/import/onnx/operators.h"

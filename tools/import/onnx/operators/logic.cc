@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "platform/status_macros.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
 #include "tools/import/onnx/operators.h"
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/cell.h"
 #include "tools/import/onnx/length.h"
 #include "tools/import/onnx/operators.h"

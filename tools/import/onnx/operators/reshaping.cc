@@ -10,8 +10,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
-#include "platform/errors.h"
-#include "platform/status_macros.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/broadcast.h"
 #include "tools/import/onnx/length.h"
 #include "tools/import/onnx/operators.h"

@@ -1,0 +1,30 @@
+// Converts weights between float32 and the type in which they are stored.
+
+#ifndef LAYERS_MODEL_GRAPH_ENCODE_H_
+#define LAYERS_MODEL_GRAPH_ENCODE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "layers/model/graph/graph.h"
+#include "sparse_matmul/internal/block_csr.h"
+#include "sparse_matmul/internal/number_format.h"
+
+namespace sparse_matmul::internal {
+
+// Rounds finite float32 `weights` to `type`, keeping their blocks. A weight
+// that `type` cannot hold is an error, which gives its position.
+absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type);
+
+// The same for a whole layer, whose bias and diagonal stay float32. An error
+// gives its `name`.
+absl::StatusOr<Linear> Round(const std::string& name, const Linear& layer,
+                             ElementType type);
+
+// The real numbers that one row of `matrix` stands for, zeros included.
+std::vector<double> DecodeRow(const Matrix& matrix, int row);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_GRAPH_ENCODE_H_

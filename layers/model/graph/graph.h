@@ -1,0 +1,59 @@
+// A model as plain data: what importers build, files hold and plans are made
+// from.
+//
+// A step moves float vectors, called values, through nodes. Values are numbered
+// from zero, and each has exactly one source: a model input, a state or a node.
+
+#ifndef LAYERS_MODEL_GRAPH_GRAPH_H_
+#define LAYERS_MODEL_GRAPH_GRAPH_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "layers/model/ops/operations.h"
+
+namespace sparse_matmul::internal {
+
+struct Node {
+  std::string name;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  Operation operation;
+};
+
+// A value that the caller supplies or receives. A model has at least one input
+// and one output. No two inputs, two outputs or two states share a name.
+struct Port {
+  std::string name;
+  int value = 0;
+};
+
+// At each step `previous` holds what `next` held at the step before.
+struct State {
+  std::string name;
+  int previous = 0;
+  int next = 0;
+  std::vector<float> initial;  // `previous` at the first step.
+};
+
+struct Graph {
+  std::vector<int> value_sizes;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<State> states;
+  std::vector<Node> nodes;  // Each comes after the sources of its inputs.
+};
+
+// The floats in some of a graph's ports, and in all its states.
+int TotalSize(const Graph& graph, const std::vector<Port>& ports);
+int StateSize(const Graph& graph);
+
+// Checks everything that this header and BlockCsr promise, that all numbers but
+// a Constant's are finite and that sizes are within limits. A valid graph is
+// safe to run.
+absl::Status Validate(const Graph& graph);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_GRAPH_GRAPH_H_

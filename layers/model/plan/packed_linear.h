@@ -1,0 +1,107 @@
+// Some rows of a Linear, packed for the kernels, and their activation.
+
+#ifndef LAYERS_MODEL_PLAN_PACKED_LINEAR_H_
+#define LAYERS_MODEL_PLAN_PACKED_LINEAR_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "layers/model/ops/operations.h"
+#include "layers/model/run/input_scaler.h"
+#include "layers/packed_rows.h"
+#include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/internal/aligned_vector.h"
+
+namespace sparse_matmul::internal {
+
+// The real weights of a thin matrix, column by column.
+AlignedVector<float> FloatColumns(const BlockCsr& weights,
+                                  const std::vector<float>& row_scales);
+
+// The rows come in row groups, each of which can be computed alone.
+class PackedLinear {
+ public:
+  // The input of a product, made ready for any number of its row groups.
+  struct Call {
+    const float* input;
+    ptrdiff_t input_stride;
+    int columns;
+    ProductOperands operands;
+  };
+
+  // Each row group is some ascending, non-empty ranges of rows, whose results
+  // it writes end to end. `linear` must outlive this.
+  PackedLinear(const Linear& linear,
+               const std::vector<std::vector<Range>>& row_groups,
+               std::optional<Unary> activation, const KernelTable& kernels,
+               PackFor use);
+
+  const Linear& linear() const { return linear_; }
+  int row_groups() const { return static_cast<int>(row_groups_.size()); }
+
+  int rows(int row_group) const { return row_groups_[row_group].rows; }
+
+  // It reads no inputs but these.
+  Range columns() const { return columns_; }
+
+  size_t scratch_bytes() const {
+    return scaler_.has_value() ? kMaxColumns * scaler_->size_in_bytes() : 0;
+  }
+
+  // For at most kMaxColumns columns. `call` then points into `scratch`.
+  void SetInput(const float* input, ptrdiff_t stride, int columns,
+                uint8_t* scratch, Call& call) const;
+
+  void Multiply(int row_group, Call& call, float* output, ptrdiff_t stride,
+                Sweep sweep) const;
+
+  // Starts fetching a short row group that will soon be multiplied.
+  void Prefetch(int row_group) const {
+    row_groups_[row_group].packed.Prefetch();
+    __builtin_prefetch(row_groups_[row_group].bias.data());
+    __builtin_prefetch(row_groups_[row_group].row_scales.data());
+  }
+
+ private:
+  // Adjacent weights of the kept diagonal.
+  struct DiagonalRun {
+    int row;
+    Range cols;
+    int place;  // In the row group's output.
+  };
+
+  struct RowGroup {
+    int rows = 0;
+    PackedRows packed;
+    AlignedVector<float> thin_columns;  // In its place, for a thin matrix.
+    AlignedVector<float> bias;          // By slot, as are the scales.
+    AlignedVector<float> row_scales;
+    std::vector<DiagonalRun> diagonal;
+  };
+
+  const BlockCsr& weights() const { return linear_.matrix.weights; }
+
+  bool IsThin() const { return weights().cols <= kThinCols; }
+
+  RowGroup MakeRowGroup(const std::vector<Range>& ranges, PackFor use);
+  void Read(Range cols) { columns_ = Hull(columns_, cols); }
+  // What the product kernels leave undone of one column.
+  void Finish(const RowGroup& row_group, const float* input,
+              float* output) const;
+
+  const Linear& linear_;
+  const KernelTable& kernels_;
+  std::optional<InputScaler> scaler_;  // If the inputs become integers.
+  std::optional<Unary> activation_;
+  bool relu_ = false;  // In which case the product does it.
+  bool needs_finish_ = false;
+  Range columns_;
+
+  std::vector<RowGroup> row_groups_;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_PLAN_PACKED_LINEAR_H_

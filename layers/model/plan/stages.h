@@ -1,0 +1,69 @@
+// A graph's nodes, merged wherever two are faster as one.
+
+#ifndef LAYERS_MODEL_PLAN_STAGES_H_
+#define LAYERS_MODEL_PLAN_STAGES_H_
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "layers/model/graph/graph.h"
+
+namespace sparse_matmul::internal {
+
+// In place of the number of a value, node or stage.
+inline constexpr int kNone = -1;
+
+// A node, and any neighbours that it has absorbed:
+//
+// - A Linear absorbs the Unary that follows it.
+// - A Select absorbs the Linear before it, and computes only the rows that it
+//   picks. Its first input is then that Linear's.
+// - A cell absorbs an addition to its x terms, and takes the addend as a fourth
+//   input.
+// - A fused cell absorbs the Linear of its h terms, and that of its x terms if
+//   it is thin. It takes their inputs in place of the terms.
+struct Stage {
+  int node = kNone;
+  const Operation* operation = nullptr;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+
+  // Its own, the one that it selects from, or the one for its h terms.
+  const Linear* linear = nullptr;
+  const Linear* thin = nullptr;
+  std::optional<Unary> activation;
+  // For a Linear, the cell that alone reads it, as its x or h terms.
+  int cell = kNone;
+  // A Linear that runs on the GPU. Nothing absorbs it, and it has no `cell`.
+  bool offloaded = false;
+
+  template <typename... Operations>
+  bool Is() const {
+    return (std::holds_alternative<Operations>(*operation) || ...);
+  }
+};
+
+// It points into the graph, which must be valid.
+struct StagedGraph {
+  StagedGraph(const Graph& source, bool fuse_cells, bool offload = false);
+
+  int count() const { return static_cast<int>(stages.size()); }
+
+  // Whether `value` comes from a Linear that feeds nothing but `cell`.
+  bool IsProductOf(int value, int cell) const {
+    return writers[value] != kNone && stages[writers[value]].cell == cell;
+  }
+
+  // The Linear stages that feed nothing but `cell`.
+  std::vector<int> ProductsOf(int cell) const;
+
+  const Graph& graph;
+  std::vector<Stage> stages;  // Each comes after the sources of its inputs.
+  std::vector<int> writers;   // By value: its stage, if it has one.
+  std::vector<int> states;    // By value: the state that it is `previous` of.
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_PLAN_STAGES_H_

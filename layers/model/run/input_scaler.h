@@ -1,0 +1,80 @@
+// Turns the input of a product with integer weights into integers.
+
+#ifndef LAYERS_MODEL_RUN_INPUT_SCALER_H_
+#define LAYERS_MODEL_RUN_INPUT_SCALER_H_
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "layers/model/ops/operations.h"
+#include "numerics/kernels/kernel_table.h"
+#include "sparse_matmul/internal/aligned_vector.h"
+
+namespace sparse_matmul::internal {
+
+// Every worker scales by the peak of the whole input, so that a result does not
+// depend on how the rows are shared.
+class InputScaler {
+ public:
+  // `matrix` must outlive this.
+  InputScaler(const Matrix& matrix, const KernelTable& kernels)
+      : kernels_(kernels),
+        column_scales_(matrix.column_scales.empty()
+                           ? nullptr
+                           : matrix.column_scales.data()),
+        cols_(matrix.weights.cols),
+        limit_(static_cast<float>(matrix.input_limit)),
+        bytes_(matrix.weights.type == ElementType::kInt8) {}
+
+  // The room that one input needs, in whole cache lines and in integers.
+  size_t size_in_bytes() const {
+    return LinesFor(sizeof(int16_t)) +
+           (column_scales_ != nullptr ? LinesFor(sizeof(float)) : 0);
+  }
+  ptrdiff_t size() const {
+    return static_cast<ptrdiff_t>(size_in_bytes()) / (bytes_ ? 1 : 2);
+  }
+
+  // Returns the value of one integer step. If the peak is not finite that is
+  // NaN, and so is every output: an infinity could have the wrong sign, and a
+  // gate would then hide it.
+  float Scale(const float* input, uint8_t* to) const {
+    // A smaller peak would make the scale overflow.
+    constexpr float kSmallestPeak = 1e-30F;
+    if (column_scales_ != nullptr) {
+      auto* scaled = reinterpret_cast<float*>(to + LinesFor(sizeof(int16_t)));
+      kernels_.binary[static_cast<int>(BinaryFunction::kMultiply)](
+          {input}, {column_scales_}, cols_, scaled);
+      input = scaled;
+    }
+    const float peak =
+        std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
+    if (bytes_) {
+      kernels_.quantize_bytes(input, cols_, limit_ / peak, to);
+    } else {
+      kernels_.quantize(input, cols_, limit_ / peak,
+                        reinterpret_cast<int16_t*>(to));
+    }
+    return std::isfinite(peak) ? peak / limit_
+                               : std::numeric_limits<float>::quiet_NaN();
+  }
+
+ private:
+  // The bytes of the cache lines that hold an input in elements of this size.
+  size_t LinesFor(size_t element) const {
+    return ((cols_ + kWordsInVector) * element / kCacheLine + 1) * kCacheLine;
+  }
+
+  const KernelTable& kernels_;
+  const float* const column_scales_;
+  const int cols_;
+  const float limit_;
+  const bool bytes_;
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_RUN_INPUT_SCALER_H_

@@ -1,1 +1,0 @@
-target_sources(sparse_matmul PRIVATE platform.cc)

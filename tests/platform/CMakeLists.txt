@@ -1,1 +1,0 @@
-sparse_matmul_test(platform_test SOURCES platform_test.cc)
