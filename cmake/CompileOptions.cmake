@@ -25,3 +25,12 @@ function(sparse_matmul_set_options target)
     # A parent project that names no build type still gets fast kernels.
     $<$<CONFIG:>:-O3>)
 endfunction()
+
+# Sets `result` to an option that lowers a Release build's -O3 to `level`.
+function(sparse_matmul_optimisation result level)
+  if(SPARSE_MATMUL_SANITIZERS)
+    set(${result} "" PARENT_SCOPE)
+  else()
+    set(${result} "$<$<CONFIG:Release>:${level}>" PARENT_SCOPE)
+  endif()
+endfunction()

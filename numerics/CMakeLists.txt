@@ -1,13 +1,23 @@
-target_sources(sparse_matmul PRIVATE
-  c_order.cc
-  cpu_features.cc
-  float16_types.cc
+set(kernels
   kernels/avx2/kernels.cc
   kernels/avx512/kernels.cc
   kernels/avx512/vnni_kernels.cc
-  kernels/dispatch.cc
   kernels/neon/kernels.cc
-  kernels/scalar/kernels.cc
+  kernels/scalar/kernels.cc)
+# Each decides for itself which instructions its headers may use.
+set_property(SOURCE ${kernels} TARGET_DIRECTORY sparse_matmul
+  PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+# A fallback, which -O3 makes slower to build and no faster to run.
+sparse_matmul_optimisation(option -O2)
+set_property(SOURCE kernels/scalar/kernels.cc TARGET_DIRECTORY sparse_matmul
+  APPEND PROPERTY COMPILE_OPTIONS ${option})
+
+target_sources(sparse_matmul PRIVATE
+  ${kernels}
+  c_order.cc
+  cpu_features.cc
+  float16_types.cc
+  kernels/dispatch.cc
   number_format.cc
   platform/platform.cc
   random.cc

@@ -16,7 +16,11 @@ add_library(test_support STATIC
   support/tensors.cc
   support/threads.cc)
 sparse_matmul_set_options(test_support)
-target_compile_definitions(test_support PRIVATE
+# Tests spend longer compiling than running.
+target_compile_options(test_support PRIVATE -O1)
+sparse_matmul_precompile(test_support <gmock/gmock.h> <gtest/gtest.h> <thread>)
+set_property(SOURCE support/emulated_avx512.cc PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE support/shared_data.cc PROPERTY COMPILE_DEFINITIONS
   SPARSE_MATMUL_SHARED_DIR="${SPARSE_MATMUL_SHARED_DIR}")
 target_link_libraries(test_support PUBLIC
   sparse_matmul_static absl::strings absl::str_format GTest::gmock)
@@ -34,7 +38,7 @@ if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
   # 64-byte vectors are passed in memory there, and some loops in SIMDe stay
   # scalar, both of which the compiler points out.
   set_property(SOURCE support/emulated_avx512.cc
-    PROPERTY COMPILE_OPTIONS -O1 -Wno-psabi
+    PROPERTY COMPILE_OPTIONS -Wno-psabi
       $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 
@@ -44,13 +48,18 @@ add_library(allocation_counter OBJECT support/allocation_counter.cc)
 sparse_matmul_set_options(allocation_counter)
 target_include_directories(allocation_counter PRIVATE "${PROJECT_SOURCE_DIR}")
 
+# The flags of a test, or of a library that links test_support.
+function(sparse_matmul_set_test_options target)
+  sparse_matmul_set_options(${target})
+  target_compile_options(${target} PRIVATE -O1)
+  target_precompile_headers(${target} REUSE_FROM test_support)
+endfunction()
+
 # sparse_matmul_test(NAME SOURCES file... [LIBRARIES target...])
 function(sparse_matmul_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
-  sparse_matmul_set_options(${name})
-  # Tests spend longer compiling than running.
-  target_compile_options(${name} PRIVATE -O1)
+  sparse_matmul_set_test_options(${name})
   target_link_libraries(${name} PRIVATE
     test_support GTest::gmock_main ${arg_LIBRARIES})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60

@@ -66,6 +66,12 @@ target_link_libraries(sparse_matmul_tools
     "${LIBZIP_LIBRARY}")
 target_include_directories(sparse_matmul_tools SYSTEM
   PRIVATE "${LIBZIP_INCLUDE_DIR}")
+# A tool's time goes to the library and the pruner, and not to this code.
+sparse_matmul_optimisation(option -O2)
+target_compile_options(sparse_matmul_tools PRIVATE ${option})
+sparse_matmul_optimisation(option -Og)
+set_property(SOURCE cli/command_line.cc PROPERTY COMPILE_OPTIONS ${option})
+sparse_matmul_precompile(sparse_matmul_tools <filesystem> <nlohmann/json.hpp>)
 set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 

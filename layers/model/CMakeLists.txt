@@ -21,44 +21,7 @@ target_include_directories(sparse_matmul_schema SYSTEM INTERFACE
 target_link_libraries(sparse_matmul PRIVATE
   "$<BUILD_INTERFACE:sparse_matmul_schema>")
 
-target_sources(sparse_matmul PRIVATE
-  c_api.cc
-  check_operation.cc
-  graph/encode.cc
-  run/executor.cc
-  graph/fixed16.cc
-  gather_task.cc
-  graph/graph.cc
-  graph/graph_builder.cc
-  file/graph_codec.cc
-  graph/int8.cc
-  plan/handoffs.cc
-  model.cc
-  model_builder.cc
-  model_draft.cc
-  file/model_file.cc
-  plan/offload.cc
-  plan/packed_cell.cc
-  plan/packed_linear.cc
-  plan/packed_model.cc
-  plan/phases.cc
-  plan/plan.cc
-  precision/check_types.cc
-  precision/cost.cc
-  precision/feedback.cc
-  precision/hazards.cc
-  precision/propose_types.cc
-  precision/test_signals.cc
-  precision/trial.cc
-  precision/weight_spread.cc
-  run/product_tasks.cc
-  run/profile.cc
-  run/runner.cc
-  plan/schedule.cc
-  plan/sharing.cc
-  plan/stage_tasks.cc
-  plan/stages.cc
-  stream.cc
-  graph/structure.cc
-  run/trace.cc
-  plan/value_store.cc)
+sparse_matmul_precompile(sparse_matmul <flatbuffers/flatbuffers.h>)
+
+file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS *.cc)
+target_sources(sparse_matmul PRIVATE ${model_sources})

@@ -7,8 +7,8 @@
 
 #include "layers/files/raw_layer.h"
 #include "layers/limits.h"
-#include "layers/model/check_operation.h"
 #include "layers/model/file/model_file.h"
+#include "layers/model/graph/checks.h"
 #include "layers/model/graph/graph_builder.h"
 #include "layers/model/graph/structure.h"
 #include "layers/model/model_draft.h"

@@ -9,7 +9,7 @@ sparse_matmul_test(threading_test SOURCES
   worker_team_test.cc
   wrap_around_test.cc)
 set_source_files_properties(wrap_around_test.cc PROPERTIES
-  COMPILE_OPTIONS -fno-access-control)
+  COMPILE_OPTIONS -fno-access-control SKIP_PRECOMPILE_HEADERS ON)
 
 sparse_matmul_test(threading_allocation_test
   SOURCES allocation_test.cc

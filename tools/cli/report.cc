@@ -18,41 +18,6 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// In the order of the enumerations.
-constexpr const char* kUnaryNames[] = {
-    "relu", "leaky_relu", "elu",  "clip", "sigmoid", "tanh",    "softplus",
-    "erf",  "abs",        "sqrt", "exp",  "log",     "truncate"};
-constexpr const char* kBinaryNames[] = {
-    "add", "subtract", "multiply", "divide", "power",         "min",
-    "max", "minimum",  "maximum",  "less",   "less_or_equal", "equal"};
-constexpr const char* kReductionNames[] = {"reduce_sum", "reduce_mean",
-                                           "reduce_max", "reduce_maximum"};
-static_assert(std::size(kUnaryNames) == kUnaryFunctions);
-static_assert(std::size(kBinaryNames) == kBinaryFunctions);
-static_assert(std::size(kReductionNames) == kReductions);
-
-struct OperationNamer {
-  const char* operator()(const Linear& /*linear*/) const { return "linear"; }
-  const char* operator()(const Constant& /*constant*/) const {
-    return "constant";
-  }
-  const char* operator()(const Gather& /*gather*/) const { return "gather"; }
-  const char* operator()(GruCell /*cell*/) const { return "gru"; }
-  const char* operator()(LstmCell /*cell*/) const { return "lstm"; }
-  const char* operator()(Sample /*sample*/) const { return "sample"; }
-  const char* operator()(Select /*select*/) const { return "select"; }
-  const char* operator()(Where /*where*/) const { return "where"; }
-  const char* operator()(Unary unary) const {
-    return kUnaryNames[static_cast<int>(unary.function)];
-  }
-  const char* operator()(Binary binary) const {
-    return kBinaryNames[static_cast<int>(binary.function)];
-  }
-  const char* operator()(Reduce reduce) const {
-    return kReductionNames[static_cast<int>(reduce.function)];
-  }
-};
-
 LayerSummary Summarize(const std::string& name, const Linear& linear) {
   const Matrix& matrix = linear.matrix;
   const size_t floats = matrix.row_scales.size() + matrix.column_scales.size() +
@@ -70,10 +35,6 @@ std::string NameOf(BlockShape block) {
 
 const char* NameOf(Device device) {
   return device == Device::kCuda ? "cuda" : "cpu";
-}
-
-const char* NameOf(const Operation& operation) {
-  return std::visit(OperationNamer(), operation);
 }
 
 std::vector<LayerSummary> SummarizeLayers(const Graph& graph) {

@@ -22,9 +22,6 @@ std::string NameOf(BlockShape block);
 // As --device has it.
 const char* NameOf(Device device);
 
-// What kind of work a node does: "linear", "lstm", "relu", "add" and so on.
-const char* NameOf(const Operation& operation);
-
 struct LayerSummary {
   std::string name;
   const Matrix* matrix = nullptr;

@@ -28,6 +28,7 @@ set_target_properties(sparse_matmul_compress PROPERTIES
 target_link_libraries(sparse_matmul_compress
   PUBLIC sparse_matmul_static absl::function_ref absl::strings
   PRIVATE absl::str_format Eigen3::Eigen sparse_matmul_dense_static)
+sparse_matmul_precompile(sparse_matmul_compress <Eigen/Cholesky> <Eigen/Core>)
 # Eigen would cut its solves to fit the caches of the CPU, and so round them
 # differently from one machine to the next.
 target_compile_definitions(sparse_matmul_compress PRIVATE EIGEN_NO_CPUID)

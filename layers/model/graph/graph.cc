@@ -11,7 +11,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "layers/limits.h"
-#include "layers/model/check_operation.h"
+#include "layers/model/graph/checks.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 
@@ -57,15 +57,15 @@ class DataFlow {
 };
 
 absl::Status CheckNode(const Node& node, DataFlow& flow) {
-  std::vector<int> inputs;
-  std::vector<int> outputs;
+  NodeSizes sizes;
   for (const int value : node.inputs) {
-    SM_ASSIGN_OR_RETURN(inputs.emplace_back(), flow.Read(value));
+    SM_ASSIGN_OR_RETURN(sizes.inputs.emplace_back(), flow.Read(value));
   }
   for (const int value : node.outputs) {
-    SM_ASSIGN_OR_RETURN(outputs.emplace_back(), flow.Write(value));
+    SM_ASSIGN_OR_RETURN(sizes.outputs.emplace_back(), flow.Write(value));
   }
-  return CheckOperation(node.operation, inputs, outputs);
+  if (node.outputs.empty()) return Invalid("it has no output");
+  return CheckOperation(node.operation, sizes);
 }
 
 absl::Status CheckStateSizes(const State& state, const DataFlow& flow) {

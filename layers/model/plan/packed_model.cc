@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "layers/model/passes/passes.h"
 #include "numerics/cpu_features.h"
 
 namespace sparse_matmul::internal {
@@ -25,8 +26,8 @@ PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
       cells(HasFloatWeights(graph) && !options.reproducible ? kernels.fma_cells
                                                             : kernels.cells),
       workers(options.workers),
-      staged(graph, /*fuse_cells=*/options.lone_stream,
-             /*offload=*/options.gpu != nullptr),
+      staged(StageGraph(graph, {/*fuse_cells=*/options.lone_stream,
+                                /*offload=*/options.gpu != nullptr})),
       sharings(ShareStages(staged, workers, options.share_everything)) {
   const ScopedFloatMode mode;  // Packing computes too.
   for (int s = 0; s < staged.count(); ++s) {

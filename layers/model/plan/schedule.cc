@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "layers/model/plan/handoffs.h"
-#include "layers/model/plan/stage_tasks.h"
+#include "layers/model/plan/task_maker.h"
 #include "layers/model/plan/value_store.h"
 #include "numerics/cpu_features.h"
 #include "threading/prefetch.h"
@@ -76,7 +76,9 @@ class Scheduler {
   void AddStage(int s) {
     const Stage& stage = staged_.stages[s];
 
-    StageTasks made = MakeStageTasks(model_, s, store_);
+    TaskMaker maker(model_, s, store_);
+    MakeTasks(*stage.operation, maker);
+    StageTasks made = std::move(maker).Finish();
     schedule_.scratch_bytes =
         std::max(schedule_.scratch_bytes, made.scratch_bytes);
     const Placed output = store_[stage.outputs[0]];
@@ -134,9 +136,12 @@ class Scheduler {
   }
 
   Reads AllReadsOf(int s) const {
-    Reads reads;
-    for (int worker = 0; worker < model_.workers; ++worker)
-      reads.push_back(ReadsOf(model_, s, worker, store_));
+    Reads reads(model_.workers);
+    for (int worker = 0; worker < model_.workers; ++worker) {
+      if (model_.PartOf(s, worker).size() == 0) continue;
+      reads[worker] =
+          ReadsOf(*staged_.stages[s].operation, {model_, s, store_}, worker);
+    }
     return reads;
   }
 

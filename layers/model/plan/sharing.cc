@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "layers/limits.h"
+#include "layers/model/passes/passes.h"
 #include "layers/partition.h"
 
 namespace sparse_matmul::internal {
@@ -125,7 +126,7 @@ int UsefulWorkers(const Graph& graph, bool offload) {
   double total = 0;
   double largest = 0;
   for (const Group& group :
-       GroupProducts(StagedGraph(graph, /*fuse_cells=*/false, offload))) {
+       GroupProducts(StageGraph(graph, {/*fuse_cells=*/false, offload}))) {
     if (group.work < kLeastToShare) continue;
     total += group.work;
     largest = std::max(largest, group.work);

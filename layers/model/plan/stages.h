@@ -1,4 +1,4 @@
-// A graph's nodes, merged wherever two are faster as one.
+// A graph's nodes, in the form in which passes/ merges them.
 
 #ifndef LAYERS_MODEL_PLAN_STAGES_H_
 #define LAYERS_MODEL_PLAN_STAGES_H_
@@ -46,7 +46,8 @@ struct Stage {
 
 // It points into the graph, which must be valid.
 struct StagedGraph {
-  StagedGraph(const Graph& source, bool fuse_cells, bool offload = false);
+  // With a stage for each node.
+  explicit StagedGraph(const Graph& source);
 
   int count() const { return static_cast<int>(stages.size()); }
 
@@ -58,10 +59,21 @@ struct StagedGraph {
   // The Linear stages that feed nothing but `cell`.
   std::vector<int> ProductsOf(int cell) const;
 
+  // The stage that writes `value`, if that is read just once.
+  Stage* SoleSource(int value);
+  // The same, if it is a bare Linear of one position on the CPU.
+  Stage* ProductBehind(int value);
+
+  // Absorbs that product, and replaces `input` by the product's own input.
+  const Linear* AbsorbProduct(int& input);
+  // Removes the stages that a pass has left with no outputs.
+  void DropAbsorbed();
+
   const Graph& graph;
   std::vector<Stage> stages;  // Each comes after the sources of its inputs.
   std::vector<int> writers;   // By value: its stage, if it has one.
   std::vector<int> states;    // By value: the state that it is `previous` of.
+  std::vector<int> reads;  // By value: by how many nodes, outputs and states.
 };
 
 }  // namespace sparse_matmul::internal

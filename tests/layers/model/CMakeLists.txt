@@ -9,8 +9,8 @@ sparse_matmul_test(c_api_test
   LIBRARIES allocation_counter)
 
 add_library(test_models STATIC graph_oracle.cc test_models.cc)
-sparse_matmul_set_options(test_models)
-target_link_libraries(test_models PUBLIC sparse_matmul_static GTest::gtest)
+sparse_matmul_set_test_options(test_models)
+target_link_libraries(test_models PUBLIC test_support)
 
 sparse_matmul_test(runtime_test
   SOURCES ops/functions_test.cc ops/kept_operations_test.cc plan/fused_cell_test.cc plan/plan_test.cc

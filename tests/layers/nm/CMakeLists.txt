@@ -1,8 +1,7 @@
 add_library(nm_arrays OBJECT arrays.cc)
 add_library(nm_device_tests OBJECT devices_test.cc)
 foreach(library nm_arrays nm_device_tests)
-  sparse_matmul_set_options(${library})
-  target_compile_options(${library} PRIVATE -O1)
+  sparse_matmul_set_test_options(${library})
   target_link_libraries(${library} PRIVATE test_support)
 endforeach()
 

@@ -9,6 +9,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "layers/model/graph/graph_builder.h"
+#include "layers/model/passes/passes.h"
 #include "layers/model/plan/stages.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"
@@ -53,7 +54,7 @@ INSTANTIATE_TEST_SUITE_P(All, FusedCellTest,
 
 TEST_P(FusedCellTest, MatchesFloat64AndTheSeparateKernels) {
   const Graph graph = MakeGraph();
-  ASSERT_EQ(StagedGraph(graph, /*fuse_cells=*/true).count(),
+  ASSERT_EQ(StageGraph(graph, {/*fuse_cells=*/true}).count(),
             std::get<2>(GetParam()) <= 4 ? 1 : 2);
   const Model fixed = LoadAs(graph, ElementType::kFixed16);
   const size_t in = fixed.input_size();

@@ -12,6 +12,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "layers/model/graph/graph_builder.h"
+#include "layers/model/passes/passes.h"
 #include "layers/model/plan/handoffs.h"
 #include "layers/model/plan/phases.h"
 #include "layers/model/plan/plan.h"
@@ -87,7 +88,7 @@ TEST(ScheduleTest, RunningOverTimeGivesTheBitsOfSingleSteps) {
 
 TEST(ScheduleTest, OnlyRecurrentProductsAndCellsGoAStepAtATime) {
   const Graph graph = BlockDiagonalStack();
-  const StagedGraph staged(graph, /*fuse_cells=*/false);
+  const StagedGraph staged = StageGraph(graph, {/*fuse_cells=*/false});
   std::string order;
   for (const Phase& phase : PhasesOverTime(staged)) {
     for (const int s : phase.stages)

@@ -1,4 +1,4 @@
-#include "layers/model/check_operation.h"
+#include "layers/model/graph/check_matrix.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,24 +6,17 @@
 #include <cstdlib>
 #include <iterator>
 #include <limits>
-#include <numeric>
 #include <optional>
-#include <variant>
 
-#include "absl/strings/str_join.h"
 #include "layers/files/little_endian.h"
 #include "layers/limits.h"
+#include "layers/model/graph/checks.h"
 #include "layers/two_four.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 namespace {
-
-absl::Status CheckCount(const char* what, size_t given, size_t count) {
-  if (given == count) return absl::OkStatus();
-  return Invalid(what, " has ", given, " values instead of ", count);
-}
 
 absl::Status CheckShape(const BlockCsr& matrix) {
   if (std::min(matrix.rows, matrix.cols) < 1 ||
@@ -135,6 +128,8 @@ absl::Status CheckFixedPoint(const Matrix& matrix) {
   return absl::OkStatus();
 }
 
+}  // namespace
+
 absl::Status CheckMatrix(const Matrix& matrix) {
   SM_RETURN_IF_ERROR(CheckShape(matrix.weights));
   SM_RETURN_IF_ERROR(CheckIndices(matrix.weights));
@@ -158,136 +153,6 @@ absl::Status CheckMatrix(const Matrix& matrix) {
   if (!matrix.row_scales.empty() || matrix.input_limit != 0) {
     return Invalid(
         "only fixed16 and int8 weights have scales and an input limit");
-  }
-  return absl::OkStatus();
-}
-
-class Checker {
- public:
-  // There is at least one output.
-  Checker(const std::vector<int>& inputs, const std::vector<int>& outputs)
-      : inputs_(inputs), outputs_(outputs), size_(outputs[0]) {}
-
-  absl::Status operator()(const Linear& linear) const {
-    SM_RETURN_IF_ERROR(CheckMatrix(linear.matrix));
-    const BlockCsr& weights = linear.matrix.weights;
-    const int64_t positions = linear.positions;
-    SM_RETURN_IF_ERROR(
-        Expect({positions * weights.cols}, {positions * weights.rows}));
-    return CheckFloats("the bias", linear.bias, weights.rows);
-  }
-
-  absl::Status operator()(const Constant& constant) const {
-    SM_RETURN_IF_ERROR(Expect({}, {size_}));
-    return CheckCount("the constant", constant.values.size(), size_);
-  }
-
-  absl::Status operator()(const Gather& gather) const {
-    const int64_t end =
-        std::accumulate(inputs_.begin(), inputs_.end(), int64_t{0});
-    for (const int32_t index : gather.indices) {
-      if (index < Gather::kZero || index >= end) {
-        return Invalid("index ", index, " is outside its ", end, " inputs");
-      }
-    }
-    return Expect({inputs_.begin(), inputs_.end()},
-                  {static_cast<int64_t>(gather.indices.size())});
-  }
-
-  absl::Status operator()(const Unary& unary) const {
-    SM_RETURN_IF_ERROR(CheckFunction(unary.function, kUnaryFunctions));
-    SM_RETURN_IF_ERROR(
-        CheckFloats("a parameter", {unary.alpha, unary.beta}, 2));
-    return Expect({size_}, {size_});
-  }
-
-  absl::Status operator()(const Binary& binary) const {
-    SM_RETURN_IF_ERROR(CheckFunction(binary.function, kBinaryFunctions));
-    const bool lone_first = !inputs_.empty() && inputs_.front() == 1;
-    const bool lone_second =
-        !inputs_.empty() && inputs_.back() == 1 && !lone_first;
-    return Expect({lone_first ? 1 : size_, lone_second ? 1 : size_}, {size_});
-  }
-
-  absl::Status operator()(const Reduce& reduce) const {
-    SM_RETURN_IF_ERROR(CheckFunction(reduce.function, kReductions));
-    return Expect({WholeRuns()}, {size_});
-  }
-
-  absl::Status operator()(GruCell /*cell*/) const {
-    return Expect({3 * size_, 3 * size_, size_}, {size_});
-  }
-
-  absl::Status operator()(LstmCell /*cell*/) const {
-    return Expect({4 * size_, 4 * size_, size_}, {size_, size_});
-  }
-
-  absl::Status operator()(Sample /*sample*/) const {
-    return Expect({WholeRuns(), size_}, {size_});
-  }
-
-  absl::Status operator()(Select /*select*/) const {
-    return Expect({WholeRuns(), size_}, {size_});
-  }
-
-  absl::Status operator()(Where /*where*/) const {
-    std::vector<int64_t> sizes(3, size_);
-    const bool any_whole =
-        std::find(inputs_.begin(), inputs_.end(), size_) != inputs_.end();
-    for (size_t i = 0; i < std::min(sizes.size(), inputs_.size()); ++i) {
-      if (any_whole && inputs_[i] == 1) sizes[i] = 1;
-    }
-    return Expect(sizes, {size_});
-  }
-
- private:
-  // The size nearest the first input's that has a run for each output.
-  int64_t WholeRuns() const {
-    const int64_t run = inputs_.empty() ? 0 : inputs_[0] / size_;
-    return std::max<int64_t>(run, 1) * size_;
-  }
-
-  template <typename Function>
-  static absl::Status CheckFunction(Function function, int count) {
-    if (static_cast<int>(function) < count) return absl::OkStatus();
-    return Invalid("function ", static_cast<int>(function), " is unknown");
-  }
-
-  absl::Status Expect(const std::vector<int64_t>& inputs,
-                      const std::vector<int64_t>& outputs) const {
-    if (std::equal(inputs.begin(), inputs.end(), inputs_.begin(),
-                   inputs_.end()) &&
-        std::equal(outputs.begin(), outputs.end(), outputs_.begin(),
-                   outputs_.end())) {
-      return absl::OkStatus();
-    }
-    return Invalid("it maps sizes [", absl::StrJoin(inputs, ", "), "] to [",
-                   absl::StrJoin(outputs, ", "), "], but is given [",
-                   absl::StrJoin(inputs_, ", "), "] and [",
-                   absl::StrJoin(outputs_, ", "), "]");
-  }
-
-  const std::vector<int>& inputs_;
-  const std::vector<int>& outputs_;
-  const int64_t size_;  // Of the first output.
-};
-
-}  // namespace
-
-absl::Status CheckOperation(const Operation& operation,
-                            const std::vector<int>& inputs,
-                            const std::vector<int>& outputs) {
-  if (outputs.empty()) return Invalid("it has no output");
-  return std::visit(Checker(inputs, outputs), operation);
-}
-
-absl::Status CheckFloats(const char* what, absl::Span<const float> numbers,
-                         size_t count) {
-  SM_RETURN_IF_ERROR(CheckCount(what, numbers.size(), count));
-  for (size_t i = 0; i < count; ++i) {
-    if (!std::isfinite(numbers[i])) {
-      return Invalid(what, " is ", NonFiniteName(numbers[i]), " at index ", i);
-    }
   }
   return absl::OkStatus();
 }

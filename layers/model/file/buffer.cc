@@ -1,0 +1,111 @@
+#include "layers/model/file/buffer.h"
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "layers/limits.h"
+#include "layers/two_four.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+using flatbuffers::Offset;
+using flatbuffers::Vector;
+
+// Indexed by schema::WeightType.
+constexpr ElementType kWeightTypes[] = {
+    ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
+    ElementType::kFixed16, ElementType::kInt8};
+
+}  // namespace
+
+bool BufferWriter::HasRoomFor(size_t bytes) {
+  full_ = full_ || builder_.GetSize() + bytes > size_t{kMaxModelBytes};
+  return !full_;
+}
+
+Offset<flatbuffers::String> BufferWriter::Write(const std::string& text) {
+  if (!HasRoomFor(text.size())) return {};
+  return builder_.CreateString(text);
+}
+
+Offset<schema::Matrix> BufferWriter::Write(const Matrix& matrix) {
+  const BlockCsr& weights = matrix.weights;
+  const auto type = static_cast<schema::WeightType>(
+      std::find(std::begin(kWeightTypes), std::end(kWeightTypes),
+                weights.type) -
+      std::begin(kWeightTypes));
+  const auto row_starts = Write(weights.row_starts);
+  const auto block_cols = Write(weights.block_cols);
+  Offset<Vector<uint8_t>> values;
+  Offset<Vector<uint16_t>> patterns;
+  if (weights.block.two_four) {
+    const Squeezed squeezed = Squeeze(weights);
+    values = Write(squeezed.values);
+    patterns = Write(squeezed.patterns);
+  } else {
+    values = Write(weights.values);
+  }
+  const auto row_scales = Write(matrix.row_scales);
+  const auto write_any = [this](const std::vector<float>& floats) {
+    return floats.empty() ? Offset<Vector<float>>() : Write(floats);
+  };
+  const auto diagonal = write_any(matrix.diagonal);
+  const auto column_scales = write_any(matrix.column_scales);
+  return schema::CreateMatrix(
+      builder_, type, weights.rows, weights.cols, weights.block.height,
+      weights.block.width, row_starts, block_cols, values, row_scales,
+      matrix.input_limit, diagonal, patterns, column_scales);
+}
+
+void BufferReader::Refuse(const char* cause) {
+  status_.Update(absl::DataLossError(absl::StrCat("corrupt: ", cause)));
+}
+
+std::string BufferReader::Read(const flatbuffers::String* text) {
+  const std::vector<char> characters = Read<char>(text);
+  return {characters.begin(), characters.end()};
+}
+
+std::vector<uint8_t> BufferReader::ReadValues(const schema::Matrix& matrix,
+                                              ElementType type) {
+  if (matrix.patterns() == nullptr) return Read(matrix.values());
+  std::optional<std::vector<uint8_t>> values =
+      Unsqueeze({Read(matrix.values()), Read(matrix.patterns())}, type);
+  if (values.has_value()) return *std::move(values);
+  Refuse("a 2:4 matrix's patterns are malformed");
+  return {};
+}
+
+Matrix BufferReader::Read(const schema::Matrix* matrix) {
+  if (matrix == nullptr || matrix->type() > schema::WeightType::MAX) {
+    Refuse("a matrix is missing or of an unknown type");
+    return {};
+  }
+  const ElementType type = kWeightTypes[static_cast<size_t>(matrix->type())];
+  return {{type,
+           matrix->rows(),
+           matrix->cols(),
+           {matrix->block_height(), matrix->block_width(),
+            matrix->patterns() != nullptr},
+           Read(matrix->row_starts()),
+           Read(matrix->block_cols()),
+           ReadValues(*matrix, type)},
+          Read(matrix->row_scales()),
+          matrix->input_limit(),
+          Read(matrix->diagonal()),
+          Read(matrix->column_scales())};
+}
+
+uint32_t FormatNeededBy(const Matrix& matrix) {
+  if (!matrix.column_scales.empty()) return 4;
+  if (matrix.weights.block.two_four) return 3;
+  return matrix.weights.type > ElementType::kFixed16 || !matrix.diagonal.empty()
+             ? 2
+             : 1;
+}
+
+}  // namespace sparse_matmul::internal

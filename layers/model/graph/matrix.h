@@ -1,0 +1,44 @@
+// The weights of an operation that multiplies.
+
+#ifndef LAYERS_MODEL_GRAPH_MATRIX_H_
+#define LAYERS_MODEL_GRAPH_MATRIX_H_
+
+#include <vector>
+
+#include "sparse_matmul/internal/block_csr.h"
+
+namespace sparse_matmul::internal {
+
+// The largest magnitude of a fixed16 weight or input. -32768 is never used.
+inline constexpr int kMaxFixed16 = 32767;
+inline constexpr int kMaxInt8 = 127;  // Nor is -128.
+
+// So few inputs are not worth packing, nor turning into integers.
+inline constexpr int kThinCols = 4;
+
+// Weights, with what it takes to read integer ones as real numbers.
+struct Matrix {
+  BlockCsr weights;
+
+  // The next two are for fixed16 and int8. A weight is its integer times its
+  // row's scale.
+  std::vector<float> row_scales;
+  // Inputs are scaled to integers in [-input_limit, input_limit]. It is from 1
+  // to the type's largest, and each row's sum of magnitudes times it fits in
+  // int32, so no sum can wrap.
+  int input_limit = 0;
+
+  // Empty, or a real weight for each row that is added to the one at column
+  // `row % cols`. Each gate of a recurrent matrix can so keep its diagonal,
+  // which would otherwise take a block in every block row.
+  std::vector<float> diagonal;
+
+  // For fixed16 and int8 with more than kThinCols: empty, or a further scale
+  // for each column's weights. It is applied to the input before that is
+  // rounded, so that a loud input which counts for little spoils no others.
+  std::vector<float> column_scales = {};
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_GRAPH_MATRIX_H_

@@ -1,0 +1,44 @@
+#include "layers/model/passes/passes.h"
+
+#include "sparse_matmul/internal/require.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+// Whether each stage comes after the sources of its inputs, and has them all.
+bool IsInOrder(const StagedGraph& staged) {
+  std::vector<bool> written(staged.writers.size());
+  for (const Port& port : staged.graph.inputs) written[port.value] = true;
+  for (const State& state : staged.graph.states) written[state.previous] = true;
+  for (const Stage& stage : staged.stages) {
+    for (const int value : stage.inputs) {
+      if (!written[value]) return false;
+    }
+    for (const int value : stage.outputs) written[value] = true;
+  }
+  return true;
+}
+
+}  // namespace
+
+StagedGraph StageGraph(const Graph& graph, const PassOptions& options) {
+  using Pass = void (*)(StagedGraph&);
+  const Pass in_order[] = {
+      options.offload ? OffloadProducts : nullptr,
+      FuseActivations,
+      FuseSelections,
+      FuseCellSums,
+      options.fuse_cells ? FuseCellProducts : nullptr,
+      TieProductsToCells,
+  };
+  StagedGraph staged(graph);
+  for (const Pass pass : in_order) {
+    if (pass == nullptr) continue;
+    pass(staged);
+    staged.DropAbsorbed();
+    Require(IsInOrder(staged), "a pass left a stage without its input");
+  }
+  return staged;
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,30 @@
+// What a plan does to a graph's stages when a model is loaded. A pass merges
+// stages that are faster as one, and changes no bit of an integer model.
+
+#ifndef LAYERS_MODEL_PASSES_PASSES_H_
+#define LAYERS_MODEL_PASSES_PASSES_H_
+
+#include "layers/model/graph/graph.h"
+#include "layers/model/plan/stages.h"
+
+namespace sparse_matmul::internal {
+
+struct PassOptions {
+  bool fuse_cells = true;
+  bool offload = false;
+};
+
+// `graph`, which must be valid and outlive the result, after every pass.
+StagedGraph StageGraph(const Graph& graph, const PassOptions& options);
+
+// The passes, each in the file of its name. Stage says what they make.
+void OffloadProducts(StagedGraph& staged);
+void FuseActivations(StagedGraph& staged);
+void FuseSelections(StagedGraph& staged);
+void FuseCellSums(StagedGraph& staged);
+void FuseCellProducts(StagedGraph& staged);
+void TieProductsToCells(StagedGraph& staged);
+
+}  // namespace sparse_matmul::internal
+
+#endif  // LAYERS_MODEL_PASSES_PASSES_H_
