@@ -1,7 +1,15 @@
 #!/usr/bin/python3
 """Measures this machine, and rewrites the tables and charts of the performance page.
 
-A section that lacks a peer or its trained models is left as it is.
+A section that lacks a peer or its trained models is left as it is. Those under
+the page's "Other measurements" are only printed, so update their lines by hand.
+
+Each peer is a shared library that implements peer.h, for these tasks:
+  lyra.so             sample, frame, product, barrier. A product is MatVec for one
+                      fixed16 column, and otherwise SpMM_bias
+  lyra_on_ours.so     sample, frame: Lyra's codec, built on this library
+  opus.so             product: the sparse int8 kernel in RNNoise's source
+  onnxruntime.so, rtneural_xsimd.so, rtneural_eigen.so    step
 """
 
 import argparse
@@ -24,36 +32,40 @@ from report.lab import Lab
 
 ROOT = Path(__file__).resolve().parents[2]
 
+ON_THE_PAGE = (
+    beside_peers.onnxruntime,
+    beside_peers.rtneural,
+    beside_peers.vocoder,
+    beside_peers.layers,
+    quality.accuracy,
+    default_type.default_type,
+    scaling.sparsity,
+    scaling.pruned,
+    compression.calibrated,
+    compression.min_snr,
+    scaling.threads,
+    quality.latency,
+)
+PRINTED = (
+    beside_peers.drop_in,
+    beside_peers.columns,
+    beside_peers.int8,
+    scaling.batches,
+    two_four.two_four,
+    scaling.size,
+    beside_peers.barrier,
+    scaling.isas,
+    scaling.loading,
+)
 SECTIONS: dict[str, Callable[[Lab], str]] = {
-    section.__name__: section
-    for section in (
-        beside_peers.vocoder,
-        beside_peers.drop_in,
-        beside_peers.layers,
-        beside_peers.columns,
-        beside_peers.int8,
-        beside_peers.onnxruntime,
-        beside_peers.rtneural,
-        scaling.batches,
-        scaling.sparsity,
-        scaling.pruned,
-        two_four.two_four,
-        scaling.size,
-        scaling.threads,
-        beside_peers.barrier,
-        quality.latency,
-        scaling.isas,
-        scaling.loading,
-        quality.accuracy,
-        default_type.default_type,
-        compression.calibrated,
-        compression.min_snr,
-    )
+    section.__name__: section for section in (*ON_THE_PAGE, *PRINTED)
 }
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
     add("--peers", type=Path, help="a folder of libraries that implement peer.h")
@@ -90,9 +102,10 @@ def measure(args: argparse.Namespace, name: str) -> str:
 
 def main() -> None:
     args = parse_arguments()
-    names = args.sections or SECTIONS
+    work = {name: partial(measure, args, name) for name in args.sections or SECTIONS}
     try:
-        page.update(args.page, {name: partial(measure, args, name) for name in names})
+        page.update(args.page, {n: work[n] for n in work if SECTIONS[n] in ON_THE_PAGE})
+        page.show({n: work[n] for n in work if SECTIONS[n] in PRINTED})
     except (OSError, page.ReportError) as error:
         sys.exit(str(error))
 

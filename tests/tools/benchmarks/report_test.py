@@ -110,9 +110,21 @@ def test_the_command_changes_only_what_it_measures(lab, tmp_path):
     command = [sys.executable, ROOT / "tools/benchmarks/update_page.py", "--effort=0"]
     command += ["--programs", PROGRAMS, "--page", copy]
     command += ["--peers", tmp_path, "--shared", tmp_path]
-    subprocess.run([*command, "vocoder", "int8", "onnxruntime"], check=True)
+    command += ["vocoder", "sparsity", "int8", "drop_in"]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
     after = copy.read_text()
-    section = re.compile("begin int8.*end int8", re.DOTALL)
+    section = re.compile("begin sparsity.*end sparsity", re.DOTALL)
     assert section.sub("", after) == section.sub("", before)
-    assert section.search(after)[0] != section.search(before)[0]
-    assert lab.label in section.search(after)[0]
+    assert "charts/sparsity.svg" in section.search(after)[0]
+    assert lab.label in (tmp_path / "charts/sparsity.svg").read_text()
+    assert "int8:\n| int8, 1152x384" in printed.stdout
+    assert "drop_in: skipped" in printed.stdout
+
+
+def test_the_page_has_a_place_for_every_section():
+    pytest.importorskip("matplotlib")
+    from update_page import ON_THE_PAGE, PRINTED
+
+    text = (ROOT / "docs/performance.md").read_text()
+    assert re.findall(r"<!-- begin (\w+)", text) == [s.__name__ for s in ON_THE_PAGE]
+    assert re.findall(r"\n\| `(\w+)` \|", text) == [s.__name__ for s in PRINTED]

@@ -121,7 +121,7 @@ def _race_layer(lab: Lab, matrix: subjects.Array) -> dict[str, dict[str, Times]]
 def _layer_table(
     lab: Lab, title: str, races: dict[str, dict[str, Times]], others: dict[str, str]
 ) -> str:
-    """`others` has the headings of more contestants, who may skip a layer."""
+    """One type in full. `others` has the headings of more contestants."""
     gains = [ratio(times["lyra"], times["ours"]) for times in races.values()]
     floors = [ratio(times["ours"], times["read"]) for times in races.values()]
     rows = [
@@ -136,6 +136,18 @@ def _layer_table(
     return lab.table([*header, *others.values()], rows)
 
 
+def _layer_summary(lab: Lab, races: dict[str, dict[str, dict[str, Times]]]) -> str:
+    rows = [[title] for title in races[TYPES[0]]]
+    means = ["Geometric mean"]
+    for dtype in TYPES:
+        gains = [ratio(t["lyra"], t["ours"]) for t in races[dtype].values()]
+        for row, t, gain in zip(rows, races[dtype].values(), gains, strict=True):
+            row += [fastest(t["ours"]), fastest(t["lyra"]), str(gain)]
+        means += ["", "", geometric_mean(gains)]
+    header = [cell for dtype in TYPES for cell in (dtype, "Lyra", "Ratio")]
+    return lab.table(["One column", *header], [*rows, means])
+
+
 def layers(lab: Lab) -> str:
     races: dict[str, dict[str, dict[str, Times]]] = {dtype: {} for dtype in TYPES}
     for name in LAYERS:
@@ -148,10 +160,8 @@ def layers(lab: Lab) -> str:
         "fixed16": {"doubled": "Lyra, 8x4"},
         "float32": {"eigen_sparse": "Eigen sparse", "eigen_dense": "Eigen dense"},
     }
-    tables = [
-        _layer_table(lab, f"One {dtype} column", races[dtype], others[dtype])
-        for dtype in TYPES
-    ]
+    for dtype in TYPES:
+        print(_layer_table(lab, f"One {dtype} column", races[dtype], others[dtype]))
     panels = {
         dtype: (
             LAYERS,
@@ -163,7 +173,7 @@ def layers(lab: Lab) -> str:
         for dtype in TYPES
     }
     chart = Chart("floor", "Distance from the read floor", "Time over that of reading")
-    return "\n\n".join([*tables, bars(lab, chart, panels)])
+    return f"{_layer_summary(lab, races)}\n\n{bars(lab, chart, panels)}"
 
 
 def columns(lab: Lab) -> str:

@@ -49,3 +49,12 @@ def update(page: Path, sections: Mapping[str, Callable[[], str]]) -> None:
         draft.write_text(f"{before}\n\n{text}\n\n{after}", encoding="utf-8")
         draft.replace(page)
         print(f"{name}: updated", flush=True)
+
+
+def show(sections: Mapping[str, Callable[[], str]]) -> None:
+    """Prints each section, for those that have no place on the page."""
+    for name, make in sections.items():
+        try:
+            print(f"{name}:\n{make()}", flush=True)
+        except UnavailableError as reason:
+            print(f"{name}: skipped, because {reason}", flush=True)

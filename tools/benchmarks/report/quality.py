@@ -27,10 +27,10 @@ def latency(lab: Lab) -> str:
         times = lab.race(1, {title: work}, "steps")[title]
         values = np.percentile(times, percentiles)
         series[title] = list(values / values[0])
-        tail = f"**{series[title][percentiles.index(99)]:.2f}**"
-        rows.append([title, f"{len(times):,}", *map(number, values), tail])
+        p50, _, p99, p999 = map(number, values)
+        rows.append([title, p50, p99, p999])
     ticks = [f"p{percentile}" for percentile in percentiles]
-    header = ["fixed16 on one thread, unless stated", "Steps", *ticks, "p99 over p50"]
+    header = ["fixed16 on one thread, unless stated", "p50", "p99", "p99.9"]
     chart = Chart("latency", "The tail of step times", "Time over the median")
     picture = lines(lab, chart, "Percentile", ticks, {"": series})
     return f"{picture}\n\n{lab.table(header, rows)}"

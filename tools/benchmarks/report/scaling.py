@@ -34,7 +34,8 @@ def sparsity(lab: Lab) -> str:
     header = ["128x784", "Dense", *(f"Gain at {percent}%" for percent in percents)]
     chart = Chart("sparsity", "Speed against sparsity", "Speed-up over dense")
     picture = lines(lab, chart, "% of blocks pruned", [*map(str, percents)], panels)
-    return f"{picture}\n\n{lab.table(header, rows)}"
+    print(lab.table(header, rows))
+    return picture
 
 
 def pruned(lab: Lab) -> str:
@@ -69,9 +70,6 @@ def pruned(lab: Lab) -> str:
 def size(lab: Lab) -> str:
     sizes = (128, 256, 512, 1024, 2048, 4096)
     rows = []
-    panels: dict[str, dict[str, list[float]]] = {
-        dtype: {"Ours": [], "Read": []} for dtype in TYPES
-    }
     for side in sizes:
         matrix = subjects.random_matrix(side, side, 0.1)
         product, weights = subjects.product(lab, matrix), subjects.count(matrix)
@@ -80,12 +78,8 @@ def size(lab: Lab) -> str:
             ours = {**product, "type": dtype}
             times = lab.race(0.3, {"Ours": ours, "Read": subjects.read(weights, dtype)})
             rows[-1] += [*map(fastest, times.values()), str(ratio(*times.values()))]
-            for who, microseconds in times.items():
-                panels[dtype][who].append(weights / microseconds.min() / 1000)
     header = [cell for t in TYPES for cell in (t, "Read", "Ours over read")]
-    chart = Chart("size", "Speed against size", "Weights a nanosecond")
-    picture = lines(lab, chart, "Rows and columns", [*map(str, sizes)], panels)
-    return f"{picture}\n\n{lab.table(['10% dense, in 4x4', *header], rows)}"
+    return lab.table(["10% dense, in 4x4", *header], rows)
 
 
 def threads(lab: Lab) -> str:
@@ -117,7 +111,8 @@ def threads(lab: Lab) -> str:
     series = {f"{n} threads": [gain.fastest for gain in gains[n]] for n in gains}
     groups = [title.replace("`", "") for title in works]
     chart = Chart("threads", "Speed against threads", "Speed-up over one thread")
-    return f"{bars(lab, chart, {'': (groups, series)})}\n\n{lab.table(header, rows)}"
+    print(lab.table(header, rows))
+    return bars(lab, chart, {"": (groups, series)})
 
 
 def batches(lab: Lab) -> str:
