@@ -1,4 +1,4 @@
-# The samples and links of README.md, examples/README.md and docs/.
+# The samples and links of the READMEs, CHANGELOG.md and docs/.
 
 if(NOT SPARSE_MATMUL_BUILD_TOOLS OR SPARSE_MATMUL_SANITIZERS
     OR CMAKE_CROSSCOMPILING)

@@ -27,22 +27,43 @@ def write_product(path, a, b, output, shape):
     Path(path).write_bytes(onnx.model(*parts))
 
 
+def write_meter(path):
+    """Its output "level" may or may not be meant to feed its input "gain"."""
+    parts = [onnx.graph_input("audio", [1, INPUTS]), onnx.graph_input("gain", [1, 1])]
+    parts += [onnx.node("Mul", ["audio", "gain"], "wet")]
+    parts += [onnx.node("ReduceMax", ["wet"], "level")]
+    Path(path).write_bytes(onnx.model(*parts, onnx.graph([], ["wet", "level"])))
+
+
+def write_running_sum(path):
+    """Along an axis of a fixed length."""
+    parts = [onnx.graph_input("frames", [1, 100, 40]), onnx.integers("axis", [1], [])]
+    parts += [onnx.node("CumSum", ["frames", "axis"], "sums"), onnx.graph([], ["sums"])]
+    Path(path).write_bytes(onnx.model(*parts))
+
+
 def write_files():
-    np.save("x.npy", uniform(64, INPUTS))
+    np.save("x.npy", uniform(1000, INPUTS))
     for name in ("w.npy", "weights.npy"):
         np.save(name, uniform(32, INPUTS))
+    np.save("b.npy", uniform(32))
     for name in ("model.onnx", "model_1.onnx", "model_2.onnx", "denoiser.onnx"):
         shutil.copy(EXPORTED / "torchscript.onnx", name)
     write_product("vad.onnx", "input", "sr", "speech", [1, "samples"])
     write_product("gain.onnx", "audio", "gain", "mask", [1, INPUTS])
+    write_meter("meter.onnx")
+    write_running_sum("fixed.onnx")
 
     policy = named("memory.{}_l0", torch_layer("lstm", INPUTS, UNITS))
     heads = linear("actor", 2) | linear("actor.0", UNITS) | linear("actor.2", 2)
     save_safetensors(policy | heads, "policy.safetensors")
     net = named("rnn.{}_l0", torch_layer("gru", INPUTS, UNITS)) | linear("head", 2)
     np.savez("net.npz", **net)
-    succeed("convert", "net.npz", "-o", "model.smm", "--layers", "gru:rnn,linear:head")
-    shutil.copy("model.smm", "layer.smm")
+    convert = "convert", "net.npz", "--layers", "gru:rnn,linear:head"
+    succeed(*convert, "-o", "model.smm")
+    succeed(*convert, "-o", "fixed16.smm", "--dtype", "fixed16")
+    for name in ("layer.smm", "denoiser.smm"):
+        shutil.copy("model.smm", name)
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,6 @@ PARAMETERS = {
     "smm_stream_step(": (
         "const float* input, size_t input_size, float* output, size_t output_size"
     ),
-    "smm_model_find_input(": "const smm_model* model, float* input",
     "denoiser_smm_size": "smm_model* model",
     "JoinTheHostsRealTimeGroup": (
         "Model model, std::vector<float> input, std::vector<float> output, "
@@ -46,7 +45,6 @@ audio, gain = x, x[:, :1]
 sm.convert("gain.onnx", "gain.smm", set={"x": 0}, state={"gain": None})
 stream = sm.load("gain.smm").stream()
 """,
-    "warnings.simplefilter": "import warnings",
     "scipy.sparse": """
 import pytest
 scipy = pytest.importorskip("scipy", reason="SciPy is not installed")
@@ -65,6 +63,10 @@ model = torch.nn.GRU(4, 8)
     "model.weights": """
 import keras
 model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(8)])
+""",
+    "export(module,": """
+import torch
+module, example = torch.nn.Linear(64, 128), torch.randn(3, 64)
 """,
     "pruner.step()": """
 import torch

@@ -1,9 +1,9 @@
-"""The manual's links lead to files and headings that exist."""
+"""The manual's links lead to files and headings that exist, and it stays short."""
 
 import re
 
 import pytest
-from manual import DOCS, PAGES, ROOT, prose
+from manual import DOCS, EXAMPLES, PAGES, ROOT, prose
 
 
 def links(page):
@@ -33,3 +33,10 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_links_to_every_page():
     assert set(DOCS) <= {path for path, _ in links(ROOT / "README.md")}
+
+
+def test_the_manual_stays_short():
+    """Before adding, see what can go, or what an error message can say."""
+    pages = [ROOT / "README.md", *DOCS]
+    assert len(pages) <= 15
+    assert sum(len(page.read_text().split()) for page in pages + EXAMPLES) <= 18_000

@@ -6,7 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = sorted(ROOT.glob("docs/*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md", *DOCS]
+EXAMPLES = sorted(ROOT.glob("examples/**/README.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *EXAMPLES, *DOCS]
 
 _FENCED = re.compile(
     r"^ *(?P<fence>`{3,}|~{3,})(?P<language>[^\n]*)\n(?P<text>.*?)^ *(?P=fence)$",

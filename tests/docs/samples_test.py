@@ -11,7 +11,7 @@ import contexts
 import pytest
 import shell
 from contexts import matching
-from driver import succeed
+from driver import call, succeed
 from manual import ROOT, SAMPLES, samples
 
 HEADERS = {
@@ -108,9 +108,11 @@ def test_output_starts_as_shown(sample, among_files):
     assert command.startswith("$ ")
     assert "\n$ " not in sample.text
     (words,) = shell.split(command[2:])
+    is_refusal = first_line.startswith("sparse-matmul: ")
+    output = call(*words[1:]).stderr.decode() if is_refusal else shell.check(words)
     shown, printed = (
         re.findall("[A-Za-z]{2,}", text.partition("\n")[0])
-        for text in (first_line, shell.check(words))
+        for text in (first_line, output)
     )
     assert shown == printed
 

@@ -88,6 +88,8 @@ def cmake(words):
     for flag, value in pairwise(words):
         if flag == "--preset":
             assert has_preset(kind, value)
+        elif flag == "--target":
+            assert re.search(rf"add_custom_target\({value}\b", build_files())
         elif flag == "-S":
             assert (ROOT / value / "CMakeLists.txt").exists()
 
@@ -129,6 +131,7 @@ def written_in(path, text):
 VENV = written_in("tests/package/pip_test.py", '"venv"')
 RULES = {
     r"(cmake|ctest) ": cmake,
+    r"cpack ": written_in("cmake/Packages.cmake", "include(CPack)"),
     r"pip install ": pip,
     r"(python )?(tools|examples|\.ci)/": script,
     r"build/release/bin/": built_program,
