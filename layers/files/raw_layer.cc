@@ -33,17 +33,6 @@ absl::StatusOr<std::string> Find(const std::string& prefix, const char* part) {
 
 bool IsZipped(const std::string& path) { return absl::EndsWith(path, ".gz"); }
 
-// As MeasureGzipFile, for either kind of file.
-absl::StatusOr<size_t> Measure(const std::string& path, size_t max_bytes,
-                               size_t enough) {
-  if (IsZipped(path)) return MeasureGzipFile(path, max_bytes, enough);
-  std::error_code size_is_unknown;
-  const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
-  if (size_is_unknown) return 0;
-  if (size > max_bytes) return TooLarge(path, max_bytes);
-  return size;
-}
-
 // The bytes of between one and `max_count` elements.
 absl::StatusOr<std::vector<uint8_t>> ReadArray(const std::string& path,
                                                ElementType type,
@@ -79,27 +68,14 @@ size_t MostWeights(const RawLayer& layer) {
   return std::min(kMaxDenseWeights, int64_t{layer.rows} * kMaxDimension);
 }
 
-// Refuses files that are too large before either is held in memory. Trained
-// weights barely compress, so counting them up to the limit would take seconds.
-// A mask does, and there can be no more weights than it has values.
-absl::Status CheckSizes(const RawLayerFiles& files, const RawLayer& layer) {
-  constexpr size_t kMaskBytes = kMaxDenseWeights * sizeof(float);
-  constexpr size_t kQuickBytes = size_t{1} << 24;
-  SM_ASSIGN_OR_RETURN(const size_t mask_bytes,
-                      Measure(files.mask, kMaskBytes, kMaskBytes));
+// Refuses a mask that is too large before the weights fill the memory.
+absl::Status CheckMaskSize(const std::string& path) {
+  constexpr size_t kMaxBytes = kMaxDenseWeights * sizeof(float);
+  if (IsZipped(path)) return CheckInflatedSize(path, kMaxBytes);
   std::error_code size_is_unknown;
-  if (mask_bytes == 0 || std::filesystem::file_size(
-                             files.weights, size_is_unknown) < kQuickBytes) {
-    return absl::OkStatus();
-  }
-  const size_t count = mask_bytes / sizeof(float);
-  const size_t size = SizeOf(layer.type);
-  SM_ASSIGN_OR_RETURN(
-      const size_t bytes,
-      Measure(files.weights, MostWeights(layer) * size, count * size));
-  if (bytes / size <= count) return absl::OkStatus();
-  return Invalid(files.weights, ": too large: it has more weights than the ",
-                 count, " values in ", files.mask);
+  const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
+  if (size_is_unknown || size <= kMaxBytes) return absl::OkStatus();
+  return TooLarge(path, kMaxBytes);
 }
 
 absl::Status ReadWeights(const std::string& path, RawLayer& layer) {
@@ -167,7 +143,7 @@ absl::StatusOr<RawLayer> ReadRawLayerFiles(const RawLayerFiles& files,
   RawLayer layer;
   layer.type = disk_type;
   SM_RETURN_IF_ERROR(ReadBias(files.bias, layer));
-  SM_RETURN_IF_ERROR(CheckSizes(files, layer));
+  SM_RETURN_IF_ERROR(CheckMaskSize(files.mask));
   SM_RETURN_IF_ERROR(ReadWeights(files.weights, layer));
   SM_RETURN_IF_ERROR(ReadMask(files.mask, layer));
   SM_RETURN_IF_ERROR(InContext(files.weights, CheckKeptWeights(layer)));

@@ -2,14 +2,12 @@
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -18,8 +16,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
-#include "layers/files/inflated_size.h"
-#include "layers/files/little_endian.h"
 #include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
@@ -30,6 +26,9 @@ constexpr size_t kChunkBytes = size_t{1} << 16;
 // A megabyte can inflate to a gigabyte, so what proves larger than this is
 // measured before it is kept.
 constexpr size_t kUnmeasuredBytes = size_t{1} << 25;
+
+// DEFLATE takes at least two bits for a match, which gives at most 258 bytes.
+constexpr size_t kMostInflation = 1032;
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
@@ -54,8 +53,9 @@ size_t ReadChunks(Reader read, size_t max_bytes, std::vector<uint8_t>* bytes) {
   return total;
 }
 
-absl::Status InflateInto(const std::string& path, size_t max_bytes,
-                         std::vector<uint8_t>* bytes) {
+// Returns the inflated size, and appends the data to `bytes`, if any.
+absl::StatusOr<size_t> InflateInto(const std::string& path, size_t max_bytes,
+                                   std::vector<uint8_t>* bytes) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
       gzopen(path.c_str(), "rbe"), &gzclose);
   if (file == nullptr) return absl::ErrnoToStatus(errno, path);
@@ -74,7 +74,8 @@ absl::Status InflateInto(const std::string& path, size_t max_bytes,
         absl::StrCat(path, error == Z_BUF_ERROR ? ": truncated" : ": corrupt",
                      " gzip data", absl::StripPrefix(message, path)));
   }
-  return size > max_bytes ? TooLarge(path, max_bytes) : absl::OkStatus();
+  if (size > max_bytes) return TooLarge(path, max_bytes);
+  return size;
 }
 
 absl::StatusOr<std::vector<uint8_t>> Inflate(const std::string& path,
@@ -82,24 +83,8 @@ absl::StatusOr<std::vector<uint8_t>> Inflate(const std::string& path,
                                              size_t expected_bytes = 0) {
   std::vector<uint8_t> bytes;
   bytes.reserve(expected_bytes);
-  SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, &bytes));
+  SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, &bytes).status());
   return bytes;
-}
-
-bool IsGzip(std::FILE* file) {
-  const int first = std::fgetc(file);
-  return first == 0x1f && std::fgetc(file) == 0x8b;
-}
-
-// The inflated size that a gzip file's last four bytes state. It is that of the
-// last member, modulo 2^32, so the whole may be larger.
-size_t StatedSize(std::FILE* file) {
-  uint8_t size[4];
-  if (std::fseek(file, -4, SEEK_END) != 0 ||
-      std::fread(size, 4, 1, file) != 1) {
-    return 0;
-  }
-  return LoadLittleEndian<uint32_t>(size);
 }
 
 }  // namespace
@@ -140,37 +125,17 @@ absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
       !absl::IsOutOfRange(bytes.status())) {
     return bytes;
   }
-  SM_ASSIGN_OR_RETURN(const size_t size,
-                      MeasureGzipFile(path, max_bytes, max_bytes));
-  // zlib says what the damage is.
-  if (size == 0) {
-    SM_RETURN_IF_ERROR(InflateInto(path, max_bytes, nullptr));
-  }
+  SM_ASSIGN_OR_RETURN(const size_t size, InflateInto(path, max_bytes, nullptr));
   return Inflate(path, max_bytes, size);
 }
 
-absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
-                                       size_t max_bytes, size_t enough) {
+absl::Status CheckInflatedSize(const std::string& path, size_t max_bytes) {
   std::error_code size_is_unknown;
-  uint64_t size = std::filesystem::file_size(path, size_is_unknown);
-  if (size_is_unknown) return 0;
-  const File file = Open(path);
-  if (file == nullptr) return 0;
-  if (IsGzip(file.get())) {
-    // The end of a small file may be anything that follows its last member.
-    const bool states_too_much = StatedSize(file.get()) > max_bytes;
-    std::rewind(file.get());
-    size =
-        InflatedSize(file.get(), states_too_much ? kUnmeasuredBytes
-                                                 : std::min(enough, max_bytes))
-            .value_or(0);
-    if (states_too_much && size > kUnmeasuredBytes) {
-      return absl::OutOfRangeError(absl::StrCat(
-          TooLarge(path, max_bytes).message(), ". Or else it is truncated"));
-    }
+  const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
+  if (size_is_unknown || size <= max_bytes / kMostInflation) {
+    return absl::OkStatus();
   }
-  if (size > max_bytes) return TooLarge(path, max_bytes);
-  return size;
+  return InflateInto(path, max_bytes, nullptr).status();
 }
 
 }  // namespace sparse_matmul::internal

@@ -26,12 +26,9 @@ absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
 absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
                                                   size_t max_bytes);
 
-// The size of what ReadGzipFile would give, or some number over `enough` as
-// soon as it passes that. It takes time in proportion to the size on disk, and
-// refuses what is too large as ReadGzipFile does. Zero for a pipe, and for a
-// file that is missing or seen to be damaged.
-absl::StatusOr<size_t> MeasureGzipFile(const std::string& path,
-                                       size_t max_bytes, size_t enough);
+// Fails if ReadGzipFile would find the file too large, and takes little memory
+// to tell. A pipe, which can be read only once, passes.
+absl::Status CheckInflatedSize(const std::string& path, size_t max_bytes);
 
 }  // namespace sparse_matmul::internal
 

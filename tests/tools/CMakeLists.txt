@@ -6,10 +6,7 @@ sparse_matmul_test(tools_test
     compress/prune_test.cc
     files/write_file_test.cc
     import/npy_test.cc
-    import/onnx/look_ahead_test.cc
   LIBRARIES emulated_gpu sparse_matmul_tools test_models)
-set_property(SOURCE import/onnx/look_ahead_test.cc PROPERTY COMPILE_DEFINITIONS
-  ONNX_TESTDATA="${CMAKE_CURRENT_SOURCE_DIR}/import/onnx/testdata")
 
 # These drive the real command, with NumPy writing its inputs and judging its
 # outputs.

@@ -77,6 +77,9 @@ TEST(ReadGzipFileTest, LimitsTheInflatedSize) {
   const std::string path = WriteGzip(folder.Path("a.gz"), zeros);
   EXPECT_EQ(ReadGzipFile(path, zeros.size()).value(), zeros);
   EXPECT_THAT(ReadGzipFile(path, zeros.size() - 1), FailsWith("too large"));
+  EXPECT_TRUE(CheckInflatedSize(path, zeros.size()).ok());
+  EXPECT_THAT(CheckInflatedSize(path, zeros.size() - 1),
+              FailsWith("too large"));
 }
 
 TEST(ReadGzipFileTest, MeasuresALargeFileWhoseTrailerUnderstatesIt) {

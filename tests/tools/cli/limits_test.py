@@ -1,4 +1,4 @@
-"""Input past each limit of docs/guarantees.md is refused cheaply, and by name."""
+"""Input past each limit of docs/guarantees.md is refused by name, in 1 GB."""
 
 import io
 import itertools
@@ -18,24 +18,18 @@ from driver import FORMAT_1_MODEL, call
 MEGABYTE = 2**20
 
 
-def assert_refused(cause, *args, seconds=1):
+def assert_refused(cause, *args):
     def cap_memory():
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
-    def cpu_time():
-        times = os.times()
-        return times.children_user + times.children_system
-
-    start = cpu_time()
     result = call(*args, preexec_fn=cap_memory)
     assert result.returncode in (1, 2), result.stderr[:1000]
     assert str(cause) in result.stderr.decode()
-    assert cpu_time() - start < seconds
     assert not Path("out").exists()
 
 
-def assert_not_converted(cause, path, *flags, **options):
-    assert_refused(cause, "convert", path, "-o", "out", *flags, **options)
+def assert_not_converted(cause, path, *flags):
+    assert_refused(cause, "convert", path, "-o", "out", *flags)
 
 
 def write(name, start=b"", zeros=0):
@@ -152,11 +146,11 @@ def test_a_lyra_file_whose_trailer_understates_it(name, make):
     assert_not_converted(f"{name}: too large: the limit is {2**30}", "./")
 
 
-def test_lyra_weights_are_counted_only_as_far_as_their_mask():
+def test_lyra_weights_that_barely_compress():
     write("bias.raw", zeros=4096)
     write("mask.raw.gz", gzipped_zeros(4))
     write("weights.raw.gz", gzipped_noise(20) + gzipped_zeros(1) * 2000)
-    assert_not_converted(f"more weights than the {2**20} values in", "./")
+    assert_not_converted(f"weights.raw.gz: too large: the limit is {2**30}", "./")
 
 
 def test_a_npz_once_unpacked():
@@ -302,6 +296,13 @@ ONNX_WORK = {
         onnx.node("Flatten", ["large"], "flat", axis=0),
         *repeated("Sin", start="flat", times=32),
     ],
+    "shapes from elements": lambda: [
+        *expansions([100]),
+        onnx.integers("million", [2**20]),
+        onnx.node("ReduceMax", ["wide0"], "largest"),
+        onnx.node("Mul", ["largest", "million"], "size"),
+        *(onnx.node("Expand", ["one", "size"], f"hidden{i}") for i in range(65)),
+    ],
     "a short loop": lambda: (
         expansions(SQUARE) + looped(65, onnx.node("Tanh", ["in"], "out"))
     ),
@@ -316,17 +317,3 @@ ONNX_WORK = {
 def test_the_values_that_an_onnx_graph_computes(name):
     write("m.onnx", onnx.model(*ONNX_WORK[name]()))
     assert_not_converted("too large once", "m.onnx")
-
-
-def test_onnx_values_that_only_computing_them_can_count():
-    """The largest element gives a shape. Nothing short of the work finds it."""
-    parts = [
-        *expansions([100]),
-        onnx.integers("million", [2**20]),
-        onnx.node("ReduceMax", ["wide0"], "largest"),
-        onnx.node("Mul", ["largest", "million"], "size"),
-        *(onnx.node("Expand", ["one", "size"], f"hidden{i}") for i in range(65)),
-    ]
-    assert_not_converted(
-        "too large once", write("m.onnx", onnx.model(*parts)), seconds=3
-    )

@@ -6,7 +6,6 @@
 
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/onnx/shape_rules.h"
 #include "tools/import/onnx/time_axis.h"
 #include "tools/import/onnx/traced_length.h"
 
@@ -53,8 +52,7 @@ absl::StatusOr<std::vector<Tensor>> Broadcast(
   }
   SM_RETURN_IF_ERROR(call.CheckSize(common.shape));
   for (Tensor& tensor : results) {
-    // One that is given only for its shape stays hollow.
-    if (tensor.shape == common.shape || IsHollow(tensor)) {
+    if (tensor.shape == common.shape || tensor.is_shape_only()) {
       common.data = std::move(tensor.data);
       tensor = common;
       continue;

@@ -90,6 +90,8 @@ Tensor::Tensor(Shape dimensions, Elements contents,
       data(std::make_shared<const Elements>(std::move(contents))),
       time(time_axis) {}
 
+bool Tensor::is_shape_only() const { return size() != Count(shape); }
+
 Shape Tensor::FullShape() const {
   Shape full = shape;
   if (time) full[time->axis] += int64_t{1} << 62;

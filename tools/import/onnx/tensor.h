@@ -138,6 +138,9 @@ struct Tensor {
   bool is_constant() const { return AllConstant(*data); }
   bool has_time_on(int axis) const { return time && time->axis == axis; }
 
+  // It has no elements, and is given only for others to be broadcast to.
+  bool is_shape_only() const;
+
   // The shape that ONNX sees, for comparing only: along the time axis it has a
   // mark that equals no fixed size.
   Shape FullShape() const;

@@ -1,7 +1,5 @@
 #include "tools/import/onnx/traced_length.h"
 
-#include "tools/import/onnx/shape_rules.h"
-
 namespace sparse_matmul::internal::onnx_import {
 
 int64_t TracedFrames(const Call& call, const TimeAxis& time) {
@@ -17,7 +15,7 @@ Tensor WithoutTracedFrames(const Call& call, const Tensor& x,
   }
   Tensor frame = x;
   frame.shape[time.axis] = 1;
-  if (IsHollow(x)) return frame;
+  if (x.is_shape_only()) return frame;
   Offsets offsets = OffsetsOf(x.shape);
   offsets[time.axis] = Steps(frames, 0);
   if (Pick(x.elements(), offsets) != x.elements()) return x;

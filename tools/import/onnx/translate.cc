@@ -9,9 +9,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/attempt.h"
-#include "tools/import/onnx/look_ahead.h"
 #include "tools/import/onnx/one_frame.h"
-#include "tools/import/onnx/work.h"
 
 namespace sparse_matmul::internal::onnx_import {
 namespace {
@@ -288,7 +286,6 @@ class Search {
 
 absl::StatusOr<Translation> Translate(const OnnxFile& file,
                                       const Inputs& inputs) {
-  SM_RETURN_IF_ERROR(CheckWork(LookAhead(file, inputs), file));
   return Search(file, inputs).Run();
 }
 

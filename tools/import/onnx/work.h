@@ -16,10 +16,8 @@ namespace sparse_matmul::internal::onnx_import {
 struct Work {
   int64_t elements = 0;  // In the nodes' outputs, unless they are shared.
   int64_t reads = 0;     // Elements in the nodes' inputs.
-  int64_t visits = 0;    // One for a graph, and kVisitsOfNode for a node.
+  int64_t visits = 0;    // One for a graph, and two for a node.
 };
-
-inline constexpr int64_t kVisitsOfNode = 2;
 
 // The elements that a node made for these outputs, and did not pass on.
 int64_t CountNewElements(const std::vector<Tensor>& outputs);
