@@ -36,7 +36,7 @@ add_library(sparse_matmul_tools STATIC
   cli/watcher.cc
   files/output_name.cc
   files/write_file.cc
-  import/array.cc
+  import/arrays/array.cc
   import/checkpoint/build_graph.cc
   import/checkpoint/check_unused.cc
   import/checkpoint/import_checkpoint.cc
@@ -50,12 +50,12 @@ add_library(sparse_matmul_tools STATIC
   import/import.cc
   import/lone_layer.cc
   import/lyra_layer.cc
-  import/npy.cc
-  import/npy_header.cc
-  import/npz.cc
-  import/safetensors.cc
+  import/arrays/npy.cc
+  import/arrays/npy_header.cc
+  import/arrays/npz.cc
+  import/arrays/safetensors.cc
   import/shell_quote.cc
-  import/stored_array.cc)
+  import/arrays/stored_array.cc)
 sparse_matmul_set_options(sparse_matmul_tools)
 set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)

@@ -20,8 +20,8 @@
 #include "tests/support/shared_data.h"
 
 #ifdef HAS_IMPORTERS
+#include "tools/import/arrays/npy.h"
 #include "tools/import/import.h"
-#include "tools/import/npy.h"
 #endif
 
 namespace sparse_matmul::internal {

@@ -5,7 +5,7 @@ sparse_matmul_test(tools_test
     compress/frontier_test.cc
     compress/prune_test.cc
     files/write_file_test.cc
-    import/npy_test.cc
+    import/arrays/npy_test.cc
   LIBRARIES emulated_gpu sparse_matmul_tools test_models)
 
 # These drive the real command, with NumPy writing its inputs and judging its

@@ -12,8 +12,8 @@
 #include "absl/strings/string_view.h"
 #include "tools/compress/options.h"
 #include "tools/compress/progress.h"
+#include "tools/import/arrays/stored_array.h"
 #include "tools/import/import.h"
-#include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
 

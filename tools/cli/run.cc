@@ -17,7 +17,7 @@
 #include "sparse_matmul/model.h"
 #include "tools/cli/sequence_files.h"
 #include "tools/files/write_file.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -20,8 +20,8 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
-#include "tools/import/npy.h"
-#include "tools/import/npz.h"
+#include "tools/import/arrays/npy.h"
+#include "tools/import/arrays/npz.h"
 
 namespace sparse_matmul::internal {
 namespace {

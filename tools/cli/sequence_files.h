@@ -11,8 +11,8 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "sparse_matmul/model.h"
-#include "tools/import/array.h"
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/array.h"
+#include "tools/import/arrays/stored_array.h"
 
 namespace sparse_matmul::internal {
 

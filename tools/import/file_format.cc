@@ -10,7 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/npz.h"
+#include "tools/import/arrays/npz.h"
 #include "tools/import/shell_quote.h"
 
 namespace sparse_matmul::internal {

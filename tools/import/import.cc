@@ -17,13 +17,13 @@
 #include "layers/model/graph/graph_builder.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/arrays/npy.h"
+#include "tools/import/arrays/npz.h"
+#include "tools/import/arrays/safetensors.h"
 #include "tools/import/checkpoint/import_checkpoint.h"
 #include "tools/import/file_format.h"
 #include "tools/import/lone_layer.h"
 #include "tools/import/lyra_layer.h"
-#include "tools/import/npy.h"
-#include "tools/import/npz.h"
-#include "tools/import/safetensors.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "layers/model/graph/graph.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
+#include "tools/import/arrays/stored_array.h"
 #include "tools/import/onnx/import_onnx.h"
-#include "tools/import/stored_array.h"
 
 namespace sparse_matmul::internal {
 

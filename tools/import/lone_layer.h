@@ -4,7 +4,7 @@
 #define TOOLS_IMPORT_LONE_LAYER_H_
 
 #include "absl/status/status.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 
 namespace sparse_matmul::internal {
 

@@ -12,7 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 #include "tools/import/checkpoint/build_graph.h"
 #include "tools/import/checkpoint/check_unused.h"
 #include "tools/import/checkpoint/layer_spec.h"

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "layers/model/graph/graph.h"
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/stored_array.h"
 
 namespace sparse_matmul::internal {
 

@@ -11,7 +11,7 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 #include "tools/import/checkpoint/read_parameters.h"
 #include "tools/import/checkpoint/read_recurrent.h"
 

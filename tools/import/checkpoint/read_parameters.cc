@@ -8,7 +8,7 @@
 #include "absl/algorithm/container.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 
 namespace sparse_matmul::internal {
 

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 #include "tools/import/checkpoint/read_parameters.h"
 
 namespace sparse_matmul::internal {

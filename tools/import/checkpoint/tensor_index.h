@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "tools/import/array.h"
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/array.h"
+#include "tools/import/arrays/stored_array.h"
 
 namespace sparse_matmul::internal {
 

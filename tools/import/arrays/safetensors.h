@@ -1,13 +1,13 @@
 // Hugging Face's .safetensors files.
 
-#ifndef TOOLS_IMPORT_SAFETENSORS_H_
-#define TOOLS_IMPORT_SAFETENSORS_H_
+#ifndef TOOLS_IMPORT_ARRAYS_SAFETENSORS_H_
+#define TOOLS_IMPORT_ARRAYS_SAFETENSORS_H_
 
 #include <cstdint>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/stored_array.h"
 
 namespace sparse_matmul::internal {
 
@@ -17,4 +17,4 @@ absl::StatusOr<NamedArrays> ParseSafetensors(absl::Span<const uint8_t> file);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_SAFETENSORS_H_
+#endif  // TOOLS_IMPORT_ARRAYS_SAFETENSORS_H_

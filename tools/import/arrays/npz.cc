@@ -1,4 +1,4 @@
-#include "tools/import/npz.h"
+#include "tools/import/arrays/npz.h"
 
 #include <zip.h>
 
@@ -17,7 +17,7 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/npy.h"
+#include "tools/import/arrays/npy.h"
 
 namespace sparse_matmul::internal {
 namespace {

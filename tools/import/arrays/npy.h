@@ -1,7 +1,7 @@
 // NumPy's .npy files.
 
-#ifndef TOOLS_IMPORT_NPY_H_
-#define TOOLS_IMPORT_NPY_H_
+#ifndef TOOLS_IMPORT_ARRAYS_NPY_H_
+#define TOOLS_IMPORT_ARRAYS_NPY_H_
 
 #include <cstdint>
 #include <string>
@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tools/import/array.h"
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/array.h"
+#include "tools/import/arrays/stored_array.h"
 
 namespace sparse_matmul::internal {
 
@@ -34,4 +34,4 @@ std::vector<uint8_t> SerializeNpy(const Array& array);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_NPY_H_
+#endif  // TOOLS_IMPORT_ARRAYS_NPY_H_

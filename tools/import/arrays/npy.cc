@@ -1,4 +1,4 @@
-#include "tools/import/npy.h"
+#include "tools/import/arrays/npy.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +18,7 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/npy_header.h"
+#include "tools/import/arrays/npy_header.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -1,7 +1,7 @@
 // Dense arrays, as importers pass them around.
 
-#ifndef TOOLS_IMPORT_ARRAY_H_
-#define TOOLS_IMPORT_ARRAY_H_
+#ifndef TOOLS_IMPORT_ARRAYS_ARRAY_H_
+#define TOOLS_IMPORT_ARRAYS_ARRAY_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -29,4 +29,4 @@ absl::Status CheckMatrixShape(absl::Span<const int64_t> shape);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_ARRAY_H_
+#endif  // TOOLS_IMPORT_ARRAYS_ARRAY_H_

@@ -1,7 +1,7 @@
 // NumPy's .npz files, which are zip archives of .npy files.
 
-#ifndef TOOLS_IMPORT_NPZ_H_
-#define TOOLS_IMPORT_NPZ_H_
+#ifndef TOOLS_IMPORT_ARRAYS_NPZ_H_
+#define TOOLS_IMPORT_ARRAYS_NPZ_H_
 
 #include <cstdint>
 #include <string>
@@ -10,8 +10,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tools/import/array.h"
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/array.h"
+#include "tools/import/arrays/stored_array.h"
 
 namespace sparse_matmul::internal {
 
@@ -29,4 +29,4 @@ absl::StatusOr<std::vector<uint8_t>> SerializeNpz(
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_NPZ_H_
+#endif  // TOOLS_IMPORT_ARRAYS_NPZ_H_

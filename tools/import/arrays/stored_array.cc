@@ -1,4 +1,4 @@
-#include "tools/import/stored_array.h"
+#include "tools/import/arrays/stored_array.h"
 
 #include <algorithm>
 #include <array>

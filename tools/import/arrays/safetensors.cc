@@ -1,4 +1,4 @@
-#include "tools/import/safetensors.h"
+#include "tools/import/arrays/safetensors.h"
 
 #include <algorithm>
 #include <cstddef>

@@ -1,7 +1,7 @@
 // Parses the Python dictionary that describes a .npy array.
 
-#ifndef TOOLS_IMPORT_NPY_HEADER_H_
-#define TOOLS_IMPORT_NPY_HEADER_H_
+#ifndef TOOLS_IMPORT_ARRAYS_NPY_HEADER_H_
+#define TOOLS_IMPORT_ARRAYS_NPY_HEADER_H_
 
 #include <cstdint>
 #include <string>
@@ -26,4 +26,4 @@ absl::StatusOr<NpyHeader> ParseNpyHeader(absl::string_view text);
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_NPY_HEADER_H_
+#endif  // TOOLS_IMPORT_ARRAYS_NPY_HEADER_H_

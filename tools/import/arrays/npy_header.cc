@@ -1,4 +1,4 @@
-#include "tools/import/npy_header.h"
+#include "tools/import/arrays/npy_header.h"
 
 #include <charconv>
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 
 #include <algorithm>
 #include <cmath>

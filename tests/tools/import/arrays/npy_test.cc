@@ -1,4 +1,4 @@
-#include "tools/import/npy.h"
+#include "tools/import/arrays/npy.h"
 
 #include <cstddef>
 #include <cstdint>

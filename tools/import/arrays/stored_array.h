@@ -1,7 +1,7 @@
 // Arrays as files hold them, in any element type and layout.
 
-#ifndef TOOLS_IMPORT_STORED_ARRAY_H_
-#define TOOLS_IMPORT_STORED_ARRAY_H_
+#ifndef TOOLS_IMPORT_ARRAYS_STORED_ARRAY_H_
+#define TOOLS_IMPORT_ARRAYS_STORED_ARRAY_H_
 
 #include <cstdint>
 #include <map>
@@ -12,7 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tools/import/array.h"
+#include "tools/import/arrays/array.h"
 
 namespace sparse_matmul::internal {
 
@@ -58,4 +58,4 @@ absl::StatusOr<StoredArray> DecodeArray(const StoredLayout& layout,
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_IMPORT_STORED_ARRAY_H_
+#endif  // TOOLS_IMPORT_ARRAYS_STORED_ARRAY_H_
