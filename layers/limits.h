@@ -36,16 +36,16 @@ inline constexpr int kMaxNamedArrays = 1 << 16;
 // The JSON at the start of a .safetensors file.
 inline constexpr int64_t kMaxSafetensorsHeaderBytes = int64_t{1} << 24;
 
-// The axes of an ONNX tensor, and the elements of one that is computed from
+// The axes of an imported tensor, and the elements of one that is computed from
 // smaller ones.
-inline constexpr int kMaxOnnxRank = 16;
-inline constexpr int64_t kMaxOnnxTensor = int64_t{1} << 24;
+inline constexpr int kMaxImportRank = 16;
+inline constexpr int64_t kMaxImportTensor = int64_t{1} << 24;
 
-// The inputs, and the outputs, among which an ONNX model's state is sought.
-inline constexpr int kMaxOnnxPorts = 512;
+// The inputs, and the outputs, among which a model's state is sought.
+inline constexpr int kMaxImportPorts = 512;
 
-// Steps that one ONNX node may reach back along the time axis.
-inline constexpr int64_t kMaxOnnxHistory = int64_t{1} << 15;
+// Steps that one imported layer may reach back along the time axis.
+inline constexpr int64_t kMaxImportHistory = int64_t{1} << 15;
 
 // Workers in one layer or stream.
 inline constexpr int kMaxThreads = 1024;

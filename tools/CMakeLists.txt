@@ -1,9 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
-# Debian's CMake package for libzip fails unless its programs are installed too.
-find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 # Everything but main(), for the command, tests and bindings to link.
 add_library(sparse_matmul_tools STATIC
@@ -35,37 +32,14 @@ add_library(sparse_matmul_tools STATIC
   cli/stream_timing.cc
   cli/watcher.cc
   files/output_name.cc
-  files/write_file.cc
-  import/arrays/array.cc
-  import/checkpoint/build_graph.cc
-  import/checkpoint/check_unused.cc
-  import/checkpoint/import_checkpoint.cc
-  import/checkpoint/layer_spec.cc
-  import/checkpoint/list_layers.cc
-  import/checkpoint/read_layers.cc
-  import/checkpoint/read_parameters.cc
-  import/checkpoint/read_recurrent.cc
-  import/checkpoint/tensor_index.cc
-  import/file_format.cc
-  import/import.cc
-  import/lone_layer.cc
-  import/lyra_layer.cc
-  import/arrays/npy.cc
-  import/arrays/npy_header.cc
-  import/arrays/npz.cc
-  import/arrays/safetensors.cc
-  import/shell_quote.cc
-  import/arrays/stored_array.cc)
+  files/write_file.cc)
 sparse_matmul_set_options(sparse_matmul_tools)
 set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_tools
-  PUBLIC sparse_matmul_compress sparse_matmul_static absl::function_ref absl::strings
-    nlohmann_json::nlohmann_json
-  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG
-    "${LIBZIP_LIBRARY}")
-target_include_directories(sparse_matmul_tools SYSTEM
-  PRIVATE "${LIBZIP_INCLUDE_DIR}")
+  PUBLIC sparse_matmul_compress sparse_matmul_import sparse_matmul_static
+    absl::function_ref absl::strings nlohmann_json::nlohmann_json
+  PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG)
 # A tool's time goes to the library and the pruner, and not to this code.
 sparse_matmul_optimisation(option -O2)
 target_compile_options(sparse_matmul_tools PRIVATE ${option})
@@ -76,7 +50,7 @@ set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(compress)
-add_subdirectory(import/onnx)
+add_subdirectory(import)
 
 add_executable(sparse_matmul_cli cli/main.cc)
 sparse_matmul_set_options(sparse_matmul_cli)

@@ -23,8 +23,8 @@
 namespace sparse_matmul::internal {
 namespace {
 
-OnnxOptions ParseFlags(const std::string& lines) {
-  OnnxOptions options;
+importer::PortOptions ParseFlags(const std::string& lines) {
+  importer::PortOptions options;
   for (absl::string_view line : absl::StrSplit(lines, '\n')) {
     if (absl::ConsumePrefix(&line, "--state ")) {
       AddStateFlag(line, options).IgnoreError();

@@ -3,8 +3,9 @@
 #   tools -> layers/model, numerics/dense -> layers -> threading -> numerics
 #     -> numerics/platform
 #
-# that the public headers include only each other and suit every ISA, and that
-# only one file of the library includes the operating system's headers.
+# that the public headers include only each other and suit every ISA, that only
+# one file of the library includes the operating system's headers, and that the
+# importer's front end knows no file format.
 
 cmake_minimum_required(VERSION 3.22)
 
@@ -39,6 +40,18 @@ function(level_of path result)
   set(${result} ${level} PARENT_SCOPE)
 endfunction()
 
+# The importer needs neither the other tools nor oneTBB. Of other libraries, its
+# front end may use only Abseil and C++'s own, whose headers have no extension.
+function(check_importer file header)
+  level_of("${header}" to)
+  if(to STREQUAL "dense" OR (to STREQUAL "tools" AND NOT header MATCHES "^tools/import/"))
+    message(SEND_ERROR "${file} is part of the importer, but includes ${header}")
+  elseif(file MATCHES "^tools/import/front/" AND NOT header MATCHES
+         "^(tools/import/front|sparse_matmul|numerics|layers|absl)/|^[a-z_]+$")
+    message(SEND_ERROR "${file} must know no file format, but includes ${header}")
+  endif()
+endfunction()
+
 function(check_includes file)
   level_of("${file}" from)
   file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX "^# *include")
@@ -51,6 +64,9 @@ function(check_includes file)
       if(NOT to IN_LIST may_include_${from})
         message(SEND_ERROR "${file} (${from}) includes ${header} (${to})")
       endif()
+    endif()
+    if(file MATCHES "^tools/import/")
+      check_importer("${file}" "${header}")
     endif()
     if(file MATCHES "^sparse_matmul/" AND line MATCHES "\""
        AND NOT header MATCHES "^(sparse_matmul|absl|gtest)/")

@@ -6,6 +6,16 @@ sparse_matmul_test(tools_test
     compress/prune_test.cc
     files/write_file_test.cc
     import/arrays/npy_test.cc
+    import/front/convert_source_test.cc
+    import/front/passes/check_float64_states_test.cc
+    import/front/passes/check_nan_constants_test.cc
+    import/front/passes/drop_unused_test.cc
+    import/front/passes/fold_constants_test.cc
+    import/front/passes/fold_scales_test.cc
+    import/front/passes/fuse_cells_test.cc
+    import/front/passes/keep_states_finite_test.cc
+    import/front/passes/merge_repeats_test.cc
+    import/front/passes/pair_states_test.cc
   LIBRARIES emulated_gpu sparse_matmul_tools test_models)
 
 # These drive the real command, with NumPy writing its inputs and judging its

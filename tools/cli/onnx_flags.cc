@@ -55,7 +55,8 @@ absl::Status AddNumbers(
 
 }  // namespace
 
-absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options) {
+absl::Status AddStateFlag(absl::string_view text,
+                          importer::PortOptions& options) {
   // With no output, the input is data.
   if (absl::ConsumeSuffix(&text, "=") && !text.empty()) {
     return Add(text, std::string(), options.states);
@@ -65,7 +66,8 @@ absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options) {
   return Add(input, std::string(output), options.states);
 }
 
-absl::Status AddShapeFlag(absl::string_view text, OnnxOptions& options) {
+absl::Status AddShapeFlag(absl::string_view text,
+                          importer::PortOptions& options) {
   const auto parse = [](absl::string_view word, int64_t& size) {
     return absl::SimpleAtoi(word, &size) && size >= 1;
   };
@@ -73,7 +75,8 @@ absl::Status AddShapeFlag(absl::string_view text, OnnxOptions& options) {
                     options.shapes);
 }
 
-absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options) {
+absl::Status AddSetFlag(absl::string_view text,
+                        importer::PortOptions& options) {
   const auto parse = [](absl::string_view word, double& value) {
     return absl::SimpleAtod(word, &value) && std::isfinite(value);
   };
@@ -81,7 +84,8 @@ absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options) {
                     options.constants);
 }
 
-absl::Status AddTimeAxisFlag(absl::string_view text, OnnxOptions& options) {
+absl::Status AddTimeAxisFlag(absl::string_view text,
+                             importer::PortOptions& options) {
   const auto [name, word] = Split(text);
   std::optional<int> axis;
   if (word != "none" && !absl::SimpleAtoi(word, &axis.emplace()))

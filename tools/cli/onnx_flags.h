@@ -5,15 +5,18 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "tools/import/onnx/import_onnx.h"
+#include "tools/import/front/port_options.h"
 
 namespace sparse_matmul::internal {
 
 // Each adds one use of its flag to `options`, or says what form it must have.
-absl::Status AddStateFlag(absl::string_view text, OnnxOptions& options);
-absl::Status AddShapeFlag(absl::string_view text, OnnxOptions& options);
-absl::Status AddSetFlag(absl::string_view text, OnnxOptions& options);
-absl::Status AddTimeAxisFlag(absl::string_view text, OnnxOptions& options);
+absl::Status AddStateFlag(absl::string_view text,
+                          importer::PortOptions& options);
+absl::Status AddShapeFlag(absl::string_view text,
+                          importer::PortOptions& options);
+absl::Status AddSetFlag(absl::string_view text, importer::PortOptions& options);
+absl::Status AddTimeAxisFlag(absl::string_view text,
+                             importer::PortOptions& options);
 
 }  // namespace sparse_matmul::internal
 

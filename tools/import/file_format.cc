@@ -11,7 +11,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/arrays/npz.h"
-#include "tools/import/shell_quote.h"
+#include "tools/import/front/shell_quote.h"
 
 namespace sparse_matmul::internal {
 namespace {

@@ -24,6 +24,7 @@
 #include "tools/import/file_format.h"
 #include "tools/import/lone_layer.h"
 #include "tools/import/lyra_layer.h"
+#include "tools/import/onnx/import_onnx.h"
 
 namespace sparse_matmul::internal {
 namespace {

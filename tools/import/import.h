@@ -11,7 +11,7 @@
 #include "layers/model/graph/graph.h"
 #include "tools/import/arrays/array.h"
 #include "tools/import/arrays/stored_array.h"
-#include "tools/import/onnx/import_onnx.h"
+#include "tools/import/front/port_options.h"
 
 namespace sparse_matmul::internal {
 
@@ -21,7 +21,7 @@ struct ImportOptions {
   std::string weights;
   std::optional<std::string> bias;    // A .npy file, to go with .npy weights.
   std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
-  OnnxOptions onnx;
+  importer::PortOptions onnx;
 
   // Each stands in for a file. `weights` or `bias` is then no path, but what
   // messages call it.

@@ -188,7 +188,7 @@ def test_a_safetensors_header(make_header, limit):
 
 
 def test_layers_in_a_checkpoint():
-    np.savez("w.npz", weight=np.ones((1, 1), np.float32))
+    np.savez("w.npz", weight=np.ones((2, 1), np.float32))
     assert_not_converted(2**16, "w.npz", "--layers", "linear:" + ",softmax" * 14000)
 
 

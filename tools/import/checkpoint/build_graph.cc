@@ -1,22 +1,40 @@
 #include "tools/import/checkpoint/build_graph.h"
 
-#include <cmath>
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <map>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "layers/model/graph/graph_builder.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/context.h"
+#include "tools/import/front/emitter.h"
+#include "tools/import/front/layers/activations.h"
+#include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/layers/cell.h"
+#include "tools/import/front/layers/normalization.h"
+#include "tools/import/front/layers/product.h"
+#include "tools/import/front/layers/recurrent.h"
+#include "tools/import/front/passes/passes.h"
+#include "tools/import/front/tensor.h"
+#include "tools/import/front/weights.h"
 
 namespace sparse_matmul::internal {
 namespace {
+
+using importer::CellKind;
+using importer::Context;
+using importer::Tensor;
+
+// Between layers, a tensor is [time, batch, features].
+constexpr int kFeatureAxis = 2;
 
 // The size of the model's input, if each layer takes what the last one gives.
 absl::StatusOr<int> CheckChain(absl::Span<const Layer> layers) {
@@ -36,197 +54,124 @@ absl::StatusOr<int> CheckChain(absl::Span<const Layer> layers) {
   return first->inputs;
 }
 
-void Fold(const Affine& affine, Dense& dense) {
-  const size_t cols = dense.cols();
-  for (size_t row = 0; row < dense.bias.size(); ++row) {
-    for (size_t col = 0; col < cols; ++col)
-      dense.weights[row * cols + col] *= affine.scale[row];
-    dense.bias[row] = dense.bias[row] * affine.scale[row] + affine.shift[row];
-  }
+importer::Weights AsWeights(Dense dense) {
+  return {1, dense.rows(), dense.cols(), std::move(dense.weights),
+          std::move(dense.bias)};
 }
 
-std::vector<Layer> FoldAffines(std::vector<Layer> layers) {
-  std::vector<Layer> folded;
-  for (Layer& layer : layers) {
-    const auto* affine = std::get_if<Affine>(&layer.operation);
-    auto* dense =
-        folded.empty() ? nullptr : std::get_if<Dense>(&folded.back().operation);
-    if (affine != nullptr && dense != nullptr) {
-      Fold(*affine, *dense);
-    } else {
-      folded.push_back(std::move(layer));
-    }
-  }
-  return folded;
+Tensor AsVector(const std::vector<float>& numbers) {
+  importer::Elements elements(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), elements.begin(),
+                 importer::Element::Number);
+  return {{static_cast<int64_t>(numbers.size())}, std::move(elements)};
 }
 
-Dense SliceRows(const Dense& dense, size_t begin, size_t end) {
-  const size_t cols = dense.cols();
-  return {
-      {dense.weights.data() + begin * cols, dense.weights.data() + end * cols},
-      {dense.bias.data() + begin, dense.bias.data() + end}};
+absl::StatusOr<Tensor> Apply(const Context& context, const Tensor& x,
+                             Dense dense) {
+  return FullyConnected(context, x, AsWeights(std::move(dense)));
 }
 
-// Adds the nodes of one layer. Each call operator returns the layer's output.
-class NodeWriter {
- public:
-  NodeWriter(GraphBuilder& graph, std::string name, int input)
-      : graph_(graph), name_(std::move(name)), input_(input) {}
+absl::StatusOr<Tensor> Apply(const Context& context, const Tensor& x,
+                             const Affine& affine) {
+  SM_ASSIGN_OR_RETURN(
+      const Tensor scaled,
+      Combine(context, BinaryFunction::kMultiply, x, AsVector(affine.scale)));
+  return Combine(context, BinaryFunction::kAdd, scaled, AsVector(affine.shift));
+}
 
-  int operator()(const Dense& dense) { return Product("", dense, input_); }
+absl::StatusOr<Tensor> Apply(const Context& context, const Tensor& x,
+                             Standardize layer) {
+  SM_ASSIGN_OR_RETURN(const importer::Standardized standard,
+                      importer::Standardize(context, x, {kFeatureAxis},
+                                            layer.epsilon, /*center=*/true));
+  return standard.y;
+}
 
-  int operator()(const Affine& affine) {
-    return Add(Multiply(input_, graph_.AddConstant(name_, affine.scale)),
-               graph_.AddConstant(name_, affine.shift));
+absl::StatusOr<Tensor> Apply(const Context& context, const Tensor& x,
+                             Recurrent layer) {
+  importer::CellOptions cell;
+  cell.names = {".ih", ".hh", ".hh_n", ".hr", ".h", ".c"};
+  if (layer.kind == LayerKind::kLstm) {
+    cell.kind = CellKind::kLstm;
+  } else if (layer.kind == LayerKind::kGruResetAfter) {
+    cell.kind = CellKind::kGruResetAfter;
+  } else if (layer.kind == LayerKind::kGruResetBefore) {
+    cell.kind = CellKind::kGruResetBefore;
+    cell.names.recurrent = ".hh_rz";
+  } else if (layer.kind == LayerKind::kRnnRelu) {
+    cell.activations = {importer::ActivationNamed("Relu")};
   }
+  cell.input = AsWeights(std::move(layer.input));
+  cell.recurrent = AsWeights(std::move(layer.state));
+  if (layer.projection)
+    cell.projection = AsWeights(*std::move(layer.projection));
+  SM_ASSIGN_OR_RETURN(const importer::RecurrentOutputs outputs,
+                      Recur(context, x, std::move(cell), {}));
+  return outputs.sequence;
+}
 
-  int operator()(Standardize standardize) {
-    const int centred = Subtract(input_, Reduced(Reduction::kMean, input_));
-    const int variance = Reduced(Reduction::kMean, Multiply(centred, centred));
-    return Divide(centred, Apply(UnaryFunction::kSqrt,
-                                 Add(variance, Number(standardize.epsilon))));
+absl::StatusOr<Tensor> Apply(const Context& context, const Tensor& x,
+                             Activation layer) {
+  importer::Emitter& emitter = context.emitter;
+  const auto named = [&](const char* name) {
+    importer::Activation function = importer::ActivationNamed(name);
+    if (function.alpha_name != nullptr) function.alpha = layer.alpha;
+    return ShapedLike(x, function(emitter, x.elements()));
+  };
+  switch (layer.kind) {
+    case LayerKind::kRelu6:
+      return ShapedLike(x, Clip(emitter, x.elements(), 0, 6));
+    case LayerKind::kGelu:
+      return ShapedLike(x, Gelu(emitter, x.elements()));
+    case LayerKind::kSoftmax:
+    case LayerKind::kLogSoftmax:
+      return Softmax(context, x, {kFeatureAxis},
+                     layer.kind == LayerKind::kLogSoftmax);
+    case LayerKind::kLeakyRelu:
+      return named("LeakyRelu");
+    case LayerKind::kElu:
+      return named("Elu");
+    case LayerKind::kSilu:
+      return named("Swish");
+    case LayerKind::kSigmoid:
+      return named("Sigmoid");
+    case LayerKind::kTanh:
+      return named("Tanh");
+    case LayerKind::kSoftplus:
+      return named("Softplus");
+    default:
+      return named("Relu");
   }
-
-  int operator()(const Recurrent& layer) {
-    const int state = AddState(".h", layer.state.cols());
-    const int next = Step(layer, Product(".ih", layer.input, input_), state);
-    graph_.SetNext(state, next);
-    return next;
-  }
-
-  int operator()(Activation activation) {
-    switch (activation.kind) {
-      case LayerKind::kRelu6:
-        return graph_.AddUnary(name_, {UnaryFunction::kClip, 0, 6}, input_);
-      case LayerKind::kLeakyRelu:
-        return graph_.AddUnary(
-            name_, {UnaryFunction::kLeakyRelu, activation.alpha}, input_);
-      case LayerKind::kElu:
-        return graph_.AddUnary(name_, {UnaryFunction::kElu, activation.alpha},
-                               input_);
-      case LayerKind::kGelu:
-        return Gelu();
-      case LayerKind::kSilu:
-        return Multiply(input_, Apply(UnaryFunction::kSigmoid, input_));
-      case LayerKind::kSigmoid:
-        return Apply(UnaryFunction::kSigmoid, input_);
-      case LayerKind::kTanh:
-        return Apply(UnaryFunction::kTanh, input_);
-      case LayerKind::kSoftplus:
-        return Apply(UnaryFunction::kSoftplus, input_);
-      case LayerKind::kSoftmax:
-        return Softmax(/*logarithm=*/false);
-      case LayerKind::kLogSoftmax:
-        return Softmax(/*logarithm=*/true);
-      default:
-        return Apply(UnaryFunction::kRelu, input_);
-    }
-  }
-
- private:
-  // The next hidden state, given `x`, the product with the layer's input.
-  int Step(const Recurrent& layer, int x, int state) {
-    if (layer.kind == LayerKind::kGruResetBefore)
-      return ResetBefore(layer.state, x, state);
-    const int h = Product(".hh", layer.state, state);
-    if (layer.kind == LayerKind::kGruResetAfter)
-      return graph_.AddGruCell(name_, x, h, state);
-    if (layer.kind == LayerKind::kRnnTanh)
-      return Apply(UnaryFunction::kTanh, Add(x, h));
-    if (layer.kind == LayerKind::kRnnRelu)
-      return Apply(UnaryFunction::kRelu, Add(x, h));
-    const int cell = AddState(".c", layer.state.rows() / 4);
-    const auto [hidden, next_cell] = graph_.AddLstmCell(name_, x, h, cell);
-    graph_.SetNext(cell, next_cell);
-    return layer.projection.has_value()
-               ? Product(".hr", *layer.projection, hidden)
-               : hidden;
-  }
-
-  // The reset gate scales the state before the candidate's product, so the
-  // recurrent matrix is applied in two parts.
-  int ResetBefore(const Dense& recurrent, int x, int state) {
-    const int units = recurrent.cols();
-    const int gate_rows = 2 * units;
-    const int h_gates =
-        Product(".hh_rz", SliceRows(recurrent, 0, gate_rows), state);
-    const int gates =
-        Apply(UnaryFunction::kSigmoid, Add(Slice(x, 0, gate_rows), h_gates));
-    const int reset = Multiply(Slice(gates, 0, units), state);
-    const int h_candidate = Product(
-        ".hh_n", SliceRows(recurrent, gate_rows, recurrent.rows()), reset);
-    const int candidate = Apply(UnaryFunction::kTanh,
-                                Add(Slice(x, gate_rows, units), h_candidate));
-    const int update = Slice(gates, units, units);
-    return Add(candidate, Multiply(update, Subtract(state, candidate)));
-  }
-
-  int Gelu() {
-    const int erf =
-        Apply(UnaryFunction::kErf, Multiply(input_, Number(std::sqrt(0.5F))));
-    const int doubled = Multiply(input_, Add(erf, Number(1)));
-    return Multiply(doubled, Number(0.5F));
-  }
-
-  int Softmax(bool logarithm) {
-    const int shifted = Subtract(input_, Reduced(Reduction::kMax, input_));
-    const int powers = Apply(UnaryFunction::kExp, shifted);
-    const int sum = Reduced(Reduction::kSum, powers);
-    return logarithm ? Subtract(shifted, Apply(UnaryFunction::kLog, sum))
-                     : Divide(powers, sum);
-  }
-
-  int AddState(const char* suffix, int size) {
-    return graph_.AddState(name_ + suffix, std::vector<float>(size));
-  }
-  int Product(const char* suffix, const Dense& dense, int x) {
-    return graph_.AddLinear(name_ + suffix,
-                            MakeLinear(dense.weights, dense.bias), x);
-  }
-  int Number(float value) { return graph_.AddConstant(name_, {value}); }
-  int Slice(int x, int begin, int size) {
-    return graph_.AddSlice(name_, x, begin, size);
-  }
-  int Apply(UnaryFunction function, int x) {
-    return graph_.AddUnary(name_, {function}, x);
-  }
-  int Reduced(Reduction function, int x) {
-    return graph_.AddReduce(name_, function, x, 1);
-  }
-  int Add(int a, int b) {
-    return graph_.AddBinary(name_, BinaryFunction::kAdd, a, b);
-  }
-  int Subtract(int a, int b) {
-    return graph_.AddBinary(name_, BinaryFunction::kSubtract, a, b);
-  }
-  int Multiply(int a, int b) {
-    return graph_.AddBinary(name_, BinaryFunction::kMultiply, a, b);
-  }
-  int Divide(int a, int b) {
-    return graph_.AddBinary(name_, BinaryFunction::kDivide, a, b);
-  }
-
-  GraphBuilder& graph_;
-  const std::string name_;
-  const int input_;
-};
+}
 
 }  // namespace
 
 absl::StatusOr<Graph> BuildGraph(std::vector<Layer> layers) {
   SM_ASSIGN_OR_RETURN(const int inputs, CheckChain(layers));
-  GraphBuilder graph;
-  int value = graph.AddInput("input", inputs);
+  // Every weight has been read already, so their number needs no further bound.
+  importer::Emitter emitter(std::numeric_limits<int64_t>::max());
+  importer::Findings findings;
+  Tensor x({1, 1, inputs}, emitter.AddInput("input", inputs),
+           importer::TimeAxis{});
   // A layer may be listed twice, and each use has its own state.
   std::map<std::pair<std::string, size_t>, int> uses;
-  for (const Layer& layer : FoldAffines(std::move(layers))) {
+  for (Layer& layer : layers) {
     const int use = ++uses[{layer.name, layer.operation.index()}];
-    const std::string name =
-        use == 1 ? layer.name : absl::StrCat(layer.name, "#", use);
-    value = std::visit(NodeWriter(graph, name, value), layer.operation);
+    emitter.set_name(use == 1 ? layer.name
+                              : absl::StrCat(layer.name, "#", use));
+    const Context context{emitter, findings, Describe("layer", layer.name)};
+    const auto apply = [&](auto& operation) {
+      return Apply(context, x, std::move(operation));
+    };
+    SM_ASSIGN_OR_RETURN(
+        x, InContext(context.layer, std::visit(apply, layer.operation)));
+    SM_RETURN_IF_ERROR(emitter.CheckLimits());
   }
-  graph.AddOutput("output", value);
-  return std::move(graph).Finish();
+  emitter.AddOutput("output", x.elements());
+  Graph graph = std::move(emitter).Release();
+  SM_RETURN_IF_ERROR(importer::Simplify(graph));
+  SM_RETURN_IF_ERROR(Validate(graph));
+  return graph;
 }
 
 }  // namespace sparse_matmul::internal

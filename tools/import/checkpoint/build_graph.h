@@ -1,4 +1,4 @@
-// Turns a chain of a checkpoint's layers into nodes.
+// Hands a chain of a checkpoint's layers to the front end.
 
 #ifndef TOOLS_IMPORT_CHECKPOINT_BUILD_GRAPH_H_
 #define TOOLS_IMPORT_CHECKPOINT_BUILD_GRAPH_H_
@@ -11,8 +11,8 @@
 
 namespace sparse_matmul::internal {
 
-// A graph from "input" to "output" whose states start at zero. An Affine that
-// follows a Dense is folded into it. Sizes that do not chain are an error.
+// A graph from "input" to "output" whose states start at zero. Sizes that do
+// not chain are an error.
 absl::StatusOr<Graph> BuildGraph(std::vector<Layer> layers);
 
 }  // namespace sparse_matmul::internal

@@ -1,28 +1,30 @@
 #include "tools/import/onnx/call.h"
 
-#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
-#include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/onnx/time_axis.h"
+#include "tools/import/front/time/time_axis.h"
 
-namespace sparse_matmul::internal::onnx_import {
-
-void AddRefusal(Findings& findings, const std::string& what,
-                const absl::Status& cause) {
-  findings.mixes_steps = findings.mixes_steps || IsMixesSteps(cause);
-  findings.loses_time = findings.loses_time || IsLosesTime(cause);
-  findings.needs_one_frame = findings.needs_one_frame || IsNeedsOneFrame(cause);
-  findings.refusals.push_back(absl::StrCat(what, ": ", cause.message()));
-}
+namespace sparse_matmul::internal::importer::onnx_reader {
 
 absl::Status Call::RequireConstant(size_t i) const {
   if (!has(i) || input(i).is_constant()) return absl::OkStatus();
   return Invalid("its ", Describe("input", node.inputs[i]),
                  " must be a constant, but depends on the model's inputs");
+}
+
+absl::Status Call::RequireShape(size_t i, const Shape& shape) const {
+  if (!has(i) || (input(i).shape == shape && Count(shape) > 0))
+    return absl::OkStatus();
+  return Invalid("its ", Describe("input", node.inputs[i]), " has shape ",
+                 ShapeName(input(i).shape), " instead of ", ShapeName(shape));
 }
 
 absl::StatusOr<Elements> Call::List(const std::string& attribute,
@@ -59,20 +61,15 @@ absl::StatusOr<double> Call::Number(const std::string& attribute, size_t i,
   return list.empty() ? otherwise : list.front().number();
 }
 
-absl::Status Call::CheckSize(const Shape& shape) const {
-  int64_t given = 0;
-  for (const Tensor* tensor : inputs) {
-    if (tensor != nullptr) given += tensor->size();
-  }
-  return CheckShape(shape, std::clamp(given, kMaxOnnxTensor, kMaxDenseWeights));
+absl::Status Call::Yield(absl::StatusOr<Tensor> output) {
+  if (!output.ok()) return output.status();
+  outputs.push_back(*std::move(output));
+  return absl::OkStatus();
 }
 
-void Call::Note(const std::string& text) const {
-  findings.notes.push_back(absl::StrCat(DescribeNode(node), " ", text));
-}
-
-absl::Status Call::Yield(Tensor output) {
-  outputs.push_back(std::move(output));
+absl::Status Call::YieldAll(absl::StatusOr<std::vector<Tensor>> more) {
+  if (!more.ok()) return more.status();
+  std::move(more->begin(), more->end(), std::back_inserter(outputs));
   return absl::OkStatus();
 }
 
@@ -80,4 +77,4 @@ std::string DescribeNode(const FileNode& node) {
   return Describe(absl::Utf8SafeCEscape(node.type) + " node", node.name);
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

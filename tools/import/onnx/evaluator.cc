@@ -1,19 +1,22 @@
 #include "tools/import/onnx/evaluator.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "absl/strings/str_cat.h"
+#include "absl/status/status.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/run_layer.h"
+#include "tools/import/onnx/call.h"
 #include "tools/import/onnx/operators.h"
-#include "tools/import/onnx/time_axis.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 // The failure of something that depends on what has been refused already.
@@ -44,87 +47,6 @@ struct Scope {
   std::map<std::string, std::optional<Tensor>> tensors;
 };
 
-// Padding that passes through a node becomes whatever the node makes of it,
-// which is found by running the node again on the padding alone. Copies of the
-// first frame remain so.
-void FindLeads(const Operator& op, Call& call) {
-  std::optional<int64_t> given;
-  for (const Tensor* x : call.inputs) {
-    if (x != nullptr && x->time) given = x->time->before;
-  }
-  // A node that adds padding of its own has said what is known of it.
-  const auto lacks_lead = [&](const Tensor& y) {
-    return y.time && y.time->before > 0 && !y.lead && y.time->cached == 0 &&
-           y.time->before <= given.value_or(y.time->before);
-  };
-  if (std::none_of(call.outputs.begin(), call.outputs.end(), lacks_lead))
-    return;
-  Findings ignored;
-  Call again{call.node, call.opset,     call.inputs, call.emitter,
-             ignored,   call.run_graph, {}};
-  again.traced_length = call.traced_length;
-  std::vector<Tensor> leads(call.inputs.size());
-  bool repeats = true;
-  for (size_t i = 0; i < leads.size(); ++i) {
-    if (!call.has(i)) continue;
-    if (call.input(i).is_constant() && !call.input(i).lead) continue;
-    if (!call.input(i).lead) return;
-    leads[i] = call.input(i);
-    repeats = repeats && *leads[i].lead == leads[i].elements();
-    leads[i].data = leads[i].lead;
-    again.inputs[i] = &leads[i];
-  }
-  if (!repeats && !RunOperator(op, again).ok()) return;
-  for (size_t i = 0; i < call.outputs.size(); ++i) {
-    Tensor& y = call.outputs[i];
-    if (!lacks_lead(y)) continue;
-    if (repeats) {
-      y.lead = y.data;
-    } else if (again.outputs[i].is_constant()) {
-      y.lead = again.outputs[i].data;
-    }
-  }
-}
-
-// Gives outputs the properties that follow from the inputs.
-absl::Status Propagate(const Operator& op, Call& call) {
-  const auto any_is = [&](bool Tensor::*property) {
-    return std::any_of(
-        call.inputs.begin(), call.inputs.end(),
-        [&](const Tensor* x) { return x != nullptr && x->*property; });
-  };
-  for (Tensor& y : call.outputs) {
-    if (y.time && y.time->before <= 0) y.lead = nullptr;
-    if (y.time) {
-      y.time->cached =
-          std::min(y.time->cached, std::max<int64_t>(y.time->before, 0));
-    }
-    const bool computed = !y.is_constant();
-    y.from_last_step =
-        computed && (y.from_last_step || any_is(&Tensor::from_last_step));
-    y.unplaced = computed && !y.time && !y.from_last_step &&
-                 (y.unplaced || any_is(&Tensor::unplaced));
-    y.from_user = !computed && any_is(&Tensor::from_user);
-    if (y.time && y.from_last_step) return NeedsFuture();
-  }
-  FindLeads(op, call);
-  return call.refusal;
-}
-
-// Whether the node's fault would remain if the model carried its own caches.
-bool MixesUncachedFrames(const Call& call) {
-  bool has_frames = false;
-  for (const Tensor* x : call.inputs) {
-    if (x == nullptr) continue;
-    if (AnyLength(x->elements())) return false;
-    if (!x->time || x->is_constant()) continue;
-    // A stride or a look ahead, which still gives outputs, is never cured.
-    if (x->time->cached > 0 && call.outputs.empty()) return false;
-    has_frames = true;
-  }
-  return has_frames;
-}
-
 // `ParseOnnxFile` bounds the depth to which graphs nest.
 // NOLINTBEGIN(misc-no-recursion)
 
@@ -149,13 +71,8 @@ void FindLastReads(const FileGraph& graph, std::optional<size_t> place,
 
 class Evaluator {
  public:
-  Evaluator(const OnnxFile& file, Emitter& emitter, Findings& findings,
-            Work& work, int64_t traced_length)
-      : file_(file),
-        emitter_(emitter),
-        findings_(findings),
-        work_(work),
-        traced_length_(traced_length) {}
+  Evaluator(const OnnxFile& file, const Context& context, Work& work)
+      : file_(file), context_(context), work_(work) {}
 
   // `scope` holds the graph's inputs.
   absl::StatusOr<std::vector<Tensor>> Run(const FileGraph& graph, Scope scope) {
@@ -239,38 +156,35 @@ class Evaluator {
         inner.tensors[graph.inputs[i].name] = inputs[i];
       }
       auto results = Run(graph, std::move(inner));
-      emitter_.set_name(node.name);
+      context_.emitter.set_name(node.name);
       return results;
     };
-    Call call{node, file_.opset, known, emitter_, findings_, run_graph, {}};
-    call.traced_length = traced_length_;
-    emitter_.set_name(node.name);
-    absl::Status status = RunOperator(*op, call);
-    if (status.ok()) {
-      status = Propagate(*op, call);
-    } else {
-      call.outputs.clear();
-    }
-    if (IsMixesSteps(status) && MixesUncachedFrames(call)) {
-      findings_.mixing.push_back(
-          absl::StrCat(DescribeNode(node), ": ", status.message()));
-    }
-    SM_RETURN_IF_ERROR(Spend(CountNewElements(call.outputs)));
-    outputs = std::move(call.outputs);
+    const auto run =
+        [&](Context& context,
+            const LayerInputs& inputs) -> absl::StatusOr<std::vector<Tensor>> {
+      Call call{context, node, file_.opset, inputs, run_graph, {}};
+      SM_RETURN_IF_ERROR(RunOperator(*op, call));
+      return std::move(call.outputs);
+    };
+    Context context = context_;
+    context.layer = DescribeNode(node);
+    context.emitter.set_name(node.name);
+    absl::Status status = RunLayer(context, known, run, outputs);
+    SM_RETURN_IF_ERROR(Spend(CountNewElements(outputs)));
     return status;
   }
 
   absl::Status Spend(int64_t elements) {
     work_.elements += elements;
     ++work_.visits;
-    SM_RETURN_IF_ERROR(CheckWork(work_, file_));
-    return emitter_.CheckLimits();
+    SM_RETURN_IF_ERROR(CheckWork(work_, file_.elements));
+    return context_.emitter.CheckLimits();
   }
 
   void Refuse(const FileNode& node, const absl::Status& status) {
     if (status.ok() || absl::IsAborted(status)) return;
     if (!refused_.insert(&node).second) return;
-    AddRefusal(findings_, DescribeNode(node), status);
+    AddRefusal(context_.findings, DescribeNode(node), status);
   }
 
   // Finds what can be told without evaluating them.
@@ -285,10 +199,8 @@ class Evaluator {
   }
 
   const OnnxFile& file_;
-  Emitter& emitter_;
-  Findings& findings_;
+  const Context& context_;
   Work& work_;
-  int64_t traced_length_;
   std::set<const FileNode*> refused_;
   std::map<const FileGraph*, LastReads> last_reads_;
 };
@@ -298,9 +210,9 @@ class Evaluator {
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(
     const OnnxFile& file, const std::map<std::string, Tensor>& inputs,
-    Emitter& emitter, Findings& findings, Work& work, int64_t traced_length) {
-  return Evaluator(file, emitter, findings, work, traced_length)
+    const Context& context, Work& work) {
+  return Evaluator(file, context, work)
       .Run(file.graph, {nullptr, {inputs.begin(), inputs.end()}});
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

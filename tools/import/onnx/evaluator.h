@@ -3,29 +3,23 @@
 #ifndef TOOLS_IMPORT_ONNX_EVALUATOR_H_
 #define TOOLS_IMPORT_ONNX_EVALUATOR_H_
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tools/import/onnx/call.h"
-#include "tools/import/onnx/emitter.h"
+#include "tools/import/front/context.h"
+#include "tools/import/front/tensor.h"
+#include "tools/import/front/work.h"
 #include "tools/import/onnx/onnx_file.h"
-#include "tools/import/onnx/tensor.h"
-#include "tools/import/onnx/work.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 
-// Returns the outputs of the file's graph. A node that cannot be run is added
-// to `findings.refusals`, and the walk goes on in search of more. It fails if
-// there are any, or if it needs one of the graph's inputs that is not given.
-// It adds what it does to `work`, and stops once that fails CheckWork.
+// As `SourceModel::Evaluator`.
 absl::StatusOr<std::vector<Tensor>> Evaluate(
     const OnnxFile& file, const std::map<std::string, Tensor>& inputs,
-    Emitter& emitter, Findings& findings, Work& work,
-    int64_t traced_length = 0);
+    const Context& context, Work& work);
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader
 
 #endif  // TOOLS_IMPORT_ONNX_EVALUATOR_H_

@@ -10,14 +10,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "google/protobuf/unknown_field_set.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "onnx/onnx_pb.h"
+#include "tools/import/front/layers/reshaping.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 // Bounds on the stack and memory that a small file can ask for.
@@ -288,4 +289,4 @@ absl::StatusOr<int64_t> InlineFunctions(onnx::ModelProto& model) {
   return opset;
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

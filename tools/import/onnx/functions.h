@@ -12,7 +12,7 @@ namespace onnx {
 class ModelProto;
 }  // namespace onnx
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 
 bool IsOnnxDomain(const std::string& domain);
 
@@ -20,6 +20,6 @@ bool IsOnnxDomain(const std::string& domain);
 // opset of the result: the model's, else its functions' newest, else 0.
 absl::StatusOr<int64_t> InlineFunctions(onnx::ModelProto& model);
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader
 
 #endif  // TOOLS_IMPORT_ONNX_FUNCTIONS_H_

@@ -1,7 +1,12 @@
 #include "tools/import/onnx/onnx_file.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
@@ -11,7 +16,7 @@
 #include "tools/import/onnx/functions.h"
 #include "tools/import/onnx/tensor_reader.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 FileInput ReadInput(const onnx::ValueInfoProto& proto) {
@@ -19,9 +24,9 @@ FileInput ReadInput(const onnx::ValueInfoProto& proto) {
   FileInput input{proto.name(), KindOfType(type.elem_type()), std::nullopt,
                   type.elem_type()};
   if (!type.has_shape()) return input;
-  std::vector<FileAxis>& axes = input.axes.emplace();
+  std::vector<SourceAxis>& axes = input.axes.emplace();
   for (const auto& dim : type.shape().dim()) {
-    FileAxis& axis = axes.emplace_back();
+    SourceAxis& axis = axes.emplace_back();
     axis.name = dim.dim_param();
     // Some exporters write a dynamic size as 0 or -1.
     if (dim.dim_value() > 0) axis.size = dim.dim_value();
@@ -196,4 +201,4 @@ absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
   return file;
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

@@ -12,9 +12,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tools/import/onnx/tensor.h"
+#include "tools/import/front/source_model.h"
+#include "tools/import/front/tensor.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 
 struct FileGraph;
 
@@ -45,11 +46,6 @@ struct FileNode {
   std::map<std::string, Attribute> attributes;
 };
 
-struct FileAxis {
-  std::optional<int64_t> size;  // None if it is dynamic.
-  std::string name;
-};
-
 enum class NumberKind { kFloat, kInteger, kBoolean, kOther };
 
 // The kind of one of TensorProto's data types.
@@ -58,8 +54,8 @@ NumberKind KindOfType(int64_t data_type);
 struct FileInput {
   std::string name;
   NumberKind kind = NumberKind::kOther;
-  std::optional<std::vector<FileAxis>> axes;  // None if the rank is unknown.
-  int64_t data_type = 0;                      // One of TensorProto's.
+  std::optional<std::vector<SourceAxis>> axes;  // None if the rank is unknown.
+  int64_t data_type = 0;                        // One of TensorProto's.
 };
 
 struct FileGraph {
@@ -82,6 +78,6 @@ struct OnnxFile {
 absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
                                        absl::Span<const uint8_t> bytes);
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader
 
 #endif  // TOOLS_IMPORT_ONNX_ONNX_FILE_H_

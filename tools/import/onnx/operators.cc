@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/onnx/exact_arithmetic.h"
-#include "tools/import/onnx/time_axis.h"
+#include "tools/import/front/layers/exact_arithmetic.h"
+#include "tools/import/front/tensor.h"
+#include "tools/import/front/time/time_axis.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 const std::map<std::string, Operator>& AllOperators() {
@@ -22,9 +25,8 @@ const std::map<std::string, Operator>& AllOperators() {
     for (const auto family :
          {ConstantOperators, ControlFlowOperators, ConvolutionOperators,
           ElementwiseOperators, IndexingOperators, LogicOperators,
-          ProductOperators, RecurrentOperators, ReductionOperators,
-          ReshapingOperators, ResizeOperators,
-          TransposedConvolutionOperators}) {
+          NormalizationOperators, ProductOperators, RecurrentOperators,
+          ReductionOperators, ReshapingOperators, ResizeOperators}) {
       for (const Operator& entry : family()) (*operators)[entry.type] = entry;
     }
     return operators;
@@ -52,6 +54,39 @@ bool HasItsType(const std::string& name, const Attribute& attribute) {
               "reduction round_mode");
   return !attribute.graph && !attribute.tensor &&
          (is_text ? attribute.numbers.empty() : attribute.strings.empty());
+}
+
+std::optional<ExactFunction> FindExactFunction(const FileNode& node) {
+  using F = ExactFunction;
+  static const auto* const kFunctions =
+      new std::map<std::string, F>{{"Add", F::kAdd},
+                                   {"Sum", F::kAdd},
+                                   {"Sub", F::kSubtract},
+                                   {"Mul", F::kMultiply},
+                                   {"Min", F::kMin},
+                                   {"Max", F::kMax},
+                                   {"Div", F::kDivide},
+                                   {"Mod", F::kModulo},
+                                   {"Pow", F::kPower},
+                                   {"Neg", F::kNegate},
+                                   {"Abs", F::kAbs},
+                                   {"Sign", F::kSign},
+                                   {"Less", F::kLess},
+                                   {"Greater", F::kGreater},
+                                   {"Equal", F::kEqual},
+                                   {"GreaterOrEqual", F::kGreaterOrEqual},
+                                   {"LessOrEqual", F::kLessOrEqual},
+                                   {"Xor", F::kXor},
+                                   {"Not", F::kNot},
+                                   {"And", F::kAnd},
+                                   {"Or", F::kOr},
+                                   {"Where", F::kWhere},
+                                   {"Clip", F::kClip}};
+  const auto found = kFunctions->find(node.type);
+  // Older opsets give the bounds of a Clip as attributes.
+  if (found == kFunctions->end() || node.Has("min") || node.Has("max"))
+    return std::nullopt;
+  return node.Integer("fmod", 0) != 0 ? F::kRemainder : found->second;
 }
 
 // A length may shape a computed tensor, but cannot be one of its numbers.
@@ -112,7 +147,11 @@ absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
 }
 
 absl::Status RunOperator(const Operator& op, Call& call) {
-  if (IsExactArithmetic(call)) return RunExactArithmetic(call);
+  if (const std::optional<ExactFunction> function =
+          FindExactFunction(call.node);
+      function && NeedsExactArithmetic(*function, call.inputs)) {
+    return call.Yield(ComputeExactly(call.context, *function, call.inputs));
+  }
   SM_RETURN_IF_ERROR(CheckLengths(op, call));
   SM_RETURN_IF_ERROR(op.run(call));
   for (Tensor& y : call.outputs) {
@@ -121,8 +160,10 @@ absl::Status RunOperator(const Operator& op, Call& call) {
     y.integral = call.input(0).integral;
     y.integer_type = call.input(0).integer_type;
   }
-  const bool moves = (op.flags & Operator::kTakesLengths) != 0;
-  return moves ? absl::OkStatus() : SettleIntegers(call);
+  if ((op.flags & Operator::kTakesLengths) != 0) return absl::OkStatus();
+  const bool sums =
+      absl::StartsWith(call.node.type, "Reduce") || call.node.type == "CumSum";
+  return RestoreIntegers(call.inputs, /*in_float64=*/sums, call.outputs);
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

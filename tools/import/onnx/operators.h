@@ -1,15 +1,17 @@
-// The ONNX operators that can be imported.
+// The ONNX operators that can be imported. Each reads its attributes, and calls
+// the front end.
 
 #ifndef TOOLS_IMPORT_ONNX_OPERATORS_H_
 #define TOOLS_IMPORT_ONNX_OPERATORS_H_
 
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tools/import/onnx/call.h"
 #include "tools/import/onnx/onnx_file.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 
 // The operator of a node, if it understands the node's attributes and number of
 // inputs.
@@ -26,13 +28,13 @@ std::vector<Operator> ConvolutionOperators();
 std::vector<Operator> ElementwiseOperators();
 std::vector<Operator> IndexingOperators();
 std::vector<Operator> LogicOperators();
+std::vector<Operator> NormalizationOperators();
 std::vector<Operator> ProductOperators();
 std::vector<Operator> RecurrentOperators();
 std::vector<Operator> ReductionOperators();
 std::vector<Operator> ReshapingOperators();
 std::vector<Operator> ResizeOperators();
-std::vector<Operator> TransposedConvolutionOperators();
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader
 
 #endif  // TOOLS_IMPORT_ONNX_OPERATORS_H_

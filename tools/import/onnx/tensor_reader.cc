@@ -1,12 +1,16 @@
 #include "tools/import/onnx/tensor_reader.h"
 
-#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <string>
 #include <system_error>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
@@ -16,7 +20,7 @@
 #include "sparse_matmul/numerics/float16_types.h"
 #include "tools/import/onnx/onnx_file.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 namespace fs = std::filesystem;
@@ -247,4 +251,4 @@ absl::StatusOr<absl::Span<const uint8_t>> TensorReader::ExternalBytes(
   return bytes.subspan(offset, length);
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

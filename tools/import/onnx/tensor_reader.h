@@ -9,16 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tools/import/onnx/tensor.h"
+#include "tools/import/front/tensor.h"
 
 namespace onnx {
 class SparseTensorProto;
 class TensorProto;
 }  // namespace onnx
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 
 // For one of TensorProto's integer or boolean data types.
 IntegerType IntegerTypeOf(int64_t data_type);
@@ -54,6 +55,6 @@ class TensorReader {
   bool shapes_only_ = false;
 };
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader
 
 #endif  // TOOLS_IMPORT_ONNX_TENSOR_READER_H_

@@ -1,22 +1,22 @@
 // Activations and arithmetic.
 
-#include <algorithm>
-#include <cmath>
+#include "tools/import/front/layers/elementwise.h"
+
 #include <cstddef>
-#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "layers/model/ops/operations.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/onnx/activations.h"
-#include "tools/import/onnx/broadcast.h"
+#include "tools/import/front/layers/activations.h"
+#include "tools/import/front/layers/broadcast.h"
 #include "tools/import/onnx/operators.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 constexpr BinaryFunction kAdd = BinaryFunction::kAdd;
@@ -38,21 +38,23 @@ absl::Status RunActivation(Call& call) {
   if (f->beta_name != nullptr) {
     f->beta = static_cast<float>(call.node.Number(f->beta_name, f->beta));
   }
-  return YieldElements(call, (*f)(call.emitter, Operand(call)));
+  return YieldElements(call, (*f)(call.context.emitter, Operand(call)));
 }
 
 template <UnaryFunction kFunction>
 absl::Status RunUnary(Call& call) {
-  return YieldElements(call, call.emitter.Apply({kFunction}, Operand(call)));
+  return YieldElements(call,
+                       call.context.emitter.Apply({kFunction}, Operand(call)));
 }
 
 absl::Status RunNeg(Call& call) {
-  return YieldElements(call, call.emitter.Apply(kMultiply, Operand(call), -1));
+  return YieldElements(
+      call, call.context.emitter.Apply(kMultiply, Operand(call), -1));
 }
 
 absl::Status RunReciprocal(Call& call) {
-  return YieldElements(
-      call, call.emitter.Apply(kDivide, {Element::Number(1)}, Operand(call)));
+  return YieldElements(call, call.context.emitter.Apply(
+                                 kDivide, {Element::Number(1)}, Operand(call)));
 }
 
 absl::Status RunClip(Call& call) {
@@ -60,59 +62,34 @@ absl::Status RunClip(Call& call) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   SM_ASSIGN_OR_RETURN(const double low, call.Number("min", 1, -kLargest));
   SM_ASSIGN_OR_RETURN(const double high, call.Number("max", 2, kLargest));
-  return YieldElements(call, Clip(call.emitter, Operand(call), low, high));
+  return YieldElements(call,
+                       Clip(call.context.emitter, Operand(call), low, high));
 }
 
 absl::Status RunGelu(Call& call) {
-  Emitter& e = call.emitter;
-  const Elements& x = Operand(call);
   const std::string form = call.node.String("approximate", "none");
-  Elements curve;
-  if (form == "none") {
-    curve = e.Apply({UnaryFunction::kErf}, e.Apply(kMultiply, x, M_SQRT1_2));
-  } else if (form == "tanh") {
-    const double slope = std::sqrt(2 / M_PI);
-    const Elements cubic =
-        e.Apply(kMultiply, e.Apply(kMultiply, x, x), 0.044715 * slope);
-    curve = e.Apply({UnaryFunction::kTanh},
-                    e.Apply(kMultiply, x, e.Apply(kAdd, cubic, slope)));
-  } else {
+  if (form != "none" && form != "tanh") {
     return Invalid(Describe("approximation", form), " is unknown");
   }
-  const Elements half = e.Apply(kMultiply, x, 0.5);
-  return YieldElements(call, e.Apply(kMultiply, half, e.Apply(kAdd, curve, 1)));
+  const auto gelu = form == "none" ? Gelu : GeluByTanh;
+  return YieldElements(call, gelu(call.context.emitter, Operand(call)));
 }
 
 absl::Status RunPRelu(Call& call) {
-  Emitter& e = call.emitter;
-  SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
-  const Elements& x = both[0].elements();
-  const Elements below = e.Apply(
-      kMultiply, e.Apply(BinaryFunction::kMinimum, x, 0), both[1].elements());
-  const Elements above = e.Apply({UnaryFunction::kRelu}, x);
-  return call.Yield(ShapedLike(both[0], e.Apply(kAdd, above, below)));
-}
-
-absl::StatusOr<Tensor> CombineAll(const Call& call, BinaryFunction function) {
-  Tensor y = call.input(0);
-  for (size_t i = 1; i < call.inputs.size(); ++i) {
-    SM_RETURN_IF_ERROR(call.emitter.CheckLimits());
-    SM_ASSIGN_OR_RETURN(y, Combine(call, function, y, call.input(i)));
-  }
-  return y;
+  return call.Yield(PRelu(call.context, call.input(0), call.input(1)));
 }
 
 template <BinaryFunction kFunction>
 absl::Status RunBinary(Call& call) {
-  SM_ASSIGN_OR_RETURN(Tensor y, CombineAll(call, kFunction));
-  return call.Yield(std::move(y));
+  return call.Yield(CombineAll(call.context, kFunction, call.inputs));
 }
 
 absl::Status RunMean(Call& call) {
-  SM_ASSIGN_OR_RETURN(const Tensor sum, CombineAll(call, kAdd));
+  SM_ASSIGN_OR_RETURN(const Tensor sum,
+                      CombineAll(call.context, kAdd, call.inputs));
   const auto count = static_cast<double>(call.inputs.size());
-  return call.Yield(
-      ShapedLike(sum, call.emitter.Apply(kDivide, sum.elements(), count)));
+  return call.Yield(ShapedLike(
+      sum, call.context.emitter.Apply(kDivide, sum.elements(), count)));
 }
 
 absl::Status RunDiv(Call& call) {
@@ -125,66 +102,15 @@ absl::Status RunDiv(Call& call) {
 }
 
 absl::Status RunPow(Call& call) {
-  Emitter& e = call.emitter;
-  SM_ASSIGN_OR_RETURN(const auto both, Broadcast(call, call.inputs));
-  const Elements& x = both[0].elements();
-  const Elements& powers = both[1].elements();
-  const auto is = [&](double power) {
-    return std::count(powers.begin(), powers.end(), Element::Number(power)) ==
-           both[1].size();
-  };
-  Elements y;
-  if (is(2)) {
-    y = e.Apply(kMultiply, x, x);
-  } else if (is(3)) {
-    y = e.Apply(kMultiply, x, e.Apply(kMultiply, x, x));
-  } else if (is(0.5)) {
-    y = e.Apply({UnaryFunction::kSqrt}, x);
-  } else {
-    y = e.Apply(BinaryFunction::kPower, x, powers);
-  }
-  return call.Yield(ShapedLike(both[0], std::move(y)));
+  return call.Yield(RaiseToPower(call.context, call.input(0), call.input(1)));
 }
 
-// Lines up a scale or zero point with the weights, which it is for all of, for
-// each index of one axis of, or for each block along that axis of.
-absl::StatusOr<Tensor> AlongWeights(const Call& call, Tensor term) {
-  if (term.size() == 1) return term;
-  const Shape& shape = call.input(0).shape;
-  const int64_t block = call.node.Integer("block_size", 0);
-  if (block == 0 && term.rank() != 1) return term;
-  SM_ASSIGN_OR_RETURN(const int axis, ResolveAxis(call.node.Integer("axis", 1),
-                                                  call.input(0).rank()));
-  if (block == 0) {
-    term.shape.resize(shape.size() - axis, 1);
-    return term;
-  }
-  Shape blocks = shape;
-  if (block > 0) blocks[axis] = (shape[axis] - 1) / block + 1;
-  if (block < 0 || term.shape != blocks) {
-    return Invalid("its blocks of ", block, " do not fit shapes ",
-                   ShapeName(shape), " and ", ShapeName(term.shape));
-  }
-  Offsets offsets = OffsetsOf(blocks);
-  const int64_t stride = Strides(blocks)[axis];
-  offsets[axis].resize(shape[axis]);
-  for (int64_t i = 0; i < shape[axis]; ++i)
-    offsets[axis][i] = i / block * stride;
-  return Pick(term, offsets);
-}
-
-// Only of stored weights, which then are floats like any others.
 absl::Status RunDequantizeLinear(Call& call) {
   SM_RETURN_IF_ERROR(call.RequireConstant(0));
-  Tensor y = call.input(0);
-  for (const size_t i : {2, 1}) {
-    if (!call.has(i)) continue;
-    SM_ASSIGN_OR_RETURN(const Tensor term, AlongWeights(call, call.input(i)));
-    SM_ASSIGN_OR_RETURN(
-        y,
-        Combine(call, i == 2 ? BinaryFunction::kSubtract : kMultiply, y, term));
-  }
-  return call.Yield(std::move(y));
+  const DequantizeOptions options{call.node.Integer("axis", 1),
+                                  call.node.Integer("block_size", 0)};
+  return call.Yield(Dequantize(call.context, call.input(0), call.input(1),
+                               call.optional(2), options));
 }
 
 }  // namespace
@@ -229,4 +155,4 @@ std::vector<Operator> ElementwiseOperators() {
   };
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

@@ -1,5 +1,6 @@
-// RNN, GRU and LSTM: one step of a cell along the time axis, or one for each
-// element of a sequence that lies within the step.
+// RNN, GRU and LSTM.
+
+#include "tools/import/front/layers/recurrent.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -8,23 +9,127 @@
 #include <utility>
 #include <vector>
 
-#include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/onnx/cell.h"
-#include "tools/import/onnx/length.h"
+#include "tools/import/front/layers/activations.h"
+#include "tools/import/front/layers/cell.h"
+#include "tools/import/front/time/length.h"
+#include "tools/import/front/time/time_axis.h"
+#include "tools/import/front/time/traced_length.h"
+#include "tools/import/front/weights.h"
 #include "tools/import/onnx/operators.h"
-#include "tools/import/onnx/time_axis.h"
-#include "tools/import/onnx/traced_length.h"
 
-namespace sparse_matmul::internal::onnx_import {
+namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 // Positions among the node's inputs.
+constexpr size_t kInputWeights = 1;
 constexpr size_t kRecurrentWeights = 2;
+constexpr size_t kBiases = 3;
 constexpr size_t kSequenceLengths = 4;
 constexpr size_t kInitialHidden = 5;
 constexpr size_t kInitialCell = 6;
+constexpr size_t kPeepholes = 7;
+
+CellKind ReadKind(const FileNode& node) {
+  if (node.type == "LSTM") return CellKind::kLstm;
+  if (node.type == "RNN") return CellKind::kRnn;
+  return node.Integer("linear_before_reset", 0) != 0
+             ? CellKind::kGruResetAfter
+             : CellKind::kGruResetBefore;
+}
+
+// Where ONNX, whose orders are z,r,n and i,o,f,g, has each of our gates.
+std::vector<int64_t> GateOrder(const FileNode& node) {
+  if (node.type == "LSTM") return {0, 2, 3, 1};
+  if (node.type == "GRU") return {1, 0, 2};
+  return {0};
+}
+
+// The given gates of input `i`, with their biases, which start at gate
+// `first_bias` of all that the node has.
+Weights ReadGates(const Call& call, size_t i, const std::vector<int64_t>& gates,
+                  int64_t size, int64_t first_bias) {
+  const int64_t cols = call.input(i).shape[2];
+  std::vector<int64_t> rows;
+  std::vector<int64_t> biases;
+  for (const int64_t gate : gates) {
+    rows.push_back(gate * size * cols);
+    biases.push_back((first_bias + gate) * size);
+  }
+  Weights weights{
+      1,
+      static_cast<int64_t>(gates.size()) * size,
+      cols,
+      Floats(Pick(call.input(i).elements(), {rows, Steps(size * cols, 1)})),
+      {}};
+  if (call.has(kBiases)) {
+    weights.bias =
+        Floats(Pick(call.input(kBiases).elements(), {biases, Steps(size, 1)}));
+  }
+  return weights;
+}
+
+absl::Status CheckWeights(const Call& call, size_t i, const Shape& shape) {
+  SM_RETURN_IF_ERROR(call.RequireConstant(i));
+  return call.RequireShape(i, shape);
+}
+
+absl::StatusOr<std::vector<Activation>> ReadActivations(const FileNode& node) {
+  std::vector<Activation> defaults = UsualActivations(ReadKind(node));
+  const std::vector<std::string>& names = node.Get("activations").strings;
+  // RNN's default is a list for two directions, and some writers spell it out.
+  if (names.empty() ||
+      (node.type == "RNN" && names == std::vector<std::string>(2, "Tanh"))) {
+    return defaults;
+  }
+  if (names.size() != defaults.size()) {
+    return Invalid("it has ", names.size(), " activations instead of ",
+                   defaults.size());
+  }
+  // Each parameter goes to the next activation that takes one.
+  const auto take = [&](const char* attribute, size_t& next, float& parameter) {
+    const std::vector<double>& list = node.Get(attribute).numbers;
+    if (next < list.size()) parameter = static_cast<float>(list[next++]);
+  };
+  size_t alphas = 0;
+  size_t betas = 0;
+  std::vector<Activation> activations;
+  for (const std::string& name : names) {
+    std::optional<Activation> f = FindActivation(name);
+    if (!f) return Invalid(Describe("activation", name), " is not supported");
+    if (f->alpha_name != nullptr) take("activation_alpha", alphas, f->alpha);
+    if (f->beta_name != nullptr) take("activation_beta", betas, f->beta);
+    activations.push_back(*f);
+  }
+  return activations;
+}
+
+// For a node whose input vectors have `features` elements.
+absl::StatusOr<CellOptions> ReadCell(const Call& call, int64_t features) {
+  const FileNode& node = call.node;
+  const Shape& recurrent = call.input(kRecurrentWeights).shape;
+  const int64_t size =
+      node.Integer("hidden_size", recurrent.empty() ? 0 : recurrent.back());
+  const std::vector<int64_t> order = GateOrder(node);
+  const auto gates = static_cast<int64_t>(order.size());
+  SM_RETURN_IF_ERROR(
+      CheckWeights(call, kInputWeights, {1, gates * size, features}));
+  SM_RETURN_IF_ERROR(
+      CheckWeights(call, kRecurrentWeights, {1, gates * size, size}));
+  SM_RETURN_IF_ERROR(CheckWeights(call, kBiases, {1, 2 * gates * size}));
+  SM_RETURN_IF_ERROR(CheckWeights(call, kPeepholes, {1, 3 * size}));
+
+  CellOptions cell;
+  cell.kind = ReadKind(node);
+  cell.input = ReadGates(call, kInputWeights, order, size, 0);
+  cell.recurrent = ReadGates(call, kRecurrentWeights, order, size, gates);
+  SM_ASSIGN_OR_RETURN(cell.activations, ReadActivations(node));
+  if (node.Has("clip")) cell.clip = node.Number("clip", 0);
+  if (call.has(kPeepholes)) cell.peepholes = call.input(kPeepholes).elements();
+  cell.couples_gates = node.Integer("input_forget", 0) != 0;
+  return cell;
+}
 
 absl::Status CheckRecurrent(const FileNode& node,
                             const KnownInputs& /*inputs*/) {
@@ -46,8 +151,8 @@ bool IsWholeSequence(const Call& call, const Tensor& x, Element length) {
   if (call.input(kSequenceLengths).from_user && length.integer() == 1) {
     return true;
   }
-  return call.traced_length > 0 &&
-         length.integer() == TracedFrames(call, *x.time);
+  return call.context.traced_length > 0 &&
+         length.integer() == TracedFrames(call.context, *x.time);
 }
 
 absl::Status CheckSequenceLengths(const Call& call, const Tensor& x) {
@@ -63,17 +168,24 @@ absl::Status CheckSequenceLengths(const Call& call, const Tensor& x) {
   return absl::OkStatus();
 }
 
-// `x` is [sequence, batch, features].
-absl::Status CheckSequence(const Call& call, const Tensor& x) {
-  if (x.has_time_on(2))
-    return NeedsOneFrame("its feature axis is the time axis");
-  if (x.time && x.time->axis == 0) {
-    call.findings.follows_time = true;
-    SM_RETURN_IF_ERROR(RequireSingleFrame(x));
-    if (x.time->before > 0) {
-      return MixesSteps("frames were added to the start of its time axis");
-    }
-  }
+// Empty if it is left out.
+absl::StatusOr<Elements> InitialState(const Call& call, size_t i,
+                                      const Shape& shape) {
+  SM_RETURN_IF_ERROR(call.RequireShape(i, shape));
+  return call.has(i) ? call.input(i).elements() : Elements();
+}
+
+// Adds ONNX's axis for the directions, of which there is one.
+Tensor WithDirectionAxis(Tensor x, int axis) {
+  x.shape.insert(x.shape.begin() + axis, 1);
+  if (x.time && x.time->axis >= axis) ++x.time->axis;
+  return x;
+}
+
+absl::Status RunRecurrent(Call& call) {
+  const bool batch_first = call.node.Integer("layout", 0) != 0;
+  SM_ASSIGN_OR_RETURN(const Tensor x,
+                      ToSequence(call.context, call.input(0), batch_first));
   SM_RETURN_IF_ERROR(CheckSequenceLengths(call, x));
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     if (i != kSequenceLengths && call.has(i) &&
@@ -81,110 +193,21 @@ absl::Status CheckSequence(const Call& call, const Tensor& x) {
       return UsesLength();
     }
   }
-  // Every step of an unrolled sequence has its own copy of the weights.
-  const int64_t cells = x.shape[0] * x.shape[1];
-  if (cells > kMaxNodes ||
-      x.shape[0] * call.input(kRecurrentWeights).size() > kMaxDenseWeights) {
-    return Invalid("its ", cells, " steps are too many to unroll");
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Elements> InitialState(const Call& call, size_t i,
-                                      const Shape& shape) {
-  if (!call.has(i)) return Elements(Count(shape));
-  if (call.input(i).shape == shape) return call.input(i).elements();
-  return Invalid("its ", Describe("input", call.node.inputs[i]), " has shape ",
-                 ShapeName(call.input(i).shape), " instead of ",
-                 ShapeName(shape));
-}
-
-// Runs the cell over `x`, and returns every hidden state.
-absl::StatusOr<Elements> Unroll(Call& call, const Cell& cell, const Tensor& x,
-                                Cell::Memory& memory) {
-  // Along the time axis, what the model does not carry is carried here.
-  const auto carry = [&](const char* suffix, Elements& part) {
-    if (x.has_time_on(0)) RequireCarried(call, part);
-    if (!x.has_time_on(0) || part.empty() || !AllConstant(part)) {
-      return Elements();
-    }
-    Remember(call);
-    part = call.emitter.AddState(suffix, part);
-    return part;
-  };
-  const bool has_own_state = !AllConstant(memory.hidden) &&
-                             (memory.cell.empty() || !AllConstant(memory.cell));
-  const Elements hidden_state = carry(".hidden", memory.hidden);
-  const Elements cell_state = carry(".cell", memory.cell);
-  if (!has_own_state) {
-    if (x.shape[0] == 1 && !x.has_time_on(0) && !x.is_constant())
-      Forget(call, x);
-    call.Note(x.has_time_on(0)
-                  ? "keeps its state from step to step"
-                  : "has a sequence of fixed length and no state input, so it "
-                    "starts afresh at each step");
-  }
-  SM_ASSIGN_OR_RETURN(const Elements projected, cell.Project(x.elements()));
-  const int64_t stride = static_cast<int64_t>(projected.size()) / x.shape[0];
-  const Cell::Memory previous = memory;
-  Elements all;
-  for (auto at = projected.begin(); at != projected.end(); at += stride) {
-    SM_ASSIGN_OR_RETURN(memory, cell.Step({at, at + stride}, memory));
-    all.insert(all.end(), memory.hidden.begin(), memory.hidden.end());
-  }
-  if (x.time && x.time->axis == 0 && x.time->before < 0) {
-    // The state waits for the first frame.
-    const Elements begun = HasRunFor(call, -x.time->before);
-    memory.hidden = call.emitter.Choose(begun, memory.hidden, previous.hidden);
-    memory.cell = call.emitter.Choose(begun, memory.cell, previous.cell);
-  }
-  if (!hidden_state.empty()) call.emitter.SetNext(hidden_state, memory.hidden);
-  if (!cell_state.empty()) call.emitter.SetNext(cell_state, memory.cell);
-  call.findings.recurrences.push_back({previous.hidden, memory.hidden});
-  call.findings.recurrences.push_back({previous.cell, memory.cell});
-  return all;
-}
-
-absl::Status RunRecurrent(Call& call) {
-  Tensor x = call.input(0);
-  if (x.rank() != 3 || x.size() == 0) {
-    return Invalid("its input has shape ", ShapeName(x.shape),
-                   ", but needs three axes");
-  }
-  const bool batch_first = call.node.Integer("layout", 0) != 0;
-  x = Placed(x, batch_first ? 1 : 0);
-  if (batch_first) x = Transposed(x, {1, 0, 2});
-  SM_RETURN_IF_ERROR(CheckSequence(call, x));
-  SM_ASSIGN_OR_RETURN(const Cell cell, Cell::Read(call, x.shape[2]));
+  SM_ASSIGN_OR_RETURN(CellOptions cell, ReadCell(call, x.shape[2]));
   const int64_t batch = x.shape[1];
-  const Shape shape = {x.shape[0], 1, batch, cell.size()};
-  SM_RETURN_IF_ERROR(CheckShape(shape, kMaxDimension));
-  const Shape state_shape = {batch_first ? batch : 1, batch_first ? 1 : batch,
-                             cell.size()};
+  const Shape shape = {batch_first ? batch : 1, batch_first ? 1 : batch,
+                       cell.recurrent.cols};
   Cell::Memory memory;
-  SM_ASSIGN_OR_RETURN(memory.hidden,
-                      InitialState(call, kInitialHidden, state_shape));
-  if (cell.is_lstm()) {
-    SM_ASSIGN_OR_RETURN(memory.cell,
-                        InitialState(call, kInitialCell, state_shape));
-  }
-  SM_ASSIGN_OR_RETURN(Elements all, Unroll(call, cell, x, memory));
+  SM_ASSIGN_OR_RETURN(memory.hidden, InitialState(call, kInitialHidden, shape));
+  SM_ASSIGN_OR_RETURN(memory.cell, InitialState(call, kInitialCell, shape));
+  SM_ASSIGN_OR_RETURN(
+      const RecurrentOutputs outputs,
+      Recur(call.context, x, std::move(cell), std::move(memory)));
 
-  // The time axis may also be the batch, of sequences that lie within a frame.
-  Tensor y(shape, std::move(all), x.time);
-  std::optional<TimeAxis> state_time;
-  if (y.time && y.time->axis == 1) {
-    state_time = y.time;
-    state_time->axis = batch_first ? 0 : 1;
-    y.time->axis = 2;
-  }
+  const Tensor y = WithDirectionAxis(outputs.sequence, 1);
   call.outputs.push_back(batch_first ? Transposed(y, {2, 0, 1, 3}) : y);
-  // The final state would follow frames that no step has.
-  if (x.time && x.time->axis == 0 && x.time->after > 0) return absl::OkStatus();
-  for (const Elements* part : {&memory.hidden, &memory.cell}) {
-    if (part->empty()) continue;
-    call.outputs.emplace_back(state_shape, *part, state_time).from_last_step =
-        x.has_time_on(0);
+  for (const Tensor& state : outputs.final_state) {
+    call.outputs.push_back(WithDirectionAxis(state, batch_first ? 1 : 0));
   }
   return absl::OkStatus();
 }
@@ -208,4 +231,4 @@ std::vector<Operator> RecurrentOperators() {
   };
 }
 
-}  // namespace sparse_matmul::internal::onnx_import
+}  // namespace sparse_matmul::internal::importer::onnx_reader

@@ -1,0 +1,385 @@
+#include "tools/import/front/emitter.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <iterator>
+#include <limits>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
+#include "tools/import/front/passes/fold_constants.h"
+
+namespace sparse_matmul::internal::importer {
+namespace {
+
+// A product of constants counts towards the limit on weights, at this many
+// multiplications each, which bounds the time that folding takes.
+constexpr int64_t kFoldsPerWeight = 16;
+
+// The length of a start that the whole list repeats, as a broadcast one does,
+// or else its size.
+template <typename T>
+size_t Period(const std::vector<T>& all) {
+  const auto change =
+      std::adjacent_find(all.begin(), all.end(), std::not_equal_to<>());
+  if (change == all.end()) return all.size();
+  const auto again = std::find(change + 1, all.end(), all.front());
+  return std::equal(again, all.end(), all.begin()) ? again - all.begin()
+                                                   : all.size();
+}
+
+// The distinct members of a list, in order. It stops once it has more than a
+// vector may hold.
+template <typename T>
+std::vector<T> Distinct(const std::vector<T>& all) {
+  constexpr size_t kMost = kMaxDimension;
+  const size_t size = Period(all);
+  std::vector<T> members;
+  members.reserve(std::min(kMost + 1, size));
+  for (size_t first = 0; first < size && members.size() <= kMost;
+       first += kMost + 1) {
+    const T* const piece = all.data() + first;
+    std::unique_copy(piece, piece + std::min(kMost + 1, size - first),
+                     std::back_inserter(members));
+    if (!std::is_sorted(members.begin(), members.end()))
+      std::sort(members.begin(), members.end());
+    members.erase(std::unique(members.begin(), members.end()), members.end());
+  }
+  return members;
+}
+
+// Where each of `all` is among its distinct `members`.
+template <typename T>
+std::vector<int64_t> Places(const std::vector<T>& all,
+                            const std::vector<T>& members) {
+  std::vector<int64_t> places(all.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    places[i] = i > 0 && all[i] == all[i - 1]
+                    ? places[i - 1]
+                    : std::lower_bound(members.begin(), members.end(), all[i]) -
+                          members.begin();
+  }
+  return places;
+}
+
+size_t CountPlaces(const Elements& elements) {
+  return AllConstant(elements) ? 0 : Distinct(elements).size();
+}
+
+// One element, if they are all the same.
+Elements Collapsed(Elements elements) {
+  if (std::adjacent_find(elements.begin(), elements.end(),
+                         std::not_equal_to<>()) == elements.end()) {
+    elements.resize(1);
+  }
+  return elements;
+}
+
+// Whether they are all constants, and none is NaN.
+bool AllNumbers(const Elements& elements) {
+  return std::all_of(elements.begin(), elements.end(), [](Element x) {
+    return x.is_constant() && !std::isnan(x.number());
+  });
+}
+
+bool LeavesUnchanged(BinaryFunction function, const Elements& second) {
+  const auto is = [&](double identity) {
+    return std::all_of(second.begin(), second.end(), [&](Element x) {
+      return x.is_constant() && !x.is_length() && x.number() == identity;
+    });
+  };
+  switch (function) {
+    case BinaryFunction::kAdd:
+    case BinaryFunction::kSubtract:
+      return is(0);
+    case BinaryFunction::kMultiply:
+    case BinaryFunction::kDivide:
+    case BinaryFunction::kPower:
+      return is(1);
+    case BinaryFunction::kMin:
+      return is(std::numeric_limits<double>::infinity());
+    case BinaryFunction::kMax:
+      return is(-std::numeric_limits<double>::infinity());
+    default:
+      return false;
+  }
+}
+
+// The columns that meet something other than zero, such as padding, at some
+// position.
+std::vector<int64_t> UsedColumns(const Elements& x, int64_t cols) {
+  std::vector<int64_t> used;
+  for (int64_t col = 0; col < cols; ++col) {
+    size_t i = col;
+    while (i < x.size() && x[i].is_zero()) i += cols;
+    if (i < x.size()) used.push_back(col);
+  }
+  return used;
+}
+
+BlockCsr ToMatrix(const Weights& weights, const std::vector<int64_t>& columns) {
+  BlockCsr matrix;
+  matrix.rows = static_cast<int>(weights.groups * weights.rows);
+  matrix.cols = static_cast<int>(columns.size());
+  std::vector<float> kept;
+  for (int row = 0; row < matrix.rows; ++row) {
+    const int64_t first = row / weights.rows * weights.cols;
+    for (auto col = std::lower_bound(columns.begin(), columns.end(), first);
+         col != columns.end() && *col < first + weights.cols; ++col) {
+      const float weight = weights.values[row * weights.cols + *col - first];
+      if (weight == 0) continue;
+      kept.push_back(weight);
+      matrix.block_cols.push_back(static_cast<int32_t>(col - columns.begin()));
+    }
+    matrix.row_starts.push_back(static_cast<int32_t>(kept.size()));
+  }
+  const auto* bytes = reinterpret_cast<const uint8_t*>(kept.data());
+  matrix.values.assign(bytes, bytes + kept.size() * sizeof(float));
+  return Submatrix(matrix, {0, matrix.rows}, {0, matrix.cols}, {4, 4});
+}
+
+absl::Status CheckFinite(const char* what, const std::vector<float>& numbers) {
+  for (const float number : numbers) {
+    if (!std::isfinite(number)) {
+      return Invalid(what, " is ", NonFiniteName(number));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Elements Emitter::AddInput(const std::string& name, int64_t size) {
+  return Added(builder_.AddInput(name, static_cast<int>(size)));
+}
+
+void Emitter::AddOutput(const std::string& name, const Elements& elements) {
+  set_name(name);
+  builder_.AddOutput(name, Materialize(elements));
+}
+
+Elements Emitter::AddState(const std::string& suffix, const Elements& initial) {
+  std::string name = name_ + suffix;
+  while (!state_names_.insert(name).second) {
+    absl::StrAppend(&name, ".", state_names_.size());
+  }
+  return Added(builder_.AddState(name, Floats(initial)));
+}
+
+void Emitter::SetNext(const Elements& state, const Elements& next) {
+  builder_.SetNext(state.front().value(), Materialize(next));
+}
+
+Elements Emitter::Apply(const Unary& unary, const Elements& x) {
+  if (AllConstant(x)) {
+    Elements y = x;
+    for (Element& element : y) element = FoldConstants(unary, element);
+    return y;
+  }
+  const Elements distinct = Distinct(x);
+  if (!Fits(distinct.size())) return x;
+  const int y = builder_.AddUnary(name_, unary, Materialize(distinct));
+  return Pick(Added(y), {Places(x, distinct)});
+}
+
+Elements Emitter::Apply(BinaryFunction function, const Elements& a,
+                        const Elements& b) {
+  const size_t size = a.size() == 1 ? b.size() : a.size();
+  const auto at = [](const Elements& x, size_t i) {
+    return x[x.size() == 1 ? 0 : i];
+  };
+  if (size == 0) return {};
+  if (AllConstant(a) && AllConstant(b)) {
+    Elements y(size);
+    for (size_t i = 0; i < size; ++i)
+      y[i] = FoldConstants(function, at(a, i), at(b, i));
+    return y;
+  }
+  // Where only one side can be NaN, the faster functions keep it too.
+  if (function == BinaryFunction::kMinimum ||
+      function == BinaryFunction::kMaximum) {
+    const BinaryFunction plain = function == BinaryFunction::kMinimum
+                                     ? BinaryFunction::kMin
+                                     : BinaryFunction::kMax;
+    if (AllNumbers(b)) return Apply(plain, a, b);
+    if (AllNumbers(a)) return Apply(plain, b, a);
+  }
+  if (a.size() == size && LeavesUnchanged(function, b)) return a;
+  if (too_long_) return a.size() == size ? a : b;
+
+  // The operand that is not broadcast decides the order.
+  const bool swapped = CountPlaces(b) > CountPlaces(a);
+  std::vector<std::pair<Element, Element>> pairs(size);
+  for (size_t i = 0; i < size; ++i) {
+    pairs[i] = {at(swapped ? b : a, i), at(swapped ? a : b, i)};
+  }
+  const auto distinct = Distinct(pairs);
+  if (!Fits(distinct.size())) return a.size() == size ? a : b;
+  Elements left;
+  Elements right;
+  for (const auto& [first, second] : distinct) {
+    left.push_back(swapped ? second : first);
+    right.push_back(swapped ? first : second);
+  }
+  const int first = Materialize(Collapsed(std::move(left)));
+  const int second = Materialize(Collapsed(std::move(right)));
+  return Pick(Added(builder_.AddBinary(name_, function, first, second)),
+              {Places(pairs, distinct)});
+}
+
+Elements Emitter::Choose(const Elements& condition, const Elements& yes,
+                         const Elements& no) {
+  if (yes == no || too_long_) return yes;
+  const std::array<const Elements*, 3> operands = {&condition, &yes, &no};
+  // The operand that is least broadcast decides the order.
+  const size_t places[] = {CountPlaces(condition), CountPlaces(yes),
+                           CountPlaces(no)};
+  const size_t leader = std::max_element(places, places + 3) - places;
+  std::vector<std::array<Element, 3>> triples(yes.size());
+  for (size_t k = 0; k < 3; ++k) {
+    const Elements& operand = *operands[(leader + k) % 3];
+    for (size_t i = 0; i < triples.size(); ++i)
+      triples[i][k] = operand[operand.size() == 1 ? 0 : i];
+  }
+  const auto distinct = Distinct(triples);
+  if (!Fits(distinct.size())) return yes;
+  int values[3] = {};
+  for (size_t k = 0; k < 3; ++k) {
+    Elements operand(distinct.size());
+    for (size_t i = 0; i < operand.size(); ++i) operand[i] = distinct[i][k];
+    values[(leader + k) % 3] = Materialize(Collapsed(std::move(operand)));
+  }
+  return Pick(Added(builder_.AddWhere(name_, values[0], values[1], values[2])),
+              {Places(triples, distinct)});
+}
+
+Elements Emitter::Reduce(Reduction function, const Elements& x, int64_t runs) {
+  const size_t run = x.size() / runs;
+  if (run == 1) return x;
+  if (!AllConstant(x)) {
+    return Added(builder_.AddReduce(name_, function, Materialize(x),
+                                    static_cast<int>(runs)));
+  }
+  Elements y(runs);
+  for (int64_t i = 0; i < runs; ++i)
+    y[i] = FoldConstants(function, {&x[i * run], run});
+  return y;
+}
+
+absl::StatusOr<Elements> Emitter::Multiply(const Weights& weights,
+                                           const Elements& x,
+                                           const std::string& suffix) {
+  const int64_t rows = weights.groups * weights.rows;
+  const int64_t cols = weights.groups * weights.cols;
+  const int64_t positions = static_cast<int64_t>(x.size()) / cols;
+  SM_RETURN_IF_ERROR(CheckShape({rows, cols}, kMaxDenseWeights));
+  SM_RETURN_IF_ERROR(CheckShape({positions, rows}, kMaxImportTensor));
+  SM_RETURN_IF_ERROR(CheckFinite("a weight", weights.values));
+  SM_RETURN_IF_ERROR(CheckFinite("a bias", weights.bias));
+  if (AllConstant(x)) {
+    weights_ += positions * rows * weights.cols / kFoldsPerWeight;
+    SM_RETURN_IF_ERROR(CheckLimits());
+    return FoldConstants(weights, x);
+  }
+  weights_ += rows * weights.cols;
+  SM_RETURN_IF_ERROR(CheckLimits());
+  const std::vector<int64_t> columns = UsedColumns(x, cols);
+  Linear linear;
+  linear.bias = weights.bias;
+  linear.positions = static_cast<int>(positions);
+  linear.matrix.weights = ToMatrix(weights, columns);
+  linear.bias.resize(rows);
+  const int input = Materialize(Pick(x, {Steps(positions, cols), columns}));
+  return Added(builder_.AddLinear(name_ + suffix, std::move(linear), input));
+}
+
+Elements Emitter::Gru(const Elements& x, const Elements& h,
+                      const Elements& state) {
+  const int values[] = {Materialize(x), Materialize(h), Materialize(state)};
+  return Added(builder_.AddGruCell(name_, values[0], values[1], values[2]));
+}
+
+std::pair<Elements, Elements> Emitter::Lstm(const Elements& x,
+                                            const Elements& h,
+                                            const Elements& cell) {
+  const int values[] = {Materialize(x), Materialize(h), Materialize(cell)};
+  const GraphBuilder::LstmValues next =
+      builder_.AddLstmCell(name_, values[0], values[1], values[2]);
+  return {Added(next.hidden), Added(next.cell)};
+}
+
+absl::Status Emitter::CheckLimits() const {
+  const auto exceeded = [](int64_t limit, const char* what) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the model needs more than ", limit, " ", what));
+  };
+  if (too_long_) return exceeded(kMaxDimension, "values in one vector");
+  if (values_ > kMaxNodes) return exceeded(kMaxNodes, "layers");
+  if (floats_ > kMaxModelValues) return exceeded(kMaxModelValues, "values");
+  if (weights_ > most_weights_) return exceeded(most_weights_, "weights");
+  return absl::OkStatus();
+}
+
+bool Emitter::Fits(size_t size) {
+  too_long_ = too_long_ || size > size_t{kMaxDimension};
+  return !too_long_;
+}
+
+int Emitter::Materialize(const Elements& elements) {
+  const int size = static_cast<int>(elements.size());
+  const int first = elements.front().value();
+  bool whole = first >= 0 && builder_.size(first) == size;
+  for (int i = 0; whole && i < size; ++i) {
+    whole = elements[i] == Element::At(first, i);
+  }
+  if (whole) return first;
+  floats_ += size;
+  if (AllConstant(elements)) {
+    return builder_.AddConstant(name_, Floats(elements));
+  }
+
+  std::vector<int> inputs;
+  std::map<int, int> starts;
+  int end = 0;
+  for (const Element element : elements) {
+    if (!element.is_constant() && starts.emplace(element.value(), end).second) {
+      inputs.push_back(element.value());
+      end += builder_.size(element.value());
+    }
+  }
+  Elements constants;
+  std::vector<int32_t> indices(size, Gather::kZero);
+  for (int i = 0; i < size; ++i) {
+    if (!elements[i].is_constant()) {
+      indices[i] = starts[elements[i].value()] + elements[i].offset();
+    } else if (!elements[i].is_zero()) {
+      indices[i] = end++;
+      constants.push_back(elements[i]);
+    }
+  }
+  if (!constants.empty()) {
+    inputs.push_back(builder_.AddConstant(name_, Floats(constants)));
+  }
+  return builder_.AddGather(name_, std::move(inputs), std::move(indices));
+}
+
+Elements Emitter::Added(int value) {
+  Elements elements(builder_.size(value));
+  for (int i = 0; i < builder_.size(value); ++i) {
+    elements[i] = Element::At(value, i);
+  }
+  ++values_;
+  floats_ += builder_.size(value);
+  return elements;
+}
+
+}  // namespace sparse_matmul::internal::importer

@@ -1,0 +1,95 @@
+// Arithmetic on lists of elements. Constants are folded, and the rest becomes
+// graph nodes, with a Gather wherever an operand is not already one value.
+
+#ifndef TOOLS_IMPORT_FRONT_EMITTER_H_
+#define TOOLS_IMPORT_FRONT_EMITTER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "layers/limits.h"
+#include "layers/model/graph/graph.h"
+#include "layers/model/graph/graph_builder.h"
+#include "layers/model/ops/operations.h"
+#include "tools/import/front/tensor.h"
+#include "tools/import/front/weights.h"
+
+namespace sparse_matmul::internal::importer {
+
+class Emitter {
+ public:
+  // `most_weights` bounds all matrices together, counted as if they were dense.
+  explicit Emitter(int64_t most_weights = kMaxDenseWeights)
+      : most_weights_(most_weights) {}
+
+  // Names the nodes and states that follow.
+  void set_name(std::string name) { name_ = std::move(name); }
+
+  Elements AddInput(const std::string& name, int64_t size);
+  void AddOutput(const std::string& name, const Elements& elements);
+
+  // Returns the state as it is at the start of a step. `initial` is constant
+  // and not empty, and `next` has the same size.
+  Elements AddState(const std::string& suffix, const Elements& initial);
+  void SetNext(const Elements& state, const Elements& next);
+
+  // Elementwise, in whichever order the operands lie in memory. `a` and `b`
+  // have the same size, or one of them is a single element.
+  Elements Apply(const Unary& unary, const Elements& x);
+  Elements Apply(BinaryFunction function, const Elements& a, const Elements& b);
+  Elements Apply(BinaryFunction function, const Elements& a, double b) {
+    return Apply(function, a, Elements{Element::Number(b)});
+  }
+
+  // `yes` where `condition` is 1, and `no` where it is 0, whatever the other
+  // holds. They have the same size, as does `condition` unless it is single.
+  Elements Choose(const Elements& condition, const Elements& yes,
+                  const Elements& no);
+
+  // Cuts `x` into `runs` equal runs, none empty, and reduces each.
+  Elements Reduce(Reduction function, const Elements& x, int64_t runs);
+
+  // Maps [positions, groups, cols] to [positions, groups, rows].
+  absl::StatusOr<Elements> Multiply(const Weights& weights, const Elements& x,
+                                    const std::string& suffix = "");
+
+  // As GruCell and LstmCell. The second returns the hidden state and the cell.
+  Elements Gru(const Elements& x, const Elements& h, const Elements& state);
+  std::pair<Elements, Elements> Lstm(const Elements& x, const Elements& h,
+                                     const Elements& cell);
+
+  bool has_state() const { return !state_names_.empty(); }
+
+  // Fails once the graph has outgrown what a model may hold.
+  absl::Status CheckLimits() const;
+
+  // The graph, which has not been validated.
+  Graph Release() && { return std::move(builder_).Release(); }
+
+ private:
+  // Whether a value may be this long. If not, `CheckLimits` fails from now on,
+  // and the caller can skip its work.
+  bool Fits(size_t size);
+  // A value that holds `elements`, which are not empty.
+  int Materialize(const Elements& elements);
+  // The elements of a value that has just been added.
+  Elements Added(int value);
+
+  int64_t most_weights_;
+  GraphBuilder builder_;
+  std::string name_;
+  std::set<std::string> state_names_;
+  int64_t values_ = 0;
+  int64_t floats_ = 0;
+  int64_t weights_ = 0;
+  bool too_long_ = false;
+};
+
+}  // namespace sparse_matmul::internal::importer
+
+#endif  // TOOLS_IMPORT_FRONT_EMITTER_H_

@@ -1,0 +1,285 @@
+#include "tools/import/front/layers/convolution.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
+#include "tools/import/front/emitter.h"
+#include "tools/import/front/time/time_axis.h"
+#include "tools/import/front/time/traced_length.h"
+#include "tools/import/front/weights.h"
+
+namespace sparse_matmul::internal::importer {
+namespace {
+
+// How windows move along one spatial axis.
+struct WindowAxis {
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t before = 0;  // Padding.
+  int64_t after = 0;
+
+  // From the first tap to the last.
+  int64_t reach() const { return (taps - 1) * dilation; }
+};
+
+struct Windows {
+  Elements elements;  // [batch, positions..., groups, taps, a group's channels]
+  Shape positions;    // [batch, positions...]
+  std::optional<TimeAxis> time;  // As an axis of `positions`.
+};
+
+absl::StatusOr<std::vector<WindowAxis>> ResolveWindow(
+    const Shape& shape, const Shape& kernel, const WindowOptions& options) {
+  const size_t axes = kernel.size();
+  if (axes == 0 || shape.size() != axes + 2) {
+    return Invalid("its kernel does not fit an input of shape ",
+                   ShapeName(shape));
+  }
+  const auto list = [](const Shape& given, size_t size, int64_t otherwise) {
+    return given.empty() ? Shape(size, otherwise) : given;
+  };
+  const Shape strides = list(options.strides, axes, 1);
+  const Shape dilations = list(options.dilations, axes, 1);
+  const Shape pads = list(options.pads, 2 * axes, 0);
+  if (strides.size() != axes || dilations.size() != axes ||
+      pads.size() != 2 * axes) {
+    return Invalid("its strides, dilations or pads do not fit its kernel");
+  }
+  const Padding mode = options.padding;
+  std::vector<WindowAxis> window;
+  for (size_t i = 0; i < axes; ++i) {
+    WindowAxis along{kernel[i], strides[i], dilations[i], pads[i],
+                     pads[axes + i]};
+    if (std::min({along.taps, along.stride, along.dilation}) < 1 ||
+        std::min(along.before, along.after) < 0) {
+      return Invalid("a kernel size, stride, dilation or pad is out of range");
+    }
+    if (mode == Padding::kValid) {
+      along.before = along.after = 0;
+    } else if (mode != Padding::kExplicit) {
+      const int64_t total = std::max<int64_t>(
+          along.reach() - (shape[i + 2] - 1) % along.stride, 0);
+      along.before = (total + (mode == Padding::kSameLower ? 1 : 0)) / 2;
+      along.after = total - along.before;
+    }
+    window.push_back(along);
+  }
+  return window;
+}
+
+Tensor ChannelsFirst(const Windows& windows, Elements elements) {
+  Shape shape = windows.positions;
+  shape.push_back(static_cast<int64_t>(elements.size()) / Count(shape));
+  std::vector<int> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return Transposed({shape, std::move(elements), windows.time}, order);
+}
+
+// Replaces the time axis of `x` with the frames that this step's window covers,
+// which leaves one position and no padding along it.
+absl::StatusOr<Tensor> UnrollTime(Context& context, const Tensor& x,
+                                  Element fill, WindowAxis& along,
+                                  Windows& windows) {
+  const TimeAxis given = x.time.value_or(TimeAxis{});
+  SM_ASSIGN_OR_RETURN(
+      const Tensor padded,
+      PadTime(context, x, along.before, along.after, Elements(x.size(), fill)));
+  SM_ASSIGN_OR_RETURN(const Elements frames,
+                      RecentFrames(context, padded, along.reach()));
+  TimeAxis time = padded.time.value_or(given);
+  time.before -= along.reach();
+  if (along.stride != 1) {
+    RecordKeptState(context);
+    context.refusal = MixesSteps("it is strided along the time axis");
+  } else if (time.after > 0 &&
+             time.before < std::min<int64_t>(given.before, 0)) {
+    context.refusal = NeedsFuture();
+  }
+  windows.time = context.refusal.ok() ? time : TimeAxis{time.axis};
+  along.before = along.after = 0;
+  Offsets offsets = OffsetsOf(x.shape);
+  offsets[time.axis] = Steps(along.reach() + 1, x.size());
+  return Pick(Tensor({}, frames), offsets);
+}
+
+// Whether `x` has just one computed frame along `axis`, and the first window
+// that reaches it ends there, as in a causal layer that is given one frame.
+bool EndsOnOnlyFrame(const Tensor& x, int axis, const WindowAxis& along) {
+  if (along.reach() == 0 || x.has_time_on(axis)) return false;
+  const int64_t stride = Strides(x.shape)[axis];
+  std::optional<int64_t> frame;
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (x.elements()[i].is_constant()) continue;
+    const int64_t index = i / stride % x.shape[axis];
+    if (frame.value_or(index) != index) return false;
+    frame = index;
+  }
+  return frame && along.before + *frame >= along.reach();
+}
+
+absl::StatusOr<Windows> GatherWindows(Context& context, const Tensor& input,
+                                      std::vector<WindowAxis> window,
+                                      int64_t groups, Element fill) {
+  if (input.size() == 0) return Invalid("its input is empty");
+  Tensor x = input;
+  for (int axis = 2; axis < x.rank(); ++axis) {
+    if (!EndsOnOnlyFrame(x, axis, window[axis - 2])) continue;
+    x = AssumeTimeOn(x, axis);
+    if (!x.has_time_on(axis)) RecordMissingHistory(context, x);
+  }
+  x = ChannelsLast(x);
+  Windows windows{{}, {x.shape[0]}, x.time};
+  if (x.time && x.time->axis > 0) {
+    SM_ASSIGN_OR_RETURN(
+        x, UnrollTime(context, x, fill, window[x.time->axis - 1], windows));
+  }
+  Shape padded = x.shape;
+  for (size_t i = 0; i < window.size(); ++i) {
+    padded[i + 1] += window[i].before + window[i].after;
+    if (padded[i + 1] <= window[i].reach()) {
+      return Invalid("its kernel is longer than its input, of shape ",
+                     ShapeName(input.shape));
+    }
+    windows.positions.push_back(
+        (padded[i + 1] - window[i].reach() - 1) / window[i].stride + 1);
+  }
+  SM_RETURN_IF_ERROR(context.CheckSize(padded));
+  const Shape strides = Strides(padded);
+  const int64_t channels = x.shape.back() / groups;
+  Offsets padding = OffsetsOf(x.shape);
+  Offsets offsets = {Steps(x.shape[0], strides[0])};
+  std::vector<int64_t> taps = {0};
+  for (size_t i = 0; i < window.size(); ++i) {
+    const WindowAxis& along = window[i];
+    padding[i + 1].insert(padding[i + 1].begin(), along.before, kOutside);
+    padding[i + 1].resize(padded[i + 1], kOutside);
+    offsets.push_back(
+        Steps(windows.positions[i + 1], along.stride * strides[i + 1]));
+    if (along.taps > 1)
+      taps = Steps(along.taps, along.dilation * strides[i + 1]);
+  }
+  SM_RETURN_IF_ERROR(
+      context.CheckSize({Count(windows.positions), x.shape.back(),
+                         static_cast<int64_t>(taps.size())}));
+  offsets.insert(offsets.end(),
+                 {Steps(groups, channels), taps, Steps(channels, 1)});
+  windows.elements = Pick(Pick(x.elements(), padding, fill), offsets);
+  return windows;
+}
+
+// With one channel a group, a matrix would be nearly all zeros.
+absl::StatusOr<Elements> MultiplyDepthwise(Emitter& emitter,
+                                           const Weights& weights,
+                                           const Elements& windows) {
+  const int64_t taps = weights.cols;
+  const int64_t size = static_cast<int64_t>(windows.size()) / taps;
+  Elements sum(size);
+  Elements factors(size);
+  Elements inputs(size);
+  for (int64_t i = 0; i < size && !weights.bias.empty(); ++i) {
+    sum[i] = Element::Number(weights.bias[i % weights.groups]);
+  }
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    SM_RETURN_IF_ERROR(emitter.CheckLimits());
+    for (int64_t i = 0; i < size; ++i) {
+      inputs[i] = windows[i * taps + tap];
+      factors[i] =
+          Element::Number(weights.values[i % weights.groups * taps + tap]);
+    }
+    sum = emitter.Apply(
+        BinaryFunction::kAdd,
+        emitter.Apply(BinaryFunction::kMultiply, inputs, factors), sum);
+  }
+  return sum;
+}
+
+constexpr const char* kTimeAsChannels = "its channel axis is the time axis";
+
+}  // namespace
+
+absl::Status CheckKernel(const Shape& kernel) {
+  const auto axes = std::count_if(kernel.begin(), kernel.end(),
+                                  [](int64_t taps) { return taps > 1; });
+  if (axes <= 1) return absl::OkStatus();
+  return Invalid("its ", ShapeName(kernel), " kernel is ", axes,
+                 "-D, and only 1-D kernels are supported");
+}
+
+Tensor ChannelsLast(const Tensor& x) {
+  std::vector<int> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  Tensor moved = Transposed(x, order);
+  if (x.pad_frame)
+    moved.pad_frame = Transposed({x.shape, *x.pad_frame}, order).data;
+  return moved;
+}
+
+absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
+                                const Tensor& weights, const Tensor* bias,
+                                const ConvOptions& options) {
+  const int64_t groups = options.groups;
+  if (weights.rank() < 3 || weights.rank() != x.rank() || weights.size() == 0 ||
+      groups < 1 || weights.shape[0] % groups != 0 ||
+      weights.shape[1] * groups != x.shape[1] ||
+      (bias != nullptr && bias->size() != weights.shape[0])) {
+    return Invalid("its weights, of shape ", ShapeName(weights.shape),
+                   ", do not fit its bias or its input, of shape ",
+                   ShapeName(x.shape));
+  }
+  const Shape kernel(weights.shape.begin() + 2, weights.shape.end());
+  SM_RETURN_IF_ERROR(CheckKernel(kernel));
+  SM_ASSIGN_OR_RETURN(const auto window,
+                      ResolveWindow(x.shape, kernel, options.window));
+  // The weights fix the number of channels.
+  if (x.has_time_on(1)) return NeedsOneFrame(kTimeAsChannels);
+  SM_ASSIGN_OR_RETURN(const Windows windows,
+                      GatherWindows(context, x, window, groups, Element()));
+  Weights matrix{groups,
+                 weights.shape[0] / groups,
+                 weights.size() / weights.shape[0],
+                 Floats(ChannelsLast(weights).elements()),
+                 {}};
+  if (bias != nullptr) matrix.bias = Floats(bias->elements());
+  const bool depthwise =
+      groups > 1 && matrix.rows == 1 && weights.shape[1] == 1;
+  SM_ASSIGN_OR_RETURN(
+      Elements y,
+      depthwise ? MultiplyDepthwise(context.emitter, matrix, windows.elements)
+                : context.emitter.Multiply(matrix, windows.elements));
+  return ChannelsFirst(windows, std::move(y));
+}
+
+absl::StatusOr<Tensor> Pool(Context& context, const Tensor& x,
+                            const PoolOptions& options) {
+  SM_RETURN_IF_ERROR(CheckKernel(options.kernel));
+  SM_ASSIGN_OR_RETURN(const auto window,
+                      ResolveWindow(x.shape, options.kernel, options.window));
+  const bool is_max = options.function == Reduction::kMaximum;
+  for (const WindowAxis& along : window) {
+    if (!is_max && along.before + along.after > 0 && !options.counts_padding) {
+      return Invalid("padding is only supported with count_include_pad");
+    }
+  }
+  if (x.has_time_on(1)) return LosesTime(kTimeAsChannels);
+  const int64_t channels = x.shape[1];
+  const Element fill =
+      Element::Number(is_max ? std::numeric_limits<float>::lowest() : 0);
+  SM_ASSIGN_OR_RETURN(const Windows windows,
+                      GatherWindows(context, x, window, channels, fill));
+  return ChannelsFirst(
+      windows, context.emitter.Reduce(options.function, windows.elements,
+                                      Count(windows.positions) * channels));
+}
+
+}  // namespace sparse_matmul::internal::importer

@@ -1,0 +1,134 @@
+#include "tools/import/front/layers/logic.h"
+
+#include <cstddef>
+#include <limits>
+#include <utility>
+
+#include "layers/model/ops/operations.h"
+#include "numerics/platform/status_macros.h"
+#include "tools/import/front/emitter.h"
+#include "tools/import/front/layers/broadcast.h"
+
+namespace sparse_matmul::internal::importer {
+namespace {
+
+using Function = BinaryFunction;
+
+Elements Not(Emitter& emitter, const Elements& x) {
+  return emitter.Apply(Function::kSubtract, {Element::Number(1)}, x);
+}
+
+bool Holds(Predicate predicate, double a, double b) {
+  switch (predicate) {
+    case Predicate::kAnd:
+      return a != 0 && b != 0;
+    case Predicate::kOr:
+      return a != 0 || b != 0;
+    case Predicate::kNotEqual:
+      return a != b;
+    case Predicate::kLess:
+      return a < b;
+    case Predicate::kLessOrEqual:
+      return a <= b;
+    case Predicate::kGreater:
+      return a > b;
+    case Predicate::kGreaterOrEqual:
+      return a >= b;
+    case Predicate::kEqual:
+      break;
+  }
+  return a == b;
+}
+
+Elements Emit(Emitter& emitter, Predicate predicate, const Elements& a,
+              const Elements& b) {
+  switch (predicate) {
+    case Predicate::kAnd:
+      return emitter.Apply(Function::kMin, a, b);
+    case Predicate::kOr:
+      return emitter.Apply(Function::kMax, a, b);
+    case Predicate::kNotEqual:
+      return Not(emitter, emitter.Apply(Function::kEqual, a, b));
+    case Predicate::kLess:
+      return emitter.Apply(Function::kLess, a, b);
+    case Predicate::kLessOrEqual:
+      return emitter.Apply(Function::kLessOrEqual, a, b);
+    case Predicate::kGreater:
+      return emitter.Apply(Function::kLess, b, a);
+    case Predicate::kGreaterOrEqual:
+      return emitter.Apply(Function::kLessOrEqual, b, a);
+    case Predicate::kEqual:
+      break;
+  }
+  return emitter.Apply(Function::kEqual, a, b);
+}
+
+Tensor TypedLike(const Tensor& model, Elements elements, bool integral) {
+  Tensor y = ShapedLike(model, std::move(elements));
+  y.integral = integral;
+  return y;
+}
+
+}  // namespace
+
+absl::StatusOr<Tensor> ApplyPredicate(const Context& context,
+                                      Predicate predicate, const Tensor& left,
+                                      const Tensor& right) {
+  SM_ASSIGN_OR_RETURN(const auto both, Broadcast(context, {&left, &right}));
+  const Elements& a = both[0].elements();
+  const Elements& b = both[1].elements();
+  if (!AllConstant(a) || !AllConstant(b)) {
+    return TypedLike(both[0], Emit(context.emitter, predicate, a, b), true);
+  }
+  Elements y(a.size());
+  for (size_t i = 0; i < y.size(); ++i) {
+    y[i] =
+        Element::Number(Holds(predicate, a[i].number(), b[i].number()) ? 1 : 0);
+  }
+  return TypedLike(both[0], std::move(y), true);
+}
+
+Tensor LogicalNot(const Context& context, const Tensor& x) {
+  return TypedLike(x, Not(context.emitter, x.elements()), true);
+}
+
+Tensor IsNan(const Context& context, const Tensor& x) {
+  return TypedLike(
+      x,
+      Emit(context.emitter, Predicate::kNotEqual, x.elements(), x.elements()),
+      true);
+}
+
+Tensor IsInfinite(const Context& context, const Tensor& x, bool negative,
+                  bool positive) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Emitter& e = context.emitter;
+
+  if (!negative && !positive) return TypedLike(x, Elements(x.size()), true);
+  const Elements tested = negative && positive
+                              ? e.Apply({UnaryFunction::kAbs}, x.elements())
+                              : x.elements();
+  return TypedLike(
+      x, e.Apply(Function::kEqual, tested, positive ? kInfinity : -kInfinity),
+      true);
+}
+
+absl::StatusOr<Tensor> ChooseWhere(const Context& context, const Tensor& test,
+                                   const Tensor& yes, const Tensor& no) {
+  const bool integral = yes.integral;
+  SM_ASSIGN_OR_RETURN(const auto all, Broadcast(context, {&test, &yes, &no}));
+  const Elements& condition = all[0].elements();
+  if (!AllConstant(condition)) {
+    return TypedLike(
+        all[0],
+        context.emitter.Choose(condition, all[1].elements(), all[2].elements()),
+        integral);
+  }
+  Elements y(condition.size());
+  for (size_t i = 0; i < y.size(); ++i) {
+    y[i] = all[condition[i].number() != 0 ? 1 : 2].elements()[i];
+  }
+  return TypedLike(all[0], std::move(y), integral);
+}
+
+}  // namespace sparse_matmul::internal::importer

@@ -1,0 +1,126 @@
+#include "tools/import/front/layers/recurrent.h"
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "layers/limits.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
+#include "tools/import/front/time/time_axis.h"
+#include "tools/import/front/time/traced_length.h"
+
+namespace sparse_matmul::internal::importer {
+namespace {
+
+// Runs the cell over `x`, and returns every hidden state.
+absl::StatusOr<Elements> Unroll(const Context& context, const Cell& cell,
+                                const Tensor& x, Cell::Memory& memory) {
+  // Along the time axis, what the model does not carry is carried here.
+  const auto carry = [&](const char* suffix, Elements& part) {
+    if (x.has_time_on(0)) RequireCarried(context, part);
+    if (!x.has_time_on(0) || part.empty() || !AllConstant(part)) {
+      return Elements();
+    }
+    RecordKeptState(context);
+    part = context.emitter.AddState(suffix, part);
+    return part;
+  };
+  const bool has_own_state = !AllConstant(memory.hidden) &&
+                             (memory.cell.empty() || !AllConstant(memory.cell));
+  const Elements hidden_state = carry(cell.names().hidden, memory.hidden);
+  const Elements cell_state = carry(cell.names().cell, memory.cell);
+  if (!has_own_state) {
+    if (x.shape[0] == 1 && !x.has_time_on(0) && !x.is_constant())
+      RecordMissingHistory(context, x);
+    context.Note(
+        x.has_time_on(0)
+            ? "keeps its state from step to step"
+            : "has a sequence of fixed length and no state input, so it "
+              "starts afresh at each step");
+  }
+  SM_ASSIGN_OR_RETURN(const Elements products,
+                      cell.MultiplyInput(x.elements()));
+  const int64_t stride = static_cast<int64_t>(products.size()) / x.shape[0];
+  const Cell::Memory previous = memory;
+  Elements all;
+  for (auto at = products.begin(); at != products.end(); at += stride) {
+    SM_ASSIGN_OR_RETURN(memory, cell.Step({at, at + stride}, memory));
+    all.insert(all.end(), memory.hidden.begin(), memory.hidden.end());
+  }
+  if (x.time && x.time->axis == 0 && x.time->before < 0) {
+    // The state waits for the first frame.
+    const Elements begun = HasRunFor(context, -x.time->before);
+    memory.hidden =
+        context.emitter.Choose(begun, memory.hidden, previous.hidden);
+    memory.cell = context.emitter.Choose(begun, memory.cell, previous.cell);
+  }
+  if (!hidden_state.empty())
+    context.emitter.SetNext(hidden_state, memory.hidden);
+  if (!cell_state.empty()) context.emitter.SetNext(cell_state, memory.cell);
+  context.findings.recurrences.push_back({previous.hidden, memory.hidden});
+  context.findings.recurrences.push_back({previous.cell, memory.cell});
+  return all;
+}
+
+}  // namespace
+
+absl::StatusOr<Tensor> ToSequence(const Context& context, Tensor x,
+                                  bool batch_first) {
+  if (x.rank() != 3 || x.size() == 0) {
+    return Invalid("its input has shape ", ShapeName(x.shape),
+                   ", but needs three axes");
+  }
+  x = AssumeTimeOn(x, batch_first ? 1 : 0);
+  if (batch_first) x = Transposed(x, {1, 0, 2});
+  if (x.has_time_on(2))
+    return NeedsOneFrame("its feature axis is the time axis");
+  if (x.time && x.time->axis == 0) {
+    context.findings.follows_time = true;
+    SM_RETURN_IF_ERROR(RequireSingleFrame(x));
+    if (x.time->before > 0) {
+      return MixesSteps("frames were added to the start of its time axis");
+    }
+  }
+  return x;
+}
+
+absl::StatusOr<RecurrentOutputs> Recur(const Context& context, const Tensor& x,
+                                       CellOptions options,
+                                       Cell::Memory memory) {
+  const int64_t batch = x.shape[1];
+  // Every step of an unrolled sequence has its own copy of the weights.
+  const int64_t cells = x.shape[0] * batch;
+  if (cells > kMaxNodes ||
+      x.shape[0] * options.recurrent.rows * options.recurrent.cols >
+          kMaxDenseWeights) {
+    return Invalid("its ", cells, " steps are too many to unroll");
+  }
+  const Cell cell(context.emitter, std::move(options));
+  const Shape shape = {x.shape[0], batch, cell.hidden_size()};
+  SM_RETURN_IF_ERROR(CheckShape(shape, kMaxDimension));
+  if (memory.hidden.empty()) memory.hidden.resize(batch * cell.hidden_size());
+  if (memory.cell.empty() && cell.is_lstm())
+    memory.cell.resize(batch * cell.size());
+  SM_ASSIGN_OR_RETURN(Elements all, Unroll(context, cell, x, memory));
+
+  RecurrentOutputs outputs{{shape, std::move(all), x.time}, {}};
+  // The time axis may also be the batch, of sequences that lie within a frame.
+  std::optional<TimeAxis> state_time;
+  if (x.time && x.time->axis == 1) {
+    state_time = x.time;
+    state_time->axis = 0;
+  } else if (x.time && x.time->after > 0) {
+    return outputs;
+  }
+  for (const Elements* part : {&memory.hidden, &memory.cell}) {
+    if (part->empty()) continue;
+    Tensor state({batch, static_cast<int64_t>(part->size()) / batch}, *part,
+                 state_time);
+    state.from_last_step = x.has_time_on(0);
+    outputs.final_state.push_back(std::move(state));
+  }
+  return outputs;
+}
+
+}  // namespace sparse_matmul::internal::importer

@@ -1,0 +1,16 @@
+// Removes dead work.
+
+#ifndef TOOLS_IMPORT_FRONT_PASSES_DROP_UNUSED_H_
+#define TOOLS_IMPORT_FRONT_PASSES_DROP_UNUSED_H_
+
+#include "layers/model/graph/graph.h"
+
+namespace sparse_matmul::internal::importer {
+
+// Drops the nodes and states that no output needs, at this step or a later one,
+// and renumbers the values. Inputs stay.
+void DropUnused(Graph& graph);
+
+}  // namespace sparse_matmul::internal::importer
+
+#endif  // TOOLS_IMPORT_FRONT_PASSES_DROP_UNUSED_H_

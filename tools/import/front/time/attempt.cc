@@ -1,0 +1,149 @@
+#include "tools/import/front/time/attempt.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "layers/limits.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
+#include "tools/import/front/emitter.h"
+#include "tools/import/front/tensor.h"
+#include "tools/import/front/time/time_axis.h"
+
+namespace sparse_matmul::internal::importer {
+namespace {
+
+// All attempts together may do this many times the work that one may.
+constexpr int64_t kFullAttempts = 8;
+
+absl::Status CheckOutput(const Tensor& y) {
+  if (y.size() == 0) return Invalid("it is empty");
+  if (AnyLength(y.elements())) return UsesLength();
+  if (y.time && (y.time->before > 0 || y.time->after > 0)) {
+    return MixesSteps("padding leaves it with frames that belong to no step");
+  }
+  return CheckShape(y.shape, kMaxDimension);
+}
+
+// Says what becomes of the input's axes, and returns its port.
+PortShape DescribeInput(const StepInput& input, const Tensor& x,
+                        std::vector<std::string>& notes) {
+  PortShape port{x.shape, x.time.has_value()};
+  const auto note = [&](const auto&... text) {
+    notes.push_back(absl::StrCat(Describe("input", input.name), ": ", text...));
+  };
+  if (x.time) {
+    note(input.time_axis ? "axis " : "dynamic axis ", x.time->axis,
+         " is time, one frame a step");
+  }
+  bool has_fixed_time = input.has_fixed_time;
+  for (const OpenAxis& open : input.open_axes) {
+    if (x.has_time_on(open.axis)) continue;
+    if (open.given) {
+      has_fixed_time = has_fixed_time || IsNamedLikeTime(open);
+    } else {
+      note("dynamic axis ", open.axis, " is set to 1");
+      port.is_sequence = port.is_sequence || IsNamedLikeTime(open);
+    }
+  }
+  if (has_fixed_time && !x.time) {
+    note("its length is fixed, so each step is a sequence of its own");
+  }
+  return port;
+}
+
+absl::Status Run(const SourceModel& source, const Inputs& inputs,
+                 const TimeAxes& time, int64_t traced_length, Emitter& emitter,
+                 Work& work, Attempt& attempt) {
+  Findings& findings = attempt.findings;
+  std::map<std::string, Tensor> tensors = inputs.constants;
+  for (size_t i = 0; i < inputs.variables.size(); ++i) {
+    const StepInput& input = inputs.variables[i];
+    Tensor x(input.shape, emitter.AddInput(input.name, Count(input.shape)));
+    if (time.count(i) != 0) x.time = TimeAxis{time.at(i)};
+    attempt.translation.inputs.push_back(
+        DescribeInput(input, x, findings.notes));
+    work.reads += x.size();
+    tensors[input.name] = std::move(x);
+    SM_RETURN_IF_ERROR(emitter.CheckLimits());
+  }
+  SM_ASSIGN_OR_RETURN(
+      const std::vector<Tensor> outputs,
+      source.evaluate(tensors, {emitter, findings, "", traced_length}, work));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& y = outputs[i];
+    const std::string what = Describe("output", source.outputs[i]);
+    if (const absl::Status status = CheckOutput(y); !status.ok()) {
+      AddRefusal(findings, what, status);
+      continue;
+    }
+    if (y.time && y.time->before < 0) {
+      findings.notes.push_back(absl::StrCat(
+          what, ": the model's first frame comes after ", -y.time->before,
+          " steps of warming up, whose outputs are to be discarded"));
+    }
+    emitter.AddOutput(source.outputs[i], y.elements());
+    // On one frame, a state that is made from it has the time axis too.
+    attempt.translation.outputs.push_back(
+        {y.shape, y.time && traced_length != 1});
+    SM_RETURN_IF_ERROR(emitter.CheckLimits());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Attempt> Attempts::Try(const TimeAxes& time,
+                                      int64_t traced_length) {
+  SM_RETURN_IF_ERROR(
+      CheckWork({total_.elements / kFullAttempts, total_.reads / kFullAttempts,
+                 total_.visits / kFullAttempts},
+                source_.stored_elements));
+  Attempt attempt;
+  attempt.is_one_frame = traced_length == 1;
+  attempt.findings.refusals = inputs_.refusals;
+  Emitter emitter;
+  Work work;
+  attempt.status =
+      Run(source_, inputs_, time, traced_length, emitter, work, attempt);
+  if (absl::IsResourceExhausted(attempt.status) &&
+      attempt.findings.refusals.empty()) {
+    return attempt.status;
+  }
+  total_.elements += work.elements;
+  total_.reads += work.reads;
+  total_.visits += work.visits;
+  Translation& translation = attempt.translation;
+  translation.graph = std::move(emitter).Release();
+  translation.notes = WithoutRepeats(attempt.findings.notes);
+  translation.recurrences = std::move(attempt.findings.recurrences);
+  return attempt;
+}
+
+absl::StatusOr<Attempt> Attempts::Stream(const TimeAxes& time) {
+  const bool fixed = std::any_of(time.begin(), time.end(), [&](auto place) {
+    const std::vector<OpenAxis>& axes =
+        inputs_.variables[place.first].open_axes;
+    return std::none_of(axes.begin(), axes.end(), [&](const OpenAxis& open) {
+      return open.axis == place.second;
+    });
+  });
+  if (fixed) return Try(time, std::max<int64_t>(inputs_.traced_length, 1));
+  SM_ASSIGN_OR_RETURN(Attempt attempt, Try(time));
+  // An axis may be dynamic in name only.
+  if (RunsOnOneFrame(attempt.findings)) return Try(time, 1);
+  return attempt;
+}
+
+bool RunsOnOneFrame(const Findings& findings) {
+  return (findings.needs_one_frame || !findings.caches.empty()) &&
+         findings.mixing.empty();
+}
+
+}  // namespace sparse_matmul::internal::importer
