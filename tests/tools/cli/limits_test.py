@@ -281,7 +281,7 @@ ONNX_WORK = {
     "softmax": lambda: expansions(SQUARE) + repeated("Softmax"),
     "powers": lambda: expansions(SQUARE) + repeated("Pow", "wide0"),
     "transposes": lambda: expansions(SQUARE) + repeated("Transpose"),
-    "products": lambda: expansions([2**18, 4], [4, 4]) + repeated("MatMul", "wide1"),
+    "products": lambda: expansions([2**20, 1], [1, 1]) + repeated("MatMul", "wide1"),
     "reads": lambda: expansions([2**24]) + repeated("Identity"),
     "values of a step": lambda: [
         *expansions([2**20, 1, 1]),

@@ -1,5 +1,5 @@
-// What every function in layers/ is given: where its work goes, and where it
-// records what it learns. A reader makes one for each layer of its file.
+// What every function in front/layers/ is given: where its work goes, and where
+// it records what it learns. A reader makes one for each layer of its file.
 
 #ifndef TOOLS_IMPORT_FRONT_CONTEXT_H_
 #define TOOLS_IMPORT_FRONT_CONTEXT_H_

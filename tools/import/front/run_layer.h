@@ -13,8 +13,8 @@
 
 namespace sparse_matmul::internal::importer {
 
-// Gives a layer's outputs, usually with one call of a function in layers/. It
-// may be called again with other tensors of the same shapes.
+// Gives a layer's outputs, usually with one call of a function in
+// front/layers/. It may be called again with other tensors of the same shapes.
 using LayerFunction = absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>(
     Context&, const LayerInputs&)>;
 

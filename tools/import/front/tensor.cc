@@ -13,7 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/base/casts.h"
 #include "absl/strings/str_join.h"
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
@@ -27,33 +26,9 @@ int64_t ToInteger(double number) {
   return static_cast<int64_t>(std::clamp(number, -kLargest, kLargest));
 }
 
-Element Element::OfBits(int32_t kind, uint64_t bits) {
-  return {kind, static_cast<int32_t>(bits), static_cast<int32_t>(bits >> 32)};
-}
-
-uint64_t Element::bits() const {
-  return uint64_t{static_cast<uint32_t>(high_)} << 32 |
-         static_cast<uint32_t>(low_);
-}
-
-Element Element::Number(double number) {
-  if (std::abs(number) <= 0x1p53) {
-    const auto whole = static_cast<int64_t>(number);
-    if (static_cast<double>(whole) == number) return OfBits(kSigned, whole);
-  }
-  return {kFloat, absl::bit_cast<int32_t>(static_cast<float>(number)), 0};
-}
-
 Element Element::Integer(absl::int128 number) {
   const bool fits = number <= std::numeric_limits<int64_t>::max();
   return OfBits(fits ? kSigned : kUnsigned, absl::Int128Low64(number));
-}
-
-double Element::number() const {
-  if (value_ == kFloat) return absl::bit_cast<float>(low_);
-  if (value_ == kUnsigned) return static_cast<double>(bits());
-  if (is_length()) return std::numeric_limits<double>::quiet_NaN();
-  return static_cast<double>(static_cast<int64_t>(bits()));
 }
 
 absl::int128 Element::exact() const {
@@ -73,12 +48,12 @@ Element IntegerType::Wrap(absl::int128 number) const {
 
 bool AllConstant(const Elements& elements) {
   return std::all_of(elements.begin(), elements.end(),
-                     std::mem_fn(&Element::is_constant));
+                     [](Element x) { return x.is_constant(); });
 }
 
 bool AnyLength(const Elements& elements) {
   return std::any_of(elements.begin(), elements.end(),
-                     std::mem_fn(&Element::is_length));
+                     [](Element x) { return x.is_length(); });
 }
 
 std::vector<float> Floats(const Elements& constants) {

@@ -5,12 +5,15 @@
 #ifndef TOOLS_IMPORT_FRONT_TENSOR_H_
 #define TOOLS_IMPORT_FRONT_TENSOR_H_
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/base/casts.h"
 #include "absl/numeric/int128.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -88,6 +91,32 @@ class Element {
   int32_t low_ = 0;
   int32_t high_ = 0;
 };
+
+// These are inline since folding calls them for every element.
+
+inline Element Element::OfBits(int32_t kind, uint64_t bits) {
+  return {kind, static_cast<int32_t>(bits), static_cast<int32_t>(bits >> 32)};
+}
+
+inline uint64_t Element::bits() const {
+  return uint64_t{static_cast<uint32_t>(high_)} << 32 |
+         static_cast<uint32_t>(low_);
+}
+
+inline Element Element::Number(double number) {
+  if (std::abs(number) <= 0x1p53) {
+    const auto whole = static_cast<int64_t>(number);
+    if (static_cast<double>(whole) == number) return OfBits(kSigned, whole);
+  }
+  return {kFloat, absl::bit_cast<int32_t>(static_cast<float>(number)), 0};
+}
+
+inline double Element::number() const {
+  if (value_ == kFloat) return absl::bit_cast<float>(low_);
+  if (value_ == kUnsigned) return static_cast<double>(bits());
+  if (is_length()) return std::numeric_limits<double>::quiet_NaN();
+  return static_cast<double>(static_cast<int64_t>(bits()));
+}
 
 using Elements = std::vector<Element>;
 using Shape = std::vector<int64_t>;

@@ -58,9 +58,6 @@ struct Call {
 // Such as `Conv node "encoder.0"`.
 std::string DescribeNode(const FileNode& node);
 
-// A node's inputs, with null for those that are left out or have no value.
-using KnownInputs = std::vector<const Tensor*>;
-
 struct Operator {
   enum Flags : uint8_t {
     kNone = 0,
@@ -79,8 +76,9 @@ struct Operator {
   const char* attributes = "";  // All that it understands, between spaces.
   int flags = kNone;
   // Refuses what can be told from the attributes and the weights, which is all
-  // there is to go on once an earlier node has been refused.
-  absl::Status (*check)(const FileNode&, const KnownInputs&) = nullptr;
+  // there is to go on once an earlier node has been refused. An input that
+  // has no value is null.
+  absl::Status (*check)(const FileNode&, const LayerInputs&) = nullptr;
 };
 
 }  // namespace sparse_matmul::internal::importer::onnx_reader

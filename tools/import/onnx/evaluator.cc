@@ -138,7 +138,7 @@ class Evaluator {
 
   absl::Status RunNode(const FileNode& node, const Scope& scope,
                        std::vector<Tensor>& outputs) {
-    KnownInputs known;
+    LayerInputs known;
     absl::Status reading;
     for (const std::string& name : node.inputs) {
       const auto input = scope.Read(name);

@@ -13,7 +13,6 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/exact_arithmetic.h"
-#include "tools/import/front/tensor.h"
 #include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -108,7 +107,7 @@ absl::Status CheckLengths(const Operator& op, const Call& call) {
 }  // namespace
 
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
-                                             const KnownInputs& inputs) {
+                                             const LayerInputs& inputs) {
   const auto found = AllOperators().find(node.type);
   if (found == AllOperators().end()) {
     return Invalid("the operator is not supported");

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "tools/import/front/tensor.h"
 #include "tools/import/onnx/call.h"
 #include "tools/import/onnx/onnx_file.h"
 
@@ -16,7 +17,7 @@ namespace sparse_matmul::internal::importer::onnx_reader {
 // The operator of a node, if it understands the node's attributes and number of
 // inputs.
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
-                                             const KnownInputs& inputs);
+                                             const LayerInputs& inputs);
 
 // Runs the node, and gives its outputs their type.
 absl::Status RunOperator(const Operator& op, Call& call);

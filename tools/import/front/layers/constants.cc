@@ -88,7 +88,6 @@ absl::StatusOr<Tensor> Fill(const Context& context, const Elements& sizes,
                             const Tensor& value) {
   SM_ASSIGN_OR_RETURN(const FrameShape frame, SplitOffTime(sizes));
   SM_RETURN_IF_ERROR(context.CheckSize(frame.shape));
-
   if (value.size() != 1) return Invalid("its value must be one number");
   Tensor filled(frame.shape, Elements(Count(frame.shape), value.elements()[0]),
                 frame.time);

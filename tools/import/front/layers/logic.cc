@@ -103,7 +103,6 @@ Tensor IsInfinite(const Context& context, const Tensor& x, bool negative,
                   bool positive) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Emitter& e = context.emitter;
-
   if (!negative && !positive) return TypedLike(x, Elements(x.size()), true);
   const Elements tested = negative && positive
                               ? e.Apply({UnaryFunction::kAbs}, x.elements())

@@ -175,7 +175,7 @@ absl::StatusOr<bool> IsTrue(const Tensor& condition) {
   return !condition.elements()[0].is_zero();
 }
 
-absl::StatusOr<std::vector<Tensor>> Iterate(Context& context,
+absl::StatusOr<std::vector<Tensor>> Iterate(const Context& context,
                                             const Elements& turns,
                                             const Tensor* condition,
                                             const std::vector<Tensor>& carried,

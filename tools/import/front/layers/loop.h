@@ -29,7 +29,7 @@ struct LoopBody {
 // Unrolls the loop or, if `turns` is the length of the time axis, runs one turn
 // a step. `turns` may be empty and `condition` null. Returns what is carried,
 // and then what is collected, along a new first axis.
-absl::StatusOr<std::vector<Tensor>> Iterate(Context& context,
+absl::StatusOr<std::vector<Tensor>> Iterate(const Context& context,
                                             const Elements& turns,
                                             const Tensor* condition,
                                             const std::vector<Tensor>& carried,

@@ -35,8 +35,8 @@ int64_t CountSequences(const Tensor& x) {
   return Count(absl::MakeConstSpan(x.shape).first(time.axis)) * time.sequences;
 }
 
-// Gives `x` a new shape for one frame. If it has a time axis, that
-// becomes part of `axis`.
+// Gives `x` a new shape for one frame. If it has a time axis, that becomes part
+// of `axis`.
 absl::StatusOr<Tensor> WithFrameShape(const Context& context, const Tensor& x,
                                       const Shape& shape, int axis) {
   SM_RETURN_IF_ERROR(context.CheckSize(shape));

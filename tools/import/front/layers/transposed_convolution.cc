@@ -166,7 +166,7 @@ absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
 }  // namespace
 
 absl::StatusOr<Tensor> ConvolveTransposed(
-    Context& context, const Tensor& x, const Tensor& weights,
+    const Context& context, const Tensor& x, const Tensor& weights,
     const Tensor* bias, const TransposedConvOptions& options) {
   if (x.has_time_on(1))
     return NeedsOneFrame("its channel axis is the time axis");

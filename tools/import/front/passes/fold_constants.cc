@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -87,7 +86,8 @@ Element FoldConstants(BinaryFunction function, Element a, Element b) {
 }
 
 Element FoldConstants(Reduction function, absl::Span<const Element> run) {
-  if (std::any_of(run.begin(), run.end(), std::mem_fn(&Element::is_length))) {
+  if (std::any_of(run.begin(), run.end(),
+                  [](Element x) { return x.is_length(); })) {
     return Element::Symbolic(Symbol::kUnknown);
   }
   double result = run.front().number();

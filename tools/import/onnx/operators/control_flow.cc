@@ -20,6 +20,7 @@ absl::Status RunIf(Call& call) {
   return call.YieldAll(call.run_graph(*branch, {}));
 }
 
+// Whether the body hands input `i` on as it is.
 bool PassesThrough(const FileGraph& body, size_t i) {
   std::string name = body.outputs[i - 1];
   for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {

@@ -29,7 +29,7 @@ absl::StatusOr<WindowOptions> ReadWindow(const FileNode& node) {
                        node.Integers("pads"), padding};
 }
 
-absl::Status CheckWindows(const FileNode& node, const KnownInputs& inputs) {
+absl::Status CheckWindows(const FileNode& node, const LayerInputs& inputs) {
   SM_RETURN_IF_ERROR(ReadPadding(node).status());
   if (node.Integer("ceil_mode", 0) != 0) {
     return Invalid("ceil_mode is not supported");

@@ -94,7 +94,7 @@ absl::StatusOr<PadMode> ReadPadMode(const FileNode& node) {
   return Invalid(Describe("mode", mode), " is unknown");
 }
 
-absl::Status CheckPad(const FileNode& node, const KnownInputs& /*inputs*/) {
+absl::Status CheckPad(const FileNode& node, const LayerInputs& /*inputs*/) {
   return ReadPadMode(node).status();
 }
 

@@ -102,7 +102,7 @@ absl::Status RunGroupNormalization(Call& call) {
 }
 
 absl::Status CheckBatchNormalization(const FileNode& node,
-                                     const KnownInputs& /*inputs*/) {
+                                     const LayerInputs& /*inputs*/) {
   const auto outputs =
       std::count_if(node.outputs.begin(), node.outputs.end(),
                     [](const std::string& name) { return !name.empty(); });

@@ -132,7 +132,7 @@ absl::StatusOr<CellOptions> ReadCell(const Call& call, int64_t features) {
 }
 
 absl::Status CheckRecurrent(const FileNode& node,
-                            const KnownInputs& /*inputs*/) {
+                            const LayerInputs& /*inputs*/) {
   const std::string direction = node.String("direction", "forward");
   if (direction != "forward") {
     return Invalid(Describe("direction", direction),

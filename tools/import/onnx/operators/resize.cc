@@ -62,7 +62,7 @@ absl::Status ReadModes(const FileNode& node, ResizeOptions& options) {
   return Invalid("antialias is not supported");
 }
 
-absl::Status CheckResize(const FileNode& node, const KnownInputs& /*inputs*/) {
+absl::Status CheckResize(const FileNode& node, const LayerInputs& /*inputs*/) {
   ResizeOptions options;
   return ReadModes(node, options);
 }
