@@ -97,6 +97,7 @@ absl::StatusOr<Tensor> Apply(const Context& context, const Tensor& x,
     cell.kind = CellKind::kGruResetAfter;
   } else if (layer.kind == LayerKind::kGruResetBefore) {
     cell.kind = CellKind::kGruResetBefore;
+    cell.joins_gates = true;
     cell.names.recurrent = ".hh_rz";
   } else if (layer.kind == LayerKind::kRnnRelu) {
     cell.activations = {importer::ActivationNamed("Relu")};

@@ -90,10 +90,12 @@ absl::StatusOr<Cell::Memory> Cell::Step(const Elements& x,
   return next;
 }
 
-Elements Cell::Gate(const Elements& terms, int gate, int gates) const {
+Elements Cell::Gate(const Elements& terms, int gate, int gates,
+                    int count) const {
   const int64_t batch = static_cast<int64_t>(terms.size()) / (gates * size_);
-  return Pick(terms,
-              {Steps(batch, gates * size_), {gate * size_}, Steps(size_, 1)});
+  return Pick(
+      terms,
+      {Steps(batch, gates * size_), {gate * size_}, Steps(count * size_, 1)});
 }
 
 Elements Cell::Activate(int activation, const Elements& x) const {
@@ -127,11 +129,14 @@ absl::StatusOr<Cell::Memory> Cell::GruStep(const Elements& x, const Elements& h,
                                            const Elements& state) const {
   Emitter& e = *emitter_;
   const bool after = options_.kind == CellKind::kGruResetAfter;
-  const auto gate = [&](int i) {
-    return Activate(0, e.Apply(kAdd, Gate(x, i, 3), Gate(h, i, after ? 3 : 2)));
+  const auto gates = [&](int first, int count) {
+    return Activate(0, e.Apply(kAdd, Gate(x, first, 3, count),
+                               Gate(h, first, after ? 3 : 2, count)));
   };
-  const Elements reset = gate(0);
-  const Elements update = gate(1);
+  const bool joined = options_.joins_gates;
+  const Elements both = joined ? gates(0, 2) : Elements();
+  const Elements reset = joined ? Gate(both, 0, 2) : gates(0, 1);
+  const Elements update = joined ? Gate(both, 1, 2) : gates(1, 1);
   Elements term = e.Apply(kMultiply, reset, after ? Gate(h, 2, 3) : state);
   if (!after) {
     SM_ASSIGN_OR_RETURN(term, e.Multiply(candidate_, term, names().candidate));

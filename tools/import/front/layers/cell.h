@@ -40,6 +40,10 @@ struct CellOptions {
   std::vector<Activation> activations;  // Empty for the usual ones.
   std::optional<double> clip;           // Of what goes into the gates.
 
+  // For a GRU that is not a GruCell: its two gates share their nodes, which is
+  // faster and gives the same numbers.
+  bool joins_gates = false;
+
   // These are for an LSTM.
   std::optional<Weights> projection;  // Of its hidden state.
   Elements peepholes;                 // Empty, or in the order i, o, f.
@@ -72,8 +76,10 @@ class Cell {
   absl::StatusOr<Memory> Step(const Elements& x, const Memory& memory) const;
 
  private:
-  // One gate's part of each of a batch of vectors that hold `gates` gates.
-  Elements Gate(const Elements& terms, int gate, int gates) const;
+  // The part that `count` gates have, from `gate` on, of each of a batch of
+  // vectors that hold `gates` gates.
+  Elements Gate(const Elements& terms, int gate, int gates,
+                int count = 1) const;
   Elements Activate(int activation, const Elements& x) const;
 
   Memory FusedStep(const Elements& x, const Elements& h,
