@@ -201,6 +201,10 @@ struct KernelTable {
   // The same for int8, whose results lie in [-127, 127] before their offset.
   void (*quantize_bytes)(const float* values, int count, float scale,
                          uint8_t* out);
+  // `high` is as from `quantize`. `low` is what that rounded off, times
+  // `low_scale`, and rounded in turn.
+  void (*quantize_halves)(const float* values, int count, float scale,
+                          float low_scale, int16_t* high, int16_t* low);
 };
 
 // The table that sparse_matmul/isa.h describes as active.

@@ -157,6 +157,9 @@ void RoundToIntegers(Graph& graph, std::minstd_rand& random) {
     if (const int cols = matrix->weights.cols;
         cols > kThinCols && random() % 4 == 0)
       matrix->column_scales = RandomFloats(cols, random());
+    if (matrix->weights.type == ElementType::kFixed16 &&
+        matrix->weights.cols > kThinCols && random() % 4 == 0)
+      matrix->input_type = InputType::kHalves;
     linear->matrix = *std::move(matrix);
   }
 }

@@ -61,6 +61,8 @@ Json ToJson(const LayerSummary& layer) {
                {"type", NameOf(weights.type)},
                {"bytes", layer.bytes}};
   if (IsInteger(weights.type)) json["input_limit"] = layer.matrix->input_limit;
+  if (layer.matrix->input_type == InputType::kHalves)
+    json["input_halves"] = true;
   if (!layer.matrix->diagonal.empty()) json["diagonal"] = true;
   return json;
 }

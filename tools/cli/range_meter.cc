@@ -58,7 +58,7 @@ RangeMeter::RangeMeter(const Node& node)
       scaler_(MatrixOf(node), ScalarKernels()),
       column_scales_(MatrixOf(node).column_scales),
       row_scales_(ScalesOfRowsInUse(MatrixOf(node))),
-      integers_(scaler_.size_in_bytes()) {}
+      integers_(scaler_.bytes_for_input()) {}
 
 void RangeMeter::Add(int64_t step, absl::Span<const float> input,
                      absl::Span<const float> output) {
@@ -69,7 +69,8 @@ void RangeMeter::Add(int64_t step, absl::Span<const float> input,
 }
 
 void RangeMeter::AddVector(int64_t step, absl::Span<const float> input) {
-  const double unit = scaler_.Scale(input.data(), integers_.data());
+  double unit = scaler_.Scale(input.data(), integers_.data());
+  if (scaler_.halves()) unit /= scaler_.low_steps();
   double signal = 0;
   double noise = 0;
   for (size_t col = 0; col < cols_; ++col) {

@@ -58,7 +58,8 @@ Offset<schema::Matrix> BufferWriter::Write(const Matrix& matrix) {
   return schema::CreateMatrix(
       builder_, type, weights.rows, weights.cols, weights.block.height,
       weights.block.width, row_starts, block_cols, values, row_scales,
-      matrix.input_limit, diagonal, patterns, column_scales);
+      matrix.input_limit, diagonal, patterns, column_scales,
+      static_cast<schema::InputType>(matrix.input_type));
 }
 
 void BufferReader::Refuse(const char* cause) {
@@ -97,11 +98,14 @@ Matrix BufferReader::Read(const schema::Matrix* matrix) {
           Read(matrix->row_scales()),
           matrix->input_limit(),
           Read(matrix->diagonal()),
-          Read(matrix->column_scales())};
+          Read(matrix->column_scales()),
+          static_cast<InputType>(matrix->input_type())};
 }
 
 uint32_t FormatNeededBy(const Matrix& matrix) {
-  if (!matrix.column_scales.empty()) return 4;
+  if (!matrix.column_scales.empty() ||
+      matrix.input_type != InputType::kAsWeights)
+    return 4;
   if (matrix.weights.block.two_four) return 3;
   return matrix.weights.type > ElementType::kFixed16 || !matrix.diagonal.empty()
              ? 2

@@ -147,6 +147,13 @@ absl::Status CheckMatrix(const Matrix& matrix) {
     SM_RETURN_IF_ERROR(CheckFloats("the column scales", matrix.column_scales,
                                    matrix.weights.cols));
   }
+  if (matrix.input_type != InputType::kAsWeights &&
+      (matrix.input_type != InputType::kHalves ||
+       matrix.weights.type != ElementType::kFixed16 ||
+       matrix.weights.cols <= kThinCols)) {
+    return Invalid("input type ", static_cast<int>(matrix.input_type),
+                   " is unknown, or does not suit these weights");
+  }
   if (IsInteger(matrix.weights.type)) {
     return CheckFixedPoint(matrix);
   }

@@ -24,8 +24,9 @@ float ToFloat(ElementType type, const uint8_t* element) {
 
 }  // namespace
 
-absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type) {
-  if (type == ElementType::kFixed16) return ToFixed16(weights);
+absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type,
+                              InputType input) {
+  if (type == ElementType::kFixed16) return ToFixed16(weights, input);
   if (type == ElementType::kInt8) return ToInt8(weights);
 
   const size_t count = weights.values.size() / sizeof(float);
@@ -56,10 +57,10 @@ absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type) {
 }
 
 absl::StatusOr<Linear> Round(const std::string& name, const Linear& layer,
-                             ElementType type) {
-  SM_ASSIGN_OR_RETURN(
-      Matrix matrix,
-      InContext(Describe("layer", name), Encode(layer.matrix.weights, type)));
+                             ElementType type, InputType input) {
+  SM_ASSIGN_OR_RETURN(Matrix matrix,
+                      InContext(Describe("layer", name),
+                                Encode(layer.matrix.weights, type, input)));
   matrix.diagonal = layer.matrix.diagonal;
   return Linear{std::move(matrix), layer.bias, layer.positions};
 }

@@ -14,13 +14,16 @@
 namespace sparse_matmul::internal {
 
 // Rounds finite float32 `weights` to `type`, keeping their blocks. A weight
-// that `type` cannot hold is an error, which gives its position.
-absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type);
+// that `type` cannot hold is an error, which gives its position. Only fixed16
+// heeds `input`.
+absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type,
+                              InputType input = InputType::kAsWeights);
 
 // The same for a whole layer, whose bias and diagonal stay float32. An error
 // gives its `name`.
 absl::StatusOr<Linear> Round(const std::string& name, const Linear& layer,
-                             ElementType type);
+                             ElementType type,
+                             InputType input = InputType::kAsWeights);
 
 // The real numbers that one row of `matrix` stands for, zeros included.
 std::vector<double> DecodeRow(const Matrix& matrix, int row);

@@ -53,8 +53,10 @@ double FinestScale(const RowStats& row, int input_limit) {
 
 // Proportional to the sum of the rows' noise-to-signal ratios. Rounding to a
 // step adds noise in proportion to the square of that step.
-double Noise(const std::vector<RowStats>& rows, int input_limit) {
-  const double input_step = kCrestFactor / input_limit;
+double Noise(const std::vector<RowStats>& rows, InputType input,
+             int input_limit) {
+  double input_step = kCrestFactor / input_limit;
+  if (input == InputType::kHalves) input_step /= 2 * input_limit;
   double noise = 0;
   for (const RowStats& row : rows) {
     if (row.energy == 0) continue;
@@ -65,12 +67,12 @@ double Noise(const std::vector<RowStats>& rows, int input_limit) {
   return noise;
 }
 
-int ChooseInputLimit(const std::vector<RowStats>& rows) {
+int ChooseInputLimit(const std::vector<RowStats>& rows, InputType input) {
   // Noise falls to one shallow minimum as the limit does, and rises after it.
   int limit = kMaxFixed16;
-  double noise = Noise(rows, limit);
+  double noise = Noise(rows, input, limit);
   for (int lower = limit * 7 / 8; lower > 0; lower = lower * 7 / 8) {
-    const double lower_noise = Noise(rows, lower);
+    const double lower_noise = Noise(rows, input, lower);
     if (lower_noise >= noise) break;
     limit = lower;
     noise = lower_noise;
@@ -110,7 +112,7 @@ void RoundRow(const BlockCsr& weights, int row, const RowStats& stats,
 
 }  // namespace
 
-Matrix ToFixed16(const BlockCsr& weights) {
+Matrix ToFixed16(const BlockCsr& weights, InputType input) {
   std::vector<RowStats> stats(weights.rows);
   for (int row = 0; row < weights.rows; ++row)
     stats[row] = MeasureRow(weights, row);
@@ -120,8 +122,9 @@ Matrix ToFixed16(const BlockCsr& weights) {
                  weights.block, weights.row_starts, weights.block_cols,
                  std::vector<uint8_t>(count * sizeof(int16_t))},
                 std::vector<float>(weights.rows),
-                ChooseInputLimit(stats),
+                ChooseInputLimit(stats, input),
                 {}};
+  matrix.input_type = input;
   for (int row = 0; row < weights.rows; ++row)
     RoundRow(weights, row, stats[row], matrix);
   return matrix;

@@ -12,7 +12,8 @@ namespace sparse_matmul::internal {
 //
 // A row's weights and the input share the accumulator's 31 bits. The input
 // limit is the split with the least relative noise, summed over the rows.
-Matrix ToFixed16(const BlockCsr& weights);
+Matrix ToFixed16(const BlockCsr& weights,
+                 InputType input = InputType::kAsWeights);
 
 }  // namespace sparse_matmul::internal
 

@@ -3,6 +3,7 @@
 #ifndef LAYERS_MODEL_GRAPH_MATRIX_H_
 #define LAYERS_MODEL_GRAPH_MATRIX_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "sparse_matmul/internal/block_csr.h"
@@ -15,6 +16,15 @@ inline constexpr int kMaxInt8 = 127;  // Nor is -128.
 
 // So few inputs are not worth packing, nor turning into integers.
 inline constexpr int kThinCols = 4;
+
+// What a product multiplies its weights by. Model files hold these numbers.
+enum class InputType : uint8_t {
+  kAsWeights,  // Integers of the weights' size, or floats.
+  // For fixed16: two integers for each input, the second of which holds what
+  // the first rounded off. That leaves the weights more of the sum's 31 bits
+  // too, and they are still fetched only once.
+  kHalves,
+};
 
 // Weights, with what it takes to read integer ones as real numbers.
 struct Matrix {
@@ -37,6 +47,9 @@ struct Matrix {
   // for each column's weights. It is applied to the input before that is
   // rounded, so that a loud input which counts for little spoils no others.
   std::vector<float> column_scales = {};
+
+  // Any other needs more than kThinCols.
+  InputType input_type = InputType::kAsWeights;
 };
 
 }  // namespace sparse_matmul::internal

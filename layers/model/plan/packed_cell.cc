@@ -48,7 +48,7 @@ Range ColumnsOf(const BlockCsr& matrix, int units, Range group) {
 bool CanFuse(const Matrix& recurrent, int units) {
   const BlockCsr& matrix = recurrent.weights;
   if (matrix.type == ElementType::kInt8 || !recurrent.diagonal.empty() ||
-      matrix.cols <= kThinCols)
+      recurrent.input_type != InputType::kAsWeights || matrix.cols <= kThinCols)
     return false;
   size_t covered = 0;
   for (const Range group : CutIntoGroups({0, units})) {

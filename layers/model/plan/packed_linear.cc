@@ -1,6 +1,7 @@
 #include "layers/model/plan/packed_linear.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <utility>
 
 #include "layers/tiling.h"
@@ -40,7 +41,9 @@ PackedLinear::PackedLinear(const Linear& linear,
                            const KernelTable& kernels, PackFor use)
     : linear_(linear), kernels_(kernels), activation_(activation) {
   const bool kernels_suffice = !IsThin() && linear.matrix.diagonal.empty();
-  relu_ = kernels_suffice && activation.has_value() &&
+  const bool halves = linear.matrix.input_type == InputType::kHalves;
+  if (halves) use = PackFor::kBatches;
+  relu_ = kernels_suffice && !halves && activation.has_value() &&
           activation->function == UnaryFunction::kRelu;
   if (relu_) activation_.reset();
   needs_finish_ = !kernels_suffice || activation_.has_value();
@@ -60,7 +63,10 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
   const bool all = count == whole.weights.rows;
   const BlockCsr some = all ? BlockCsr() : StackRows(whole.weights, ranges);
   const BlockCsr& matrix = all ? whole.weights : some;
-  const std::vector<float> bias = Stack(linear_.bias, ranges);
+  std::vector<float> bias = Stack(linear_.bias, ranges);
+  if (HasHalves()) {
+    for (float& half : bias) half /= 2;  // Both columns start from it.
+  }
   const std::vector<float> row_scales = Stack(whole.row_scales, ranges);
   RowGroup row_group;
   row_group.rows = matrix.rows;
@@ -98,6 +104,12 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
   return row_group;
 }
 
+size_t PackedLinear::scratch_bytes() const {
+  if (!scaler_.has_value()) return 0;
+  return kMaxColumns * (scaler_->bytes_for_input() +
+                        (HasHalves() ? weights().rows * sizeof(float) : 0));
+}
+
 void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
                             uint8_t* scratch, Call& call) const {
   call.input = input;
@@ -112,8 +124,10 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   operands.input_stride = scaler_->size();
   for (int c = 0; c < columns; ++c) {
     operands.column_scales[c] = scaler_->Scale(
-        input + c * stride, scratch + c * scaler_->size_in_bytes());
+        input + c * stride, scratch + c * scaler_->bytes_for_input());
   }
+  call.halves = reinterpret_cast<float*>(
+      scratch + kMaxColumns * scaler_->bytes_for_input());
 }
 
 void PackedLinear::Multiply(int row_group, Call& call, float* output,
@@ -125,9 +139,41 @@ void PackedLinear::Multiply(int row_group, Call& call, float* output,
       rows.row_scales.empty() ? nullptr : rows.row_scales.data();
   operands.output = output;
   operands.output_stride = stride;
-  rows.packed.Multiply(operands, call.columns, sweep);
+  if (HasHalves()) {
+    MultiplyHalves(rows, call, sweep);
+  } else {
+    rows.packed.Multiply(operands, call.columns, sweep);
+  }
   for (int c = 0; needs_finish_ && c < call.columns; ++c)
     Finish(rows, call.input + c * call.input_stride, output + c * stride);
+}
+
+void PackedLinear::MultiplyHalves(const RowGroup& rows, const Call& call,
+                                  Sweep sweep) const {
+  constexpr int kMostInputs = kMaxColumns / 2;
+  const ProductOperands& whole = call.operands;
+  const BinaryKernel add =
+      kernels_.binary[static_cast<int>(BinaryFunction::kAdd)];
+  ProductOperands halves = whole;
+  halves.output = call.halves;
+  halves.output_stride = rows.rows;
+  for (ptrdiff_t first = 0; first < call.columns; first += kMostInputs) {
+    const auto count = std::min<ptrdiff_t>(call.columns - first, kMostInputs);
+    halves.input = static_cast<const int16_t*>(whole.input) +
+                   2 * first * whole.input_stride;
+    for (ptrdiff_t c = 0; c < count; ++c) {
+      const float unit = whole.column_scales[first + c];
+      halves.column_scales[2 * c] = unit;
+      halves.column_scales[2 * c + 1] = unit / scaler_->low_steps();
+    }
+    rows.packed.Multiply(halves, static_cast<int>(2 * count), sweep);
+    for (ptrdiff_t c = 0; c < count; ++c) {
+      const float* high = call.halves + 2 * c * rows.rows;
+      add({high}, {high + rows.rows}, rows.rows,
+          static_cast<float*>(whole.output) +
+              (first + c) * whole.output_stride);
+    }
+  }
 }
 
 void PackedLinear::Finish(const RowGroup& row_group, const float* input,

@@ -28,6 +28,7 @@ class PackedLinear {
     const float* input;
     ptrdiff_t input_stride;
     int columns;
+    float* halves;  // Room for their results, in a product that has them.
     ProductOperands operands;
   };
 
@@ -46,9 +47,7 @@ class PackedLinear {
   // It reads no inputs but these.
   Range columns() const { return columns_; }
 
-  size_t scratch_bytes() const {
-    return scaler_.has_value() ? kMaxColumns * scaler_->size_in_bytes() : 0;
-  }
+  size_t scratch_bytes() const;
 
   // For at most kMaxColumns columns. `call` then points into `scratch`.
   void SetInput(const float* input, ptrdiff_t stride, int columns,
@@ -87,6 +86,10 @@ class PackedLinear {
 
   RowGroup MakeRowGroup(const std::vector<Range>& ranges, PackFor use);
   void Read(Range cols) { columns_ = Hull(columns_, cols); }
+  bool HasHalves() const { return scaler_.has_value() && scaler_->halves(); }
+  // Each half of an input is a column for the kernels. This adds their results.
+  void MultiplyHalves(const RowGroup& rows, const Call& call,
+                      Sweep sweep) const;
   // What the product kernels leave undone of one column.
   void Finish(const RowGroup& row_group, const float* input,
               float* output) const;

@@ -10,13 +10,13 @@
 namespace sparse_matmul::internal {
 namespace {
 
-// 57 dB. The aim is 50, on inputs that the test signals only resemble.
-constexpr double kMostNoise = 2e-6;
+// 54 dB on the worst signal. The aim is 50, on inputs that those only resemble.
+constexpr double kMostNoise = 4e-6;
 
 // A search runs the model once for each of this many groups of matrices.
 constexpr size_t kMostGroups = 12;
 // After these, whatever is still narrow becomes float32.
-constexpr int kMostSearches = 5;
+constexpr int kMostSearches = 6;
 
 using Choices = std::vector<TypeChoice>;
 using Findings = std::vector<Finding>;
@@ -25,9 +25,10 @@ bool IsNarrow(const TypeChoice& choice) {
   return choice.type != ElementType::kFloat32;
 }
 
-TypeChoice Widened(const TypeChoice& choice, const Finding& failure) {
-  return {choice.fallback,
-          std::string(NameOf(choice.type)) + " fails on " + failure.signal};
+TypeChoice AfterFailure(const TypeChoice& choice, const Finding& failure) {
+  const std::string form =
+      choice.halves_would_pay ? "a whole one" : NameOf(choice.type);
+  return Widened(choice, form + " fails on " + failure.signal);
 }
 
 absl::StatusOr<Findings> Try(const Graph& graph, const Choices& choices,
@@ -92,7 +93,7 @@ absl::Status Search(const Graph& graph, const Trial& trial, Choices& choices) {
         groups.begin(), groups.end(),
         [&](const Group& a, const Group& b) { return rank(a) < rank(b); });
     for (const size_t i : culprit->matrices)
-      choices[i] = Widened(choices[i], sums[at]);
+      choices[i] = AfterFailure(choices[i], sums[at]);
     groups.erase(culprit);
   }
   return absl::OkStatus();
@@ -124,7 +125,7 @@ absl::StatusOr<CheckedTypes> CheckTypes(const Graph& graph, Choices choices,
       continue;
     }
     for (TypeChoice& choice : choices) {
-      if (IsNarrow(choice)) choice = Widened({choice.type, ""}, worst);
+      if (IsNarrow(choice)) choice = AfterFailure({choice.type, ""}, worst);
     }
   }
   return CheckedTypes{std::move(choices), std::nullopt};

@@ -49,7 +49,8 @@ class HazardFinder {
         sources_(graph.value_sizes.size()),
         states_(sources_.size()),
         seen_(sources_.size()),
-        hazards_(sources_.size()) {
+        hazards_(sources_.size()),
+        raw_(FindRawValues(graph)) {
     for (const State& state : graph.states) states_[state.previous] = &state;
     for (const Node& node : graph.nodes) {
       for (const int value : node.outputs) sources_[value] = &node;
@@ -58,6 +59,7 @@ class HazardFinder {
 
   std::vector<Hazard> Find() && {
     for (const Node& node : graph_.nodes) Seed(node);
+    for (const Port& port : graph_.outputs) SeedSum(port.value);
     while (!pending_.empty()) {
       const Trail trail = pending_.back();
       pending_.pop_back();
@@ -118,6 +120,8 @@ class HazardFinder {
     }
     if (Computes<Unary>(node, UnaryFunction::kLog))
       Add({in[0], Hazard::kLogarithm});
+    if (Computes<Binary>(node, BinaryFunction::kSubtract))
+      SeedCancellation(node);
     if (Computes<Binary>(node, BinaryFunction::kDivide))
       Add({in[1], Hazard::kDivision});
     if (Computes<Unary>(node, UnaryFunction::kTruncate) ||
@@ -133,6 +137,26 @@ class HazardFinder {
     }
   }
 
+  // An estimate that is taken from an input, as an echo or a reconstruction is,
+  // leaves its whole error in what little remains.
+  void SeedCancellation(const Node& node) {
+    const int a = node.inputs[0];
+    const int b = node.inputs[1];
+    if (raw_[a] != raw_[b] && graph_.value_sizes[a] == graph_.value_sizes[b])
+      Add({raw_[a] ? b : a, Hazard::kCancellation});
+  }
+
+  // A sum may hide such a difference in the signs of its weights. Most inner
+  // sums are harmless skip connections, so only an output's counts.
+  void SeedSum(int value) {
+    const Node* source = sources_[value];
+    while (source != nullptr && As<Gather>(*source) != nullptr &&
+           source->inputs.size() == 1)
+      source = sources_[source->inputs[0]];
+    if (source != nullptr && Computes<Binary>(*source, BinaryFunction::kAdd))
+      SeedCancellation(*source);
+  }
+
   bool IsLinear(const Node& node) const {
     if (Computes<Binary>(node, BinaryFunction::kMultiply,
                          BinaryFunction::kDivide)) {
@@ -146,7 +170,9 @@ class HazardFinder {
 
   // Changes `trail` to what it is at the inputs of `node`.
   void Cross(const Node& node, Trail& trail) const {
-    if (trail.hazard == Hazard::kDecision) return;
+    if (trail.hazard == Hazard::kDecision ||
+        trail.hazard == Hazard::kCancellation)
+      return;
     // A band's energy is a long sum too, and may be far below the others'.
     const bool is_band = trail.hazard == Hazard::kLogarithm &&
                          As<Reduce>(node) != nullptr &&
@@ -183,6 +209,7 @@ class HazardFinder {
   std::vector<const State*> states_;
   std::vector<unsigned> seen_;  // A bit for each kind of trail.
   std::vector<Hazard> hazards_;
+  const std::vector<bool> raw_;
 
   std::vector<Trail> pending_;
 };
@@ -222,6 +249,30 @@ std::vector<bool> FindRawValues(const Graph& graph) {
     pending.insert(pending.end(), heirs[value].begin(), heirs[value].end());
   }
   return raw;
+}
+
+bool MayBeWaveform(const Graph& graph, const Port& output) {
+  constexpr int kMostChannels = 2;
+  const int size = graph.value_sizes[output.value];
+  const auto is_as_long = [&](const Port& input) {
+    return graph.value_sizes[input.value] == size;
+  };
+  if (size > kMostChannels &&
+      std::none_of(graph.inputs.begin(), graph.inputs.end(), is_as_long))
+    return false;
+  // Probabilities and masks matter for their level.
+  int value = output.value;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->outputs[0] != value) continue;
+    if (As<Gather>(*node) == nullptr || node->inputs.empty()) {
+      return !Computes<Unary>(*node, UnaryFunction::kSigmoid,
+                              UnaryFunction::kRelu, UnaryFunction::kExp,
+                              UnaryFunction::kSoftplus) &&
+             !Computes<Binary>(*node, BinaryFunction::kDivide);
+    }
+    value = node->inputs[0];
+  }
+  return true;
 }
 
 bool AbsorbsErrors(const Graph& graph, const Node& node) {

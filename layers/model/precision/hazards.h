@@ -19,7 +19,8 @@ enum class Hazard : uint8_t {
   kSquareRoot,  // Which does no harm to a sum of squares.
   kHigherRoot,
   kDivision,
-  kDecision,  // A comparison, a draw or an index, which any error can flip.
+  kDecision,      // A comparison, a draw or an index, which any error can flip.
+  kCancellation,  // It is taken from an input that it may nearly equal.
 };
 
 // By value: a hazard that it reaches. `graph` is valid and float32.
@@ -28,6 +29,9 @@ std::vector<Hazard> FindHazards(const Graph& graph);
 // By value: whether its elements may still be in the caller's units, about
 // whose sizes the graph says nothing.
 std::vector<bool> FindRawValues(const Graph& graph);
+
+// Whether `output` may be sound, in which a steady offset counts for nothing.
+bool MayBeWaveform(const Graph& graph, const Port& output);
 
 // Whether errors in the inputs of `node` stop there, because it forgets, bounds
 // or averages them.

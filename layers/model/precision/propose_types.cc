@@ -9,6 +9,7 @@
 #include "layers/model/precision/cost.h"
 #include "layers/model/precision/feedback.h"
 #include "layers/model/precision/hazards.h"
+#include "layers/model/precision/rejected_tones.h"
 #include "layers/model/precision/weight_spread.h"
 #include "numerics/platform/status_macros.h"
 
@@ -19,8 +20,8 @@ namespace {
 // of float32's time.
 constexpr double kWorthwhile = 0.85;
 
-// float16 saves only fetching, and only once float32 weights would no longer
-// fit the level 2 cache. It must then take hardly more arithmetic.
+// float16 and halves save only fetching, and only once float32 weights would no
+// longer fit the level 2 cache. They must then take hardly more arithmetic.
 constexpr size_t kCacheBytes = size_t{1} << 20;
 constexpr size_t kLeastHalfBytes = size_t{1} << 16;
 constexpr double kMostHalfArithmetic = 1.1;
@@ -31,6 +32,10 @@ constexpr double kMostOutlier = 200;
 constexpr double kMostBias = 8;
 // Inside a model an input is seldom idle, and running it shows any that is.
 constexpr double kMostInnerOutlier = 600;
+// Halves leave the weights at least this many times as fine.
+constexpr double kGainOfHalves = 4;
+// With random signs, one row in 25 is this near to summing to zero.
+constexpr double kLeastRowSum = 0.05;
 
 // Where float16 has all its digits.
 constexpr double kFaintestHalf = 1e-4;
@@ -47,6 +52,8 @@ const char* ReasonFor(Hazard hazard) {
       return "it reaches a divisor";
     case Hazard::kDecision:
       return "it reaches a comparison or a draw";
+    case Hazard::kCancellation:
+      return "its result may cancel an input";
     case Hazard::kNone:
       break;
   }
@@ -66,6 +73,10 @@ bool EvensOut(Linear layer) {
   EvenOutColumns(layer.matrix.weights);
   const WeightSpread spread = MeasureSpread(layer);
   return std::isfinite(spread.largest) && spread.outlier <= kMostOutlier;
+}
+
+bool SuitsFloat16(const WeightSpread& spread) {
+  return spread.faintest >= kFaintestHalf && spread.largest <= kLargestHalf;
 }
 
 class Proposer {
@@ -93,26 +104,32 @@ class Proposer {
     const WeightSpread spread = MeasureSpread(layer);
     if (raw && spread.bias > kMostBias)
       return {kWide, "its bias may cancel a large input"};
+    if (raw && spread.row_sum < kLeastRowSum)
+      return {kWide, "its rows may cancel a large offset"};
+    if (raw && RejectsATone(layer.matrix.weights))
+      return {kWide, "it may filter out a loud tone"};
+    const bool fetch_bound = IsFetchBound(layer, cycles);
     const ElementType fallback =
-        SuitsFloat16(layer, spread, cycles) ? ElementType::kFloat16 : kWide;
+        fetch_bound && SuitsFloat16(spread) ? ElementType::kFloat16 : kWide;
+    TypeChoice narrow{ElementType::kFixed16, "safe and faster", fallback};
+    narrow.halves_would_pay = fetch_bound;
     if (raw && spread.columns > kMostColumnSpread) {
-      if (spare >= CyclesToScaleColumns(layer) && EvensOut(layer)) {
-        return {ElementType::kFixed16, "safe with a scale for each column",
-                fallback, /*scales_columns=*/true};
-      }
-      return {fallback, "its inputs may differ widely in size"};
+      if (spare < CyclesToScaleColumns(layer) || !EvensOut(layer))
+        return {fallback, "its inputs may differ widely in size"};
+      narrow.reason = "safe with a scale for each column";
+      narrow.scales_columns = true;
+      return narrow;
     }
-    if (spread.outlier > (raw ? kMostOutlier : kMostInnerOutlier))
-      return {fallback, "a few weights dwarf their row"};
-    return {ElementType::kFixed16, "safe and faster", fallback};
+    const double most_outlier = raw ? kMostOutlier : kMostInnerOutlier;
+    if (spread.outlier <= most_outlier) return narrow;
+    narrow.halves_would_pay &= spread.outlier <= kGainOfHalves * most_outlier;
+    return Widened(narrow, "a few weights dwarf their row");
   }
 
  private:
-  bool SuitsFloat16(const Linear& layer, const WeightSpread& spread,
-                    double float32_cycles) const {
+  bool IsFetchBound(const Linear& layer, double float32_cycles) const {
     return overflows_cache_ && layer.positions == 1 &&
            layer.matrix.weights.values.size() >= kLeastHalfBytes &&
-           spread.faintest >= kFaintestHalf && spread.largest <= kLargestHalf &&
            EstimateCycles(layer, ElementType::kFloat16) <=
                kMostHalfArithmetic * float32_cycles;
   }
@@ -126,6 +143,14 @@ class Proposer {
 };
 
 }  // namespace
+
+TypeChoice Widened(TypeChoice choice, const std::string& reason) {
+  if (!choice.halves_would_pay) return {choice.fallback, reason};
+  choice.reason = "input in halves, as " + reason;
+  choice.input = InputType::kHalves;
+  choice.halves_would_pay = false;
+  return choice;
+}
 
 std::vector<TypeChoice> ProposeTypes(const Graph& graph) {
   const Proposer proposer(graph);
@@ -147,7 +172,8 @@ absl::StatusOr<Graph> WithTypes(Graph graph,
     if (chosen.type == ElementType::kFloat32) continue;
     std::vector<float> scales;
     if (chosen.scales_columns) scales = EvenOutColumns(layer->matrix.weights);
-    SM_ASSIGN_OR_RETURN(*layer, Round(node.name, *layer, chosen.type));
+    SM_ASSIGN_OR_RETURN(*layer,
+                        Round(node.name, *layer, chosen.type, chosen.input));
     layer->matrix.column_scales = std::move(scales);
   }
   return graph;

@@ -2,9 +2,10 @@
 // graph and the weights alone, and the same on every machine.
 //
 // fixed16 is fastest, but rounds inputs beside the largest of their vector, and
-// weights beside the largest of their row. float16 rounds only the weights,
-// each beside itself, and pays when a model overflows the cache. Neither serves
-// where a small result matters beside large ones.
+// weights beside the largest of their row. With its input in halves it rounds
+// both about 20 dB more finely. float16 rounds only the weights, each beside
+// itself. Those two pay when a model overflows the cache. None serves where a
+// small result matters beside large ones.
 
 #ifndef LAYERS_MODEL_PRECISION_PROPOSE_TYPES_H_
 #define LAYERS_MODEL_PRECISION_PROPOSE_TYPES_H_
@@ -22,7 +23,13 @@ struct TypeChoice {
   std::string reason;
   ElementType fallback = ElementType::kFloat32;  // If `type` fails a test.
   bool scales_columns = false;                   // For an integer type.
+  // For fixed16: its input, and whether to try halves before `fallback`.
+  InputType input = InputType::kAsWeights;
+  bool halves_would_pay = false;
 };
+
+// The next more precise choice.
+TypeChoice Widened(TypeChoice choice, const std::string& reason);
 
 // One for each matrix of a valid float32 graph, in order.
 std::vector<TypeChoice> ProposeTypes(const Graph& graph);

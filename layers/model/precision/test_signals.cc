@@ -7,6 +7,7 @@
 #include <random>
 #include <variant>
 
+#include "layers/model/port_info.h"
 #include "sparse_matmul/internal/random.h"
 
 namespace sparse_matmul::internal {
@@ -66,6 +67,21 @@ class Synthesiser {
   std::vector<float> Noise(float level, float offset = 0) {
     return Fill(steps_, [&](int /*step*/, int /*i*/) {
       return offset + level * Draw();
+    });
+  }
+
+  // Errors that a loop magnifies take time to grow.
+  std::vector<float> LongNoise(float level) {
+    return Fill(LongSteps(),
+                [&](int /*step*/, int /*i*/) { return level * Draw(); });
+  }
+
+  // Noise in some elements, while the rest stand still as an effect's knobs do.
+  std::vector<float> BesideKnobs(Range noisy, float level) {
+    std::vector<float> knobs(size_);
+    for (float& knob : knobs) knob = 0.75F + Draw() / 4;
+    return Fill(steps_, [&](int /*step*/, int i) {
+      return i >= noisy.begin && i < noisy.end ? level * Draw() : knobs[i];
     });
   }
 
@@ -129,15 +145,18 @@ class Synthesiser {
   std::vector<float> Drift() {
     std::vector<float> places(size_);
     for (float& place : places) place = Draw() / 2;
-    return Fill(graph_.states.empty() ? steps_ : kLongRun * steps_,
-                [&](int /*step*/, int i) {
-                  places[i] = 0.999F * places[i] + 0.02F * Draw();
-                  return std::abs(places[i]);
-                });
+    return Fill(LongSteps(), [&](int /*step*/, int i) {
+      places[i] = 0.999F * places[i] + 0.02F * Draw();
+      return std::abs(places[i]);
+    });
   }
 
  private:
   static constexpr int kOctaves = 13;
+
+  int LongSteps() const {
+    return graph_.states.empty() ? steps_ : kLongRun * steps_;
+  }
 
   float Draw() { return Uniform(random_, -1, 1); }
 
@@ -157,26 +176,46 @@ class Synthesiser {
   std::minstd_rand random_;
 };
 
+// The parts of the input that may be sound beside settings: each of the first
+// few ports, or the first element of a short one that is alone.
+std::vector<Range> PartsThatMayBeSound(const Graph& graph) {
+  constexpr size_t kMostParts = 3;
+  constexpr int kMostKnobs = 8;
+  std::vector<Range> parts;
+  for (const PortInfo& port : InfoOf(graph, graph.inputs)) {
+    if (parts.size() < kMostParts)
+      parts.push_back({port.offset, port.offset + port.size});
+  }
+  if (parts.size() > 1) return parts;
+  if (parts[0].size() > 1 && parts[0].size() <= 1 + kMostKnobs) return {{0, 1}};
+  return {};
+}
+
 }  // namespace
 
 std::vector<Signal> MakeTestSignals(const Graph& graph) {
   Synthesiser make(graph);
   // Braces evaluate these in order.
-  return {{"plain noise", make.Noise(1)},
-          {"loud noise", make.Noise(10)},
-          {"soft noise", make.Noise(0.1F)},
-          {"quiet noise", make.Noise(1e-2F)},
-          {"faint noise", make.Noise(1e-3F)},
-          {"noise on an offset", make.Noise(1e-2F, 1)},
-          {"steep spectra", make.Spectra(10)},
-          {"log spectra", make.LogSpectra(1)},
-          {"scaled log spectra", make.LogSpectra(0.1F)},
-          {"a low tone", make.Tones(0.5F)},
-          {"a quiet tone", make.Tones(2e-3F)},
-          {"mixed scales", make.MixedScales(10)},
-          {"silence", make.Noise(0)},
-          {"bursts in silence", make.Bursts()},
-          {"a long, slow drift", make.Drift()}};
+  std::vector<Signal> signals = {{"plain noise", make.Noise(1)},
+                                 {"loud noise", make.Noise(30)},
+                                 {"soft noise", make.Noise(0.1F)},
+                                 {"quiet noise", make.LongNoise(1e-2F),
+                                  /*is_sound=*/!graph.states.empty()},
+                                 {"faint noise", make.Noise(1e-3F)},
+                                 {"noise on an offset", make.Noise(1e-2F, 1)},
+                                 {"steep spectra", make.Spectra(10)},
+                                 {"log spectra", make.LogSpectra(1)},
+                                 {"scaled log spectra", make.LogSpectra(0.1F)},
+                                 {"a low tone", make.Tones(0.5F)},
+                                 {"a quiet tone", make.Tones(2e-3F)},
+                                 {"mixed scales", make.MixedScales(10)},
+                                 {"silence", make.Noise(0)},
+                                 {"bursts in silence", make.Bursts()},
+                                 {"a long, slow drift", make.Drift()}};
+  for (const Range part : PartsThatMayBeSound(graph))
+    signals.push_back({"quiet noise beside steady inputs",
+                       make.BesideKnobs(part, 3e-3F), /*is_sound=*/true});
+  return signals;
 }
 
 }  // namespace sparse_matmul::internal

@@ -13,6 +13,8 @@ namespace sparse_matmul::internal {
 struct Signal {
   std::string name;           // As in "on quiet noise".
   std::vector<float> inputs;  // Those of consecutive steps.
+  // It stands for quiet sound, so a waveform's offset must not flatter it.
+  bool is_sound = false;
 };
 
 // The first is uniform in [-1, 1]. They have the same bits on every machine. A

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "layers/model/port_info.h"
+#include "layers/model/precision/hazards.h"
 #include "layers/model/run/runner.h"
 #include "numerics/platform/status_macros.h"
 #include "sparse_matmul/internal/random.h"
@@ -43,6 +44,28 @@ double NoiseIn(size_t steps, Range part, size_t stride,
   }
   if (errors == 0) return 0;
   return energy > 0 ? errors / energy : kInfinity;
+}
+
+// The same for the changes from step to step, once the model has settled. An
+// offset or a click at the start then hides no noise.
+double NoiseInChanges(size_t steps, Range part, size_t stride,
+                      const std::vector<float>& expected,
+                      const std::vector<float>& actual) {
+  // Below this share of the level, changes are float32's own rounding.
+  constexpr double kFloor = 1e-10;
+  if (actual.empty()) return 0;
+  double energy = 0;
+  double errors = 0;
+  for (size_t step = steps / 2 + 1; step < steps; ++step) {
+    for (size_t i = step * stride + part.begin; i < step * stride + part.end;
+         ++i) {
+      const double change = double{expected[i]} - expected[i - stride];
+      const double error = change - (double{actual[i]} - actual[i - stride]);
+      energy += change * change + kFloor * expected[i] * expected[i];
+      errors += error * error;
+    }
+  }
+  return energy > 0 ? errors / energy : 0;
 }
 
 // Whether the model's state makes a tiny change to `inputs` grow and grow.
@@ -137,10 +160,15 @@ absl::StatusOr<std::vector<Finding>> Trial::Run(Graph approximate) const {
   for (const auto& [signal, expected] : cases_) {
     const std::vector<float> actual = Play(*runner, signal.inputs, input_size);
     const size_t steps = signal.inputs.size() / input_size;
-    for (const PortInfo& port : outputs) {
-      findings.push_back({NoiseIn(steps, {port.offset, port.offset + port.size},
-                                  runner->output_size(), expected, actual),
-                          port.name, signal.name});
+    const size_t stride = runner->output_size();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Range part = {outputs[i].offset,
+                          outputs[i].offset + outputs[i].size};
+      double noise = NoiseIn(steps, part, stride, expected, actual);
+      if (signal.is_sound && MayBeWaveform(graph, graph.outputs[i]))
+        noise = std::max(noise,
+                         NoiseInChanges(steps, part, stride, expected, actual));
+      findings.push_back({noise, outputs[i].name, signal.name});
     }
   }
   return findings;

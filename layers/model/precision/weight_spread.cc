@@ -48,14 +48,17 @@ std::vector<Column> MeasureColumns(const BlockCsr& weights,
   std::vector<Column> columns(weights.cols);
   std::vector<double> squares;
   std::vector<int> places;
+  std::vector<double> row_sums;
   for (int row = 0; row < weights.rows; ++row) {
     squares.clear();
     places.clear();
+    double sum = 0;
     ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
       const double weight = LoadLittleEndian<float>(element);
       if (weight == 0) return;
       squares.push_back(weight * weight);
       places.push_back(col);
+      sum += weight;
     });
     if (squares.empty()) continue;
     const double mean = Mean(squares.data(), squares.data() + squares.size());
@@ -65,7 +68,15 @@ std::vector<Column> MeasureColumns(const BlockCsr& weights,
       column.energy += squares[i];
       column.relative_energy += squares[i] / mean;
     }
+    row_sums.push_back(std::abs(sum) /
+                       std::sqrt(mean * static_cast<double>(squares.size())));
     MeasureRow(squares, spread);
+  }
+  if (!row_sums.empty()) {
+    double* const median = &row_sums[row_sums.size() / 2];
+    std::nth_element(row_sums.data(), median,
+                     row_sums.data() + row_sums.size());
+    spread.row_sum = *median;
   }
   return columns;
 }

@@ -22,6 +22,10 @@ struct WeightSpread {
   // The RMS of the bias. A large one cancels an offset in the inputs, but not
   // the error of rounding them beside it.
   double bias = 0;
+  // The median over the rows of the sum of their weights, beside the root of
+  // the sum of their squares. Filters that sum to zero likewise cancel an
+  // offset.
+  double row_sum = 1;
   // The least RMS of a column, or of a row without its largest few.
   double faintest = std::numeric_limits<double>::infinity();
   double largest = 0;  // Of all the magnitudes.

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "layers/model/ops/operations.h"
+#include "layers/model/graph/matrix.h"
 #include "numerics/kernels/kernel_table.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 
@@ -27,9 +27,18 @@ class InputScaler {
                            : matrix.column_scales.data()),
         cols_(matrix.weights.cols),
         limit_(static_cast<float>(matrix.input_limit)),
-        bytes_(matrix.weights.type == ElementType::kInt8) {}
+        bytes_(matrix.weights.type == ElementType::kInt8),
+        halves_(matrix.input_type == InputType::kHalves) {}
 
-  // The room that one input needs, in whole cache lines and in integers.
+  // With halves, an input becomes two vectors end to end, and this many steps
+  // of the second make one of the first.
+  bool halves() const { return halves_; }
+  float low_steps() const { return 2 * limit_; }
+
+  // The room that one input needs.
+  size_t bytes_for_input() const { return (halves_ ? 2 : 1) * size_in_bytes(); }
+
+  // That of one vector, in whole cache lines and in integers.
   size_t size_in_bytes() const {
     return LinesFor(sizeof(int16_t)) +
            (column_scales_ != nullptr ? LinesFor(sizeof(float)) : 0);
@@ -54,6 +63,10 @@ class InputScaler {
         std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
     if (bytes_) {
       kernels_.quantize_bytes(input, cols_, limit_ / peak, to);
+    } else if (halves_) {
+      auto* high = reinterpret_cast<int16_t*>(to);
+      kernels_.quantize_halves(input, cols_, limit_ / peak, low_steps(), high,
+                               high + size());
     } else {
       kernels_.quantize(input, cols_, limit_ / peak,
                         reinterpret_cast<int16_t*>(to));
@@ -73,6 +86,7 @@ class InputScaler {
   const int cols_;
   const float limit_;
   const bool bytes_;
+  const bool halves_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -63,7 +63,8 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
       &Scaling<Isa>::Quantize,
-      &Scaling<Isa>::QuantizeBytes};
+      &Scaling<Isa>::QuantizeBytes,
+      &Scaling<Isa>::QuantizeHalves};
 }
 
 }  // namespace sparse_matmul::internal

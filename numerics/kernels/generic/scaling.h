@@ -51,6 +51,18 @@ struct Scaling {
                        out + i);
     });
   }
+
+  static void QuantizeHalves(const float* values, int count, float scale,
+                             float low_scale, int16_t* high, int16_t* low) {
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      const auto scaled = V::Multiply(V::Load(values + i, n), V::Splat(scale));
+      const auto whole = V::ToInts(scaled);
+      const auto rest = V::Subtract(scaled, V::ToFloats(whole));
+      V::Store(whole, high + i, kWordsInVector);
+      V::Store(V::ToInts(V::Multiply(rest, V::Splat(low_scale))), low + i,
+               kWordsInVector);
+    });
+  }
 };
 
 }  // namespace sparse_matmul::internal
