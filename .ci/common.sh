@@ -16,6 +16,25 @@ step() {
   printf '\n=== [%(%T)T] %s\n' -1 "$*"
 }
 
+# if_changed NAME PATHSPEC... -- COMMAND... runs a check, unless it has passed on
+# this machine with the same contents of those files and of the build's rules.
+if_changed() {
+  local name=$1 paths=(.ci cmake CMakePresets.json ':(glob)CMakeLists.txt') stamp
+  while shift && [[ $1 != -- ]]; do paths+=("$1"); done
+  shift
+  stamp=$SPARSE_MATMUL_CACHE/passed/$name-$(
+    git ls-files -z --cached --others --exclude-standard -- "${paths[@]}" |
+      sort -z | xargs -0 sha256sum 2>&1 | sha256sum | cut -c -32 || true
+  )
+  if [[ -e $stamp ]]; then
+    step "Skipped $name: it has passed since its files last changed"
+    return
+  fi
+  "$@"
+  mkdir -p "${stamp%/*}"
+  touch "$stamp"
+}
+
 # Debian's SIMDe is too old to emulate the AVX-512 kernels.
 export SIMDE_ROOT=$SPARSE_MATMUL_CACHE/simde
 install_simde() {

@@ -26,8 +26,13 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         # CMake writes COMPILER FLAGS... -o OBJECT -c SOURCE.
         words = shlex.split(entry["command"])
+        words = words[1 : words.index("-o")]
+        # Without the precompiled header, an include that is missing shows.
+        if "-Winvalid-pch" in words:
+            start = words.index("-Winvalid-pch")
+            del words[start : words.index("-include", start) + 2]
         flags[Path(entry["file"]).resolve()] = [
-            word for word in words[1 : words.index("-o")] if word not in ONLY_GCC
+            word for word in words if word not in ONLY_GCC
         ]
     return flags
 

@@ -15,6 +15,18 @@ foreach(library IN LISTS sparse_matmul_libraries)
 endforeach()
 
 install(TARGETS ${sparse_matmul_libraries} EXPORT sparse_matmul_targets)
+
+# All that `cmake --install` needs, without the tests and benchmarks.
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(installed_parts)
+  foreach(part ${sparse_matmul_libraries} sparse_matmul_dense
+      sparse_matmul_dense_static sparse_matmul_cli sparse-matmul-vocoder)
+    if(TARGET ${part})
+      add_dependencies(installed_parts ${part})
+    endif()
+  endforeach()
+endif()
+
 install(DIRECTORY sparse_matmul TYPE INCLUDE FILES_MATCHING PATTERN "*.h")
 install(FILES LICENSE TYPE DOC)
 

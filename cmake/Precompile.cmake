@@ -2,9 +2,10 @@
 # None is ours, so no edit rebuilds them. clang-tidy runs without them, and so
 # notices an include that is missing.
 
-# ccache otherwise passes over every file that uses such a header.
+# ccache otherwise passes over every file that uses such a header, and parses
+# each twice.
 if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
-  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1
     CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime)
 endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)

@@ -41,7 +41,7 @@ target_link_libraries(sparse_matmul_tools
     absl::function_ref absl::strings nlohmann_json::nlohmann_json
   PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG)
 # A tool's time goes to the library and the pruner, and not to this code.
-sparse_matmul_optimisation(option -O2)
+sparse_matmul_optimisation(option -O1)
 target_compile_options(sparse_matmul_tools PRIVATE ${option})
 sparse_matmul_optimisation(option -Og)
 set_property(SOURCE cli/command_line.cc PROPERTY COMPILE_OPTIONS ${option})

@@ -6,9 +6,9 @@ cd "$(dirname "$0")/.."
 
 tools/install_packages.sh
 
-build=build/quick_start
-cmake -S . -B "$build" -G Ninja -DBUILD_TESTING=OFF
-cmake --build "$build" --parallel "$(nproc)"
+build=build/release
+cmake --preset release
+cmake --build --preset release --parallel "$(nproc)" --target sparse_matmul_cli
 
 PATH=$PWD/$build/bin:$PATH
 mkdir -p "$build/demo"

@@ -2,6 +2,8 @@
 # Configures, builds and tests one preset of CMakePresets.json.
 #
 #   tools/test.sh [release|runtime|tsan|asan|fuzz] [CMAKE_OPTION...]
+#
+# SPARSE_MATMUL_SKIP, a regular expression, leaves out the tests with such labels.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,11 +21,7 @@ if [[ $preset == release ]] && ! tools/python/install_ml_dtypes.sh; then
   echo "WARNING: without ml_dtypes, Python's bfloat16 tests are skipped" >&2
 fi
 
-options=()
-if command -v ccache >/dev/null; then
-  options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
-fi
-
-cmake --preset "$preset" "${options[@]}" "$@"
+cmake --preset "$preset" "$@"
 cmake --build --preset "$preset" --parallel "$(nproc)"
-ctest --preset "$preset" --parallel "$(nproc)"
+ctest --preset "$preset" --parallel "$(nproc)" \
+  ${SPARSE_MATMUL_SKIP:+--label-exclude "$SPARSE_MATMUL_SKIP"}

@@ -33,15 +33,16 @@ foreach(library IN LISTS dense_libraries)
     absl::function_ref absl::inlined_vector absl::strings TBB::tbb)
 endforeach()
 
-# Compiles Eigen for one ISA, under a name that no other copy of it has.
-function(add_dense_kernels isa)
-  set(target sparse_matmul_dense_${isa})
-  add_library(${target} OBJECT kernels/kernels.cc)
+# Compiles `source` for one ISA as the object library `name`_`isa`, in the
+# namespace `prefix``isa` and with an Eigen of a name that no other copy has.
+function(sparse_matmul_add_dense_kernel name prefix source isa)
+  set(target ${name}_${isa})
+  add_library(${target} OBJECT ${source})
   sparse_matmul_set_library_options(${target})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE Eigen3::Eigen)
   target_compile_definitions(${target} PRIVATE
-    SM_DENSE_ISA=${isa} Eigen=sparse_matmul_eigen_${isa}
+    SM_DENSE_ISA=${prefix}${isa} Eigen=sparse_matmul_eigen_${prefix}${isa}
     # Threads are oneTBB's business, even if a parent project turns on OpenMP.
     EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG)
   # Optimised in every type of build, for the reason that kernels.cc gives.
@@ -52,20 +53,29 @@ function(add_dense_kernels isa)
   target_compile_options(${target} PRIVATE ${ARGN} -finline -fno-lto ${level})
   # Eigen's templates take vector types, which g++ points out.
   target_compile_options(${target} PRIVATE -Wno-ignored-attributes)
-  foreach(library IN LISTS dense_libraries)
-    target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
-  endforeach()
+  target_sources(${name} PRIVATE $<TARGET_OBJECTS:${target}>)
+  if(BUILD_SHARED_LIBS AND TARGET ${name}_static)
+    target_sources(${name}_static PRIVATE $<TARGET_OBJECTS:${target}>)
+  endif()
 endfunction()
 
-add_dense_kernels(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# The same for each ISA, into the library `name`.
+function(sparse_matmul_add_dense_kernels name prefix source)
+  sparse_matmul_add_dense_kernel(${name} "${prefix}" ${source} baseline)
+  if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    return()
+  endif()
   # Eigen 3.4.0 notices -mf16c only under Clang.
   set(fma_and_f16c -mfma -mf16c -DEIGEN_HAS_FP16_C=)
-  add_dense_kernels(avx2 -mavx2 ${fma_and_f16c})
+  sparse_matmul_add_dense_kernel(${name} "${prefix}" ${source} avx2
+    -mavx2 ${fma_and_f16c})
   # g++ 12 takes the undefined vectors in its own intrinsics for mistakes.
-  add_dense_kernels(avx512 -mavx512f ${fma_and_f16c}
+  sparse_matmul_add_dense_kernel(${name} "${prefix}" ${source} avx512
+    -mavx512f ${fma_and_f16c}
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
-endif()
+endfunction()
+
+sparse_matmul_add_dense_kernels(sparse_matmul_dense "" kernels/kernels.cc)
 
 if(SPARSE_MATMUL_INSTALL)
   # An export of its own, so that the runtime's users need no oneTBB.

@@ -1,6 +1,8 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(TBB REQUIRED)
 
 add_library(sparse_matmul_compress STATIC
+  "${PROJECT_SOURCE_DIR}/numerics/dense/parallel.cc"
   by_magnitude.cc
   by_saliency.cc
   by_snr.cc
@@ -12,6 +14,7 @@ add_library(sparse_matmul_compress STATIC
   frontier.cc
   menu.cc
   moments.cc
+  multiply.cc
   noise_curve.cc
   progress.cc
   prune.cc
@@ -27,7 +30,8 @@ set_target_properties(sparse_matmul_compress PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_compress
   PUBLIC sparse_matmul_static absl::function_ref absl::strings
-  PRIVATE absl::str_format Eigen3::Eigen sparse_matmul_dense_static)
+  PRIVATE absl::str_format Eigen3::Eigen TBB::tbb)
+sparse_matmul_add_dense_kernels(sparse_matmul_compress pruner_ multiply_kernel.cc)
 sparse_matmul_precompile(sparse_matmul_compress <Eigen/Cholesky> <Eigen/Core>)
 # Eigen would cut its solves to fit the caches of the CPU, and so round them
 # differently from one machine to the next.

@@ -1,30 +1,28 @@
-// The pruner's matrix products. They go through MatMul in its reproducible
-// form, since they decide what a model's file holds.
+// The pruner's matrix products. They decide what a model's file holds, so each
+// sum is added in order, and is the same on every ISA and thread count.
 
 #ifndef TOOLS_COMPRESS_MULTIPLY_H_
 #define TOOLS_COMPRESS_MULTIPLY_H_
 
-#include "absl/status/status.h"
-#include "sparse_matmul/internal/require.h"
-#include "sparse_matmul/matmul.h"
+#include "numerics/dense/kernels/table.h"
 
 namespace sparse_matmul::internal {
+
+// Any size may be zero. `out` is row-major or column-major. With `threads` of
+// zero, a large product takes all that there are.
+void Multiply(dense::Product<double> product, int threads);
 
 // out = x y, for Eigen's matrices and for blocks and transposes of them.
 // Requires shapes that fit, and an active ISA, which calibration checks.
 template <typename X, typename Y, typename Out>
 void Multiply(const X& x, const Y& y, Out&& out, int threads = 0) {
-  MatMulOptions options;
-  options.threads = threads;
-  options.reproducible = true;
-  const absl::Status status = MatMulInto(
-      {x.data(), {x.rows(), x.cols()}, {x.rowStride(), x.colStride()}},
-      {y.data(), {y.rows(), y.cols()}, {y.rowStride(), y.colStride()}},
-      {out.data(),
-       {out.rows(), out.cols()},
-       {out.rowStride(), out.colStride()}},
-      options);
-  if (!status.ok()) Fail(status.ToString().c_str());
+  Multiply({x.rows(),
+            x.cols(),
+            y.cols(),
+            {x.data(), x.rowStride(), x.colStride()},
+            {y.data(), y.rowStride(), y.colStride()},
+            {out.data(), out.rowStride(), out.colStride()}},
+           threads);
 }
 
 }  // namespace sparse_matmul::internal

@@ -8,14 +8,24 @@ sparse_matmul_test(c_api_test
   SOURCES c_api_test.cc
   LIBRARIES allocation_counter)
 
-add_library(test_models STATIC graph_oracle.cc test_models.cc)
+add_library(test_models STATIC graph_oracle.cc numpy_answers.cc test_models.cc)
+set_property(SOURCE numpy_answers.cc PROPERTY COMPILE_DEFINITIONS
+  TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
 sparse_matmul_set_test_options(test_models)
 target_link_libraries(test_models PUBLIC test_support)
 
 sparse_matmul_test(runtime_test
-  SOURCES ops/functions_test.cc ops/kept_operations_test.cc plan/fused_cell_test.cc plan/plan_test.cc
-    plan/schedule_test.cc stream_batch_test.cc stream_test.cc run/trace_test.cc
+  SOURCES
+    ops/functions_test.cc
+    ops/kept_operations_test.cc
+    passes/passes_test.cc
+    plan/fused_cell_test.cc
+    plan/plan_test.cc
+    plan/schedule_test.cc
     plan/two_four_test.cc
+    run/trace_test.cc
+    stream_batch_test.cc
+    stream_test.cc
   LIBRARIES test_models)
 target_compile_definitions(runtime_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")

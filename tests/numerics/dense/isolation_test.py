@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
+ISAS = [name[len("OBJECT_") :] for name in os.environ if name.startswith("OBJECT_")]
 
-@pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
+
+@pytest.mark.parametrize("isa", ISAS)
 def test_an_object_defines_nothing_that_another_could(isa):
     listing = subprocess.check_output(
         [os.environ["NM"], "--defined-only", os.environ[f"OBJECT_{isa}"]], text=True
@@ -19,7 +21,7 @@ def test_an_object_defines_nothing_that_another_could(isa):
         for name in visible
         if f"sparse_matmul_eigen_{isa}" in name or f"5dense{len(isa)}{isa}" in name
     }
-    assert any("kKernels" in name for name in own)
+    assert any("kKernels" in name or "MultiplyRows" in name for name in own)
     # The compiler's support for exceptions has no vector instructions.
     assert visible - own <= {"DW.ref.__gxx_personality_v0", "__clang_call_terminate"}
     # A static initialiser would run on every CPU.

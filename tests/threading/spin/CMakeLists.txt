@@ -6,7 +6,7 @@ function(sparse_matmul_spin model verdict)
   add_test(NAME ${name} COMMAND ./check.sh ${model}.pml ${ARGN}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES
-    PASS_REGULAR_EXPRESSION "${verdict}" LABELS slow)
+    PASS_REGULAR_EXPRESSION "${verdict}" LABELS spin)
   if(verdict STREQUAL sound)
     set_tests_properties(${name} PROPERTIES
       FAIL_REGULAR_EXPRESSION "Search not completed")

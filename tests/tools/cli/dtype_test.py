@@ -71,6 +71,26 @@ def test_a_huge_weight_on_an_idle_input(size):
     assert snr_db(inputs.astype(float) @ weights[9], run(inputs)[:, 9]) > 60
 
 
+def test_a_large_matrix_splits_its_input_before_it_widens():
+    weights, inputs = uniform(640, 640), uniform(200, 640)
+    weights[9, 2], inputs[:, 2] = 300, 0
+    assert "input in halves" in convert(weights)
+    assert (layer()["type"], layer()["input_halves"]) == ("fixed16", True)
+    assert snr_db(inputs.astype(float) @ weights[9], run(inputs)[:, 9]) > 55
+
+
+def test_quiet_sound_beside_knobs_and_an_offset():
+    first, bias, second = uniform(96, 3), uniform(96), uniform(96, 96) / 5
+    last = uniform(1, 96)
+    tensors = {"a.weight": first, "a.bias": bias, "b.weight": second, "c.weight": last}
+    np.savez("c.npz", **tensors)
+    succeed("convert", *MLP[:-1], MLP[-1] + ",tanh,linear:c")
+    inputs = np.hstack([uniform(400, 1) / 300, np.full((400, 2), 0.7)])
+    expected = np.tanh(np.tanh(inputs @ first.T + bias) @ second.T) @ last.T
+    actual = run(inputs.astype(np.float32))
+    assert snr_db(expected - expected.mean(), actual - actual.mean()) > 50
+
+
 def test_the_log_spectrum_of_a_hum():
     size = 128
     angles = 2 * np.pi * np.outer(np.arange(size), np.arange(size // 2)) / size
@@ -104,7 +124,7 @@ def test_the_report_gives_the_worst_figure_of_a_type_that_was_asked_for():
     assert real < 50
     assert model_snr(report) == pytest.approx(real, abs=2)
     assert 'at worst, for output "output" on noise on an offset' in report
-    assert "fixed16 fails on noise on an offset" in convert(weights)
+    assert "its rows may cancel a large offset" in convert(weights)
 
 
 def test_calibration_data_joins_the_check():

@@ -226,8 +226,8 @@ def one_cell(*names):
     return Case(net, {"a": x, names[0]: h}, outputs)
 
 
-@pytest.mark.parametrize("names", ["state0 Identity_1:0", "att_cache r_att_cache"])
-def test_one_name_settles_the_only_pair_that_fits(names):
+@pytest.mark.parametrize("names", ["state0 hidden", "att_cache r_att_cache"])
+def test_two_names_of_state_settle_the_only_pair_that_fits(names):
     state, after = names.split()
     one_cell(state, after).assert_settled({state: after})
 
@@ -238,6 +238,41 @@ def test_one_name_settles_the_only_pair_that_fits(names):
 def test_shapes_alone_settle_nothing(names):
     state, after = names.split()
     one_cell(state, after).assert_doubted({state: after}, {})
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["state mu", "obs_history latent", "hidden_states last_hidden_state", "h0 17"],
+)
+def test_one_name_settles_nothing(names):
+    state, after = names.split()
+    one_cell(state, after).assert_doubted({state: after}, {})
+
+
+def test_names_with_torchscripts_suffix():
+    case = with_decoy("prev_mask.1", "mask", data="x.1")
+    case.assert_settled({"prev_mask.1": "mask"}, ["mask"])
+
+
+def test_numbers_that_start_apart_are_no_evidence():
+    net = Net()
+    x, a, b = net.input(1, 3), net.input(1, 4), net.input(1, 4)
+    p = plain_cell(net, x, a)
+    q = plain_cell(net, p, b)
+    inputs = {"x": x, "in_state_0": a, "in_state_1": b}
+    outputs = {"y": net.linear(q, 2), "out_state_1": p, "out_state_2": q}
+    found = [pairs for pairs, _ in readings(refuse(net.save(inputs, outputs)))]
+    assert {"in_state_0": "out_state_1", "in_state_1": "out_state_2"} in found
+
+
+@pytest.mark.parametrize("names", ["onnx::Gemm_1 9", "env_in env_out"])
+def test_what_may_be_a_bare_cell_is_not_left_as_data(names):
+    state, after = names.split()
+    net = Net()
+    x, h = net.input(1, 3), net.input(1, 4)
+    new = plain_cell(net, x, h)
+    outputs = {after: net.op("Sigmoid", new) if state == "env_in" else new}
+    Case(net, {"a": x, state: h}, outputs).assert_doubted({state: after}, {})
 
 
 def test_one_name_does_not_choose_between_outputs():
@@ -278,7 +313,7 @@ def test_names_say_that_a_port_is_data(names):
 def test_inputs_that_could_have_no_effect_as_state_are_data():
     net = Net()
     a, b = net.input(1, 4), net.input(1, 4)
-    Case(net, {"a": a, "b": b}, {"p": plain_cell(net, a, b)}).assert_settled({})
+    Case(net, {"a": a, "b": b}, {"p": net.op("Mul", a, b)}).assert_settled({})
     outputs = {"p": net.op("Tanh", a), "q": net.op("Tanh", b)}
     Case(net, {"a": a, "b": b}, outputs).assert_settled({})
 

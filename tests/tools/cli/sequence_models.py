@@ -65,11 +65,15 @@ class Model:
         self._parts.append(_field(12, _port(name, dtype)))
         return self
 
-    def _constant(self, value):
+    def default(self, name, value):
+        """Adds an input for which the file stores a value."""
+        return self._constant(value, self.input(name, value.shape))
+
+    def _constant(self, value, name=None):
         array = np.asarray(value)
         if array.dtype == np.float64:
             array = array.astype(np.float32)
-        name = f"{self._prefix}k{len(self._parts)}"
+        name = name or f"{self._prefix}k{len(self._parts)}"
         header = _field(1, *array.shape) + _field(2, DATA_TYPES[array.dtype.name])
         self._parts.append(
             _field(5, header + _field(8, name) + _field(9, array.tobytes()))

@@ -210,11 +210,11 @@ def test_several_inputs_and_outputs_keep_their_names():
         return {"speech": y.tanh() if mode == "soft" else y, "echo": y[..., index]}
 
     model = module(forward, rnn=nn.GRU(4, 2, batch_first=True))
-    constants = "soft", torch.tensor([1, 0])
-    frames = torch.randn(2, 1, 5, 2)
-    with pytest.warns(UserWarning, match="'index' is not a floating-point") as seen:
-        result = exported(model, (*frames, {"gain": torch.ones(1)}, *constants))
-    assert [warning.filename for warning in seen] == [exported.__code__.co_filename]
+    constants = "soft", [1, 0]
+    floats = *torch.randn(2, 1, 5, 2), {"gain": torch.ones(1)}
+    with pytest.raises(ValueError, match=r"'index' is a tensor of torch\.int64"):
+        exported(model, (*floats, "soft", torch.tensor([1, 0])))
+    result = exported(model, (*floats, *constants))
     assert names(result.inputs) == ["mic", "far", "settings.gain"]
     assert names(result.outputs) == ["speech", "echo"]
     mic, far, gain = torch.randn(STEPS, 2), torch.randn(STEPS, 2), torch.rand(STEPS, 1)

@@ -1,5 +1,10 @@
 // Times CudaNmMatrix beside dense cuBLASLt and cuSPARSELt, and checks that all
-// three agree. docs/products.md has the method.
+// three agree.
+//
+// Each contestant replays a CUDA graph over enough copies of its weights to
+// fill the level 2 cache four times, and the median of nine replays counts.
+// cuBLASLt gets the best of up to eight algorithms, and cuSPARSELt its own
+// search.
 
 #include <algorithm>
 #include <cmath>

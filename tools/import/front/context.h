@@ -27,6 +27,13 @@ struct MissingHistory {
   bool has_time = false;  // Its input runs through time, along another axis.
 };
 
+// What a layer that is given one frame makes for the frames after it.
+struct Overlap {
+  MissingHistory layer;  // If nothing uses `tail`.
+  Element head;          // One element of the frame's own result.
+  Element tail;          // And one that belongs to a later frame.
+};
+
 // What is learnt about a graph while it is evaluated.
 struct Findings {
   std::vector<std::string> notes;
@@ -43,6 +50,7 @@ struct Findings {
   // The nodes for which the stream keeps what the model does not carry itself.
   std::vector<std::string> stateful_nodes;
   std::vector<MissingHistory> missing_history;
+  std::vector<Overlap> overlaps;
   // An axis of size 1 was treated as if it might be time.
   bool suspects_one_frame = false;
   // The Loop over the time axis has read the frame of its turn.

@@ -187,6 +187,8 @@ Elements Emitter::Apply(const Unary& unary, const Elements& x) {
   }
   const Elements distinct = Distinct(x);
   if (!Fits(distinct.size())) return x;
+  may_be_undefined_ |= unary.function == UnaryFunction::kLog ||
+                       unary.function == UnaryFunction::kSqrt;
   const int y = builder_.AddUnary(name_, unary, Materialize(distinct));
   return Pick(Added(y), {Places(x, distinct)});
 }
@@ -215,6 +217,9 @@ Elements Emitter::Apply(BinaryFunction function, const Elements& a,
   }
   if (a.size() == size && LeavesUnchanged(function, b)) return a;
   if (too_long_) return a.size() == size ? a : b;
+
+  may_be_undefined_ |= function == BinaryFunction::kPower ||
+                       (function == BinaryFunction::kDivide && !AllConstant(b));
 
   // The operand that is not broadcast decides the order.
   const bool swapped = CountPlaces(b) > CountPlaces(a);

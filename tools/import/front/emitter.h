@@ -65,6 +65,9 @@ class Emitter {
 
   bool has_state() const { return !state_names_.empty(); }
 
+  // Whether a node can turn zeros into infinity or NaN.
+  bool may_be_undefined() const { return may_be_undefined_; }
+
   // Fails once the graph has outgrown what a model may hold.
   absl::Status CheckLimits() const;
 
@@ -88,6 +91,7 @@ class Emitter {
   int64_t floats_ = 0;
   int64_t weights_ = 0;
   bool too_long_ = false;
+  bool may_be_undefined_ = false;
 };
 
 }  // namespace sparse_matmul::internal::importer

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -18,6 +19,7 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/state/state_names.h"
 #include "tools/import/front/time/length.h"
 
 namespace sparse_matmul::internal::importer {
@@ -59,6 +61,23 @@ const Value* Find(const std::vector<std::pair<std::string, Value>>& pairs,
   return nullptr;
 }
 
+// Whether an input keeps the value that the file stores for it. Older exporters
+// list weights among the inputs, but a state may have such a value too.
+bool KeepsDefault(const SourceModel& source, const SourceInput& input,
+                  const PortOptions& options) {
+  if (input.default_value == nullptr ||
+      Find(options.constants, input.name) != nullptr) {
+    return false;
+  }
+  if (!input.holds_floats) return true;
+  if (Find(options.states, input.name) != nullptr) return false;
+  const PortName name(input.name);
+  return !name.recurs() ||
+         absl::c_all_of(source.outputs, [&](const std::string& output) {
+           return CompareNames(name, PortName(output)) == NameMatch::kNone;
+         });
+}
+
 absl::Status CheckOptions(const SourceModel& source,
                           const PortOptions& options) {
   std::vector<std::string> all;
@@ -67,8 +86,9 @@ absl::Status CheckOptions(const SourceModel& source,
   for (const SourceInput& input : source.inputs) {
     const bool set = Find(options.constants, input.name) != nullptr;
     all.push_back(input.name);
-    if (set || !input.has_default) unbound.push_back(input.name);
-    if (!set && !input.has_default) variable.push_back(input.name);
+    if (KeepsDefault(source, input, options)) continue;
+    unbound.push_back(input.name);
+    if (!set) variable.push_back(input.name);
   }
   std::vector<std::string> fed_back;
   for (const auto& [input, output] : options.states) {
@@ -208,6 +228,13 @@ absl::Status ResolveInput(const SourceInput& input, const PortOptions& options,
     return absl::OkStatus();
   }
   if (Count(resolved.shape) == 0) return Invalid("it is empty");
+  if (const Tensor* stored = input.default_value) {
+    if (stored->size() != Count(resolved.shape)) {
+      return Invalid("it has shape ", ShapeName(resolved.shape),
+                     ", but its default has ", ShapeName(stored->shape));
+    }
+    resolved.initial = Floats(stored->elements());
+  }
   inputs.variables.push_back(std::move(resolved));
   return absl::OkStatus();
 }
@@ -219,10 +246,7 @@ absl::StatusOr<Inputs> ResolveInputs(const SourceModel& source,
   SM_RETURN_IF_ERROR(CheckOptions(source, options));
   Inputs inputs;
   for (const SourceInput& input : source.inputs) {
-    // Older exporters list weights among the inputs.
-    if (input.has_default && Find(options.constants, input.name) == nullptr) {
-      continue;
-    }
+    if (KeepsDefault(source, input, options)) continue;
     SM_RETURN_IF_ERROR(InContext(Describe("input", input.name),
                                  ResolveInput(input, options, inputs)));
   }

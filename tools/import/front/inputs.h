@@ -33,6 +33,7 @@ struct StepInput {
   // What --time-axis says: an axis, whose size in `shape` is 1, or none.
   std::optional<int> time_axis = std::nullopt;
   bool stands_alone = false;
+  std::vector<float> initial = {};  // If it is state. Empty for zeros.
 };
 
 struct Inputs {

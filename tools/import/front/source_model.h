@@ -29,8 +29,8 @@ struct SourceInput {
   std::string name;
   std::optional<std::vector<SourceAxis>> axes;  // None if the rank is unknown.
   bool holds_floats = true;
-  IntegerType integer_type;  // If it does not.
-  bool has_default = false;  // The file stores a value for it.
+  IntegerType integer_type;               // If it does not.
+  const Tensor* default_value = nullptr;  // If the file stores one.
   // It does not hold floats, and only chooses a branch or gives a length.
   bool is_setting = false;
 };

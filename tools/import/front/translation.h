@@ -18,7 +18,8 @@ namespace sparse_matmul::internal::importer {
 
 struct PortShape {
   Shape shape;
-  bool is_sequence = false;  // It has the time axis, so it is not state.
+  bool is_sequence = false;         // It has the time axis, so it is not state.
+  std::vector<float> initial = {};  // If it is state. Empty for zeros.
 };
 
 struct Translation {

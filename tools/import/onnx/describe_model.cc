@@ -131,11 +131,12 @@ bool Reaches(const FileGraph& graph, std::set<std::string>& reached) {
 }
 
 SourceInput AsSourceInput(const FileGraph& graph, const FileInput& declared) {
-  SourceInput input{declared.name, declared.axes,
-                    declared.kind == NumberKind::kFloat,
-                    IntegerTypeOf(declared.data_type),
-                    graph.initializers.count(declared.name) != 0};
-  if (!input.holds_floats && !input.has_default) {
+  const auto stored = graph.initializers.find(declared.name);
+  SourceInput input{
+      declared.name, declared.axes, declared.kind == NumberKind::kFloat,
+      IntegerTypeOf(declared.data_type),
+      stored == graph.initializers.end() ? nullptr : &stored->second};
+  if (!input.holds_floats && input.default_value == nullptr) {
     std::set<std::string> reached = {input.name};
     input.is_setting = !Reaches(graph, reached);
   }

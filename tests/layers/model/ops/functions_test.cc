@@ -9,6 +9,7 @@
 #include "numerics/cpu_features.h"
 #include "numerics/kernels/kernel_table.h"
 #include "tests/layers/model/graph_oracle.h"
+#include "tests/layers/model/numpy_answers.h"
 #include "tests/layers/model/test_models.h"
 #include "tests/support/isas.h"
 
@@ -41,6 +42,11 @@ MATCHER(SameBits, "") {
   const auto [a, b] = arg;
   return std::isnan(a) ? std::isnan(b)
                        : a == b && std::signbit(a) == std::signbit(b);
+}
+
+TEST(FunctionsTest, TheOracleGivesNumpysAnswers) {
+  const auto exactly = [](auto... arguments) { return Exactly(arguments...); };
+  ExpectNumpysAnswers(exactly, exactly, 1e-14);
 }
 
 TEST(FunctionsTest, UnaryFunctionsKeepTheirErrorBoundsAndAgreeAcrossIsas) {

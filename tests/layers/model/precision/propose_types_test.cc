@@ -182,6 +182,32 @@ TEST(ProposeTypesTest, ALargeBiasMayCancelAnOffset) {
               ElementsAre(HasSubstr("bias")));
 }
 
+TEST(ProposeTypesTest, RowsThatSumToZeroMayCancelAnOffset) {
+  Sketch s;
+  const auto alternating = [](int row, int col, float w) {
+    return ((row + col) % 2 == 0 ? 1.0F : -1.0F) + w / 100;
+  };
+  EXPECT_THAT(s.Verdicts(s.Dense(s.x, alternating)),
+              ElementsAre(HasSubstr("offset")));
+}
+
+TEST(ProposeTypesTest, AFilterMayRejectALoudTone) {
+  // Three taps with a zero at a quarter of the sample rate.
+  const auto notch = [](int row, int col, float w) {
+    return (col == row || col == (row + 2) % kSize ? 1.0F : 0.0F) + w / 1000;
+  };
+  Sketch s;
+  EXPECT_THAT(s.Verdicts(s.Dense(s.x, notch)), ElementsAre(HasSubstr("tone")));
+}
+
+TEST(ProposeTypesTest, AnEstimateThatIsTakenFromAnInputIsPrecise) {
+  Sketch s;
+  const int echo = s.Dense(s.Of(U::kTanh, s.Dense(s.x)));
+  const auto cancels = HasSubstr("cancel an input");
+  EXPECT_THAT(s.Verdicts(s.Dense(s.Of(B::kSubtract, s.x, echo))),
+              ElementsAre(cancels, cancels, "fixed16"));
+}
+
 TEST(ProposeTypesTest, AnOutlierTakesFloat16OnlyWhereThatFitsAndPays) {
   const struct {
     int size;

@@ -112,10 +112,20 @@ absl::StatusOr<Tensor> UnrollTime(Context& context, const Tensor& x,
   return Pick(Tensor({}, frames), offsets);
 }
 
+// Whether one window covers copies of a single computed frame, and no more.
+bool CoversCopiesOfFrame(const Tensor& x, int axis, const WindowAxis& along) {
+  if (along.before + along.after > 0 || x.shape[axis] != along.reach() + 1)
+    return false;
+  Offsets first = OffsetsOf(x.shape);
+  first[axis] = Steps(x.shape[axis], 0);
+  return !x.is_constant() && Pick(x.elements(), first) == x.elements();
+}
+
 // Whether `x` has just one computed frame along `axis`, and the first window
 // that reaches it ends there, as in a causal layer that is given one frame.
 bool EndsOnOnlyFrame(const Tensor& x, int axis, const WindowAxis& along) {
   if (along.reach() == 0 || x.has_time_on(axis)) return false;
+  if (CoversCopiesOfFrame(x, axis, along)) return true;
   const int64_t stride = Strides(x.shape)[axis];
   std::optional<int64_t> frame;
   for (int64_t i = 0; i < x.size(); ++i) {

@@ -129,7 +129,9 @@ absl::StatusOr<Tensor> CumulativeSum(const Context& context, Tensor x, int axis,
   if (x.size() == 0) return Invalid("its input is empty");
   if (!reverse && x.shape[axis] == 1 && !x.has_time_on(axis)) {
     x = AssumeTimeOn(x, axis);
-    if (!x.is_constant()) context.findings.suspects_one_frame = true;
+    // A sum of one term has no other purpose.
+    if (!x.is_constant() && !x.has_time_on(axis))
+      RecordMissingHistory(context, x);
   }
   if (x.has_time_on(axis)) {
     if (reverse) return NeedsFuture();

@@ -31,6 +31,15 @@ struct TransposedAxis {
   int64_t spacing() const { return stride / std::gcd(stride, dilation); }
   // The most that do.
   int64_t terms() const { return (taps + spacing() - 1) / spacing(); }
+
+  // From the first tap to the last.
+  int64_t reach() const { return (taps - 1) * dilation; }
+
+  // Whether its only input reaches past its own outputs, as in a causal layer
+  // that is given one frame.
+  bool OverlapsNextFrame() const {
+    return inputs == 1 && cropped == 0 && reach() >= stride;
+  }
 };
 
 absl::Status CheckOptions(const TransposedConvOptions& options, size_t axes) {
@@ -81,8 +90,7 @@ absl::StatusOr<TransposedAxis> ResolveAxisOptions(
     RecordKeptState(context);
     return MixesSteps("it spreads its input along the time axis");
   }
-  if (along.inputs == 1 && along.taps > 1 && along.outputs == 1 &&
-      along.cropped == 0) {
+  if (along.OverlapsNextFrame() && along.outputs <= along.stride) {
     RecordMissingHistory(context, x);
   }
   if (std::min({along.stride, along.dilation, along.outputs}) < 1) {
@@ -141,6 +149,7 @@ absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
   // axes that puts all the terms last.
   Shape interleaved = shape;
   std::vector<int> order = {0, 1};
+  std::vector<std::pair<int, int64_t>> tails;  // An axis, and an output on it.
   for (int axis = 0; axis < axes; ++axis) {
     SM_ASSIGN_OR_RETURN(
         const TransposedAxis along,
@@ -148,6 +157,8 @@ absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
                            options));
     SM_RETURN_IF_ERROR(
         context.CheckSize({Count(interleaved), along.outputs, along.terms()}));
+    if (along.OverlapsNextFrame() && along.outputs > along.reach())
+      tails.emplace_back(axis + 2, along.reach());
     shape.push_back(along.outputs);
     interleaved.insert(interleaved.end(), {along.outputs, along.terms()});
     offsets.push_back(
@@ -157,10 +168,14 @@ absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
   }
   const Tensor terms =
       Transposed({interleaved, Pick(products.elements(), offsets)}, order);
-  return Tensor(
-      shape,
-      context.emitter.Reduce(Reduction::kSum, terms.elements(), Count(shape)),
-      x.time);
+  Elements y =
+      context.emitter.Reduce(Reduction::kSum, terms.elements(), Count(shape));
+  for (const auto& [axis, output] : tails) {
+    context.findings.overlaps.push_back({{context.layer, x.time.has_value()},
+                                         y[0],
+                                         y[output * Strides(shape)[axis]]});
+  }
+  return Tensor(shape, std::move(y), x.time);
 }
 
 }  // namespace

@@ -23,14 +23,16 @@ void Remove(const std::set<size_t>& places, std::vector<Port>& ports) {
   }
 }
 
-void MakeStates(const std::vector<StatePair>& pairs, Graph& graph) {
+void MakeStates(const std::vector<StatePair>& pairs, Translation& model) {
+  Graph& graph = model.graph;
   std::vector<State> states;
   std::set<size_t> inputs;
   std::set<size_t> outputs;
   for (const StatePair& pair : pairs) {
     const Port& input = graph.inputs[pair.input];
     states.push_back({input.name, input.value, graph.outputs[pair.output].value,
-                      std::vector<float>(graph.value_sizes[input.value])});
+                      model.inputs[pair.input].initial});
+    states.back().initial.resize(graph.value_sizes[input.value]);
     inputs.insert(pair.input);
     if (!pair.is_result) outputs.insert(pair.output);
   }
@@ -72,7 +74,7 @@ absl::Status PairStates(Translation& model) {
         ShapeName(model.inputs[pair.input].shape), ")",
         pair.is_result ? ", which is also a result" : ""));
   }
-  MakeStates(pairs, model.graph);
+  MakeStates(pairs, model);
   SM_RETURN_IF_ERROR(CheckCarried(model));
   for (const Port& input : model.graph.inputs) {
     if (model.graph.inputs.size() == 1) break;

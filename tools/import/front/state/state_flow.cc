@@ -203,6 +203,30 @@ PortSet ShiftedInputs(const Sources& sources, const Elements& origins) {
   return values.size() > 1 ? earlier ^ later : PortSet();
 }
 
+// The inputs that `result` is a plain cell's activation of.
+PortSet InputsOfPlainCell(const Sources& sources, Element result) {
+  // The two products and their biases.
+  constexpr size_t kMostTerms = 8;
+  const Node* activation = sources.NodeOf<Unary>(result);
+  if (activation == nullptr) return {};
+  const UnaryFunction function =
+      std::get<Unary>(activation->operation).function;
+  if (function != UnaryFunction::kTanh && function != UnaryFunction::kRelu)
+    return {};
+  PortSet inputs;
+  std::vector<int> terms = activation->inputs;
+  for (size_t i = 0; i < std::min(terms.size(), kMostTerms); ++i) {
+    const Node* sum = sources.NodeOf<Binary>(sources.Origins(terms[i])[0]);
+    if (sum != nullptr &&
+        std::get<Binary>(sum->operation).function == BinaryFunction::kAdd) {
+      terms.insert(terms.end(), sum->inputs.begin(), sum->inputs.end());
+    } else if (const Elements x = Multiplied(sources, terms[i]); !x.empty()) {
+      if (const auto input = sources.InputOf(x[0])) inputs.set(*input);
+    }
+  }
+  return inputs;
+}
+
 // For each value, the outputs that depend on it, at this step or a later one.
 std::vector<PortSet> DependentOutputs(const Graph& graph) {
   std::vector<std::vector<int>> reads(graph.value_sizes.size());
@@ -239,15 +263,13 @@ StateFlow::StateFlow(const Translation& model)
     Elements origins = sources.Origins(graph.outputs[o].value);
     const PortSet shifted = ShiftedInputs(sources, origins);
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
-      if (reached_[i][o]) siblings_[o] |= reached_[i];
+      if (reached_[i][o]) {
+        several_[o] = siblings_[o].any();
+        siblings_[o] |= reached_[i];
+      }
       if (shifted[i]) updates_[i].set(o);
     }
-    // What is cut from a longer value does not lead to all that that does.
-    inner_[o] = std::any_of(origins.begin(), origins.end(), [&](Element x) {
-      return !x.is_constant() && dependents[x.value()].count() > 1 &&
-             static_cast<size_t>(graph.value_sizes[x.value()]) <=
-                 origins.size();
-    });
+    plain_cells_.push_back(InputsOfPlainCell(sources, origins[0]));
     first_.push_back(firsts.emplace(std::move(origins), o).first->second);
   }
 

@@ -31,8 +31,14 @@ class StateFlow {
     return (reached_[input] & siblings_[output]).any();
   }
 
-  // Whether another output is computed from this one.
-  bool IsInner(size_t output) const { return inner_[output]; }
+  // Whether more than one input reaches the output.
+  bool HasSeveralSources(size_t output) const { return several_[output]; }
+
+  // Whether the output is tanh or ReLU of a sum, one of whose terms is a matrix
+  // times the input. A plain RNN cell is so, but so may any other layer be.
+  bool EndsPlainCell(size_t input, size_t output) const {
+    return plain_cells_[output][input];
+  }
 
   // Whether two outputs always hold the same numbers.
   bool AreEqual(size_t a, size_t b) const { return first_[a] == first_[b]; }
@@ -42,8 +48,9 @@ class StateFlow {
   std::vector<PortSet> updates_;
   // For each output, all that its inputs reach.
   std::vector<PortSet> siblings_;
-  PortSet inner_;
-  std::vector<size_t> first_;  // The first output that equals each.
+  PortSet several_;
+  std::vector<PortSet> plain_cells_;  // For each output, the inputs.
+  std::vector<size_t> first_;         // The first output that equals each.
 };
 
 }  // namespace sparse_matmul::internal::importer

@@ -7,6 +7,8 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -50,9 +52,11 @@ bool IsNumber(const std::string& word) { return absl::ascii_isdigit(word[0]); }
 
 Words SplitWords(absl::string_view name) {
   // TensorFlow ends names in ":0", and Hugging Face feeds
-  // "past_key_values.0.key" from "present.0.key".
-  const std::string text = absl::StrReplaceAll(absl::StripSuffix(name, ":0"),
-                                               {{"past_key_values", "past"}});
+  // "past_key_values.0.key" from "present.0.key". Its "last_hidden_state" is
+  // the last layer's result.
+  const std::string text = absl::StrReplaceAll(
+      absl::StripSuffix(name, ":0"),
+      {{"past_key_values", "past"}, {"last_hidden_state", "encoding"}});
   std::string spaced;
   char before = ' ';
   for (const char c : text) {
@@ -68,7 +72,7 @@ Words SplitWords(absl::string_view name) {
        absl::StrSplit(spaced, ' ', absl::SkipEmpty())) {
     // A few are written as one, such as "hn" and "cout".
     size_t cut = 0;
-    for (const absl::string_view start : {"h", "c", "state"}) {
+    for (const absl::string_view start : {"h", "c", "x", "state"}) {
       absl::string_view rest = word;
       if (absl::ConsumePrefix(&rest, start) && IsIn("n in out new next", rest))
         cut = start.size();
@@ -111,6 +115,29 @@ PortName::PortName(absl::string_view name)
   is_signal = is_named && !recurs() &&
               absl::c_all_of(
                   stem, [](const auto& word) { return IsIn(kSignals, word); });
+}
+
+std::vector<PortName> InputNames(const std::vector<Port>& inputs) {
+  std::vector<PortName> names;
+  for (const Port& input : inputs) {
+    absl::string_view name = input.name;
+    absl::string_view base = name;
+    if (absl::ConsumeSuffix(&base, ".1") && base != "input" &&
+        absl::c_count_if(inputs, [&](const Port& other) {
+          return absl::StartsWith(other.name, absl::StrCat(base, "."));
+        }) == 1) {
+      name = base;
+    }
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+bool AreInOneSeries(const PortName& a, const PortName& b) {
+  return a.words != b.words &&
+         absl::c_equal(a.words, b.words, [](const auto& x, const auto& y) {
+           return x == y || (IsNumber(x) && IsNumber(y));
+         });
 }
 
 NameMatch CompareNames(const PortName& input, const PortName& output) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "layers/model/graph/graph.h"
 
 namespace sparse_matmul::internal::importer {
 
@@ -24,6 +25,12 @@ struct PortName {
   bool is_later = false;           // As "new_y" is.
   bool is_signal = false;          // As "audio_in" and "y" are.
 };
+
+// Without the ".1" that TorchScript puts after the names of its arguments.
+std::vector<PortName> InputNames(const std::vector<Port>& inputs);
+
+// Whether they differ only in numbers, as "cache_0" and "cache_1" do.
+bool AreInOneSeries(const PortName& a, const PortName& b);
 
 enum class NameMatch {
   kNone,

@@ -45,14 +45,14 @@ class Pairing {
   Pairing(const Translation& model, std::vector<StatePair> given, Places inputs)
       : model_(model),
         flow_(model),
+        input_names_(InputNames(model.graph.inputs)),
         pairs_(std::move(given)),
         given_(pairs_.size()),
         unassigned_(std::move(inputs)) {
     for (const Port& port : model.graph.outputs) {
       output_names_.emplace_back(port.name);
     }
-    for (const Port& port : model.graph.inputs) {
-      const PortName& name = input_names_.emplace_back(port.name);
+    for (const PortName& name : input_names_) {
       std::vector<NameMatch>& row = matches_.emplace_back();
       for (const PortName& output : output_names_) {
         row.push_back(CompareNames(name, output));
@@ -202,7 +202,25 @@ class Pairing {
         }
       }
     }
-    PairIfSure(claims, [&](size_t i, size_t o) { return NamesSayState(i, o); });
+    PairIfSure(claims, [&](size_t i, size_t o) {
+      return NamesSayState(i, o) && !MayBeNumberedApart(i, o, claims);
+    });
+  }
+
+  // Whether both series have a name left over, as when the inputs count from 0
+  // and the outputs from 1. Equal numbers then mean nothing.
+  bool MayBeNumberedApart(size_t i, size_t o, const Claims& claims) const {
+    PortSet claimed;
+    bool input_is_left = false;
+    for (const auto& [other, outputs] : claims) {
+      for (const size_t each : outputs) claimed.set(each);
+      input_is_left |= outputs.empty() &&
+                       AreInOneSeries(input_names_[i], input_names_[other]);
+    }
+    return input_is_left && absl::c_any_of(OpenOutputs(), [&](size_t other) {
+             return !claimed[other] &&
+                    AreInOneSeries(output_names_[o], output_names_[other]);
+           });
   }
 
   void PairByStructure() {
@@ -226,7 +244,7 @@ class Pairing {
   }
 
   // An input that is named like state takes the only output of its size, if
-  // that is named so too or a result is made from it.
+  // that is named so too.
   void PairNamedInputs() {
     const Places outputs = OpenOutputs();
     Claims claims;
@@ -241,10 +259,8 @@ class Pairing {
       claims[i] = std::move(fitting);
     }
     PairIfSure(claims, [&](size_t i, size_t o) {
-      return input_names_[i].is_state && !output_names_[o].is_signal &&
-             flow_.reached(i)[o] &&
-             (flow_.IsInner(o) ||
-              (output_names_[o].recurs() && flow_.reached(i).count() > 1));
+      return input_names_[i].is_state && output_names_[o].recurs() &&
+             flow_.reached(i)[o] && flow_.reached(i).count() > 1;
     });
   }
 
@@ -281,6 +297,12 @@ class Pairing {
            (flow_.AreConnected(i, o) || flow_.reached(i).none());
   }
 
+  // Whether the output may be a state that is also the model's result.
+  bool MayBeBareCell(size_t i, size_t o) const {
+    if (!flow_.reached(i)[o] || !flow_.HasSeveralSources(o)) return false;
+    return matches_[i][o] != NameMatch::kNone || flow_.EndsPlainCell(i, o);
+  }
+
   PossibleState AsPossibleState(size_t i, const Places& outputs) const {
     const PortName& name = input_names_[i];
     const bool is_named = name.is_state || name.is_earlier;
@@ -293,9 +315,9 @@ class Pairing {
       const bool recurs = output_names_[o].recurs();
       has_named_output = has_named_output || recurs;
       candidate.suggested[o] =
-          Fits(i, o)
-              ? is_suspect || NamesSayState(i, o) || (recurs && !IsData(i))
-              : is_named && recurs && SameSize(i, o);
+          Fits(i, o) ? is_suspect || NamesSayState(i, o) ||
+                           (!IsData(i) && (recurs || MayBeBareCell(i, o)))
+                     : is_named && recurs && SameSize(i, o);
       if (candidate.suggested[o] || IsPossible(i, o))
         candidate.outputs.push_back(o);
     }
@@ -335,7 +357,7 @@ class Pairing {
 
   const Translation& model_;
   const StateFlow flow_;
-  std::vector<PortName> input_names_;
+  const std::vector<PortName> input_names_;
   std::vector<PortName> output_names_;
   std::vector<std::vector<NameMatch>> matches_;  // By input, then output.
   std::vector<StatePair> pairs_;  // The user's, and then those found.

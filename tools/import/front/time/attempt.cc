@@ -14,6 +14,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/emitter.h"
 #include "tools/import/front/tensor.h"
+#include "tools/import/front/time/live_elements.h"
 #include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer {
@@ -34,7 +35,7 @@ absl::Status CheckOutput(const Tensor& y) {
 // Says what becomes of the input's axes, and returns its port.
 PortShape DescribeInput(const StepInput& input, const Tensor& x,
                         std::vector<std::string>& notes) {
-  PortShape port{x.shape, x.time.has_value()};
+  PortShape port{x.shape, x.time.has_value(), input.initial};
   const auto note = [&](const auto&... text) {
     notes.push_back(absl::StrCat(Describe("input", input.name), ": ", text...));
   };
@@ -56,6 +57,28 @@ PortShape DescribeInput(const StepInput& input, const Tensor& x,
     note("its length is fixed, so each step is a sequence of its own");
   }
   return port;
+}
+
+// A frame that has no meaning must not be infinite or NaN, which a step would
+// report. A history of zeros makes it so after a division, for example.
+Elements ZeroWhileWarmingUp(Emitter& emitter, const Tensor& y, int64_t steps) {
+  if (!emitter.may_be_undefined()) return y.elements();
+  Findings ignored;
+  return emitter.Choose(HasRunFor({emitter, ignored, ""}, steps), y.elements(),
+                        Elements(y.size()));
+}
+
+// Records the layers whose results for later frames are thrown away.
+void FindLostOverlaps(const Graph& graph, Findings& findings) {
+  if (findings.overlaps.empty()) return;
+  const auto live = FindLiveElements(graph);
+  const auto is_live = [&](Element x) {
+    return !x.is_constant() && live[x.value()][x.offset()];
+  };
+  for (const Overlap& overlap : findings.overlaps) {
+    if (is_live(overlap.head) && !is_live(overlap.tail))
+      findings.missing_history.push_back(overlap.layer);
+  }
 }
 
 absl::Status Run(const SourceModel& source, const Inputs& inputs,
@@ -83,12 +106,15 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
       AddRefusal(findings, what, status);
       continue;
     }
+    Elements elements = y.elements();
     if (y.time && y.time->before < 0) {
+      emitter.set_name(source.outputs[i]);
+      elements = ZeroWhileWarmingUp(emitter, y, -y.time->before);
       findings.notes.push_back(absl::StrCat(
           what, ": the model's first frame comes after ", -y.time->before,
           " steps of warming up, whose outputs are to be discarded"));
     }
-    emitter.AddOutput(source.outputs[i], y.elements());
+    emitter.AddOutput(source.outputs[i], elements);
     // On one frame, a state that is made from it has the time axis too.
     attempt.translation.outputs.push_back(
         {y.shape, y.time && traced_length != 1});
@@ -121,6 +147,8 @@ absl::StatusOr<Attempt> Attempts::Try(const TimeAxes& time,
   total_.visits += work.visits;
   Translation& translation = attempt.translation;
   translation.graph = std::move(emitter).Release();
+  if (attempt.Succeeded())
+    FindLostOverlaps(translation.graph, attempt.findings);
   translation.notes = WithoutRepeats(attempt.findings.notes);
   translation.recurrences = std::move(attempt.findings.recurrences);
   return attempt;

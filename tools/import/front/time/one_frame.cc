@@ -32,6 +32,8 @@ struct Reading {
   TimeAxes time;
   std::set<std::string> stateful_nodes;
   bool misses_history = true;
+  // The nodes that would keep state along an axis that cannot be followed.
+  std::set<std::string> blocked_nodes = {};
 };
 
 // Gives each input in turn the axis of size 1 along which most is kept.
@@ -48,8 +50,9 @@ Reading FindStream(Attempts& attempts, Reading best) {
       const Findings& found = attempt->findings;
       std::set<std::string> stateful_nodes(found.stateful_nodes.begin(),
                                            found.stateful_nodes.end());
-      if (attempt->Succeeded() &&
-          stateful_nodes.size() > best.stateful_nodes.size()) {
+      if (!attempt->Succeeded()) {
+        best.blocked_nodes.merge(stateful_nodes);
+      } else if (stateful_nodes.size() > best.stateful_nodes.size()) {
         best = {time, std::move(stateful_nodes),
                 !found.missing_history.empty()};
       }
@@ -92,8 +95,9 @@ absl::Status CheckNoHistoryIsMissing(Attempts& attempts, const TimeAxes& time,
     stream.stateful_nodes = {found.stateful_nodes.begin(),
                              found.stateful_nodes.end()};
   if (traced_length <= 1) stream = FindStream(attempts, std::move(stream));
-  if (nodes.empty())
-    nodes.assign(stream.stateful_nodes.begin(), stream.stateful_nodes.end());
+  for (const auto* each : {&stream.stateful_nodes, &stream.blocked_nodes}) {
+    if (nodes.empty()) nodes.assign(each->begin(), each->end());
+  }
   if (nodes.empty()) return absl::OkStatus();
 
   for (std::string& node : nodes) {

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from .._convert import convert
-from .._errors import warn
 from .._model import load
 from .._text import StrPath
 from ._agreement import TRACING_ADVICE, check_agreement
@@ -44,8 +43,7 @@ def export(
         module: Takes either a whole sequence, or a step and its state. State
             starts at zero in the stream.
         example: The argument of `forward`, or a tuple of them, data first.
-            Later ones that are not floating-point tensors become constants,
-            with a warning for each tensor.
+            Tensors must hold floats. Anything else becomes a constant.
         path: The file to write. A failure leaves an existing one whole.
         time_axis: The axis of the first input along which the stream steps. By
             default it is found by trial. With None, all of the example is one
@@ -70,11 +68,6 @@ def export(
         function = Function(module, example)
         _check_recurrent_layers(function)
         layout = find_layout(function, time_axis, state)
-        for name in function.frozen:
-            warn(
-                f"{name!r} is not a floating-point tensor, so the model has no such "
-                "input, and always uses its value in the example"
-            )
         if "calibrate" in options:
             options["calibrate"] = to_rows(options["calibrate"], function, layout)
         if options.get("sparsity") is None and options.get("min_snr") is None:

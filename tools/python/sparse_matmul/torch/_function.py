@@ -33,8 +33,7 @@ class Function:
     """Runs on the CPU, in float32 and evaluation mode, with masks applied.
 
     Its inputs are the example's floating-point tensors, named after the
-    parameters of `forward`. All else in the example is a constant, and
-    `frozen` names the tensors among those.
+    parameters of `forward`. All in the example that is no tensor is a constant.
     """
 
     def __init__(self, module: nn.Module, example: Tensor | Sequence[Any]) -> None:
@@ -54,8 +53,14 @@ class Function:
             for path, _ in leaves
         ]
         tensors = [(i, x) for i, x in enumerate(self._leaves) if isinstance(x, Tensor)]
-        self._places = {self._names[i]: i for i, x in tensors if x.is_floating_point()}
-        self.frozen = [self._names[i] for i, x in tensors if not x.is_floating_point()]
+        for i, x in tensors:
+            if not x.is_floating_point():
+                raise ValueError(
+                    f"{self._names[i]!r} is a tensor of {x.dtype}, but a stream's "
+                    "inputs are floats. If it never changes, pass it as a Python "
+                    "number or list, or keep it in the module as a buffer"
+                )
+        self._places = {self._names[i]: i for i, _ in tensors}
         self.example = {name: self._leaves[i] for name, i in self._places.items()}
         for name, x in self.example.items():
             if x.numel() == 0:

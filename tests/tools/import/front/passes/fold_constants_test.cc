@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "gtest/gtest.h"
+#include "tests/layers/model/numpy_answers.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -13,12 +14,18 @@ Elements Numbers(std::initializer_list<double> numbers) {
   return elements;
 }
 
-TEST(FoldConstantsTest, ComputesNumbers) {
+TEST(FoldConstantsTest, GivesNumpysAnswers) {
+  const auto fold = [](auto function, auto... operands) {
+    return FoldConstants(function, Element::Number(operands)...).number();
+  };
+  ExpectNumpysAnswers(fold, fold, 1e-7);
+}
+
+TEST(FoldConstantsTest, Reduces) {
   const Elements x = Numbers({-3, 2, 7});
-  EXPECT_EQ(FoldConstants({UnaryFunction::kLeakyRelu, 0.5F}, x[0]).number(),
-            -1.5);
-  EXPECT_EQ(FoldConstants(BinaryFunction::kDivide, x[2], x[1]).number(), 3.5);
+  EXPECT_EQ(FoldConstants(Reduction::kSum, x).number(), 6);
   EXPECT_EQ(FoldConstants(Reduction::kMean, x).number(), 2);
+  EXPECT_EQ(FoldConstants(Reduction::kMaximum, x).number(), 7);
 }
 
 TEST(FoldConstantsTest, FollowsTheLengthOfTheTimeAxis) {

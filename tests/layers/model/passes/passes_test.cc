@@ -1,0 +1,113 @@
+// What each pass merges, and what it must leave apart. The tests of plan/ check
+// the results of running them.
+
+#include "layers/model/passes/passes.h"
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "layers/model/graph/graph_builder.h"
+#include "tests/layers/model/test_models.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+using ::testing::ElementsAre;
+
+constexpr int kUnits = 16;
+
+class PassesTest : public testing::Test {
+ protected:
+  int Dense(const std::string& name, int input, int rows) {
+    const size_t area = static_cast<size_t>(rows) * builder_.size(input);
+    return builder_.AddLinear(
+        name, MakeLinear(RandomFloats(area, 1), RandomFloats(rows, 2)), input);
+  }
+
+  // A GRU on these x terms, which gives an output.
+  void AddGru(int terms) {
+    const int state = builder_.AddState("s", std::vector<float>(kUnits));
+    const int next =
+        builder_.AddGruCell("gru", terms, Dense("h", state, 3 * kUnits), state);
+    builder_.SetNext(state, next);
+    builder_.AddOutput("y", next);
+  }
+
+  // The names of the stages that are left.
+  std::vector<std::string> After(void (*pass)(StagedGraph&)) {
+    graph_ = GraphBuilder(builder_).Finish().value();
+    StagedGraph staged(graph_);
+    pass(staged);
+    staged.DropAbsorbed();
+    stages_ = staged.stages;
+    std::vector<std::string> names;
+    names.reserve(stages_.size());
+    for (const Stage& stage : stages_)
+      names.push_back(graph_.nodes[stage.node].name);
+    return names;
+  }
+
+  GraphBuilder builder_;
+  const int x_ = builder_.AddInput("x", 8);
+  Graph graph_;
+  std::vector<Stage> stages_;
+};
+
+TEST_F(PassesTest, AProductAbsorbsItsOnlyReaderIfThatIsAnActivation) {
+  const int product = Dense("dense", x_, 8);
+  builder_.AddOutput("y",
+                     builder_.AddUnary("f", {UnaryFunction::kTanh}, product));
+  ASSERT_THAT(After(FuseActivations), ElementsAre("dense"));
+  EXPECT_EQ(stages_[0].activation.value_or(Unary()).function,
+            UnaryFunction::kTanh);
+  builder_.AddOutput("raw", product);
+  EXPECT_THAT(After(FuseActivations), ElementsAre("dense", "f"));
+}
+
+TEST_F(PassesTest, ASelectionAbsorbsAProductThatNothingElseReads) {
+  const int product = Dense("dense", x_, 8);
+  builder_.AddOutput(
+      "y", builder_.AddSelect("select", product, builder_.AddInput("i", 2)));
+  ASSERT_THAT(After(FuseSelections), ElementsAre("select"));
+  EXPECT_EQ(stages_[0].inputs[0], x_);
+  builder_.AddOutput("raw", product);
+  EXPECT_THAT(After(FuseSelections), ElementsAre("dense", "select"));
+}
+
+TEST_F(PassesTest, ACellAbsorbsASumOfItsTerms) {
+  const int product = Dense("dense", x_, 3 * kUnits);
+  const int sum = builder_.AddBinary("sum", BinaryFunction::kAdd, product,
+                                     builder_.AddInput("more", 3 * kUnits));
+  AddGru(sum);
+  ASSERT_THAT(After(FuseCellSums), ElementsAre("dense", "h", "gru"));
+  EXPECT_EQ(stages_.back().inputs.size(), 4);
+  builder_.AddOutput("raw", sum);
+  EXPECT_THAT(After(FuseCellSums), ElementsAre("dense", "sum", "h", "gru"));
+}
+
+TEST_F(PassesTest, ACellAbsorbsItsRecurrentProduct) {
+  AddGru(Dense("dense", x_, 3 * kUnits));
+  EXPECT_THAT(After(FuseCellProducts), ElementsAre("dense", "gru"));
+}
+
+TEST_F(PassesTest, ACellAbsorbsAThinProductToo) {
+  AddGru(Dense("thin", builder_.AddInput("sample", 1), 3 * kUnits));
+  EXPECT_THAT(After(FuseCellProducts), ElementsAre("gru"));
+}
+
+TEST_F(PassesTest, AProductIsTiedToTheCellThatAloneReadsIt) {
+  const int product = Dense("dense", x_, 3 * kUnits);
+  AddGru(product);
+  ASSERT_THAT(After(TieProductsToCells), ElementsAre("dense", "h", "gru"));
+  EXPECT_EQ(stages_[0].cell, 2);
+  builder_.AddOutput("raw", product);
+  After(TieProductsToCells);
+  EXPECT_EQ(stages_[0].cell, kNone);
+  EXPECT_EQ(stages_[1].cell, 2);
+}
+
+}  // namespace
+}  // namespace sparse_matmul::internal
