@@ -1,6 +1,6 @@
-# Precompiles other projects' headers, which are most of what each file parses.
-# None is ours, so no edit rebuilds them. clang-tidy runs without them, and so
-# notices an include that is missing.
+# Precompiles other projects' headers, which are most of what each file parses,
+# and those of ours that nearly all of a target includes anyway. clang-tidy runs
+# without them, and so notices an include that is missing.
 
 # ccache otherwise passes over every file that uses such a header, and parses
 # each twice.

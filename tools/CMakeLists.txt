@@ -45,7 +45,8 @@ sparse_matmul_optimisation(option -O1)
 target_compile_options(sparse_matmul_tools PRIVATE ${option})
 sparse_matmul_optimisation(option -Og)
 set_property(SOURCE cli/command_line.cc PROPERTY COMPILE_OPTIONS ${option})
-sparse_matmul_precompile(sparse_matmul_tools <filesystem> <nlohmann/json.hpp>)
+sparse_matmul_precompile(sparse_matmul_tools <filesystem> <nlohmann/json.hpp>
+  <layers/model/graph/graph.h> <sparse_matmul/model.h>)
 set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 

@@ -11,7 +11,9 @@ add_library(sparse_matmul_compress STATIC
   compress.cc
   cost_model.cc
   damping.cc
+  filter.cc
   frontier.cc
+  input_profile.cc
   menu.cc
   moments.cc
   multiply.cc
@@ -24,7 +26,9 @@ add_library(sparse_matmul_compress STATIC
   snr.cc
   surgeon.cc
   to_two_four.cc
-  two_four_solver.cc)
+  two_four_solver.cc
+  variations.cc
+  varied_trial.cc)
 sparse_matmul_set_options(sparse_matmul_compress)
 set_target_properties(sparse_matmul_compress PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
@@ -32,7 +36,11 @@ target_link_libraries(sparse_matmul_compress
   PUBLIC sparse_matmul_static absl::function_ref absl::strings
   PRIVATE absl::str_format Eigen3::Eigen TBB::tbb)
 sparse_matmul_add_dense_kernels(sparse_matmul_compress pruner_ multiply_kernel.cc)
-sparse_matmul_precompile(sparse_matmul_compress <Eigen/Cholesky> <Eigen/Core>)
+sparse_matmul_precompile(sparse_matmul_compress <Eigen/Cholesky> <Eigen/Core>
+  <layers/model/graph/graph.h> <sparse_matmul/model.h>)
+# Eigen vectorises for itself.
+sparse_matmul_optimisation(option -O2)
+target_compile_options(sparse_matmul_compress PRIVATE ${option})
 # Eigen would cut its solves to fit the caches of the CPU, and so round them
 # differently from one machine to the next.
 target_compile_definitions(sparse_matmul_compress PRIVATE EIGEN_NO_CPUID)

@@ -1,5 +1,6 @@
 #include "tools/compress/by_snr.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -15,6 +16,11 @@ namespace {
 
 // Runs of one float32 model on different CPUs agree to about this.
 constexpr double kFloat32Db = 120;
+
+// Other data may do this much worse than was asked for.
+constexpr double kPromisedWithinDb = 5;
+
+double NoiseAt(double db) { return std::pow(10, -db / 10); }
 
 absl::Status OutOfReach(double wanted_db, absl::string_view reason) {
   return absl::FailedPreconditionError(
@@ -34,31 +40,34 @@ absl::Status CheckReach(const Graph& graph, const CompressOptions& options,
 
   SM_ASSIGN_OR_RETURN(const Graph best, Apply(graph, Unpruned(graph, options)));
   SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(best));
-  const double db = SnrDb(1, noise.worst);
-  if (db >= wanted_db) return absl::OkStatus();
-  return OutOfReach(
-      wanted_db,
-      absl::StrFormat("unpruned, %s gives %.1f dB. Leave out "
-                      "--dtype to allow other types",
-                      options.layer_types.empty() ? NameOf(*options.type)
-                                                  : "this mix of types",
-                      db));
+  const auto refuse = [&](double found, absl::string_view where) {
+    return OutOfReach(
+        wanted_db,
+        absl::StrFormat("unpruned, %s gives %.1f dB%s. Leave out "
+                        "--dtype to allow other types",
+                        options.layer_types.empty() ? NameOf(*options.type)
+                                                    : "this mix of types",
+                        SnrDb(1, found), where));
+  };
+  const double allowed = NoiseAt(wanted_db);
+  if (noise.worst > allowed) return refuse(noise.worst, "");
+  const double most = NoiseAt(wanted_db - kPromisedWithinDb);
+  SM_ASSIGN_OR_RETURN(const Finding varied, calibration.Examine(best, most));
+  if (varied.noise > most) return refuse(varied.noise, " on " + varied.signal);
+  return absl::OkStatus();
 }
 
 // Decides whether a model keeps the SNR.
 struct Examiner {
-  absl::StatusOr<bool> Passes(Graph model) const {
-    // Other data may do 5 dB worse.
-    constexpr double kLeeway = 3.16;
+  absl::StatusOr<bool> Passes(const Graph& model) const {
     SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(model));
-    if (noise.bound > allowed) return false;
-    SM_ASSIGN_OR_RETURN(const auto findings, scrambled.Run(std::move(model)));
-    return findings.empty() ||
-           findings[PlaceOfWorst(findings)].noise <= kLeeway * allowed;
+    if (std::max(noise.bound, noise.varied) > allowed) return false;
+    const double most = kVariedLeeway * allowed;
+    SM_ASSIGN_OR_RETURN(const Finding worst, calibration.Examine(model, most));
+    return worst.noise <= most;
   }
 
   const Calibration& calibration;
-  const Trial& scrambled;
   double allowed;  // Noise.
 };
 
@@ -80,10 +89,10 @@ absl::Status Search(const Frontier& frontier, const Menu& menu,
     SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                         menu.Serve(frontier.Options(mix)));
     // Solved weights can outgrow their type.
-    absl::StatusOr<Graph> trial = Apply(graph, choices);
+    const absl::StatusOr<Graph> trial = Apply(graph, choices);
     bool keeps = false;
     if (trial.ok()) {
-      SM_ASSIGN_OR_RETURN(keeps, examiner.Passes(*std::move(trial)));
+      SM_ASSIGN_OR_RETURN(keeps, examiner.Passes(*trial));
     }
     if (keeps) {
       good = mix;
@@ -104,7 +113,7 @@ absl::StatusOr<std::vector<Choice>> CompressToSnr(
   const double wanted_db = options.min_snr_db.value_or(0);
   SM_RETURN_IF_ERROR(CheckReach(graph, options, wanted_db, calibration));
   SM_RETURN_IF_ERROR(calibration.CheckEnoughForSnr());
-  const double allowed = std::pow(10, -wanted_db / 10);
+  const double allowed = NoiseAt(wanted_db);
   SM_ASSIGN_OR_RETURN(const Menu menu, Menu::Create(graph, options, allowed,
                                                     calibration, progress));
   // Rounding alone comes first, so that no wrong guess about pruning can hide
@@ -117,9 +126,7 @@ absl::StatusOr<std::vector<Choice>> CompressToSnr(
   SM_RETURN_IF_ERROR(progress.Begin(
       "Trying mixes",
       std::ilogb(frontiers[0].size() * frontiers[1].size()) + 2));
-  SM_ASSIGN_OR_RETURN(const Trial scrambled,
-                      Trial::CreateFor(graph, {"", calibration.Scrambled()}));
-  const Examiner examiner{calibration, scrambled, allowed};
+  const Examiner examiner{calibration, allowed};
   for (const Frontier& frontier : frontiers) {
     SM_RETURN_IF_ERROR(Search(frontier, menu, graph, examiner, progress, best));
   }

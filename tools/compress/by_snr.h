@@ -15,8 +15,9 @@
 namespace sparse_matmul::internal {
 
 // Predictions put the mixes of sparsity, block shape and type in order, but
-// only one that has been run on the held-out steps is accepted. If none is, the
-// error says how near the best came.
+// only one that has been run on the data and on its variations is accepted. If
+// none is, the error says how near the best came. `calibration` has been
+// varied.
 absl::StatusOr<std::vector<Choice>> CompressToSnr(
     const Graph& graph, const CompressOptions& options,
     const Calibration& calibration, Progress& progress);

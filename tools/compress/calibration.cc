@@ -4,7 +4,8 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
-#include <random>
+#include <numeric>
+#include <utility>
 #include <variant>
 
 #include "layers/model/port_info.h"
@@ -13,6 +14,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "sparse_matmul/isa.h"
+#include "tools/compress/variations.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -33,6 +35,14 @@ constexpr int64_t kLeastValuesForSnr = 1000;
 
 // The most that `Noise::bound` allows for, which is 6 dB.
 constexpr double kWidestMargin = 4;
+
+// The data's steps for each of a variation's. Those that are fitted to are run
+// for every trial of every layer, and the fresh ones only for whole mixes.
+constexpr int64_t kStepsPerFittedStep = 16;
+constexpr int64_t kStepsPerFreshStep = 5;
+
+// Makes up for a variation that is 30 dB quieter.
+constexpr double kMostWeight = 1024;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -70,6 +80,24 @@ std::vector<Calibration::Layer> EmptyLayers(const Graph& graph) {
 
 bool IsFinite(float value) { return std::isfinite(value); }
 
+// Of the places from `begin` to `end` in every `stride` of `values`.
+double MeanSquare(const std::vector<float>& values, size_t begin, size_t end,
+                  size_t stride) {
+  double sum = 0;
+  size_t count = 0;
+  for (size_t step = 0; step < values.size(); step += stride) {
+    for (size_t i = step + begin; i < step + end; ++i, ++count)
+      sum += double{values[i]} * values[i];
+  }
+  return sum / count;
+}
+
+// Noise is relative, so inputs that are quieter than `usual` count for more.
+int WeightOf(double power, double usual) {
+  if (power == 0) return 1;
+  return static_cast<int>(std::clamp(usual / power, 1.0, kMostWeight));
+}
+
 }  // namespace
 
 Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
@@ -82,7 +110,7 @@ Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
   int64_t values = TotalSize(graph, graph.outputs);
   for (const Layer& layer : layers_)
     values += graph.value_sizes[graph.nodes[layer.node].inputs[0]];
-  const int64_t longest =
+  longest_chunk_ =
       std::clamp<int64_t>(kMostValuesInChunk / values, 1, kMostStepsInChunk);
   // Neighbouring steps are alike, so long stretches are held out: every fourth
   // of these.
@@ -90,10 +118,10 @@ Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
   for (int stretch = 0; stretch < kStretches; ++stretch) {
     const int64_t end = steps_ * (stretch + 1) / kStretches;
     for (int64_t first = steps_ * stretch / kStretches; first < end;
-         first += longest) {
-      chunks_.push_back({first,
-                         static_cast<int>(std::min(longest, end - first)),
-                         stretch % 4 == 3});
+         first += longest_chunk_) {
+      chunks_.push_back(
+          {first, static_cast<int>(std::min(longest_chunk_, end - first)),
+           stretch % 4 == 3});
     }
   }
 }
@@ -117,7 +145,52 @@ absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
         "the model's outputs are all zero on the steps held out, so nothing "
         "can be judged on them");
   }
+  calibration.scarce_ = std::any_of(
+      calibration.layers_.begin(), calibration.layers_.end(),
+      [](const Layer& layer) { return layer.fit.samples < layer.fit.cols; });
   return calibration;
+}
+
+absl::Status Calibration::Vary(const Graph& graph, Progress& progress) {
+  std::vector<int64_t> all_steps(steps_);
+  std::iota(all_steps.begin(), all_steps.end(), 0);
+  std::vector<int64_t> fit_steps;
+  for (const Chunk& chunk : chunks_) {
+    if (chunk.held_out) continue;
+    for (int i = 0; i < chunk.steps; ++i) fit_steps.push_back(chunk.first + i);
+  }
+  std::vector<double> powers;
+  powers.reserve(energies_.size());
+  for (const Energy energy : energies_)
+    powers.push_back((energy.fit + energy.held_out) / steps_);
+
+  const int64_t fitted_length =
+      std::max<int64_t>(steps_ / kStepsPerFittedStep, kMinCalibrationSteps);
+  const int64_t fresh_length =
+      std::max(steps_ / kStepsPerFreshStep, kLeastStepsForSnr);
+  std::vector<Signal> fitted =
+      MakeVariations(graph, inputs_, fit_steps, fitted_length);
+  SM_RETURN_IF_ERROR(progress.Begin(
+      "Varying the data", fitted.size() * (2 * fitted_length + fresh_length)));
+  SM_RETURN_IF_ERROR(Learn(graph, fitted, progress));
+  SM_ASSIGN_OR_RETURN(
+      fitted_variations_,
+      VariedTrial::Create(graph, std::move(fitted), powers, progress));
+  SM_ASSIGN_OR_RETURN(
+      fresh_variations_,
+      VariedTrial::Create(
+          graph, MakeVariations(graph, inputs_, all_steps, fresh_length),
+          powers, progress));
+  return progress.End();
+}
+
+std::vector<size_t> Calibration::ProbeOffsets(const Graph& graph) const {
+  std::vector<size_t> offsets(1, TotalSize(graph, graph.outputs));
+  for (const Layer& layer : layers_) {
+    offsets.push_back(offsets.back() +
+                      graph.value_sizes[graph.nodes[layer.node].inputs[0]]);
+  }
+  return offsets;
 }
 
 template <typename Function>
@@ -141,11 +214,7 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(probed));
   const size_t stride = runner->output_size();
   const size_t outputs = TotalSize(graph, graph.outputs);
-  std::vector<size_t> offsets = {outputs};
-  for (const Layer& layer : layers_) {
-    offsets.push_back(offsets.back() +
-                      graph.value_sizes[graph.nodes[layer.node].inputs[0]]);
-  }
+  const std::vector<size_t> offsets = ProbeOffsets(graph);
   for (const Chunk& chunk : chunks_) {
     std::vector<float> seen(chunk.steps * stride);
     (void)runner->Run(InputsOf(chunk), absl::MakeSpan(seen));
@@ -170,6 +239,42 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
   return absl::OkStatus();
 }
 
+absl::Status Calibration::Learn(const Graph& graph,
+                                const std::vector<Signal>& signals,
+                                Progress& progress) {
+  const Graph probed = WithProbes(graph);
+  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(probed));
+  const size_t size = inputs_.size() / steps_;
+  const size_t stride = runner->output_size();
+  const std::vector<size_t> offsets = ProbeOffsets(graph);
+  std::vector<double> usual;
+  usual.reserve(layers_.size());
+  for (const Layer& layer : layers_) usual.push_back(layer.fit.MeanSquare());
+  for (const Signal& signal : signals) {
+    (void)runner->Reset(0);
+    for (size_t first = 0; first < signal.inputs.size();
+         first += longest_chunk_ * size) {
+      const auto part = absl::MakeConstSpan(signal.inputs)
+                            .subspan(first, longest_chunk_ * size);
+      const auto steps = static_cast<int>(part.size() / size);
+      std::vector<float> seen(steps * stride);
+      (void)runner->Run(part, absl::MakeSpan(seen));
+      // The model need not take what it was never made for.
+      if (!std::all_of(seen.begin(), seen.end(), IsFinite)) break;
+      SM_RETURN_IF_ERROR(ParallelFor(layers_.size(), [&](int i) {
+        const int times = WeightOf(
+            MeanSquare(seen, offsets[i], offsets[i + 1], stride), usual[i]);
+        Moments& moments = layers_[i].fit;
+        for (size_t at = offsets[i]; at < offsets[i + 1]; at += moments.cols)
+          moments.Add(&seen[at], steps, stride, times);
+        return absl::OkStatus();
+      }));
+      SM_RETURN_IF_ERROR(progress.Advance(steps));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Noise> Calibration::NoiseOf(const Graph& approximate) const {
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
   std::vector<Energy> errors(outputs_.size());
@@ -178,7 +283,7 @@ absl::StatusOr<Noise> Calibration::NoiseOf(const Graph& approximate) const {
     outputs.resize(chunk.steps * runner->output_size());
     if (runner->Run(InputsOf(chunk), absl::MakeSpan(outputs)) !=
         StepResult::kOk)
-      return Noise{kInfinity, kInfinity, kInfinity};
+      return Noise{kInfinity, kInfinity, kInfinity, kInfinity};
     const size_t first = chunk.first * runner->output_size();
     AddEnergies(
         chunk,
@@ -204,7 +309,14 @@ absl::StatusOr<Noise> Calibration::NoiseOf(const Graph& approximate) const {
     noise = {std::max(noise.held_out, held_out), std::max(noise.worst, worst),
              std::max(noise.bound, worst * margin)};
   }
+  noise.varied = fitted_variations_.Worst(*runner).noise / kVariedLeeway;
   return noise;
+}
+
+absl::StatusOr<Finding> Calibration::Examine(const Graph& approximate,
+                                             double enough) const {
+  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
+  return fresh_variations_.Worst(*runner, enough);
 }
 
 absl::Status Calibration::CheckEnoughForSnr() const {
@@ -221,32 +333,10 @@ absl::Status Calibration::CheckEnoughForSnr() const {
                  " varied steps: calibrate on more");
 }
 
-std::vector<float> Calibration::Scrambled() const {
-  constexpr float kShare = 0.1F;
-  const size_t size = inputs_.size() / steps_;
-  std::minstd_rand random;
-  std::vector<float> scrambled;
-  scrambled.reserve(inputs_.size());
-  for (int64_t step = steps_ - 1; step >= 0; --step) {
-    for (size_t i = 0; i < size; ++i) {
-      const float own = inputs_[step * size + i];
-      const float other = inputs_[random() % steps_ * size + i];
-      scrambled.push_back(own + kShare * (other - own));
-    }
-  }
-  return scrambled;
-}
-
 int64_t Calibration::held_out_steps() const {
   int64_t steps = 0;
   for (const Chunk& chunk : chunks_) steps += chunk.held_out ? chunk.steps : 0;
   return steps;
-}
-
-bool Calibration::IsScarce() const {
-  return std::any_of(layers_.begin(), layers_.end(), [](const Layer& layer) {
-    return layer.fit.samples < layer.fit.cols;
-  });
 }
 
 absl::Span<const float> Calibration::InputsOf(const Chunk& chunk) const {

@@ -5,6 +5,7 @@
 #ifndef TOOLS_COMPRESS_CALIBRATION_H_
 #define TOOLS_COMPRESS_CALIBRATION_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -14,10 +15,15 @@
 #include "sparse_matmul/model.h"
 #include "tools/compress/moments.h"
 #include "tools/compress/progress.h"
+#include "tools/compress/varied_trial.h"
 
 namespace sparse_matmul::internal {
 
 inline constexpr int kMinCalibrationSteps = 16;
+
+// A variation may have this many times the noise that was asked for, which is
+// 2 dB. Real recordings scatter about the variations, and are promised 5 dB.
+inline constexpr double kVariedLeeway = 1.6;
 
 // The energy of an output's error over that of the original's output, for the
 // output where that is greatest. It is infinite if the model's is not finite.
@@ -30,6 +36,8 @@ struct Noise {
   // What other data of the same kind may give. The more the held-out steps and
   // the rest disagree, the further it lies above `worst`.
   double bound = 0;
+  // On the worst of the variations that were fitted to, over kVariedLeeway.
+  double varied = 0;
 };
 
 class Calibration {
@@ -46,21 +54,25 @@ class Calibration {
                                              absl::Span<const float> inputs,
                                              Progress& progress);
 
+  // Adds variations of the fitted steps to what weights are fitted to, and to
+  // what `NoiseOf` runs. `graph` is the one that was collected from.
+  absl::Status Vary(const Graph& graph, Progress& progress);
+
   // One for each matrix, in order.
   const std::vector<Layer>& layers() const { return layers_; }
 
   // Runs another version of the model.
   absl::StatusOr<Noise> NoiseOf(const Graph& approximate) const;
 
-  // Stands in for another recording: the steps backwards, with each value
-  // moved a little towards what it is at some other step. That breaks up the
-  // sequences and correlations that a fit may lean on, within the same ranges.
-  std::vector<float> Scrambled() const;
+  // Runs it on longer variations, of all the steps, that nothing was fitted to.
+  // See `VariedTrial::Worst`. Before `Vary` there are none.
+  absl::StatusOr<Finding> Examine(const Graph& approximate,
+                                  double enough) const;
 
   int64_t held_out_steps() const;
 
   // Whether some matrix has more inputs than there are vectors to fit it to.
-  bool IsScarce() const;
+  bool IsScarce() const { return scarce_; }
 
   // Fails, saying how many steps it takes, if there are too few for an SNR on
   // them to say much about other data.
@@ -82,6 +94,12 @@ class Calibration {
   Calibration(const Graph& graph, absl::Span<const float> inputs);
 
   absl::Status Observe(const Graph& graph, Progress& progress);
+  // Adds to the moments that weights are fitted to.
+  absl::Status Learn(const Graph& graph, const std::vector<Signal>& signals,
+                     Progress& progress);
+  // Where each layer's inputs start among the probed model's outputs, and where
+  // the last end.
+  std::vector<size_t> ProbeOffsets(const Graph& graph) const;
   // Adds to each output's energy the squares of `value(i)`, for the places that
   // it has in `expected_` during `chunk`.
   template <typename Function>
@@ -91,11 +109,15 @@ class Calibration {
 
   absl::Span<const float> inputs_;
   int64_t steps_;
+  int64_t longest_chunk_ = 1;
   std::vector<Chunk> chunks_;
   std::vector<Layer> layers_;
   std::vector<PortInfo> outputs_;
   std::vector<float> expected_;
   std::vector<Energy> energies_;  // Of those, by output.
+  bool scarce_ = false;
+  VariedTrial fitted_variations_;
+  VariedTrial fresh_variations_;
 };
 
 }  // namespace sparse_matmul::internal

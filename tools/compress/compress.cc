@@ -179,8 +179,11 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const ProgressSink& sink) {
   SM_RETURN_IF_ERROR(CheckOptions(graph, options));
   Progress progress(sink);
-  SM_ASSIGN_OR_RETURN(const Calibration calibration,
+  SM_ASSIGN_OR_RETURN(Calibration calibration,
                       Calibration::Collect(graph, inputs, progress));
+  if (options.min_snr_db.has_value()) {
+    SM_RETURN_IF_ERROR(calibration.Vary(graph, progress));
+  }
   SM_ASSIGN_OR_RETURN(Candidate chosen,
                       Choose(graph, options, calibration, progress));
   SM_ASSIGN_OR_RETURN(CompressedModel model,

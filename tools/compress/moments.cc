@@ -84,13 +84,14 @@ Moments::Moments(int inputs, int widest) : cols(inputs) {
   }
 }
 
-void Moments::Add(const float* vectors, int count, size_t stride) {
+void Moments::Add(const float* vectors, int count, size_t stride, int times) {
+  const double weight = times;
   const Map<const Eigen::MatrixXf, 0, Eigen::OuterStride<>> all(
       vectors, cols, count, Eigen::OuterStride<>(stride));
   for (auto& [first, size, sums, products] : segments) {
     const int real = std::min(size, cols - first);
     const MatrixXd part = all.middleRows(first, real).cast<double>();
-    Map<VectorXd>(sums.data(), real) += part.rowwise().sum();
+    Map<VectorXd>(sums.data(), real) += weight * VectorXd(part.rowwise().sum());
     Map<MatrixXd> lower(products.data(), size, size);
     MatrixXd band(real, kBand);
     for (int left = 0; left < real; left += kBand) {
@@ -100,11 +101,20 @@ void Moments::Add(const float* vectors, int count, size_t stride) {
                band.topLeftCorner(rows, width));
       for (int i = 0; i < width; ++i) {
         lower.col(left + i).segment(left + i, rows - i) +=
-            band.col(i).segment(i, rows - i);
+            weight * band.col(i).segment(i, rows - i);
       }
     }
   }
-  samples += count;
+  samples += int64_t{count} * times;
+}
+
+double Moments::MeanSquare() const {
+  double sum = 0;
+  for (const Segment& segment : segments) {
+    for (size_t i = 0; i < segment.products.size(); i += segment.size + 1)
+      sum += segment.products[i];
+  }
+  return sum / static_cast<double>(samples) / cols;
 }
 
 double OutputPower(const Linear& layer, const Moments& inputs) {

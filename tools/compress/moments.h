@@ -29,8 +29,12 @@ struct Moments {
   // Cuts `inputs` into segments of at most `widest`.
   Moments(int inputs, int widest);
 
-  // Counts `vectors`, each of which starts `stride` after the last.
-  void Add(const float* vectors, int count, size_t stride);
+  // Counts `vectors`, each of which starts `stride` after the last, `times`
+  // over.
+  void Add(const float* vectors, int count, size_t stride, int times = 1);
+
+  // Of one input, on average.
+  double MeanSquare() const;
 
   int cols;
   int64_t samples = 0;

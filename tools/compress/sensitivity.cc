@@ -23,6 +23,8 @@ constexpr double kMostFloor = 1e-4;
 // A smaller share of a layer's loss would drown in fixed16's noise.
 constexpr double kLeastLoss = 1e-3;
 
+double Worst(const Noise& noise) { return std::max(noise.worst, noise.varied); }
+
 }  // namespace
 
 Prober::Prober(Graph plain, const Calibration& calibration, double floor)
@@ -37,9 +39,10 @@ absl::StatusOr<Prober> Prober::Create(const Graph& graph,
       choice = {};
   }
   SM_ASSIGN_OR_RETURN(Graph plain, WithTypes(blocked, types));
-  SM_ASSIGN_OR_RETURN(const Noise floor, calibration.NoiseOf(plain));
-  if (floor.worst > kMostFloor) return Prober(blocked, calibration, 0);
-  return Prober(std::move(plain), calibration, floor.worst);
+  SM_ASSIGN_OR_RETURN(const Noise found, calibration.NoiseOf(plain));
+  const double floor = Worst(found);
+  if (floor > kMostFloor) return Prober(blocked, calibration, 0);
+  return Prober(std::move(plain), calibration, floor);
 }
 
 ElementType Prober::TypeOf(int node) const {
@@ -53,7 +56,7 @@ absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
       changed.nodes[node].operation,
       Round(plain_.nodes[node].name, layer, type.value_or(TypeOf(node))));
   SM_ASSIGN_OR_RETURN(const Noise found, calibration_->NoiseOf(changed));
-  const double noise = found.worst;
+  const double noise = Worst(found);
   // By chance, a small change can cancel some of the floor.
   return std::clamp(std::max(noise - floor_, noise / 100), kLeastNoise,
                     kMostNoise);

@@ -16,7 +16,8 @@ target_link_libraries(sparse_matmul_import
     nlohmann_json::nlohmann_json ${onnx_schema} "${LIBZIP_LIBRARY}")
 target_include_directories(sparse_matmul_import SYSTEM
   PRIVATE "${LIBZIP_INCLUDE_DIR}")
-sparse_matmul_precompile(sparse_matmul_import <bitset> <filesystem>)
+sparse_matmul_precompile(sparse_matmul_import <bitset> <filesystem>
+  <numerics/platform/errors.h> <tools/import/front/context.h>)
 
 # An import spends its time in the few files that loop over every element.
 sparse_matmul_optimisation(option -O1)

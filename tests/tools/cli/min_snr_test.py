@@ -1,5 +1,6 @@
 """What --min-snr chooses, and what it refuses."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,61 @@ def test_it_leans_lightly_on_a_correlation_that_other_data_may_loosen():
     calibrate(weights, twins, "--min-snr", 40)
     inputs = twins + uniform(600, 128) / 12
     assert snr_db(inputs @ weights.T, run(inputs)) >= 35
+
+
+def recording(form, steps, top_db):
+    """Frames of noise that swells and fades, and has `top_db` in its upper bands."""
+    random = np.random.default_rng(steps)
+    shape = 10 ** (np.minimum(np.arange(128) / 32, 1) * top_db / 20)
+    spectra = random.normal(size=(steps, 128, 2)) @ [1, 1j] * shape
+    spectra *= 10 ** random.uniform(-0.5, 0.5, (steps, 1))
+    if form == "waveform":
+        return np.fft.irfft(spectra, 256)[:, :128].astype(np.float32)
+    if form == "log":
+        return np.log(np.abs(spectra) + 0.01).astype(np.float32)
+    return np.abs(spectra).astype(np.float32)
+
+
+@pytest.mark.parametrize("form", ["magnitudes", "waveform", "log"])
+def test_it_holds_on_a_recording_with_another_spectrum(form):
+    weights = uniform(128, 128)
+    calibrate(weights, recording(form, 800, top_db=-60), "--min-snr", 25)
+    inputs = recording(form, 200, top_db=-15)
+    assert snr_db(inputs @ weights.T, run(inputs)) >= 20
+    assert layers()[0]["type"] == "int8"
+
+
+def test_it_holds_on_a_quieter_recording():
+    # A bias could stand in for the steady inputs, but only at this loudness.
+    weights, inputs = uniform(128, 128), np.abs(uniform(800, 128))
+    inputs[:, 80:] = 1 + inputs[:, 80:] / 1000
+    calibrate(weights, inputs, "--min-snr", 30)
+    assert snr_db(inputs / 10 @ weights.T, run(inputs / 10)) >= 25
+
+
+def test_variations_that_the_model_cannot_take_are_left_out():
+    weights, net = uniform(64, 64), Net()
+    root = net.op("Sqrt", net.input("x", [1, 64]))
+    net.output("y", net.op("MatMul", root, weights))
+    inputs = 1.5 + uniform(200, 64)
+    calibrate(net.save(), inputs, "--min-snr", 25)
+    assert snr_db(np.sqrt(inputs) @ weights, run(inputs)) >= 25
+    assert layers()[0]["type"] == "int8"
+
+
+def test_a_given_type_that_suits_only_this_recording_is_refused():
+    # In int8 the small weights round to zero, which only the upper bands show.
+    weights = uniform(8, 128)
+    weights[:, 0] = 1000
+    inputs = recording("magnitudes", 400, top_db=-60)
+    inputs[:, 0] *= 100
+    np.save("w.npy", weights)
+    np.save("c.npy", inputs)
+    flags = ("--calibrate", "c.npy", "--min-snr", 50, "--dtype", "int8")
+    result = call("convert", "w.npy", "-o", "m.smm", *flags)
+    assert result.returncode == 1
+    assert re.search(r"int8 gives \S+ dB on hiss", result.stderr.decode())
+    assert not Path("m.smm").exists()
 
 
 def test_it_holds_for_a_quiet_output_beside_a_loud_one():
