@@ -55,7 +55,7 @@ def write_files():
     write_running_sum("fixed.onnx")
 
     policy = named("memory.{}_l0", torch_layer("lstm", INPUTS, UNITS))
-    heads = linear("actor", 2) | linear("actor.0", UNITS) | linear("actor.2", 2)
+    heads = linear("head", 2) | linear("actor.0", UNITS) | linear("actor.2", 2)
     save_safetensors(policy | heads, "policy.safetensors")
     net = named("rnn.{}_l0", torch_layer("gru", INPUTS, UNITS)) | linear("head", 2)
     np.savez("net.npz", **net)

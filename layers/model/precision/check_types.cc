@@ -25,10 +25,15 @@ bool IsNarrow(const TypeChoice& choice) {
   return choice.type != ElementType::kFloat32;
 }
 
-TypeChoice AfterFailure(const TypeChoice& choice, const Finding& failure) {
-  const std::string form =
-      choice.halves_would_pay ? "a whole one" : NameOf(choice.type);
-  return Widened(choice, form + " fails on " + failure.signal);
+// The next more precise choice.
+TypeChoice AfterFailure(TypeChoice choice, const Finding& failure) {
+  const std::string cause = " fails on " + failure.signal;
+  if (!choice.halves_would_pay)
+    return {choice.fallback, NameOf(choice.type) + cause};
+  choice.reason = "input in halves, as a whole one" + cause;
+  choice.input = InputType::kHalves;
+  choice.halves_would_pay = false;
+  return choice;
 }
 
 absl::StatusOr<Findings> Try(const Graph& graph, const Choices& choices,

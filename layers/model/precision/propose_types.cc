@@ -32,8 +32,6 @@ constexpr double kMostOutlier = 200;
 constexpr double kMostBias = 8;
 // Inside a model an input is seldom idle, and running it shows any that is.
 constexpr double kMostInnerOutlier = 600;
-// Halves leave the weights at least this many times as fine.
-constexpr double kGainOfHalves = 4;
 // With random signs, one row in 25 is this near to summing to zero.
 constexpr double kLeastRowSum = 0.05;
 
@@ -122,8 +120,8 @@ class Proposer {
     }
     const double most_outlier = raw ? kMostOutlier : kMostInnerOutlier;
     if (spread.outlier <= most_outlier) return narrow;
-    narrow.halves_would_pay &= spread.outlier <= kGainOfHalves * most_outlier;
-    return Widened(narrow, "a few weights dwarf their row");
+    // Halves are no help, since the largest weight still has to fit 16 bits.
+    return {fallback, "a few weights dwarf their row"};
   }
 
  private:
@@ -143,14 +141,6 @@ class Proposer {
 };
 
 }  // namespace
-
-TypeChoice Widened(TypeChoice choice, const std::string& reason) {
-  if (!choice.halves_would_pay) return {choice.fallback, reason};
-  choice.reason = "input in halves, as " + reason;
-  choice.input = InputType::kHalves;
-  choice.halves_would_pay = false;
-  return choice;
-}
 
 std::vector<TypeChoice> ProposeTypes(const Graph& graph) {
   const Proposer proposer(graph);

@@ -28,9 +28,6 @@ struct TypeChoice {
   bool halves_would_pay = false;
 };
 
-// The next more precise choice.
-TypeChoice Widened(TypeChoice choice, const std::string& reason);
-
 // One for each matrix of a valid float32 graph, in order.
 std::vector<TypeChoice> ProposeTypes(const Graph& graph);
 

@@ -72,11 +72,12 @@ def test_a_huge_weight_on_an_idle_input(size):
 
 
 def test_a_large_matrix_splits_its_input_before_it_widens():
-    weights, inputs = uniform(640, 640), uniform(200, 640)
-    weights[9, 2], inputs[:, 2] = 300, 0
-    assert "input in halves" in convert(weights)
+    weights, hum = uniform(640, 640), uniform(640)
+    weights -= np.outer(weights @ hum / (hum @ hum), hum)
+    inputs = (15 * hum + uniform(100, 640)).astype(np.float32)
+    assert "input in halves" in calibrate(weights, inputs)
     assert (layer()["type"], layer()["input_halves"]) == ("fixed16", True)
-    assert snr_db(inputs.astype(float) @ weights[9], run(inputs)[:, 9]) > 55
+    assert snr_db(inputs.astype(float) @ weights.T, run(inputs)) > 55
 
 
 def test_quiet_sound_beside_knobs_and_an_offset():

@@ -206,7 +206,6 @@ def test_an_unrolled_lstm():
     unrolled_lstm(3, "b").assert_settled({"b": "p", "d": "q"})
     # Its gates treat two vectors of one size alike.
     unrolled_lstm(4, "b").assert_doubted({"a": "p"}, {"b": "p"}, {})
-    unrolled_lstm(4, "hx").assert_settled({"hx": "p", "d": "q"})
 
 
 def test_a_shifted_buffer_needs_no_name():

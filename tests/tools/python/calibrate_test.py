@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sparse_matmul.AccuracyWarning")
 
 # x, state0 -> y, next0
 CELL = Path(__file__).parents[1] / "import/frameworks/testdata/torch_gru_cell"
-INPUTS = uniform(200, 5)
+INPUTS = uniform(400, 5)
 
 
 @pytest.fixture(autouse=True)
@@ -87,7 +87,7 @@ def test_quiet_shows_no_progress(capfd):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"calibrate": INPUTS.T}, ValueError, r"^calibrate: the shape \[5, 200\]"),
+        ({"calibrate": INPUTS.T}, ValueError, r"^calibrate: the shape \[5, 400\]"),
         ({"calibrate": INPUTS * np.nan}, ValueError, "^calibrate: step 0: .* NaN"),
         ({"calibrate": INPUTS[:3]}, ValueError, "^source with calibrate: "),
         ({"calibrate": {"x": INPUTS}}, ValueError, '^calibrate: array "x" is not an'),

@@ -65,9 +65,10 @@ def _files(_in_empty_folder):
     ],
 )
 def test_an_option_does_what_its_flag_does(source, options, flags):
-    succeed("convert", source, "-o", "cli/m.smm", *flags.split())
-    sm.convert(source, Path("m.smm"), **options)
-    assert Path("m.smm").read_bytes() == Path("cli/m.smm").read_bytes()
+    output = Path("m.c" if "emit_c" in options else "m.smm")
+    succeed("convert", source, "-o", "cli" / output, *flags.split())
+    sm.convert(source, output, **options)
+    assert output.read_bytes() == ("cli" / output).read_bytes()
 
 
 def test_every_flag_has_a_keyword():
@@ -150,7 +151,7 @@ def test_a_name_that_looks_like_a_flag_stays_as_it_is():
         (__file__, {}, ValueError, "convert_test.py: "),
         ("w.npy", {"bias": "absent.npy"}, FileNotFoundError, "absent.npy"),
         ("w.npy", {"bias": uniform(16)}, ValueError, r"^bias: .* need \[32\]"),
-        ("w.npy", {"dtype": "int4"}, ValueError, '"int4" is not one of fixed16, '),
+        ("w.npy", {"dtype": "int4"}, ValueError, '"int4" is not one of auto, '),
         ("w.npy", {"block": (3, 3)}, ValueError, 'block "3x3" is not one of 4x4, '),
         ("w.npy", {"sparsity": 90}, ValueError, "For 90%, write 0.9"),
         ("w.npy", {"sparsity": np.nan}, ValueError, "sparsity=nan is not"),

@@ -18,7 +18,8 @@ INPUTS = np.round(64 * uniform(150, 5)) / 64
 
 @pytest.fixture
 def model():
-    return model_of(STATE_DICT, layers=LAYERS)
+    """In a type that gives the same bits on any threads and in a batch."""
+    return model_of(STATE_DICT, layers=LAYERS, dtype="fixed16")
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ class PassesTest : public testing::Test {
   }
 
   GraphBuilder builder_;
-  const int x_ = builder_.AddInput("x", 8);
+  const int x_ = builder_.AddInput("x", 32);
   Graph graph_;
   std::vector<Stage> stages_;
 };

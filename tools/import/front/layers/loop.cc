@@ -75,6 +75,11 @@ absl::StatusOr<std::vector<Tensor>> UnrollLoop(const Context& context,
           !outputs[i - 1].is_constant()) {
         RecordMissingHistory(context, outputs[i - 1]);
       }
+      // A loop that collects a result at each turn is a recurrent layer.
+      if (outputs.size() > first_collected && !inputs[i].integral) {
+        context.findings.recurrences.push_back(
+            {inputs[i].elements(), outputs[i - 1].elements()});
+      }
       inputs[i] = outputs[i - 1];
     }
     stacks.resize(outputs.size() - first_collected);
