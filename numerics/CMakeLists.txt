@@ -16,6 +16,7 @@ target_sources(sparse_matmul PRIVATE
   ${kernels}
   c_order.cc
   cpu_features.cc
+  fft.cc
   float16_types.cc
   kernels/dispatch.cc
   number_format.cc

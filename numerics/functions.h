@@ -23,8 +23,11 @@ enum class UnaryFunction : uint8_t {
   kExp,
   kLog,
   kTruncate,  // Rounds towards zero.
+  kSin,
+  kCos,
+  kAtan,
 };
-inline constexpr int kUnaryFunctions = 13;
+inline constexpr int kUnaryFunctions = 16;
 
 enum class BinaryFunction : uint8_t {
   kAdd,

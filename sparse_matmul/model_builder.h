@@ -65,6 +65,9 @@ enum class UnaryOp : uint8_t {
   kExp,
   kLog,
   kTruncate,  // x, rounded towards zero.
+  kSin,
+  kCos,
+  kAtan,
 };
 
 enum class BinaryOp : uint8_t {

@@ -29,7 +29,7 @@ using Inputs = const std::vector<int>&;
 using Result = absl::StatusOr<int>;
 
 // The public functions are numbered as the kernels' are.
-static_assert(static_cast<int>(UnaryOp::kTruncate) + 1 ==
+static_assert(static_cast<int>(UnaryOp::kAtan) + 1 ==
               internal::kUnaryFunctions);
 static_assert(static_cast<int>(BinaryOp::kMax) ==
               static_cast<int>(internal::BinaryFunction::kMax));

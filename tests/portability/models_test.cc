@@ -133,6 +133,8 @@ Graph EveryOperation() {
   output(builder.AddSample(name(), a, uniforms));
   output(builder.AddSelect(name(), a, first(4)));
   output(builder.AddWhere(name(), a, b, a));
+  output(builder.AddDft(name(), {60}, first(60)));
+  output(builder.AddDft(name(), {40, /*inverse=*/true}, a));
   const Linear linear =
       MakeLinear(RandomFloats(size_t{9} * kWidth, 1), RandomFloats(9, 2));
   output(builder.AddLinear(name(), linear, a));

@@ -97,6 +97,13 @@ int GraphBuilder::AddWhere(std::string name, int condition, int yes, int no) {
                  std::max({size(condition), size(yes), size(no)}));
 }
 
+int GraphBuilder::AddDft(std::string name, Dft dft, int input) {
+  const int64_t runs = size(input) / std::max<int64_t>(dft.input_run(), 1);
+  return AddNode(
+      std::move(name), dft, {input},
+      static_cast<int>(std::max<int64_t>(runs * dft.output_run(), 1)));
+}
+
 GraphBuilder::LstmValues GraphBuilder::AddLstmCell(std::string name, int x,
                                                    int h, int cell) {
   const int hidden =

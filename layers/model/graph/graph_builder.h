@@ -47,6 +47,7 @@ class GraphBuilder {
   int AddSample(std::string name, int logits, int uniforms);
   int AddSelect(std::string name, int values, int indices);
   int AddWhere(std::string name, int condition, int yes, int no);
+  int AddDft(std::string name, Dft dft, int input);
 
   struct LstmValues {
     int hidden;

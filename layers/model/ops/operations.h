@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "layers/model/ops/binary.h"
 #include "layers/model/ops/constant.h"
+#include "layers/model/ops/dft.h"
 #include "layers/model/ops/gather.h"
 #include "layers/model/ops/gru_cell.h"
 #include "layers/model/ops/linear.h"
@@ -27,7 +28,7 @@
 namespace sparse_matmul::internal {
 
 using Operation = std::variant<Linear, Constant, Gather, Unary, Binary, Reduce,
-                               GruCell, LstmCell, Sample, Select, Where>;
+                               GruCell, LstmCell, Sample, Select, Where, Dft>;
 
 struct NodeSizes;
 struct Placed;

@@ -9,9 +9,10 @@ namespace sparse_matmul::internal {
 namespace {
 
 // In the order of the enumeration.
-constexpr const char* kNames[] = {
-    "relu", "leaky_relu", "elu",  "clip", "sigmoid", "tanh",    "softplus",
-    "erf",  "abs",        "sqrt", "exp",  "log",     "truncate"};
+constexpr const char* kNames[] = {"relu",     "leaky_relu", "elu",      "clip",
+                                  "sigmoid",  "tanh",       "softplus", "erf",
+                                  "abs",      "sqrt",       "exp",      "log",
+                                  "truncate", "sin",        "cos",      "atan"};
 static_assert(std::size(kNames) == kUnaryFunctions);
 
 class UnaryDefinition final : public Definition<Unary, schema::Unary> {
@@ -30,6 +31,7 @@ class UnaryDefinition final : public Definition<Unary, schema::Unary> {
   }
 
   uint32_t FormatNeeded(const Unary& unary) const override {
+    if (unary.function > UnaryFunction::kTruncate) return 4;
     return unary.function > UnaryFunction::kLog ? 2 : 1;
   }
 

@@ -50,8 +50,11 @@ class Dependencies {
       return visit(starts_[node->inputs[input] + 1] -
                    static_cast<int>(ends[input] - index));
     }
-    const auto* linear = std::get_if<Linear>(&node->operation);
-    const int width = linear != nullptr ? linear->matrix.weights.rows : 1;
+    int width = 1;
+    if (const auto* linear = std::get_if<Linear>(&node->operation))
+      width = linear->matrix.weights.rows;
+    if (const auto* dft = std::get_if<Dft>(&node->operation))
+      width = static_cast<int>(dft->output_run());
     if (i % width != 0) return visit(element - i % width);
     // Each input is one number, or has an equal run for each result.
     const int runs = graph_.value_sizes[value] / width;

@@ -164,6 +164,7 @@ class HazardFinder {
              ConstantAt(node.inputs[1]) != nullptr;
     }
     return As<Linear>(node) != nullptr || As<Gather>(node) != nullptr ||
+           As<Dft>(node) != nullptr ||
            Computes<Binary>(node, BinaryFunction::kAdd,
                             BinaryFunction::kSubtract);
   }

@@ -5,6 +5,7 @@
 
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/scaling.h"
+#include "numerics/kernels/generic/trigonometry.h"
 #include "numerics/kernels/generic/vector_math.h"
 
 namespace sparse_matmul::internal {
@@ -171,6 +172,12 @@ class Elementwise {
         return V::Log(x);
       case UnaryFunction::kTruncate:
         return V::Truncate(x);
+      case UnaryFunction::kSin:
+        return Trigonometry<Isa>::Sin(x);
+      case UnaryFunction::kCos:
+        return Trigonometry<Isa>::Cos(x);
+      case UnaryFunction::kAtan:
+        return Trigonometry<Isa>::Atan(x);
     }
     return x;
   }

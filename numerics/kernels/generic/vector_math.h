@@ -229,17 +229,6 @@ struct VectorMath : Isa {
                   Multiply(size, IfLess(base, zero, sign, one)));
   }
 
- private:
-  static SM_INLINE Floats NotANumber() {
-    return Splat(std::numeric_limits<float>::quiet_NaN());
-  }
-
-  template <bool kFma>
-  static SM_INLINE Floats Horner(Floats sum, Floats x, Floats coefficient) {
-    return kFma ? Isa::FusedMultiplyAdd(sum, x, coefficient)
-                : Add(Multiply(sum, x), coefficient);
-  }
-
   // The highest power comes first.
   template <int kTerms>
   static SM_INLINE Floats Polynomial(Floats x,
@@ -250,6 +239,17 @@ struct VectorMath : Isa {
       sum = Add(Multiply(sum, x), Splat(coefficients[i]));
     }
     return sum;
+  }
+
+ private:
+  static SM_INLINE Floats NotANumber() {
+    return Splat(std::numeric_limits<float>::quiet_NaN());
+  }
+
+  template <bool kFma>
+  static SM_INLINE Floats Horner(Floats sum, Floats x, Floats coefficient) {
+    return kFma ? Isa::FusedMultiplyAdd(sum, x, coefficient)
+                : Add(Multiply(sum, x), coefficient);
   }
 
   static SM_INLINE Floats PowerOfTwo(Ints power) {

@@ -16,6 +16,7 @@ target_link_libraries(test_models PUBLIC test_support)
 
 sparse_matmul_test(runtime_test
   SOURCES
+    ops/dft_test.cc
     ops/functions_test.cc
     ops/kept_operations_test.cc
     passes/passes_test.cc

@@ -82,6 +82,28 @@ struct Interpreter {
     }
   }
 
+  void operator()(Dft dft) {
+    const size_t size = dft.size;
+    Values& signals = dft.inverse ? out[0] : in[0];
+    Values& spectra = dft.inverse ? in[0] : out[0];
+    for (size_t i = 0; i < signals.size(); ++i) {
+      double* bins = &spectra[i / size * (size + 2)];
+      for (size_t k = 0; k <= size / 2; ++k) {
+        const double angle =
+            2 * M_PI * static_cast<double>(i * k % size) / dft.size;
+        if (dft.inverse) {
+          const double copies = k == 0 || k == size / 2 ? 1 : 2;
+          signals[i] += copies / dft.size *
+                        (bins[2 * k] * std::cos(angle) -
+                         bins[2 * k + 1] * std::sin(angle));
+        } else {
+          bins[2 * k] += signals[i] * std::cos(angle);
+          bins[2 * k + 1] -= signals[i] * std::sin(angle);
+        }
+      }
+    }
+  }
+
   void operator()(Sample /*sample*/) {
     const size_t run = in[0].size() / out[0].size();
     for (size_t i = 0; i < out[0].size(); ++i) {
@@ -164,6 +186,12 @@ double Exactly(Unary unary, double x) {
       return std::exp(x);
     case UnaryFunction::kTruncate:
       return std::trunc(x);
+    case UnaryFunction::kSin:
+      return std::sin(x);
+    case UnaryFunction::kCos:
+      return std::cos(x);
+    case UnaryFunction::kAtan:
+      return std::atan(x);
     case UnaryFunction::kLog:
       return std::log(x);
   }

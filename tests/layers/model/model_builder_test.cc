@@ -69,7 +69,10 @@ TEST(ModelBuilderTest, EachFunctionIsTheOneThatItNames) {
       {UnaryOp::kSqrt, std::sqrt(2.5)},
       {UnaryOp::kExp, std::exp(-2.5)},
       {UnaryOp::kLog, std::log(2.5)},
-      {UnaryOp::kTruncate, -2}};
+      {UnaryOp::kTruncate, -2},
+      {UnaryOp::kSin, std::sin(-2.5)},
+      {UnaryOp::kCos, std::cos(-2.5)},
+      {UnaryOp::kAtan, std::atan(-2.5)}};
   for (const auto& [f, expected] : unary) {
     ModelBuilder builder;
     builder.AddOutput(

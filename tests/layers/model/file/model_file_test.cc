@@ -177,6 +177,7 @@ TEST(ModelFileTest, OnlyWhatFormat4AddsClaimsIt) {
   EXPECT_EQ(format(Reduce{Reduction::kMaximum}, 1), 4);
   EXPECT_EQ(format(Constant{{-INFINITY}}, 0), 4);
   EXPECT_EQ(format(Where{}, 3), 4);
+  EXPECT_EQ(format(Unary{UnaryFunction::kSin}, 1), 4);
 }
 
 TEST(ModelFileTest, RefusesToCopyOneArrayManyTimes) {

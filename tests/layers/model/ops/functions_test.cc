@@ -18,10 +18,12 @@ namespace {
 
 using csrblocksparse::test::ForEachIsa;
 
-// Dense from -100 to 100, then each power of ten and the special values.
+// Dense from -100 to 100 and thinner up to 1e5, then each power of ten and the
+// special values.
 std::vector<float> Arguments() {
   std::vector<float> all = {0, INFINITY, -INFINITY, NAN};
   for (const float x : RandomFloats(20'000, 0)) all.push_back(100 * x * x * x);
+  for (const float x : RandomFloats(2'000, 1)) all.push_back(1e5F * x * x * x);
   for (int power = -37; power <= 38; ++power) {
     all.push_back(std::pow(10.0F, static_cast<float>(power)));
     all.push_back(-all.back());
@@ -35,6 +37,13 @@ bool IsClose(float actual, double exact, double relative, double absolute) {
     return actual == std::copysign(INFINITY, exact);
   return std::abs(actual - exact) <= relative * std::abs(exact) + absolute +
                                          2 * std::numeric_limits<float>::min();
+}
+
+double AbsoluteError(UnaryFunction function) {
+  if (function == UnaryFunction::kErf) return 6e-7;
+  if (function == UnaryFunction::kSin || function == UnaryFunction::kCos)
+    return 2e-7;
+  return function == UnaryFunction::kElu ? 1e-7 : 0;
 }
 
 // The same bits, except that any NaN is as good as another.
@@ -55,9 +64,7 @@ TEST(FunctionsTest, UnaryFunctionsKeepTheirErrorBoundsAndAgreeAcrossIsas) {
   const ScopedFloatMode mode;
   for (int f = 0; f < kUnaryFunctions; ++f) {
     const Unary unary{static_cast<UnaryFunction>(f), 0.25F, 3};
-    const double absolute = unary.function == UnaryFunction::kErf   ? 6e-7
-                            : unary.function == UnaryFunction::kElu ? 1e-7
-                                                                    : 0;
+    const double absolute = AbsoluteError(unary.function);
     std::vector<float> scalar(count);
     ScalarKernels().unary[f](in.data(), count, unary.alpha, unary.beta,
                              scalar.data());

@@ -24,6 +24,9 @@ UNARY = [
     np.exp,
     np.log,
     np.trunc,
+    np.sin,
+    np.cos,
+    np.arctan,
 ]
 BINARY = [
     np.add,

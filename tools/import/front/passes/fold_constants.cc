@@ -37,6 +37,12 @@ double Evaluate(const Unary& unary, double x) {
       return std::exp(x);
     case UnaryFunction::kTruncate:
       return std::trunc(x);
+    case UnaryFunction::kSin:
+      return std::sin(x);
+    case UnaryFunction::kCos:
+      return std::cos(x);
+    case UnaryFunction::kAtan:
+      return std::atan(x);
     case UnaryFunction::kLog:
       break;
   }

@@ -55,6 +55,12 @@ bool AllPositive(const std::vector<float>& numbers) {
                      [](float x) { return x > 0; });
 }
 
+// Whether it sums many inputs with either sign, which makes NaN of infinity.
+bool IsProduct(const Operation& operation) {
+  return std::holds_alternative<Linear>(operation) ||
+         std::holds_alternative<Dft>(operation);
+}
+
 bool IsCell(const Operation& operation) {
   return std::holds_alternative<GruCell>(operation) ||
          std::holds_alternative<LstmCell>(operation);
@@ -144,7 +150,7 @@ class Flow {
       return Held(binary->function, node.inputs[0], node.inputs[1]);
     Kinds kinds = 0;
     for (const int input : node.inputs) kinds |= held_[input];
-    if (std::holds_alternative<Linear>(operation)) return kinds != 0 ? kNan : 0;
+    if (IsProduct(operation)) return kinds != 0 ? kNan : 0;
     // A cell never recovers from NaN, so that is always to be reported.
     return IsCell(operation) ? 0 : kinds;
   }
@@ -165,6 +171,9 @@ class Flow {
       case UnaryFunction::kSoftplus:
       case UnaryFunction::kExp:
         return held_[x] & ~kNegative;
+      case UnaryFunction::kSin:
+      case UnaryFunction::kCos:
+        return held_[x] != 0 ? kNan : 0;
       default:
         return held_[x] & kNan;
     }
@@ -192,9 +201,7 @@ class Flow {
     const Operation& operation = node.operation;
     if (IsCell(operation)) return 0;
     const Kinds later = made_finite_[node.outputs[0]];
-    // A product makes NaN of any of them.
-    if (std::holds_alternative<Linear>(operation))
-      return (later & kNan) != 0 ? kAll : 0;
+    if (IsProduct(operation)) return (later & kNan) != 0 ? kAll : 0;
     if (std::holds_alternative<Gather>(operation)) return later;
     if (const auto* reduce = std::get_if<Reduce>(&operation))
       return later | (reduce->function >= Reduction::kMax ? kInfinite : 0);

@@ -34,6 +34,8 @@ std::optional<std::vector<int32_t>> Parameters(const Operation& operation) {
     numbers = {static_cast<int32_t>(binary->function)};
   } else if (const auto* reduce = std::get_if<Reduce>(&operation)) {
     numbers = {static_cast<int32_t>(reduce->function)};
+  } else if (const auto* dft = std::get_if<Dft>(&operation)) {
+    numbers = {dft->size, dft->inverse ? 1 : 0};
   }
   return numbers;
 }
