@@ -34,6 +34,8 @@ importer::PortOptions ParseFlags(const std::string& lines) {
       AddSetFlag(line, options).IgnoreError();
     } else if (absl::ConsumePrefix(&line, "--time-axis ")) {
       AddTimeAxisFlag(line, options).IgnoreError();
+    } else if (absl::ConsumePrefix(&line, "--keep-output ")) {
+      AddKeepOutputFlag(line, options).IgnoreError();
     }
   }
   return options;

@@ -112,6 +112,13 @@ void AddFormatOptions(CLI::App& command, ImportOptions& options) {
       ".onnx: stream along this axis, carrying the state. With none, "
       "each step stands alone")
       ->type_name("INPUT=AXIS");
+  AddRepeatedFlag(command, "--keep-output", AddKeepOutputFlag, options.onnx,
+                  ".onnx: keep this output, and drop those that are not named")
+      ->type_name("NAME");
+  AddRepeatedFlag(
+      command, "--initial-state", AddInitialStateFlag, options.initial_state,
+      "Start a state at these values, or several at the arrays of a .npz file")
+      ->type_name("NAME=1|FILE");
   AddText(command, "--bias", options.bias,
           ".npy: a .npy of shape [outputs] (default zeros)")
       ->type_name("FILE");

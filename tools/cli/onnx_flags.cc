@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -53,6 +54,10 @@ absl::Status AddNumbers(
   return Add(name, std::move(numbers), list);
 }
 
+bool ParseFinite(absl::string_view word, double& value) {
+  return absl::SimpleAtod(word, &value) && std::isfinite(value);
+}
+
 }  // namespace
 
 absl::Status AddStateFlag(absl::string_view text,
@@ -77,10 +82,7 @@ absl::Status AddShapeFlag(absl::string_view text,
 
 absl::Status AddSetFlag(absl::string_view text,
                         importer::PortOptions& options) {
-  const auto parse = [](absl::string_view word, double& value) {
-    return absl::SimpleAtod(word, &value) && std::isfinite(value);
-  };
-  return AddNumbers(text, ',', "NAME=16000 or NAME=0.5,1,2", parse,
+  return AddNumbers(text, ',', "NAME=16000 or NAME=0.5,1,2", ParseFinite,
                     options.constants);
 }
 
@@ -91,6 +93,22 @@ absl::Status AddTimeAxisFlag(absl::string_view text,
   if (word != "none" && !absl::SimpleAtoi(word, &axis.emplace()))
     return Malformed(text, "INPUT=1 or INPUT=none");
   return Add(name, axis, options.time_axes);
+}
+
+absl::Status AddKeepOutputFlag(absl::string_view text,
+                               importer::PortOptions& options) {
+  options.kept_outputs.emplace_back(text);
+  return absl::OkStatus();
+}
+
+absl::Status AddInitialStateFlag(absl::string_view text,
+                                 InitialState& initial) {
+  if (absl::EndsWithIgnoreCase(text, ".npz")) {
+    initial.files.emplace_back(text);
+    return absl::OkStatus();
+  }
+  return AddNumbers(text, ',', "NAME=1, NAME=0.5,1,2 or FILE.npz", ParseFinite,
+                    initial.values);
 }
 
 }  // namespace sparse_matmul::internal

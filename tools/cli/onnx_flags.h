@@ -1,4 +1,4 @@
-// The values of --state, --shape, --set and --time-axis.
+// The values of the flags about a model's inputs, outputs and states.
 
 #ifndef TOOLS_CLI_ONNX_FLAGS_H_
 #define TOOLS_CLI_ONNX_FLAGS_H_
@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "tools/import/front/port_options.h"
+#include "tools/import/initial_state.h"
 
 namespace sparse_matmul::internal {
 
@@ -17,6 +18,9 @@ absl::Status AddShapeFlag(absl::string_view text,
 absl::Status AddSetFlag(absl::string_view text, importer::PortOptions& options);
 absl::Status AddTimeAxisFlag(absl::string_view text,
                              importer::PortOptions& options);
+absl::Status AddKeepOutputFlag(absl::string_view text,
+                               importer::PortOptions& options);
+absl::Status AddInitialStateFlag(absl::string_view text, InitialState& initial);
 
 }  // namespace sparse_matmul::internal
 

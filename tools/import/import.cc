@@ -50,6 +50,8 @@ absl::Status CheckOptionsApply(const ImportOptions& options,
       return only_for("--set", ".onnx files");
     if (!options.onnx.time_axes.empty())
       return only_for("--time-axis", ".onnx files");
+    if (!options.onnx.kept_outputs.empty())
+      return only_for("--keep-output", ".onnx files");
   }
   return absl::OkStatus();
 }
@@ -180,9 +182,7 @@ bool NamesAFile(const std::string& path) {
   return exists(status) && !is_directory(status);
 }
 
-}  // namespace
-
-absl::StatusOr<ImportedModel> Import(const ImportOptions& options) {
+absl::StatusOr<ImportedModel> ImportWeights(const ImportOptions& options) {
   if (options.weights_in_memory.has_value()) return ImportFromMemory(options);
   const std::string& path = options.weights;
   if (absl::EndsWith(path, ".raw") || absl::EndsWith(path, ".raw.gz")) {
@@ -191,6 +191,17 @@ absl::StatusOr<ImportedModel> Import(const ImportOptions& options) {
                    "is what comes before \"weights.raw\"");
   }
   return NamesAFile(path) ? ImportFile(options) : ImportLyra(options);
+}
+
+}  // namespace
+
+absl::StatusOr<ImportedModel> Import(const ImportOptions& options) {
+  SM_ASSIGN_OR_RETURN(ImportedModel model, ImportWeights(options));
+  const InitialState& initial = options.initial_state;
+  SM_RETURN_IF_ERROR(SetInitialState(initial, options.weights, model.graph));
+  model.files.insert(model.files.end(), initial.files.begin(),
+                     initial.files.end());
+  return model;
 }
 
 }  // namespace sparse_matmul::internal

@@ -12,6 +12,7 @@
 #include "tools/import/arrays/array.h"
 #include "tools/import/arrays/stored_array.h"
 #include "tools/import/front/port_options.h"
+#include "tools/import/initial_state.h"
 
 namespace sparse_matmul::internal {
 
@@ -22,6 +23,7 @@ struct ImportOptions {
   std::optional<std::string> bias;    // A .npy file, to go with .npy weights.
   std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
   importer::PortOptions onnx;
+  InitialState initial_state;
 
   // Each stands in for a file. `weights` or `bias` is then no path, but what
   // messages call it.

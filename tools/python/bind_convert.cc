@@ -106,6 +106,11 @@ ImportOptions ToImportOptions(nb::handle request) {
     options.onnx.states.emplace_back(FromBytes(input), FromBytes(output));
   ReadNumbers(request.attr("shapes"), options.onnx.shapes);
   ReadNumbers(request.attr("constants"), options.onnx.constants);
+  for (const nb::handle name : request.attr("kept_outputs"))
+    options.onnx.kept_outputs.push_back(FromBytes(name));
+  ReadNumbers(request.attr("initial_values"), options.initial_state.values);
+  for (const nb::handle path : request.attr("initial_files"))
+    options.initial_state.files.push_back(FromBytes(path));
   for (const auto [input, axis] :
        nb::cast<nb::dict>(request.attr("time_axes"))) {
     options.onnx.time_axes.emplace_back(

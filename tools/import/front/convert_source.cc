@@ -12,6 +12,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/inputs.h"
+#include "tools/import/front/keep_outputs.h"
 #include "tools/import/front/passes/passes.h"
 #include "tools/import/front/time/find_time_axis.h"
 #include "tools/import/front/translation.h"
@@ -38,16 +39,18 @@ PortOptions WithWholeNames(const SourceModel& source, PortOptions options) {
 
 }  // namespace
 
-absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& source,
+absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& given,
                                              const PortOptions& options) {
-  const PortOptions whole = WithWholeNames(source, options);
-  SM_ASSIGN_OR_RETURN(const Inputs inputs, ResolveInputs(source, whole));
+  const PortOptions whole = WithWholeNames(given, options);
+  SM_ASSIGN_OR_RETURN(const Inputs inputs, ResolveInputs(given, whole));
+  const SourceModel source = WithKeptOutputs(given, inputs, whole);
   if (std::max(inputs.variables.size(), source.outputs.size()) >
       kMaxImportPorts) {
     return Invalid("it has more than ", kMaxImportPorts, " inputs or outputs");
   }
   SM_ASSIGN_OR_RETURN(Translation model, FindTimeAxis(source, inputs));
   model.given_states = whole.states;
+  model.kept_outputs = whole.kept_outputs;
   model.hints = source.hints;
   SM_RETURN_IF_ERROR(RunPasses(model));
   return ConvertedModel{std::move(model.graph), std::move(model.notes)};

@@ -271,8 +271,10 @@ Elements Emitter::Reduce(Reduction function, const Elements& x, int64_t runs) {
   const size_t run = x.size() / runs;
   if (run == 1) return x;
   if (!AllConstant(x)) {
-    return Added(builder_.AddReduce(name_, function, Materialize(x),
-                                    static_cast<int>(runs)));
+    return ByRows(x, run, [&](const Elements& rows) {
+      return Added(builder_.AddReduce(name_, function, Materialize(rows),
+                                      static_cast<int>(rows.size() / run)));
+    });
   }
   Elements y(runs);
   for (int64_t i = 0; i < runs; ++i)
@@ -300,26 +302,67 @@ absl::StatusOr<Elements> Emitter::Multiply(const Weights& weights,
   const std::vector<int64_t> columns = UsedColumns(x, cols);
   Linear linear;
   linear.bias = weights.bias;
-  linear.positions = static_cast<int>(positions);
   linear.matrix.weights = ToMatrix(weights, columns);
   linear.bias.resize(rows);
-  const int input = Materialize(Pick(x, {Steps(positions, cols), columns}));
-  return Added(builder_.AddLinear(name_ + suffix, std::move(linear), input));
+  return ByRows(x, cols, [&](const Elements& vectors) {
+    linear.positions = static_cast<int>(vectors.size() / cols);
+    const int input =
+        Materialize(Pick(vectors, {Steps(linear.positions, cols), columns}));
+    return Added(builder_.AddLinear(name_ + suffix, std::move(linear), input));
+  });
+}
+
+Elements Emitter::Select(const Elements& runs, const Elements& indices) {
+  return Once({&runs, &indices}, [&] {
+    const int values[] = {Materialize(runs), Materialize(indices)};
+    return Added(builder_.AddSelect(name_, values[0], values[1]));
+  });
+}
+
+Elements Emitter::Transform(Dft dft, const Elements& x) {
+  return ByRows(x, dft.input_run(), [&](const Elements& rows) {
+    return Added(builder_.AddDft(name_, dft, Materialize(rows)));
+  });
+}
+
+void Emitter::Require(const Elements& conditions) {
+  Elements distinct = Distinct(conditions);
+  if (distinct.empty() || distinct == Elements{Element::Number(1)}) return;
+  const auto count = static_cast<double>(distinct.size());
+  distinct = Reduce(Reduction::kSum, distinct, 1);
+  requirements_.push_back(
+      count == 1 ? distinct[0]
+                 : Apply(BinaryFunction::kEqual, distinct, count)[0]);
+}
+
+std::optional<int> Emitter::JoinRequirements() {
+  if (requirements_.empty()) return std::nullopt;
+  Require(std::exchange(requirements_, {}));
+  return Materialize(requirements_);
 }
 
 Elements Emitter::Gru(const Elements& x, const Elements& h,
                       const Elements& state) {
-  const int values[] = {Materialize(x), Materialize(h), Materialize(state)};
-  return Added(builder_.AddGruCell(name_, values[0], values[1], values[2]));
+  return Once({&x, &h, &state}, [&] {
+    const int values[] = {Materialize(x), Materialize(h), Materialize(state)};
+    return Added(builder_.AddGruCell(name_, values[0], values[1], values[2]));
+  });
 }
 
 std::pair<Elements, Elements> Emitter::Lstm(const Elements& x,
                                             const Elements& h,
                                             const Elements& cell) {
-  const int values[] = {Materialize(x), Materialize(h), Materialize(cell)};
-  const GraphBuilder::LstmValues next =
-      builder_.AddLstmCell(name_, values[0], values[1], values[2]);
-  return {Added(next.hidden), Added(next.cell)};
+  const Elements both = Once({&x, &h, &cell}, [&] {
+    const int values[] = {Materialize(x), Materialize(h), Materialize(cell)};
+    const GraphBuilder::LstmValues next =
+        builder_.AddLstmCell(name_, values[0], values[1], values[2]);
+    Elements results = Added(next.hidden);
+    const Elements rest = Added(next.cell);
+    results.insert(results.end(), rest.begin(), rest.end());
+    return results;
+  });
+  const auto middle = both.begin() + static_cast<std::ptrdiff_t>(cell.size());
+  return {{both.begin(), middle}, {middle, both.end()}};
 }
 
 absl::Status Emitter::CheckLimits() const {
@@ -337,6 +380,35 @@ absl::Status Emitter::CheckLimits() const {
 bool Emitter::Fits(size_t size) {
   too_long_ = too_long_ || size > size_t{kMaxDimension};
   return !too_long_;
+}
+
+Elements Emitter::ByRows(const Elements& x, size_t width,
+                         absl::FunctionRef<Elements(const Elements&)> compute) {
+  if (!merges_rows_) return compute(x);
+  std::map<Elements, int64_t> numbers;
+  std::vector<int64_t> places;
+  Elements distinct;
+  for (const Element* row = x.data(); row != x.data() + x.size();
+       row += width) {
+    const auto [found, is_new] =
+        numbers.try_emplace({row, row + width}, numbers.size());
+    if (is_new) distinct.insert(distinct.end(), row, row + width);
+    places.push_back(found->second);
+  }
+  const Elements y = compute(distinct);
+  const auto each = static_cast<int64_t>(y.size() / numbers.size());
+  for (int64_t& place : places) place *= each;
+  return Pick(y, {places, Steps(each, 1)});
+}
+
+Elements Emitter::Once(std::initializer_list<const Elements*> operands,
+                       absl::FunctionRef<Elements()> compute) {
+  if (!merges_rows_) return compute();
+  std::vector<Elements> key;
+  for (const Elements* operand : operands) key.push_back(*operand);
+  Elements& result = computed_[key];
+  if (result.empty()) result = compute();
+  return result;
 }
 
 int Emitter::Materialize(const Elements& elements) {

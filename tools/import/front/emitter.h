@@ -6,10 +6,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "layers/limits.h"
@@ -26,6 +31,9 @@ class Emitter {
   // `most_weights` bounds all matrices together, counted as if they were dense.
   explicit Emitter(int64_t most_weights = kMaxDenseWeights)
       : most_weights_(most_weights) {}
+
+  // From now on, rows that repeat are computed once, and so are cells.
+  void MergeRepeatedRows() { merges_rows_ = true; }
 
   // Names the nodes and states that follow.
   void set_name(std::string name) { name_ = std::move(name); }
@@ -58,6 +66,15 @@ class Emitter {
   absl::StatusOr<Elements> Multiply(const Weights& weights, const Elements& x,
                                     const std::string& suffix = "");
 
+  // As Select and Dft.
+  Elements Select(const Elements& runs, const Elements& indices);
+  Elements Transform(Dft dft, const Elements& x);
+
+  // Makes a step fail unless each of these, which are 0 or 1, is 1.
+  void Require(const Elements& conditions);
+  // A value of one number that says whether they all are, if there are any.
+  std::optional<int> JoinRequirements();
+
   // As GruCell and LstmCell. The second returns the hidden state and the cell.
   Elements Gru(const Elements& x, const Elements& h, const Elements& state);
   std::pair<Elements, Elements> Lstm(const Elements& x, const Elements& h,
@@ -78,6 +95,13 @@ class Emitter {
   // Whether a value may be this long. If not, `CheckLimits` fails from now on,
   // and the caller can skip its work.
   bool Fits(size_t size);
+  // Calls `compute` on rows of `x` of this width, and returns an equal part of
+  // its result for each.
+  Elements ByRows(const Elements& x, size_t width,
+                  absl::FunctionRef<Elements(const Elements&)> compute);
+  // Calls `compute`, unless it has been called for the same `operands`.
+  Elements Once(std::initializer_list<const Elements*> operands,
+                absl::FunctionRef<Elements()> compute);
   // A value that holds `elements`, which are not empty.
   int Materialize(const Elements& elements);
   // The elements of a value that has just been added.
@@ -87,6 +111,9 @@ class Emitter {
   GraphBuilder builder_;
   std::string name_;
   std::set<std::string> state_names_;
+  Elements requirements_;
+  bool merges_rows_ = false;
+  std::map<std::vector<Elements>, Elements> computed_;  // By operands.
   int64_t values_ = 0;
   int64_t floats_ = 0;
   int64_t weights_ = 0;

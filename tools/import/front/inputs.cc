@@ -21,6 +21,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/state/state_names.h"
 #include "tools/import/front/time/length.h"
+#include "tools/import/front/traced_batch.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -102,11 +103,13 @@ absl::Status CheckOptions(const SourceModel& source,
       CheckNames("--state", "input", Names(options.states), variable));
   SM_RETURN_IF_ERROR(
       CheckNames("--time-axis", "input", Names(options.time_axes), variable));
+  SM_RETURN_IF_ERROR(CheckNames("--keep-output", "output", options.kept_outputs,
+                                source.outputs));
   return CheckNames("--state", "output", fed_back, source.outputs);
 }
 
 absl::StatusOr<StepInput> ResolveShape(const SourceInput& input,
-                                       const Shape* given) {
+                                       const Shape* given, int64_t& batch) {
   if (!input.axes) {
     if (given != nullptr) return StepInput{input.name, *given, {}};
     return Invalid(
@@ -121,9 +124,14 @@ absl::StatusOr<StepInput> ResolveShape(const SourceInput& input,
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t size =
         given != nullptr ? (*given)[i] : axes[i].size.value_or(1);
-    if (axes[i].size.value_or(size) != size) {
-      return Invalid("the file fixes axis ", i, " at ", *axes[i].size,
-                     ", but --shape gives ", size);
+    if (const int64_t fixed = axes[i].size.value_or(size); fixed != size) {
+      if (size != 1 || resolved.batch_axis || (batch != 0 && batch != fixed)) {
+        return Invalid("the file fixes axis ", i, " at ", fixed,
+                       ", but --shape gives ", size,
+                       ". It can only set a fixed batch to 1");
+      }
+      batch = fixed;
+      resolved.batch_axis = static_cast<int>(i);
     }
     resolved.shape.push_back(size);
     if (axes[i].size) continue;
@@ -162,15 +170,6 @@ absl::Status ChooseTimeAxis(const SourceInput& input, int given,
   return absl::OkStatus();
 }
 
-// A counter or a token changes from step to step, so no constant stands for it.
-std::string RefuseIntegers(const SourceInput& input) {
-  return absl::StrCat(
-      Describe("input", input.name), ": it does not hold floats",
-      input.is_setting
-          ? ". If it is a setting that never changes, give it with --set"
-          : ", as the inputs and the state of a stream must");
-}
-
 absl::StatusOr<Tensor> MakeConstant(const SourceInput& input,
                                     const Shape& shape,
                                     const std::vector<double>& numbers) {
@@ -205,12 +204,17 @@ absl::StatusOr<Tensor> MakeConstant(const SourceInput& input,
 absl::Status ResolveInput(const SourceInput& input, const PortOptions& options,
                           Inputs& inputs) {
   const std::vector<double>* numbers = Find(options.constants, input.name);
-  if (numbers == nullptr && !input.holds_floats) {
-    inputs.refusals.push_back(RefuseIntegers(input));
+  if (numbers == nullptr && (input.is_setting || !input.holds_numbers)) {
+    inputs.refusals.push_back(absl::StrCat(
+        Describe("input", input.name),
+        input.holds_numbers ? ": it only chooses a branch or gives a length. "
+                              "If it never changes, give it with --set"
+                            : ": it does not hold real numbers"));
     return absl::OkStatus();
   }
   SM_ASSIGN_OR_RETURN(StepInput resolved,
-                      ResolveShape(input, Find(options.shapes, input.name)));
+                      ResolveShape(input, Find(options.shapes, input.name),
+                                   inputs.traced_batch));
   if (const std::optional<int>* axis = Find(options.time_axes, input.name)) {
     const std::string* feeder = Find(options.states, input.name);
     resolved.stands_alone = !axis->has_value();
@@ -222,11 +226,22 @@ absl::Status ResolveInput(const SourceInput& input, const PortOptions& options,
     }
   }
   SM_RETURN_IF_ERROR(CheckShape(resolved.shape, kMaxDimension));
+  if (resolved.batch_axis) {
+    if (resolved.batch_axis == resolved.time_axis) {
+      return Invalid("--time-axis leaves one frame, so it needs no --shape");
+    }
+    SM_RETURN_IF_ERROR(CheckShape({Count(resolved.shape), inputs.traced_batch},
+                                  kMaxImportTensor));
+  }
   if (numbers != nullptr) {
-    SM_ASSIGN_OR_RETURN(inputs.constants[input.name],
+    SM_ASSIGN_OR_RETURN(Tensor x,
                         MakeConstant(input, resolved.shape, *numbers));
+    if (resolved.batch_axis)
+      x = AsBatch(x, *resolved.batch_axis, inputs.traced_batch);
+    inputs.constants[input.name] = std::move(x);
     return absl::OkStatus();
   }
+  if (!input.holds_floats) resolved.integer_type = input.integer_type;
   if (Count(resolved.shape) == 0) return Invalid("it is empty");
   if (const Tensor* stored = input.default_value) {
     if (stored->size() != Count(resolved.shape)) {

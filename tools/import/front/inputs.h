@@ -34,6 +34,9 @@ struct StepInput {
   std::optional<int> time_axis = std::nullopt;
   bool stands_alone = false;
   std::vector<float> initial = {};  // If it is state. Empty for zeros.
+  std::optional<IntegerType> integer_type = std::nullopt;
+  // The axis that holds `Inputs::traced_batch` in the file, and 1 in `shape`.
+  std::optional<int> batch_axis = std::nullopt;
 };
 
 struct Inputs {
@@ -43,6 +46,8 @@ struct Inputs {
   std::vector<std::string> refusals;
   // The size that the file fixes for the axes of --time-axis, or 0.
   int64_t traced_length = 0;
+  // The size that the file fixes for axes that --shape sets to 1, or 0.
+  int64_t traced_batch = 0;
 };
 
 // Fails if the options do not fit the model.

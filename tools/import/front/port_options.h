@@ -22,6 +22,8 @@ struct PortOptions {
   // An input, and its axis to stream along, which counts from the end if it is
   // negative (--time-axis). With no axis, each step stands alone.
   std::vector<std::pair<std::string, std::optional<int>>> time_axes;
+  // The only data outputs that are wanted, if there are any (--keep-output).
+  std::vector<std::string> kept_outputs;
 };
 
 }  // namespace sparse_matmul::internal::importer

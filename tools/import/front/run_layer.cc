@@ -26,7 +26,7 @@ void FindPadFrames(const Context& context, const LayerInputs& inputs,
   const auto lacks_pad_frame = [&](const Tensor& y) {
     return y.time && y.time->before > 0 && !y.pad_frame &&
            y.time->cached == 0 &&
-           y.time->before <= given.value_or(y.time->before);
+           (given ? y.time->before <= *given : y.is_constant());
   };
   if (std::none_of(outputs.begin(), outputs.end(), lacks_pad_frame)) return;
   Findings ignored;

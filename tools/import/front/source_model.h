@@ -33,6 +33,7 @@ struct SourceInput {
   const Tensor* default_value = nullptr;  // If the file stores one.
   // It does not hold floats, and only chooses a branch or gives a length.
   bool is_setting = false;
+  bool holds_numbers = true;  // Not text, complex numbers or a list.
 };
 
 // What a file shows that its graph no longer does. Any of it may be left empty.
@@ -57,6 +58,8 @@ struct SourceModel {
   std::vector<SourceInput> inputs;
   std::vector<std::string> outputs;
   Evaluator evaluate;  // It is called once for each choice of time axis.
+  // The same model with only these outputs, which skips what they do not need.
+  std::function<SourceModel(const std::vector<std::string>&)> with_outputs;
   int64_t stored_elements = 0;  // In all the file's tensors.
   // It has a layer that could run along time, such as a convolution.
   bool may_have_memory = false;

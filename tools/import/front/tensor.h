@@ -157,6 +157,8 @@ struct TimeAxis {
 };
 
 struct Tensor {
+  using List = std::vector<std::shared_ptr<const Tensor>>;
+
   Tensor() : Tensor({0}, {}) {}
   Tensor(Shape dimensions, Elements contents,
          std::optional<TimeAxis> time_axis = std::nullopt);
@@ -193,6 +195,9 @@ struct Tensor {
   bool time_is_hidden = false;
   // It is a constant that comes from --set.
   bool from_user = false;
+
+  // It stands for this list of tensors, and is itself empty.
+  std::shared_ptr<const List> items;
 };
 
 // A layer's inputs, with null for those that are left out.

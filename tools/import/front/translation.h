@@ -5,6 +5,7 @@
 #define TOOLS_IMPORT_FRONT_TRANSLATION_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,8 +36,11 @@ struct Translation {
   // on the understanding that they stay as they are.
   std::map<int, std::string> held;
   std::vector<Recurrence> recurrences;
+  // The value from `Emitter::JoinRequirements`.
+  std::optional<int> requirements_hold;
 
-  // As `PortOptions::states`.
+  // As in `PortOptions`.
+  std::vector<std::string> kept_outputs;
   std::vector<std::pair<std::string, std::string>> given_states;
   SourceHints hints;
 };

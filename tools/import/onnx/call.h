@@ -66,6 +66,9 @@ struct Operator {
     // It decides the type of its outputs. Those of other operators have that of
     // their first input.
     kSetsType = 2,
+    // Its first input may be a list of tensors.
+    kTakesList = 4,
+    kTakesAnyLists = 8,
   };
   static constexpr size_t kAny = SIZE_MAX;
 

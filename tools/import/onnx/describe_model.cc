@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "tools/import/front/context.h"
 #include "tools/import/front/tensor.h"
 #include "tools/import/front/work.h"
 #include "tools/import/onnx/evaluator.h"
+#include "tools/import/onnx/node_order.h"
 #include "tools/import/onnx/tensor_reader.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -96,8 +99,9 @@ std::set<std::string> FinalStates(const FileGraph& file) {
 
 bool MayHaveMemory(const FileGraph& graph) {
   for (const FileNode& node : graph.nodes) {
-    for (const char* type : {"AveragePool", "Conv", "ConvTranspose", "CumSum",
-                             "GRU", "LSTM", "Loop", "MaxPool", "RNN"}) {
+    for (const char* type :
+         {"AveragePool", "Conv", "ConvTranspose", "CumSum", "GRU", "LSTM",
+          "Loop", "MaxPool", "RNN", "com.microsoft.FusedConv"}) {
       if (node.type == type) return true;
     }
     for (const auto& [name, attribute] : node.attributes) {
@@ -136,6 +140,7 @@ SourceInput AsSourceInput(const FileGraph& graph, const FileInput& declared) {
       declared.name, declared.axes, declared.kind == NumberKind::kFloat,
       IntegerTypeOf(declared.data_type),
       stored == graph.initializers.end() ? nullptr : &stored->second};
+  input.holds_numbers = declared.kind != NumberKind::kOther;
   if (!input.holds_floats && input.default_value == nullptr) {
     std::set<std::string> reached = {input.name};
     input.is_setting = !Reaches(graph, reached);
@@ -158,6 +163,16 @@ SourceModel AsSourceModel(const OnnxFile& file) {
   source.evaluate = [&file](const std::map<std::string, Tensor>& inputs,
                             const Context& context, Work& work) {
     return Evaluate(file, inputs, context, work);
+  };
+  source.with_outputs = [&file](const std::vector<std::string>& outputs) {
+    const auto part = std::make_shared<OnnxFile>(file);
+    KeepOutputs(outputs, part->graph);
+    SourceModel model = AsSourceModel(*part);
+    // This keeps the copy alive for as long as the model.
+    model.evaluate = [part, run = model.evaluate](auto&... arguments) {
+      return run(arguments...);
+    };
+    return model;
   };
   source.stored_elements = file.elements;
   source.may_have_memory = MayHaveMemory(graph);

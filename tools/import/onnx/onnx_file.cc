@@ -14,6 +14,7 @@
 #include "numerics/platform/status_macros.h"
 #include "onnx/onnx_pb.h"
 #include "tools/import/onnx/functions.h"
+#include "tools/import/onnx/node_order.h"
 #include "tools/import/onnx/tensor_reader.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -136,6 +137,7 @@ absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
   for (const auto& node : proto.node()) {
     SM_ASSIGN_OR_RETURN(graph.nodes.emplace_back(), ReadNode(node, tensors));
   }
+  SortNodes(graph);
   return graph;
 }
 // NOLINTEND(misc-no-recursion)

@@ -1,18 +1,21 @@
 #include "tools/import/onnx/operators.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/exact_arithmetic.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -23,9 +26,10 @@ const std::map<std::string, Operator>& AllOperators() {
     auto* operators = new std::map<std::string, Operator>;
     for (const auto family :
          {ConstantOperators, ControlFlowOperators, ConvolutionOperators,
-          ElementwiseOperators, IndexingOperators, LogicOperators,
-          NormalizationOperators, ProductOperators, RecurrentOperators,
-          ReductionOperators, ReshapingOperators, ResizeOperators}) {
+          ElementwiseOperators, FourierOperators, FusedOperators,
+          IndexingOperators, LogicOperators, NormalizationOperators,
+          ProductOperators, RecurrentOperators, ReductionOperators,
+          ReshapingOperators, ResizeOperators, SequenceOperators}) {
       for (const Operator& entry : family()) (*operators)[entry.type] = entry;
     }
     return operators;
@@ -48,7 +52,8 @@ bool HasItsType(const std::string& name, const Attribute& attribute) {
   if (IsAmong(name, "value sparse_value") && attribute.tensor) return true;
   const bool is_text =
       IsAmong(name,
-              "activations approximate auto_pad coordinate_transformation_mode "
+              "activation activations approximate auto_pad "
+              "coordinate_transformation_mode "
               "direction equation keep_aspect_ratio_policy mode nearest_mode "
               "reduction round_mode");
   return !attribute.graph && !attribute.tensor &&
@@ -104,7 +109,45 @@ absl::Status CheckLengths(const Operator& op, const Call& call) {
   return UsesLength();
 }
 
+absl::Status CheckLists(const Operator& op, const Call& call) {
+  if ((op.flags & Operator::kTakesAnyLists) != 0) return absl::OkStatus();
+  const size_t first = (op.flags & Operator::kTakesList) != 0 ? 1 : 0;
+  for (size_t i = first; i < call.inputs.size(); ++i) {
+    if (call.has(i) && call.input(i).items)
+      return Invalid("its ", Describe("input", call.node.inputs[i]),
+                     " is a list of tensors");
+  }
+  return absl::OkStatus();
+}
+
+// For an operator whose result has the type of its input, and which does more
+// than move it.
+absl::Status CheckComputedIntegers(Call& call) {
+  if (call.outputs.empty() || !IsComputedInteger(call.outputs[0]))
+    return absl::OkStatus();
+  const std::string& type = call.node.type;
+  if (IsAmong(type, "Add CumSum Div Mod Mul ReduceSum Sub Sum")) {
+    for (const Tensor* x : call.inputs) {
+      if (x != nullptr && absl::c_any_of(x->elements(), [](Element each) {
+            return each.is_constant() &&
+                   std::abs(each.number()) >= kExactIntegers;
+          })) {
+        return Invalid("its integers are too large to be computed exactly");
+      }
+    }
+  } else if (!IsAmong(type,
+                      "Abs Clip Max Min Neg ReduceMax ReduceMin Relu Sign")) {
+    return Invalid("it takes integers only if they are constants");
+  }
+  RequireInRange(call.context.emitter, call.outputs[0]);
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+const Operator& OperatorNamed(const char* type) {
+  return AllOperators().at(type);
+}
 
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
                                              const LayerInputs& inputs) {
@@ -146,6 +189,7 @@ absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
 }
 
 absl::Status RunOperator(const Operator& op, Call& call) {
+  SM_RETURN_IF_ERROR(CheckLists(op, call));
   if (const std::optional<ExactFunction> function =
           FindExactFunction(call.node);
       function && NeedsExactArithmetic(*function, call.inputs)) {
@@ -160,6 +204,8 @@ absl::Status RunOperator(const Operator& op, Call& call) {
     y.integer_type = call.input(0).integer_type;
   }
   if ((op.flags & Operator::kTakesLengths) != 0) return absl::OkStatus();
+  if ((op.flags & Operator::kSetsType) == 0)
+    SM_RETURN_IF_ERROR(CheckComputedIntegers(call));
   const bool sums =
       absl::StartsWith(call.node.type, "Reduce") || call.node.type == "CumSum";
   return RestoreIntegers(call.inputs, /*in_float64=*/sums, call.outputs);

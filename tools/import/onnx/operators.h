@@ -19,6 +19,9 @@ namespace sparse_matmul::internal::importer::onnx_reader {
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
                                              const LayerInputs& inputs);
 
+// One that is known to be listed.
+const Operator& OperatorNamed(const char* type);
+
 // Runs the node, and gives its outputs their type.
 absl::Status RunOperator(const Operator& op, Call& call);
 
@@ -27,6 +30,8 @@ std::vector<Operator> ConstantOperators();
 std::vector<Operator> ControlFlowOperators();
 std::vector<Operator> ConvolutionOperators();
 std::vector<Operator> ElementwiseOperators();
+std::vector<Operator> FourierOperators();
+std::vector<Operator> FusedOperators();
 std::vector<Operator> IndexingOperators();
 std::vector<Operator> LogicOperators();
 std::vector<Operator> NormalizationOperators();
@@ -35,6 +40,7 @@ std::vector<Operator> RecurrentOperators();
 std::vector<Operator> ReductionOperators();
 std::vector<Operator> ReshapingOperators();
 std::vector<Operator> ResizeOperators();
+std::vector<Operator> SequenceOperators();
 
 }  // namespace sparse_matmul::internal::importer::onnx_reader
 

@@ -53,6 +53,9 @@ class Request:
     shapes: dict[bytes, list[int]]
     constants: dict[bytes, list[float]]
     time_axes: dict[bytes, int | None]
+    kept_outputs: list[bytes]
+    initial_values: dict[bytes, list[float]]
+    initial_files: list[bytes]
     emit_c: bool
 
 
@@ -72,6 +75,8 @@ def convert(
     shape: Mapping[str, str | Sequence[int]] | None = None,
     set: Mapping[str, ArrayLike] | None = None,
     time_axis: Mapping[str, int | None] | None = None,
+    keep_output: str | Sequence[str] = (),
+    initial_state: StrPath | Mapping[str, ArrayLike] | None = None,
     emit_c: bool = False,
     quiet: bool = False,
 ) -> None:
@@ -105,6 +110,9 @@ def convert(
         set: For ONNX: inputs to make constant, each with one number or an array.
         time_axis: For ONNX: the axis of each input to stream along, or None if
             each step stands alone.
+        keep_output: For ONNX: the outputs to keep, if not all are wanted.
+        initial_state: What states start at: for each, one number or an array.
+            Or the path of a .npz file of those.
         emit_c: Writes C source that holds the model as an array.
         quiet: Prints nothing. Otherwise the report goes to sys.stdout, and the
             progress of calibration to sys.stderr.
@@ -122,6 +130,11 @@ def convert(
     if min_snr is not None and (calibrate is None or sparsity is not None):
         raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
     dtypes = dict(dtype) if isinstance(dtype, Mapping) else {None: dtype}
+    kept = [keep_output] if isinstance(keep_output, str) else keep_output
+    initial_files = []
+    if isinstance(initial_state, str | os.PathLike):
+        initial_files.append(encode_path(initial_state, "initial_state"))
+        initial_state = None
     request = Request(
         output=encode_path(output, "output"),
         dtype=_dtype_name(dtypes.pop(None, None)),
@@ -141,10 +154,13 @@ def convert(
             for name, fed_by in _by_input(state, "state")
         },
         shapes={name: _sizes(sizes) for name, sizes in _by_input(shape, "shape")},
-        constants={name: _elements(value) for name, value in _by_input(set, "set")},
+        constants=_numbers_by_input(set, "set"),
         time_axes={
             name: _axis(axis) for name, axis in _by_input(time_axis, "time_axis")
         },
+        kept_outputs=[encode_name(name, "keep_output") for name in kept],
+        initial_values=_numbers_by_input(initial_state, "initial_state"),
+        initial_files=initial_files,
         emit_c=bool(emit_c),
         source=_read_source(source),
     )
@@ -281,11 +297,17 @@ def _axis(axis: int | None) -> int | None:
     return operator.index(axis)
 
 
-def _elements(value: ArrayLike) -> list[float]:
-    array = to_numpy(value, "set")
+def _numbers_by_input(
+    values: Mapping[str, ArrayLike] | None, argument: str
+) -> dict[bytes, list[float]]:
+    return {name: _elements(x, argument) for name, x in _by_input(values, argument)}
+
+
+def _elements(value: ArrayLike, argument: str) -> list[float]:
+    array = to_numpy(value, argument)
     if not is_real(array.dtype):
-        raise TypeError(f"set: {value!r} is not a number or an array of them")
+        raise TypeError(f"{argument}: {value!r} is not a number or an array of them")
     elements = [float(element) for element in array.flat]
     if not elements or not all(map(math.isfinite, elements)):
-        raise ValueError("set: a value is empty or not finite")
+        raise ValueError(f"{argument}: a value is empty or not finite")
     return elements

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/front/passes/fold_constants.h"
 #include "tools/import/front/time/length.h"
 #include "tools/import/front/time/time_axis.h"
@@ -66,11 +68,21 @@ Tensor WithType(Tensor tensor, std::optional<IntegerType> type) {
 
 absl::StatusOr<Tensor> Cast(const Context& context, const Tensor& x,
                             std::optional<IntegerType> type) {
-  // Whatever is both computed and integral is a boolean already.
-  if (!type || (type->is_boolean() && x.integral && !x.is_constant())) {
+  if (!type ||
+      (x.integral && x.integer_type.is_boolean() && !x.is_constant())) {
     return WithType(x, type);
   }
-  if (type->is_boolean() && !x.is_constant()) {
+  if (!type->is_boolean() && !x.is_constant()) {
+    Tensor y = WithType(x, type);
+    if (!x.integral) {
+      y.data = std::make_shared<const Elements>(
+          context.emitter.Apply({UnaryFunction::kTruncate}, x.elements()));
+    }
+    y.pad_frame = nullptr;
+    RequireInRange(context.emitter, y);
+    return y;
+  }
+  if (!x.is_constant()) {
     const Elements is_zero =
         context.emitter.Apply(BinaryFunction::kEqual, x.elements(), 0.0);
     const Elements truths = context.emitter.Apply(

@@ -16,7 +16,6 @@ namespace sparse_matmul::internal::importer {
 std::optional<IntegerType> TypeOf(const Tensor& x);
 Tensor WithType(Tensor tensor, std::optional<IntegerType> type);
 
-// `x` is constant, unless the cast is to floats or booleans.
 absl::StatusOr<Tensor> Cast(const Context& context, const Tensor& x,
                             std::optional<IntegerType> type);
 

@@ -12,6 +12,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/emitter.h"
+#include "tools/import/front/layers/broadcast.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
 #include "tools/import/front/weights.h"
@@ -168,21 +169,21 @@ absl::StatusOr<Windows> GatherWindows(Context& context, const Tensor& input,
   const int64_t channels = x.shape.back() / groups;
   Offsets padding = OffsetsOf(x.shape);
   Offsets offsets = {Steps(x.shape[0], strides[0])};
-  std::vector<int64_t> taps = {0};
+  Shape kernel;
   for (size_t i = 0; i < window.size(); ++i) {
     const WindowAxis& along = window[i];
     padding[i + 1].insert(padding[i + 1].begin(), along.before, kOutside);
     padding[i + 1].resize(padded[i + 1], kOutside);
     offsets.push_back(
         Steps(windows.positions[i + 1], along.stride * strides[i + 1]));
-    if (along.taps > 1)
-      taps = Steps(along.taps, along.dilation * strides[i + 1]);
+    kernel.push_back(along.taps);
   }
-  SM_RETURN_IF_ERROR(
-      context.CheckSize({Count(windows.positions), x.shape.back(),
-                         static_cast<int64_t>(taps.size())}));
-  offsets.insert(offsets.end(),
-                 {Steps(groups, channels), taps, Steps(channels, 1)});
+  SM_RETURN_IF_ERROR(context.CheckSize(
+      {Count(windows.positions), x.shape.back(), Count(kernel)}));
+  offsets.push_back(Steps(groups, channels));
+  for (size_t i = 0; i < window.size(); ++i)
+    offsets.push_back(Steps(kernel[i], window[i].dilation * strides[i + 1]));
+  offsets.push_back(Steps(channels, 1));
   windows.elements = Pick(Pick(x.elements(), padding, fill), offsets);
   return windows;
 }
@@ -213,17 +214,35 @@ absl::StatusOr<Elements> MultiplyDepthwise(Emitter& emitter,
   return sum;
 }
 
+// The further padding that a last window takes, if that starts in the input.
+int64_t Overhang(const WindowAxis& along, int64_t size) {
+  const int64_t room = along.before + size + along.after - along.reach() - 1;
+  const int64_t more = ((-room) % along.stride + along.stride) % along.stride;
+  return room + more < along.before + size ? more : 0;
+}
+
+// For each window, what turns the mean of its taps into that of those that
+// count.
+Elements CorrectMeans(const WindowAxis& along, int64_t size, int64_t windows,
+                      bool counts_padding) {
+  const int64_t begin = counts_padding ? 0 : along.before;
+  const int64_t end = along.before + size + (counts_padding ? along.after : 0);
+  Elements factors;
+  for (int64_t window = 0; window < windows; ++window) {
+    int count = 0;
+    for (int64_t tap = 0; tap < along.taps; ++tap) {
+      const int64_t at = window * along.stride + tap * along.dilation;
+      if (at >= begin && at < end) ++count;
+    }
+    factors.push_back(
+        Element::Number(static_cast<double>(along.taps) / std::max(count, 1)));
+  }
+  return factors;
+}
+
 constexpr const char* kTimeAsChannels = "its channel axis is the time axis";
 
 }  // namespace
-
-absl::Status CheckKernel(const Shape& kernel) {
-  const auto axes = std::count_if(kernel.begin(), kernel.end(),
-                                  [](int64_t taps) { return taps > 1; });
-  if (axes <= 1) return absl::OkStatus();
-  return Invalid("its ", ShapeName(kernel), " kernel is ", axes,
-                 "-D, and only 1-D kernels are supported");
-}
 
 Tensor ChannelsLast(const Tensor& x) {
   std::vector<int> order(x.rank());
@@ -248,7 +267,6 @@ absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
                    ShapeName(x.shape));
   }
   const Shape kernel(weights.shape.begin() + 2, weights.shape.end());
-  SM_RETURN_IF_ERROR(CheckKernel(kernel));
   SM_ASSIGN_OR_RETURN(const auto window,
                       ResolveWindow(x.shape, kernel, options.window));
   // The weights fix the number of channels.
@@ -272,24 +290,38 @@ absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
 
 absl::StatusOr<Tensor> Pool(Context& context, const Tensor& x,
                             const PoolOptions& options) {
-  SM_RETURN_IF_ERROR(CheckKernel(options.kernel));
-  SM_ASSIGN_OR_RETURN(const auto window,
+  SM_ASSIGN_OR_RETURN(const auto given,
                       ResolveWindow(x.shape, options.kernel, options.window));
+  if (x.has_time_on(1)) return LosesTime(kTimeAsChannels);
   const bool is_max = options.function == Reduction::kMaximum;
-  for (const WindowAxis& along : window) {
-    if (!is_max && along.before + along.after > 0 && !options.counts_padding) {
-      return Invalid("padding is only supported with count_include_pad");
+  std::vector<WindowAxis> window = given;
+  for (int i = 0; i < x.rank() - 2; ++i) {
+    WindowAxis& along = window[i];
+    if (!x.has_time_on(i + 2)) {
+      if (options.rounds_up) along.after += Overhang(along, x.shape[i + 2]);
+    } else if (!is_max && !options.counts_padding &&
+               along.before + along.after > 0) {
+      return MixesSteps("along the time axis, a mean must count its padding");
     }
   }
-  if (x.has_time_on(1)) return LosesTime(kTimeAsChannels);
   const int64_t channels = x.shape[1];
   const Element fill =
       Element::Number(is_max ? std::numeric_limits<float>::lowest() : 0);
   SM_ASSIGN_OR_RETURN(const Windows windows,
                       GatherWindows(context, x, window, channels, fill));
-  return ChannelsFirst(
+  Tensor y = ChannelsFirst(
       windows, context.emitter.Reduce(options.function, windows.elements,
                                       Count(windows.positions) * channels));
+  for (int axis = 2; axis < x.rank() && !is_max; ++axis) {
+    if (x.has_time_on(axis)) continue;
+    Shape shape(x.rank() - axis, 1);
+    shape[0] = y.shape[axis];
+    const Tensor factors(shape, CorrectMeans(given[axis - 2], x.shape[axis],
+                                             shape[0], options.counts_padding));
+    SM_ASSIGN_OR_RETURN(
+        y, Combine(context, BinaryFunction::kMultiply, y, factors));
+  }
+  return y;
 }
 
 }  // namespace sparse_matmul::internal::importer

@@ -40,10 +40,9 @@ struct PoolOptions {
   Shape kernel;
   WindowOptions window;
   bool counts_padding = false;  // In a mean.
+  // A last window that hangs over the end counts too.
+  bool rounds_up = false;
 };
-
-// Requires a kernel that the next two can run.
-absl::Status CheckKernel(const Shape& kernel);
 
 // `weights` is [outputs, a group's inputs, taps...], and `bias` may be null.
 // Both are constant.

@@ -1,6 +1,8 @@
 #include "tools/import/front/layers/indexing.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -56,6 +58,30 @@ absl::StatusOr<Tensor> GatherStep(Context& context, const Tensor& x,
   SM_ASSIGN_OR_RETURN(Tensor y, SliceTime(context, x, index, next));
   if (y.time) return MixesSteps("it picks particular steps of the time axis");
   return y;
+}
+
+// Where in `x` each of `indices` points.
+absl::StatusOr<std::vector<int64_t>> PlacesAlong(const Tensor& x, int axis,
+                                                 const Tensor& indices) {
+  if (x.time || indices.time)
+    return LosesTime("it picks steps of the time axis by their number");
+  if (indices.rank() != x.rank())
+    return Invalid("its indices do not fit its input");
+  const Shape strides = Strides(x.shape);
+  std::vector<int64_t> places;
+  for (int64_t i = 0; i < indices.size(); ++i) {
+    int64_t place = 0;
+    int64_t rest = i;
+    for (int each = x.rank(); each-- > 0; rest /= indices.shape[each]) {
+      const Element index = each == axis
+                                ? indices.elements()[i]
+                                : Element::Integer(rest % indices.shape[each]);
+      SM_ASSIGN_OR_RETURN(const int64_t at, ResolveIndex(index, x.shape[each]));
+      place += at * strides[each];
+    }
+    places.push_back(place);
+  }
+  return places;
 }
 
 }  // namespace
@@ -190,6 +216,54 @@ absl::StatusOr<Tensor> Scatter(const Tensor& x, const Tensor& indices,
     std::copy_n(updates.elements().begin() + i * run, run, y.begin() + offset);
   }
   return ShapedLike(x, std::move(y));
+}
+
+absl::StatusOr<Tensor> TakeAlong(const Tensor& x, int axis,
+                                 const Tensor& indices) {
+  SM_ASSIGN_OR_RETURN(const auto places, PlacesAlong(x, axis, indices));
+  return Tensor(indices.shape, Pick(x.elements(), {places}));
+}
+
+absl::StatusOr<Tensor> PutAlong(const Tensor& x, int axis,
+                                const Tensor& indices, const Tensor& updates) {
+  SM_ASSIGN_OR_RETURN(const auto places, PlacesAlong(x, axis, indices));
+  if (updates.time)
+    return LosesTime("it assigns to particular steps of the time axis");
+  if (updates.shape != indices.shape)
+    return Invalid("its indices and updates do not fit together");
+  Elements y = x.elements();
+  for (size_t i = 0; i < places.size(); ++i)
+    y[places[i]] = updates.elements()[i];
+  return ShapedLike(x, std::move(y));
+}
+
+absl::StatusOr<Tensor> PlacesOfTop(const Tensor& x, int axis, int64_t count,
+                                   bool largest) {
+  if (x.time) return LosesTime("it sorts what runs along the time axis");
+  const int64_t size = x.shape[axis];
+  if (count < 1 || count > size || x.size() == 0)
+    return Invalid("it cannot take ", count, " of ", size, " elements");
+  const int64_t stride = Strides(x.shape)[axis];
+  Elements places(x.size() / size * count);
+  for (int64_t run = 0; run < x.size() / size; ++run) {
+    const Element* first =
+        &x.elements()[run / stride * size * stride + run % stride];
+    // NaN counts as the largest.
+    const auto rank = [&](int64_t i) {
+      const double number = first[i * stride].number();
+      return std::pair(std::isnan(number), std::isnan(number) ? 0 : number);
+    };
+    std::vector<int64_t> order = Steps(size, 1);
+    std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+      return largest ? rank(b) < rank(a) : rank(a) < rank(b);
+    });
+    for (int64_t i = 0; i < count; ++i)
+      places[(run / stride * count + i) * stride + run % stride] =
+          Element::Integer(order[i]);
+  }
+  Shape shape = x.shape;
+  shape[axis] = count;
+  return Tensor(shape, std::move(places));
 }
 
 }  // namespace sparse_matmul::internal::importer

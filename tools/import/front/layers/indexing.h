@@ -35,6 +35,17 @@ absl::StatusOr<Tensor> GatherAlong(Context& context, Tensor x, int axis,
 absl::StatusOr<Tensor> Scatter(const Tensor& x, const Tensor& indices,
                                const Tensor& updates);
 
+// As numpy.take_along_axis, and a copy of `x` after numpy.put_along_axis.
+absl::StatusOr<Tensor> TakeAlong(const Tensor& x, int axis,
+                                 const Tensor& indices);
+absl::StatusOr<Tensor> PutAlong(const Tensor& x, int axis,
+                                const Tensor& indices, const Tensor& updates);
+
+// The places of the `count` largest or least of constant `x` along an axis, in
+// order. Of equal ones, the first comes first.
+absl::StatusOr<Tensor> PlacesOfTop(const Tensor& x, int axis, int64_t count,
+                                   bool largest);
+
 }  // namespace sparse_matmul::internal::importer
 
 #endif  // TOOLS_IMPORT_FRONT_LAYERS_INDEXING_H_

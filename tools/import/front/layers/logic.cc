@@ -8,6 +8,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/emitter.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/layers/constants.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -63,10 +64,8 @@ Elements Emit(Emitter& emitter, Predicate predicate, const Elements& a,
   return emitter.Apply(Function::kEqual, a, b);
 }
 
-Tensor TypedLike(const Tensor& model, Elements elements, bool integral) {
-  Tensor y = ShapedLike(model, std::move(elements));
-  y.integral = integral;
-  return y;
+Tensor Booleans(const Tensor& model, Elements elements) {
+  return WithType(ShapedLike(model, std::move(elements)), IntegerType());
 }
 
 }  // namespace
@@ -78,56 +77,52 @@ absl::StatusOr<Tensor> ApplyPredicate(const Context& context,
   const Elements& a = both[0].elements();
   const Elements& b = both[1].elements();
   if (!AllConstant(a) || !AllConstant(b)) {
-    return TypedLike(both[0], Emit(context.emitter, predicate, a, b), true);
+    return Booleans(both[0], Emit(context.emitter, predicate, a, b));
   }
   Elements y(a.size());
   for (size_t i = 0; i < y.size(); ++i) {
     y[i] =
         Element::Number(Holds(predicate, a[i].number(), b[i].number()) ? 1 : 0);
   }
-  return TypedLike(both[0], std::move(y), true);
+  return Booleans(both[0], std::move(y));
 }
 
 Tensor LogicalNot(const Context& context, const Tensor& x) {
-  return TypedLike(x, Not(context.emitter, x.elements()), true);
+  return Booleans(x, Not(context.emitter, x.elements()));
 }
 
 Tensor IsNan(const Context& context, const Tensor& x) {
-  return TypedLike(
-      x,
-      Emit(context.emitter, Predicate::kNotEqual, x.elements(), x.elements()),
-      true);
+  return Booleans(x, Emit(context.emitter, Predicate::kNotEqual, x.elements(),
+                          x.elements()));
 }
 
 Tensor IsInfinite(const Context& context, const Tensor& x, bool negative,
                   bool positive) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Emitter& e = context.emitter;
-  if (!negative && !positive) return TypedLike(x, Elements(x.size()), true);
+  if (!negative && !positive) return Booleans(x, Elements(x.size()));
   const Elements tested = negative && positive
                               ? e.Apply({UnaryFunction::kAbs}, x.elements())
                               : x.elements();
-  return TypedLike(
-      x, e.Apply(Function::kEqual, tested, positive ? kInfinity : -kInfinity),
-      true);
+  return Booleans(
+      x, e.Apply(Function::kEqual, tested, positive ? kInfinity : -kInfinity));
 }
 
 absl::StatusOr<Tensor> ChooseWhere(const Context& context, const Tensor& test,
                                    const Tensor& yes, const Tensor& no) {
-  const bool integral = yes.integral;
   SM_ASSIGN_OR_RETURN(const auto all, Broadcast(context, {&test, &yes, &no}));
   const Elements& condition = all[0].elements();
   if (!AllConstant(condition)) {
-    return TypedLike(
-        all[0],
-        context.emitter.Choose(condition, all[1].elements(), all[2].elements()),
-        integral);
+    return WithType(
+        ShapedLike(all[0], context.emitter.Choose(condition, all[1].elements(),
+                                                  all[2].elements())),
+        TypeOf(yes));
   }
   Elements y(condition.size());
   for (size_t i = 0; i < y.size(); ++i) {
     y[i] = all[condition[i].number() != 0 ? 1 : 2].elements()[i];
   }
-  return TypedLike(all[0], std::move(y), integral);
+  return WithType(ShapedLike(all[0], std::move(y)), TypeOf(yes));
 }
 
 }  // namespace sparse_matmul::internal::importer

@@ -1,12 +1,15 @@
 #include "tools/import/front/layers/recurrent.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/layers/indexing.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
 
@@ -120,6 +123,20 @@ absl::StatusOr<RecurrentOutputs> Recur(const Context& context, const Tensor& x,
     state.from_last_step = x.has_time_on(0);
     outputs.final_state.push_back(std::move(state));
   }
+  return outputs;
+}
+
+absl::StatusOr<RecurrentOutputs> RecurBackwards(const Context& context,
+                                                const Tensor& x,
+                                                CellOptions options,
+                                                Cell::Memory memory) {
+  if (x.has_time_on(0)) return NeedsFuture();
+  std::vector<int64_t> backwards = Steps(x.shape[0], 1);
+  std::reverse(backwards.begin(), backwards.end());
+  SM_ASSIGN_OR_RETURN(RecurrentOutputs outputs,
+                      Recur(context, TakeIndices(x, 0, backwards),
+                            std::move(options), std::move(memory)));
+  outputs.sequence = TakeIndices(outputs.sequence, 0, backwards);
   return outputs;
 }
 

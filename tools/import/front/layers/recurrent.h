@@ -31,6 +31,13 @@ absl::StatusOr<RecurrentOutputs> Recur(const Context& context, const Tensor& x,
                                        CellOptions options,
                                        Cell::Memory memory);
 
+// The same from the last element to the first, which a stream cannot do along
+// the time axis.
+absl::StatusOr<RecurrentOutputs> RecurBackwards(const Context& context,
+                                                const Tensor& x,
+                                                CellOptions options,
+                                                Cell::Memory memory);
+
 }  // namespace sparse_matmul::internal::importer
 
 #endif  // TOOLS_IMPORT_FRONT_LAYERS_RECURRENT_H_

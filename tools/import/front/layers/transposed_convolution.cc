@@ -178,10 +178,62 @@ absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
   return Tensor(shape, std::move(y), x.time);
 }
 
+struct Layer {
+  Tensor x;
+  Tensor weights;
+  TransposedConvOptions options;
+};
+
+// With a stride of 1 along the time axis, each tap there reads an earlier
+// frame. This makes those frames further channels, which leaves a single tap.
+absl::Status MoveTimeToChannels(Context& context, Layer& layer) {
+  auto& [x, weights, options] = layer;
+  if (!x.time || x.time->axis < 2) return absl::OkStatus();
+  const int axis = x.time->axis;
+  const int axes = x.rank() - 2;
+  WindowOptions& window = options.window;
+  const auto along = [&](const Shape& list, int64_t otherwise) {
+    return list.empty() ? otherwise : list[axis - 2];
+  };
+  const int64_t taps = weights.shape[axis];
+  const int64_t dilation = along(window.dilations, 1);
+  if (taps == 1 || dilation < 1 || along(window.strides, 1) != 1 ||
+      window.padding != Padding::kExplicit || !options.output_shape.empty()) {
+    return absl::OkStatus();
+  }
+  const int64_t reach = (taps - 1) * dilation;
+  SM_ASSIGN_OR_RETURN(const Tensor padded,
+                      PadTime(context, x, reach, reach, Elements(x.size())));
+  SM_ASSIGN_OR_RETURN(const Elements frames,
+                      RecentFrames(context, padded, reach));
+  Offsets offsets = OffsetsOf(x.shape);
+  std::vector<int64_t> earlier = Steps(taps, dilation * x.size());
+  std::reverse(earlier.begin(), earlier.end());
+  offsets.insert(offsets.begin() + 2, std::move(earlier));
+  x = {x.shape, Pick(frames, offsets), padded.time};
+  x.shape[1] *= taps;
+  TimeAxis time = padded.time.value_or(TimeAxis{});
+  time.before -= reach;
+  window.pads.resize(size_t{2} * axes);
+  time.before -= std::exchange(window.pads[axis - 2], 0);
+  time.after -= std::exchange(window.pads[axes + axis - 2], 0);
+  if (time.after < 0)
+    return MixesSteps("it picks particular steps of the time axis");
+  x.time = time;
+
+  std::vector<int> order = AxesFrom(0, weights.rank());
+  std::rotate(order.begin() + 1, order.begin() + axis,
+              order.begin() + axis + 1);
+  weights = {weights.shape, Transposed(weights, order).elements()};
+  weights.shape[0] *= taps;
+  weights.shape[axis] = 1;
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> ConvolveTransposed(
-    const Context& context, const Tensor& x, const Tensor& weights,
+    Context& context, const Tensor& x, const Tensor& weights,
     const Tensor* bias, const TransposedConvOptions& options) {
   if (x.has_time_on(1))
     return NeedsOneFrame("its channel axis is the time axis");
@@ -195,9 +247,12 @@ absl::StatusOr<Tensor> ConvolveTransposed(
                    ShapeName(x.shape));
   }
   SM_RETURN_IF_ERROR(CheckOptions(options, weights.rank() - 2));
+  Layer layer{x, weights, options};
+  SM_RETURN_IF_ERROR(MoveTimeToChannels(context, layer));
   SM_ASSIGN_OR_RETURN(const Tensor products,
-                      MultiplyByTaps(context, x, weights, groups));
-  SM_ASSIGN_OR_RETURN(Tensor y, AddOverlaps(context, x, products, options));
+                      MultiplyByTaps(context, layer.x, layer.weights, groups));
+  SM_ASSIGN_OR_RETURN(Tensor y,
+                      AddOverlaps(context, layer.x, products, layer.options));
   if (bias != nullptr) {
     Shape per_channel(y.rank() - 1, 1);
     per_channel[0] = y.shape[1];

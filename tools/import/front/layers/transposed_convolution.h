@@ -23,8 +23,7 @@ struct TransposedConvOptions {
 
 // `x` is [batch, channels, positions...], `weights` is [inputs, a group's
 // outputs, taps...], and `bias` may be null. The last two are constant.
-absl::StatusOr<Tensor> ConvolveTransposed(const Context& context,
-                                          const Tensor& x,
+absl::StatusOr<Tensor> ConvolveTransposed(Context& context, const Tensor& x,
                                           const Tensor& weights,
                                           const Tensor* bias,
                                           const TransposedConvOptions& options);

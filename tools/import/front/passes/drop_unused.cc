@@ -9,15 +9,14 @@
 #include "tools/import/front/passes/graph_edits.h"
 
 namespace sparse_matmul::internal::importer {
-namespace {
 
-std::vector<bool> NeededValues(Graph& graph) {
+std::vector<bool> ValuesThatOutputsNeed(Graph& graph) {
   const std::vector<Node*> sources = NodesByOutput(graph);
   std::map<int, int> next_of;
   for (const State& state : graph.states) next_of[state.previous] = state.next;
   std::vector<bool> needed(graph.value_sizes.size());
   std::vector<int> pending;
-  for (const Port& port : graph.inputs) pending.push_back(port.value);
+  pending.reserve(graph.outputs.size());
   for (const Port& port : graph.outputs) pending.push_back(port.value);
   while (!pending.empty()) {
     const int value = pending.back();
@@ -34,10 +33,9 @@ std::vector<bool> NeededValues(Graph& graph) {
   return needed;
 }
 
-}  // namespace
-
 void DropUnused(Graph& graph) {
-  const std::vector<bool> needed = NeededValues(graph);
+  std::vector<bool> needed = ValuesThatOutputsNeed(graph);
+  for (const Port& port : graph.inputs) needed[port.value] = true;
   std::vector<int> numbers(needed.size());
   Graph kept{{}, std::move(graph.inputs), std::move(graph.outputs), {}, {}};
   for (size_t value = 0; value < needed.size(); ++value) {

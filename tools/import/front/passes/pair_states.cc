@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "layers/model/graph/graph.h"
 #include "numerics/platform/errors.h"
@@ -65,8 +66,12 @@ absl::Status CheckCarried(const Translation& model) {
 }  // namespace
 
 absl::Status PairStates(Translation& model) {
-  SM_ASSIGN_OR_RETURN(const auto pairs, FindStatePairs(model));
-  for (const StatePair& pair : pairs) {
+  SM_ASSIGN_OR_RETURN(auto pairs, FindStatePairs(model));
+  for (StatePair& pair : pairs) {
+    if (!model.kept_outputs.empty()) {
+      pair.is_result = absl::c_linear_search(
+          model.kept_outputs, model.graph.outputs[pair.output].name);
+    }
     model.notes.push_back(absl::StrCat(
         "state: ", Describe("input", model.graph.inputs[pair.input].name),
         " is fed by ",

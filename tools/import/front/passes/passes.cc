@@ -7,12 +7,14 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/passes/check_float64_states.h"
 #include "tools/import/front/passes/check_nan_constants.h"
+#include "tools/import/front/passes/drop_outputs.h"
 #include "tools/import/front/passes/drop_unused.h"
 #include "tools/import/front/passes/fold_scales.h"
 #include "tools/import/front/passes/fuse_cells.h"
 #include "tools/import/front/passes/keep_states_finite.h"
 #include "tools/import/front/passes/merge_repeats.h"
 #include "tools/import/front/passes/pair_states.h"
+#include "tools/import/front/passes/report_failures.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -49,6 +51,8 @@ absl::Status Check(Translation& model) {
 
 constexpr Pass kPasses[] = {
     {"pair_states", PassKind::kPorts, PairStates},
+    {"drop_outputs", PassKind::kPorts, DropOutputs},
+    {"report_failures", PassKind::kOther, ReportFailures},
     {"merge_repeats", PassKind::kSimplifies, Rewrite<MergeRepeats>},
     // A node that nothing reads would count as a reader in the next pass.
     {"drop_unused", PassKind::kSimplifies, Rewrite<DropUnused>},

@@ -13,9 +13,12 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/emitter.h"
+#include "tools/import/front/layers/constants.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/front/tensor.h"
 #include "tools/import/front/time/live_elements.h"
 #include "tools/import/front/time/time_axis.h"
+#include "tools/import/front/traced_batch.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -23,13 +26,19 @@ namespace {
 // All attempts together may do this many times the work that one may.
 constexpr int64_t kFullAttempts = 8;
 
-absl::Status CheckOutput(const Tensor& y) {
+absl::StatusOr<Tensor> AsOutput(Tensor y, const Inputs& inputs) {
+  if (y.items) return Invalid("it is a list of tensors");
   if (y.size() == 0) return Invalid("it is empty");
   if (AnyLength(y.elements())) return UsesLength();
   if (y.time && (y.time->before > 0 || y.time->after > 0)) {
     return MixesSteps("padding leaves it with frames that belong to no step");
   }
-  return CheckShape(y.shape, kMaxDimension);
+  if (inputs.traced_batch != 0) {
+    SM_ASSIGN_OR_RETURN(const Tensor row, FromBatch(y, inputs.traced_batch));
+    y = WithType(row, TypeOf(y));
+  }
+  SM_RETURN_IF_ERROR(CheckShape(y.shape, kMaxDimension));
+  return y;
 }
 
 // Says what becomes of the input's axes, and returns its port.
@@ -86,12 +95,22 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
                  Work& work, Attempt& attempt) {
   Findings& findings = attempt.findings;
   std::map<std::string, Tensor> tensors = inputs.constants;
+  if (inputs.traced_batch != 0) emitter.MergeRepeatedRows();
   for (size_t i = 0; i < inputs.variables.size(); ++i) {
     const StepInput& input = inputs.variables[i];
     Tensor x(input.shape, emitter.AddInput(input.name, Count(input.shape)));
     if (time.count(i) != 0) x.time = TimeAxis{time.at(i)};
     attempt.translation.inputs.push_back(
         DescribeInput(input, x, findings.notes));
+    if (input.integer_type) {
+      x = WithType(std::move(x), input.integer_type);
+      emitter.set_name(input.name);
+      RequireInteger(emitter, x);
+      findings.notes.push_back(Describe("input", input.name) +
+                               " holds integers, which a step takes as floats");
+    }
+    if (input.batch_axis)
+      x = AsBatch(x, *input.batch_axis, inputs.traced_batch);
     work.reads += x.size();
     tensors[input.name] = std::move(x);
     SM_RETURN_IF_ERROR(emitter.CheckLimits());
@@ -100,15 +119,17 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
       const std::vector<Tensor> outputs,
       source.evaluate(tensors, {emitter, findings, "", traced_length}, work));
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Tensor& y = outputs[i];
     const std::string what = Describe("output", source.outputs[i]);
-    if (const absl::Status status = CheckOutput(y); !status.ok()) {
-      AddRefusal(findings, what, status);
+    const absl::StatusOr<Tensor> checked = AsOutput(outputs[i], inputs);
+    if (!checked.ok()) {
+      AddRefusal(findings, what, checked.status());
       continue;
     }
+    const Tensor& y = *checked;
+    emitter.set_name(source.outputs[i]);
+    if (IsComputedInteger(y)) RequireInRange(emitter, y);
     Elements elements = y.elements();
     if (y.time && y.time->before < 0) {
-      emitter.set_name(source.outputs[i]);
       elements = ZeroWhileWarmingUp(emitter, y, -y.time->before);
       findings.notes.push_back(absl::StrCat(
           what, ": the model's first frame comes after ", -y.time->before,
@@ -120,6 +141,7 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
         {y.shape, y.time && traced_length != 1});
     SM_RETURN_IF_ERROR(emitter.CheckLimits());
   }
+  attempt.translation.requirements_hold = emitter.JoinRequirements();
   return absl::OkStatus();
 }
 

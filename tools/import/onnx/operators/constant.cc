@@ -1,16 +1,18 @@
-// Constants, shapes, casts and the functions that only constants may be given.
+// Constants, shapes, casts and rounding.
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "layers/model/ops/operations.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/layers/broadcast.h"
 #include "tools/import/front/layers/constants.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/front/passes/fold_constants.h"
 #include "tools/import/front/time/length.h"
 #include "tools/import/onnx/operators.h"
@@ -69,23 +71,24 @@ absl::Status RunRange(Call& call) {
   return call.Yield(MakeRange(call.context, given[0], given[1], given[2]));
 }
 
-template <double (*kFunction)(double)>
+template <Elements (*kFunction)(Emitter&, const Elements&)>
 absl::Status RunMap(Call& call) {
-  SM_RETURN_IF_ERROR(call.RequireConstant(0));
-  return call.Yield(MapConstants(call.input(0), kFunction));
+  const Tensor& x = call.input(0);
+  if (!AnyLength(x.elements()))
+    return call.Yield(
+        ShapedLike(x, kFunction(call.context.emitter, x.elements())));
+  // A length is whole already.
+  Elements y = x.elements();
+  for (Element& element : y) {
+    if (!element.is_length())
+      element = kFunction(call.context.emitter, {element})[0];
+  }
+  return call.Yield(ShapedLike(x, std::move(y)));
 }
-
-double Ceil(double x) { return std::ceil(x); }
-double Cos(double x) { return std::cos(x); }
-double Floor(double x) { return std::floor(x); }
-double Round(double x) { return std::nearbyint(x); }
-double Sign(double x) { return x == 0 ? 0 : std::copysign(1, x); }
-double Sin(double x) { return std::sin(x); }
 
 double ToFloat32(double x) { return static_cast<float>(x); }
 
 absl::Status CastTo(Call& call, std::optional<IntegerType> type) {
-  if (type && !type->is_boolean()) SM_RETURN_IF_ERROR(call.RequireConstant(0));
   return call.Yield(Cast(call.context, call.input(0), type));
 }
 
@@ -107,9 +110,13 @@ absl::Status RunCastLike(Call& call) {
 }
 
 absl::Status RunMod(Call& call) {
+  const bool like_divisor = call.node.Integer("fmod", 0) == 0;
+  if (call.input(0).integral) {
+    return call.Yield(
+        Remainder(call.context, call.input(0), call.input(1), like_divisor));
+  }
   SM_RETURN_IF_ERROR(call.RequireConstant(0));
   SM_RETURN_IF_ERROR(call.RequireConstant(1));
-  const bool like_divisor = call.node.Integer("fmod", 0) == 0;
   return call.Yield(ModuloOfConstants(call.context, call.input(0),
                                       call.input(1), like_divisor));
 }
@@ -130,11 +137,9 @@ std::vector<Operator> ConstantOperators() {
       {"Cast", RunCast, 1, 1, "to saturate round_mode", kTyped},
       {"CastLike", RunCastLike, 2, 2, "saturate round_mode", kTyped},
       {"Ceil", RunMap<Ceil>, 1, 1, "", kLengths},
-      {"Cos", RunMap<Cos>},
       {"Floor", RunMap<Floor>, 1, 1, "", kLengths},
-      {"Round", RunMap<Round>, 1, 1, "", kLengths},
+      {"Round", RunMap<RoundHalfToEven>, 1, 1, "", kLengths},
       {"Sign", RunMap<Sign>},
-      {"Sin", RunMap<Sin>},
       {"Mod", RunMod, 2, 2, "fmod"},
   };
 }

@@ -29,15 +29,8 @@ absl::StatusOr<WindowOptions> ReadWindow(const FileNode& node) {
                        node.Integers("pads"), padding};
 }
 
-absl::Status CheckWindows(const FileNode& node, const LayerInputs& inputs) {
-  SM_RETURN_IF_ERROR(ReadPadding(node).status());
-  if (node.Integer("ceil_mode", 0) != 0) {
-    return Invalid("ceil_mode is not supported");
-  }
-  if (inputs.size() > 1 && inputs[1] != nullptr && inputs[1]->rank() > 2) {
-    return CheckKernel({inputs[1]->shape.begin() + 2, inputs[1]->shape.end()});
-  }
-  return CheckKernel(node.Integers("kernel_shape"));
+absl::Status CheckWindows(const FileNode& node, const LayerInputs& /*inputs*/) {
+  return ReadPadding(node).status();
 }
 
 // Requires constant weights and bias, and a kernel_shape that agrees with them.
@@ -80,6 +73,8 @@ absl::Status RunPool(Call& call) {
   options.kernel = call.node.Integers("kernel_shape");
   SM_ASSIGN_OR_RETURN(options.window, ReadWindow(call.node));
   options.counts_padding = call.node.Integer("count_include_pad", 0) != 0;
+  options.rounds_up = call.node.Integer("ceil_mode", 0) != 0 &&
+                      options.window.padding == Padding::kExplicit;
   return call.Yield(Pool(call.context, call.input(0), options));
 }
 

@@ -14,6 +14,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/activations.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/onnx/operators.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -60,6 +61,20 @@ absl::Status RunReciprocal(Call& call) {
 absl::Status RunClip(Call& call) {
   // So ONNX turns an infinity into the largest float, unless a bound says not.
   constexpr double kLargest = std::numeric_limits<float>::max();
+  const auto is_computed = [&](size_t i) {
+    return call.has(i) && !call.input(i).is_constant();
+  };
+  if (is_computed(1) || is_computed(2)) {
+    const auto bound = [&](size_t i, double otherwise) {
+      return call.has(i) ? call.input(i)
+                         : Tensor({}, {Element::Number(otherwise)});
+    };
+    SM_ASSIGN_OR_RETURN(const Tensor raised,
+                        Combine(call.context, BinaryFunction::kMaximum,
+                                call.input(0), bound(1, -kLargest)));
+    return call.Yield(Combine(call.context, BinaryFunction::kMinimum, raised,
+                              bound(2, kLargest)));
+  }
   SM_ASSIGN_OR_RETURN(const double low, call.Number("min", 1, -kLargest));
   SM_ASSIGN_OR_RETURN(const double high, call.Number("max", 2, kLargest));
   return YieldElements(call,
@@ -93,12 +108,8 @@ absl::Status RunMean(Call& call) {
 }
 
 absl::Status RunDiv(Call& call) {
-  // Constant integers are divided exactly, and never come here.
-  if (call.input(0).integral) {
-    SM_RETURN_IF_ERROR(call.RequireConstant(0));
-    SM_RETURN_IF_ERROR(call.RequireConstant(1));
-  }
-  return RunBinary<kDivide>(call);
+  if (!call.input(0).integral) return RunBinary<kDivide>(call);
+  return call.Yield(Quotient(call.context, call.input(0), call.input(1)));
 }
 
 absl::Status RunPow(Call& call) {
@@ -139,6 +150,9 @@ std::vector<Operator> ElementwiseOperators() {
       {"Exp", RunUnary<UnaryFunction::kExp>},
       {"Log", RunUnary<UnaryFunction::kLog>},
       {"Sqrt", RunUnary<UnaryFunction::kSqrt>},
+      {"Sin", RunUnary<UnaryFunction::kSin>},
+      {"Cos", RunUnary<UnaryFunction::kCos>},
+      {"Atan", RunUnary<UnaryFunction::kAtan>},
       {"Neg", RunNeg},
       {"Reciprocal", RunReciprocal},
       {"Add", RunBinary<kAdd>, 2, 2},

@@ -10,6 +10,8 @@
 
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/layers/constants.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/front/layers/joining.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/onnx/operators.h"
@@ -64,18 +66,49 @@ absl::Status RunSplit(Call& call) {
 }
 
 absl::Status RunGather(Call& call) {
+  SM_ASSIGN_OR_RETURN(const int axis, ReadAxis(call));
+  if (!call.input(1).is_constant())
+    return call.Yield(LookUp(call.context, call.input(0), axis, call.input(1)));
+  return call.Yield(
+      GatherAlong(call.context, call.input(0), axis, call.input(1)));
+}
+
+absl::Status RunGatherElements(Call& call) {
+  SM_RETURN_IF_ERROR(call.RequireConstant(1));
+  SM_ASSIGN_OR_RETURN(const int axis, ReadAxis(call));
+  return call.Yield(TakeAlong(call.input(0), axis, call.input(1)));
+}
+
+absl::Status CheckScatter(const FileNode& node, const LayerInputs& /*inputs*/) {
+  if (node.String("reduction", "none") == "none") return absl::OkStatus();
+  return Invalid("a reduction is not supported");
+}
+
+absl::Status RunScatterElements(Call& call) {
   SM_RETURN_IF_ERROR(call.RequireConstant(1));
   SM_ASSIGN_OR_RETURN(const int axis, ReadAxis(call));
   return call.Yield(
-      GatherAlong(call.context, call.input(0), axis, call.input(1)));
+      PutAlong(call.input(0), axis, call.input(1), call.input(2)));
+}
+
+// How exporters sort the lengths of a batch.
+absl::Status RunTopK(Call& call) {
+  SM_RETURN_IF_ERROR(call.RequireConstant(0));
+  const Tensor& x = call.input(0);
+  SM_ASSIGN_OR_RETURN(const int axis,
+                      ResolveAxis(call.node.Integer("axis", -1), x.rank()));
+  SM_ASSIGN_OR_RETURN(const double count, call.Number("k", 1, 0));
+  SM_ASSIGN_OR_RETURN(const Tensor places,
+                      PlacesOfTop(x, axis, ToInteger(count),
+                                  call.node.Integer("largest", 1) != 0));
+  SM_ASSIGN_OR_RETURN(const Tensor values, TakeAlong(x, axis, places));
+  call.outputs = {WithType(values, TypeOf(x)), WithType(places, kInt64)};
+  return absl::OkStatus();
 }
 
 // How exporters write an assignment to part of a tensor.
 absl::Status RunScatterNd(Call& call) {
   SM_RETURN_IF_ERROR(call.RequireConstant(1));
-  if (call.node.String("reduction", "none") != "none") {
-    return Invalid("a reduction is not supported");
-  }
   return call.Yield(Scatter(call.input(0), call.input(1), call.input(2)));
 }
 
@@ -127,7 +160,11 @@ std::vector<Operator> IndexingOperators() {
       {"Slice", RunSlice, 1, 5, "starts ends axes", kLengths},
       {"Split", RunSplit, 1, 2, "axis split num_outputs", kLengths},
       {"Gather", RunGather, 2, 2, "axis", kLengths},
-      {"ScatterND", RunScatterNd, 3, 3, "reduction", kLengths},
+      {"GatherElements", RunGatherElements, 2, 2, "axis", kLengths},
+      {"ScatterND", RunScatterNd, 3, 3, "reduction", kLengths, CheckScatter},
+      {"ScatterElements", RunScatterElements, 3, 3, "axis reduction", kLengths,
+       CheckScatter},
+      {"TopK", RunTopK, 1, 2, "axis k largest sorted", Operator::kSetsType},
       {"Concat", RunConcat, 1, Operator::kAny, "axis", kLengths},
       {"Pad", RunPad, 1, 4, "mode pads value", kLengths, CheckPad},
   };

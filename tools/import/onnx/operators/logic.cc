@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "numerics/platform/status_macros.h"
 #include "tools/import/onnx/operators.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -31,7 +30,6 @@ absl::Status RunIsInf(Call& call) {
 }
 
 absl::Status RunWhere(Call& call) {
-  if (call.input(1).integral) SM_RETURN_IF_ERROR(call.RequireConstant(0));
   return call.Yield(
       ChooseWhere(call.context, call.input(0), call.input(1), call.input(2)));
 }

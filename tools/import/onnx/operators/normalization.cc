@@ -125,11 +125,12 @@ absl::Status RunBatchNormalization(Call& call) {
 std::vector<Operator> NormalizationOperators() {
   constexpr const char* kNormalize = "axis epsilon stash_type";
   return {
-
       {"Softmax", RunSoftmax, 1, 1, "axis"},
       {"LogSoftmax", RunSoftmax, 1, 1, "axis"},
       {"LayerNormalization", RunLayerNormalization, 2, 3, kNormalize},
       {"RMSNormalization", RunLayerNormalization, 2, 2, kNormalize},
+      // ONNX Runtime's name for the same.
+      {"SimplifiedLayerNormalization", RunLayerNormalization, 2, 2, kNormalize},
       {"InstanceNormalization", RunInstanceNormalization, 3, 3, "epsilon"},
       {"GroupNormalization", RunGroupNormalization, 3, 3,
        "epsilon num_groups stash_type"},

@@ -2,6 +2,7 @@
 
 #include "tools/import/front/layers/recurrent.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/activations.h"
 #include "tools/import/front/layers/cell.h"
+#include "tools/import/front/layers/indexing.h"
 #include "tools/import/front/time/length.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
@@ -46,10 +48,19 @@ std::vector<int64_t> GateOrder(const FileNode& node) {
   return {0};
 }
 
+int CountDirections(const FileNode& node) {
+  return node.String("direction", "forward") == "bidirectional" ? 2 : 1;
+}
+
+Elements ForDirection(const Tensor& x, int direction, int axis = 0) {
+  return TakeIndices(x, axis, {direction}).elements();
+}
+
 // The given gates of input `i`, with their biases, which start at gate
 // `first_bias` of all that the node has.
-Weights ReadGates(const Call& call, size_t i, const std::vector<int64_t>& gates,
-                  int64_t size, int64_t first_bias) {
+Weights ReadGates(const Call& call, size_t i, int direction,
+                  const std::vector<int64_t>& gates, int64_t size,
+                  int64_t first_bias) {
   const int64_t cols = call.input(i).shape[2];
   std::vector<int64_t> rows;
   std::vector<int64_t> biases;
@@ -57,15 +68,15 @@ Weights ReadGates(const Call& call, size_t i, const std::vector<int64_t>& gates,
     rows.push_back(gate * size * cols);
     biases.push_back((first_bias + gate) * size);
   }
-  Weights weights{
-      1,
-      static_cast<int64_t>(gates.size()) * size,
-      cols,
-      Floats(Pick(call.input(i).elements(), {rows, Steps(size * cols, 1)})),
-      {}};
+  Weights weights{1,
+                  static_cast<int64_t>(gates.size()) * size,
+                  cols,
+                  Floats(Pick(ForDirection(call.input(i), direction),
+                              {rows, Steps(size * cols, 1)})),
+                  {}};
   if (call.has(kBiases)) {
-    weights.bias =
-        Floats(Pick(call.input(kBiases).elements(), {biases, Steps(size, 1)}));
+    weights.bias = Floats(Pick(ForDirection(call.input(kBiases), direction),
+                               {biases, Steps(size, 1)}));
   }
   return weights;
 }
@@ -75,7 +86,8 @@ absl::Status CheckWeights(const Call& call, size_t i, const Shape& shape) {
   return call.RequireShape(i, shape);
 }
 
-absl::StatusOr<std::vector<Activation>> ReadActivations(const FileNode& node) {
+absl::StatusOr<std::vector<Activation>> ReadActivations(const FileNode& node,
+                                                        int direction) {
   std::vector<Activation> defaults = UsualActivations(ReadKind(node));
   const std::vector<std::string>& names = node.Get("activations").strings;
   // RNN's default is a list for two directions, and some writers spell it out.
@@ -83,9 +95,9 @@ absl::StatusOr<std::vector<Activation>> ReadActivations(const FileNode& node) {
       (node.type == "RNN" && names == std::vector<std::string>(2, "Tanh"))) {
     return defaults;
   }
-  if (names.size() != defaults.size()) {
-    return Invalid("it has ", names.size(), " activations instead of ",
-                   defaults.size());
+  const size_t count = defaults.size() * CountDirections(node);
+  if (names.size() != count) {
+    return Invalid("it has ", names.size(), " activations instead of ", count);
   }
   // Each parameter goes to the next activation that takes one.
   const auto take = [&](const char* attribute, size_t& next, float& parameter) {
@@ -102,31 +114,37 @@ absl::StatusOr<std::vector<Activation>> ReadActivations(const FileNode& node) {
     if (f->beta_name != nullptr) take("activation_beta", betas, f->beta);
     activations.push_back(*f);
   }
-  return activations;
+  std::copy_n(&activations[direction * defaults.size()], defaults.size(),
+              defaults.begin());
+  return defaults;
 }
 
 // For a node whose input vectors have `features` elements.
-absl::StatusOr<CellOptions> ReadCell(const Call& call, int64_t features) {
+absl::StatusOr<CellOptions> ReadCell(const Call& call, int direction,
+                                     int64_t features) {
   const FileNode& node = call.node;
   const Shape& recurrent = call.input(kRecurrentWeights).shape;
   const int64_t size =
       node.Integer("hidden_size", recurrent.empty() ? 0 : recurrent.back());
   const std::vector<int64_t> order = GateOrder(node);
   const auto gates = static_cast<int64_t>(order.size());
+  const int64_t ways = CountDirections(node);
   SM_RETURN_IF_ERROR(
-      CheckWeights(call, kInputWeights, {1, gates * size, features}));
+      CheckWeights(call, kInputWeights, {ways, gates * size, features}));
   SM_RETURN_IF_ERROR(
-      CheckWeights(call, kRecurrentWeights, {1, gates * size, size}));
-  SM_RETURN_IF_ERROR(CheckWeights(call, kBiases, {1, 2 * gates * size}));
-  SM_RETURN_IF_ERROR(CheckWeights(call, kPeepholes, {1, 3 * size}));
+      CheckWeights(call, kRecurrentWeights, {ways, gates * size, size}));
+  SM_RETURN_IF_ERROR(CheckWeights(call, kBiases, {ways, 2 * gates * size}));
+  SM_RETURN_IF_ERROR(CheckWeights(call, kPeepholes, {ways, 3 * size}));
 
   CellOptions cell;
   cell.kind = ReadKind(node);
-  cell.input = ReadGates(call, kInputWeights, order, size, 0);
-  cell.recurrent = ReadGates(call, kRecurrentWeights, order, size, gates);
-  SM_ASSIGN_OR_RETURN(cell.activations, ReadActivations(node));
+  cell.input = ReadGates(call, kInputWeights, direction, order, size, 0);
+  cell.recurrent =
+      ReadGates(call, kRecurrentWeights, direction, order, size, gates);
+  SM_ASSIGN_OR_RETURN(cell.activations, ReadActivations(node, direction));
   if (node.Has("clip")) cell.clip = node.Number("clip", 0);
-  if (call.has(kPeepholes)) cell.peepholes = call.input(kPeepholes).elements();
+  if (call.has(kPeepholes))
+    cell.peepholes = ForDirection(call.input(kPeepholes), direction);
   cell.couples_gates = node.Integer("input_forget", 0) != 0;
   return cell;
 }
@@ -134,11 +152,11 @@ absl::StatusOr<CellOptions> ReadCell(const Call& call, int64_t features) {
 absl::Status CheckRecurrent(const FileNode& node,
                             const LayerInputs& /*inputs*/) {
   const std::string direction = node.String("direction", "forward");
-  if (direction != "forward") {
-    return Invalid(Describe("direction", direction),
-                   " is not supported: a stream only runs forward");
+  if (direction != "forward" && direction != "reverse" &&
+      direction != "bidirectional") {
+    return Invalid(Describe("direction", direction), " is unknown");
   }
-  return ReadActivations(node).status();
+  return ReadActivations(node, 0).status();
 }
 
 // Whether `length` is that of the first axis of `x`.
@@ -168,18 +186,36 @@ absl::Status CheckSequenceLengths(const Call& call, const Tensor& x) {
   return absl::OkStatus();
 }
 
-// Empty if it is left out.
-absl::StatusOr<Elements> InitialState(const Call& call, size_t i,
-                                      const Shape& shape) {
-  SM_RETURN_IF_ERROR(call.RequireShape(i, shape));
-  return call.has(i) ? call.input(i).elements() : Elements();
+absl::StatusOr<RecurrentOutputs> RunDirection(const Call& call, const Tensor& x,
+                                              int direction, bool batch_first) {
+  SM_ASSIGN_OR_RETURN(CellOptions cell, ReadCell(call, direction, x.shape[2]));
+  const int axis = batch_first ? 1 : 0;
+  Shape shape = {x.shape[1], cell.recurrent.cols};
+  shape.insert(shape.begin() + axis, CountDirections(call.node));
+  Cell::Memory memory;
+  for (const auto& [i, part] : {std::pair(kInitialHidden, &memory.hidden),
+                                {kInitialCell, &memory.cell}}) {
+    SM_RETURN_IF_ERROR(call.RequireShape(i, shape));
+    if (call.has(i)) *part = ForDirection(call.input(i), direction, axis);
+  }
+  const bool backwards =
+      direction == 1 || call.node.String("direction", "") == "reverse";
+  return (backwards ? RecurBackwards : Recur)(call.context, x, std::move(cell),
+                                              std::move(memory));
 }
 
-// Adds ONNX's axis for the directions, of which there is one.
-Tensor WithDirectionAxis(Tensor x, int axis) {
-  x.shape.insert(x.shape.begin() + axis, 1);
-  if (x.time && x.time->axis >= axis) ++x.time->axis;
-  return x;
+// Joins a result of each direction along a new axis.
+Tensor Stacked(const std::vector<Tensor>& parts, int axis) {
+  Elements all;
+  for (const Tensor& part : parts)
+    all.insert(all.end(), part.elements().begin(), part.elements().end());
+  Offsets offsets = OffsetsOf(parts[0].shape);
+  offsets.insert(offsets.begin() + axis,
+                 Steps(static_cast<int64_t>(parts.size()), parts[0].size()));
+  Tensor y = Pick(Tensor({}, std::move(all), parts[0].time), offsets);
+  if (y.time && y.time->axis >= axis) ++y.time->axis;
+  y.from_last_step = parts[0].from_last_step;
+  return y;
 }
 
 absl::Status RunRecurrent(Call& call) {
@@ -193,22 +229,20 @@ absl::Status RunRecurrent(Call& call) {
       return UsesLength();
     }
   }
-  SM_ASSIGN_OR_RETURN(CellOptions cell, ReadCell(call, x.shape[2]));
-  const int64_t batch = x.shape[1];
-  const Shape shape = {batch_first ? batch : 1, batch_first ? 1 : batch,
-                       cell.recurrent.cols};
-  Cell::Memory memory;
-  SM_ASSIGN_OR_RETURN(memory.hidden, InitialState(call, kInitialHidden, shape));
-  SM_ASSIGN_OR_RETURN(memory.cell, InitialState(call, kInitialCell, shape));
-  SM_ASSIGN_OR_RETURN(
-      const RecurrentOutputs outputs,
-      Recur(call.context, x, std::move(cell), std::move(memory)));
-
-  const Tensor y = WithDirectionAxis(outputs.sequence, 1);
-  call.outputs.push_back(batch_first ? Transposed(y, {2, 0, 1, 3}) : y);
-  for (const Tensor& state : outputs.final_state) {
-    call.outputs.push_back(WithDirectionAxis(state, batch_first ? 1 : 0));
+  std::vector<Tensor> sequences;
+  std::vector<std::vector<Tensor>> states;
+  for (int direction = 0; direction < CountDirections(call.node); ++direction) {
+    SM_ASSIGN_OR_RETURN(const RecurrentOutputs outputs,
+                        RunDirection(call, x, direction, batch_first));
+    sequences.push_back(outputs.sequence);
+    states.resize(outputs.final_state.size());
+    for (size_t i = 0; i < states.size(); ++i)
+      states[i].push_back(outputs.final_state[i]);
   }
+  const Tensor y = Stacked(sequences, 1);
+  call.outputs.push_back(batch_first ? Transposed(y, {2, 0, 1, 3}) : y);
+  for (const std::vector<Tensor>& state : states)
+    call.outputs.push_back(Stacked(state, batch_first ? 1 : 0));
   return absl::OkStatus();
 }
 

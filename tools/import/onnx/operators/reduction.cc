@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "numerics/platform/status_macros.h"
+#include "tools/import/front/layers/integers.h"
 #include "tools/import/onnx/operators.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -43,11 +44,25 @@ absl::Status RunCumSum(Call& call) {
   return call.Yield(CumulativeSum(call.context, x, axis, options));
 }
 
+template <bool kLeast>
+absl::Status RunArgExtreme(Call& call) {
+  const Tensor& x = call.input(0);
+  SM_ASSIGN_OR_RETURN(const int axis,
+                      ResolveAxis(call.node.Integer("axis", 0), x.rank()));
+  return call.Yield(
+      PlaceOfExtreme(call.context, x, axis,
+                     {kLeast, call.node.Integer("select_last_index", 0) != 0,
+                      call.node.Integer("keepdims", 1) != 0}));
+}
+
 }  // namespace
 
 std::vector<Operator> ReductionOperators() {
   constexpr const char* kReduce = "axes keepdims noop_with_empty_axes";
+  constexpr const char* kArg = "axis keepdims select_last_index";
   return {
+      {"ArgMax", RunArgExtreme<false>, 1, 1, kArg, Operator::kSetsType},
+      {"ArgMin", RunArgExtreme<true>, 1, 1, kArg, Operator::kSetsType},
       {"ReduceSum", RunReduce<Statistic::kSum>, 1, 2, kReduce},
       {"ReduceMean", RunReduce<Statistic::kMean>, 1, 2, kReduce},
       {"ReduceMax", RunReduce<Statistic::kMax>, 1, 2, kReduce},

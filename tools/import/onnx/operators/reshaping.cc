@@ -96,7 +96,7 @@ std::vector<Operator> ReshapingOperators() {
       {"Transpose", RunTranspose, 1, 1, "perm", kLengths},
       {"Expand", RunExpand, 2, 2, "", kLengths},
       {"Tile", RunTile, 2, 2, "", kLengths},
-      {"Identity", RunIdentity, 1, 1, "", kLengths},
+      {"Identity", RunIdentity, 1, 1, "", kLengths | Operator::kTakesList},
       {"Dropout", RunDropout, 1, 3, "ratio seed"},
   };
 }
