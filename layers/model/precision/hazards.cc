@@ -50,10 +50,20 @@ class HazardFinder {
         states_(sources_.size()),
         seen_(sources_.size()),
         hazards_(sources_.size()),
-        raw_(FindRawValues(graph)) {
-    for (const State& state : graph.states) states_[state.previous] = &state;
+        raw_(FindRawValues(graph)),
+        filtered_(sources_.size()) {
+    for (const Port& port : graph.inputs) filtered_[port.value] = true;
+    for (const State& state : graph.states) {
+      states_[state.previous] = &state;
+      filtered_[state.previous] = raw_[state.previous];
+    }
     for (const Node& node : graph.nodes) {
       for (const int value : node.outputs) sources_[value] = &node;
+      filtered_[node.outputs[0]] =
+          IsLinear(node) &&
+          std::all_of(node.inputs.begin(), node.inputs.end(), [&](int value) {
+            return filtered_[value] || ConstantAt(value) != nullptr;
+          });
     }
   }
 
@@ -120,8 +130,15 @@ class HazardFinder {
     }
     if (Computes<Unary>(node, UnaryFunction::kLog))
       Add({in[0], Hazard::kLogarithm});
-    if (Computes<Binary>(node, BinaryFunction::kSubtract))
+    if (Computes<Binary>(node, BinaryFunction::kSubtract)) {
       SeedCancellation(node);
+      // So may two filters of the inputs cancel, as in a null between
+      // microphones.
+      if (filtered_[in[0]] && filtered_[in[1]] &&
+          graph_.value_sizes[in[0]] == graph_.value_sizes[in[1]]) {
+        for (const int value : in) Add({value, Hazard::kCancellation});
+      }
+    }
     if (Computes<Binary>(node, BinaryFunction::kDivide))
       Add({in[1], Hazard::kDivision});
     if (Computes<Unary>(node, UnaryFunction::kTruncate) ||
@@ -211,6 +228,7 @@ class HazardFinder {
   std::vector<unsigned> seen_;  // A bit for each kind of trail.
   std::vector<Hazard> hazards_;
   const std::vector<bool> raw_;
+  std::vector<bool> filtered_;  // A linear function of the inputs.
 
   std::vector<Trail> pending_;
 };

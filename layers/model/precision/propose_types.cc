@@ -10,6 +10,7 @@
 #include "layers/model/precision/feedback.h"
 #include "layers/model/precision/hazards.h"
 #include "layers/model/precision/rejected_tones.h"
+#include "layers/model/precision/weak_directions.h"
 #include "layers/model/precision/weight_spread.h"
 #include "numerics/platform/status_macros.h"
 
@@ -106,6 +107,8 @@ class Proposer {
       return {kWide, "its rows may cancel a large offset"};
     if (raw && RejectsATone(layer.matrix.weights))
       return {kWide, "it may filter out a loud tone"};
+    if (raw && HasWeakDirections(layer.matrix.weights))
+      return {kWide, "it may cancel what its inputs share"};
     const bool fetch_bound = IsFetchBound(layer, cycles);
     const ElementType fallback =
         fetch_bound && SuitsFloat16(spread) ? ElementType::kFloat16 : kWide;

@@ -81,6 +81,31 @@ def test_a_state_with_a_default_starts_there_and_is_carried():
     assert_gives(m.output("state_out", total), (start + X.cumsum(0)) * 2 * start, x=X)
 
 
+def test_a_state_with_a_default_needs_no_name():
+    m = Model(x=[1, SIZE])
+    start = random(1, 2 * SIZE)
+    window = m("Concat", m.default("p", start), "x", axis=1)
+    m.output("y", m("Slice", m("Mul", window, 2.0), [0], [SIZE], [1]))
+    m.output("q", m("Slice", window, [SIZE], [END], [1]))
+    assert_gives(m, 2 * np.vstack([start.reshape(2, SIZE), X[:-2]]), x=X)
+
+
+def test_a_default_that_may_be_state_is_asked_about():
+    m = Model(x=[1, SIZE])
+    start = random(1, SIZE)
+    level = m("Add", "x", m.default("p", start))
+    m.output("y", m("Mul", level, 2.0)).output("q", level)
+    assert "--state 'p=q'" in refusal(m)
+    assert_gives(m, 2 * (start + X.cumsum(0)), "--state", "p=q", x=X)
+    assert_gives(m, 2 * (start + X), "--state", "p=", x=X)
+
+
+def test_a_strided_layer_on_one_hop_is_refused():
+    m = Model(x=[1, SIZE, 2])
+    m.output("y", m("Conv", "x", TAPS, pads=[1, 0], strides=[2]))
+    assert advised_flags(refusal(m)) == [["--time-axis", "x=none"]]
+
+
 def test_a_step_of_warming_up_is_finite():
     m = Model(x=["T", SIZE])
     ratio = m("Div", m("Slice", "x", [1], [END]), m("Slice", "x", [0], [-1]))

@@ -241,7 +241,14 @@ def test_shapes_alone_settle_nothing(names):
 
 @pytest.mark.parametrize(
     "names",
-    ["state mu", "obs_history latent", "hidden_states last_hidden_state", "h0 17"],
+    [
+        "state mu",
+        "obs_history hidden",
+        "hidden_states last_hidden_state",
+        "h0 17",
+        "state state_estimate",
+        "robot_state target_state",
+    ],
 )
 def test_one_name_settles_nothing(names):
     state, after = names.split()

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
@@ -14,6 +15,8 @@
 #include "tools/import/front/inputs.h"
 #include "tools/import/front/keep_outputs.h"
 #include "tools/import/front/passes/passes.h"
+#include "tools/import/front/state/default_states.h"
+#include "tools/import/front/state/state_names.h"
 #include "tools/import/front/time/find_time_axis.h"
 #include "tools/import/front/translation.h"
 
@@ -37,21 +40,48 @@ PortOptions WithWholeNames(const SourceModel& source, PortOptions options) {
   return options;
 }
 
-}  // namespace
+// A lone integer that a layer needs as a constant may be a sample rate.
+absl::Status WithAdviceOnSettings(const absl::Status& status,
+                                  const Inputs& inputs) {
+  if (!absl::StrContains(status.message(), "must be a constant")) return status;
+  std::string message(status.message());
+  for (const StepInput& input : inputs.variables) {
+    if (input.integer_type && input.shape.empty() &&
+        !PortName(input.name).recurs()) {
+      absl::StrAppend(&message, "\n  If ", Describe("input", input.name),
+                      " is a setting that never changes, give it with --set");
+    }
+  }
+  return {status.code(), message};
+}
 
-absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& given,
-                                             const PortOptions& options) {
-  const PortOptions whole = WithWholeNames(given, options);
-  SM_ASSIGN_OR_RETURN(const Inputs inputs, ResolveInputs(given, whole));
-  const SourceModel source = WithKeptOutputs(given, inputs, whole);
+absl::StatusOr<Translation> Translate(const SourceModel& source,
+                                      const PortOptions& options) {
+  SM_ASSIGN_OR_RETURN(const Inputs inputs, ResolveInputs(source, options));
   if (std::max(inputs.variables.size(), source.outputs.size()) >
       kMaxImportPorts) {
     return Invalid("it has more than ", kMaxImportPorts, " inputs or outputs");
   }
-  SM_ASSIGN_OR_RETURN(Translation model, FindTimeAxis(source, inputs));
-  model.given_states = whole.states;
-  model.kept_outputs = whole.kept_outputs;
-  model.hints = source.hints;
+  absl::StatusOr<Translation> model =
+      FindTimeAxis(WithKeptOutputs(source, inputs, options), inputs);
+  if (!model.ok()) return WithAdviceOnSettings(model.status(), inputs);
+  model->given_states = options.states;
+  model->kept_outputs = options.kept_outputs;
+  model->hints = source.hints;
+  return model;
+}
+
+}  // namespace
+
+absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& source,
+                                             const PortOptions& options) {
+  PortOptions whole = WithWholeNames(source, options);
+  SM_ASSIGN_OR_RETURN(Translation model, Translate(source, whole));
+  SM_ASSIGN_OR_RETURN(const auto more, FindDefaultStates(source, whole, model));
+  if (!more.empty()) {
+    whole.states.insert(whole.states.end(), more.begin(), more.end());
+    SM_ASSIGN_OR_RETURN(model, Translate(source, whole));
+  }
   SM_RETURN_IF_ERROR(RunPasses(model));
   return ConvertedModel{std::move(model.graph), std::move(model.notes)};
 }

@@ -22,7 +22,7 @@ struct ConvertedModel {
 
 // Resolves the inputs, finds the time axis and runs the passes. If layers
 // cannot be run, the error lists all of them, one a line.
-absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& given,
+absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& source,
                                              const PortOptions& options);
 
 }  // namespace sparse_matmul::internal::importer

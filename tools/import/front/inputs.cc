@@ -71,7 +71,8 @@ bool KeepsDefault(const SourceModel& source, const SourceInput& input,
     return false;
   }
   if (!input.holds_floats) return true;
-  if (Find(options.states, input.name) != nullptr) return false;
+  if (const std::string* feeder = Find(options.states, input.name))
+    return feeder->empty();
   const PortName name(input.name);
   return !name.recurs() ||
          absl::c_all_of(source.outputs, [&](const std::string& output) {
@@ -87,7 +88,9 @@ absl::Status CheckOptions(const SourceModel& source,
   for (const SourceInput& input : source.inputs) {
     const bool set = Find(options.constants, input.name) != nullptr;
     all.push_back(input.name);
-    if (KeepsDefault(source, input, options)) continue;
+    if (KeepsDefault(source, input, options) &&
+        Find(options.states, input.name) == nullptr)
+      continue;
     unbound.push_back(input.name);
     if (!set) variable.push_back(input.name);
   }

@@ -44,6 +44,8 @@ struct SourceHints {
   // Emitter, and the inputs that are not float64.
   std::set<std::string> float64_nodes;
   std::set<std::string> narrow_inputs;
+  // Every stored tensor is an input too, so that says nothing about any.
+  bool lists_weights_as_inputs = false;
 };
 
 struct SourceModel {

@@ -177,6 +177,11 @@ SourceModel AsSourceModel(const OnnxFile& file) {
   source.stored_elements = file.elements;
   source.may_have_memory = MayHaveMemory(graph);
   source.hints.final_states = FinalStates(graph);
+  source.hints.lists_weights_as_inputs =
+      graph.initializers.size() ==
+      static_cast<size_t>(std::count_if(
+          source.inputs.begin(), source.inputs.end(),
+          [](const SourceInput& x) { return x.default_value != nullptr; }));
   source.hints.float64_nodes = float64.nodes();
   return source;
 }

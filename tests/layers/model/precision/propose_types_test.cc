@@ -208,6 +208,31 @@ TEST(ProposeTypesTest, AnEstimateThatIsTakenFromAnInputIsPrecise) {
               ElementsAre(cancels, cancels, "fixed16"));
 }
 
+TEST(ProposeTypesTest, TwoFiltersOfTheInputsMayCancel) {
+  Sketch s;
+  const int left = s.Dense(s.x);
+  const auto cancels = HasSubstr("cancel an input");
+  EXPECT_THAT(s.Verdicts(s.Dense(s.Of(B::kSubtract, left, s.Dense(s.x)))),
+              ElementsAre(cancels, cancels, "fixed16"));
+}
+
+TEST(ProposeTypesTest, ANearlySingularMatrixMayCancelWhatInputsShare) {
+  const std::vector<float> base = RandomFloats(size_t{kSize} * kSize, 9);
+  // One column repeats another, or ten nearly do.
+  for (const auto& [copies, gap] : {std::pair(1, 0.0F), {10, 0.01F}}) {
+    const auto repeating = [&, n = copies, size = gap](int row, int col,
+                                                       float w) {
+      const bool is_copy = col >= kSize - n;
+      return base[row * kSize + (is_copy ? col - 40 : col)] +
+             (is_copy ? size * w : 0);
+    };
+    Sketch s;
+    const int hidden = s.Of(U::kTanh, s.Dense(s.x, repeating));
+    EXPECT_THAT(s.Verdicts(s.Dense(hidden, repeating)),
+                ElementsAre(HasSubstr("share"), "fixed16"));
+  }
+}
+
 TEST(ProposeTypesTest, AnOutlierTakesFloat16OnlyWhereThatFitsAndPays) {
   const struct {
     int size;

@@ -122,20 +122,24 @@ bool CoversCopiesOfFrame(const Tensor& x, int axis, const WindowAxis& along) {
   return !x.is_constant() && Pick(x.elements(), first) == x.elements();
 }
 
-// Whether `x` has just one computed frame along `axis`, and the first window
-// that reaches it ends there, as in a causal layer that is given one frame.
+// Whether `x` has just one computed frame or hop along `axis`, and the first
+// window that reaches it ends there, as in a causal layer that is given one.
 bool EndsOnOnlyFrame(const Tensor& x, int axis, const WindowAxis& along) {
   if (along.reach() == 0 || x.has_time_on(axis)) return false;
   if (CoversCopiesOfFrame(x, axis, along)) return true;
   const int64_t stride = Strides(x.shape)[axis];
-  std::optional<int64_t> frame;
+  int64_t first = x.shape[axis];
+  int64_t last = -1;
   for (int64_t i = 0; i < x.size(); ++i) {
     if (x.elements()[i].is_constant()) continue;
-    const int64_t index = i / stride % x.shape[axis];
-    if (frame.value_or(index) != index) return false;
-    frame = index;
+    first = std::min(first, i / stride % x.shape[axis]);
+    last = std::max(last, i / stride % x.shape[axis]);
   }
-  return frame && along.before + *frame >= along.reach();
+  if (first == last) return along.before + last >= along.reach();
+  // One window, on one hop of samples with padding only ahead of it.
+  return last == x.shape[axis] - 1 && along.after == 0 &&
+         along.before + first > 0 && last - first < along.stride &&
+         along.before + last == along.reach();
 }
 
 absl::StatusOr<Windows> GatherWindows(Context& context, const Tensor& input,

@@ -30,6 +30,8 @@ constexpr absl::string_view kStates =
     "mems past";
 constexpr absl::string_view kOftenStates =
     "acc buf buffer buffers c context ctx delay overlap s tail z";
+constexpr absl::string_view kParameters =
+    "beta bias gamma kernel weight weights";
 constexpr absl::string_view kSignals =
     "action actions audio chunk enh enhanced far feat feats feature features "
     "frame frames left logits mel mic mix near noisy obs observation prob "
@@ -105,7 +107,8 @@ PortName::PortName(absl::string_view name)
       is_state(HasAny(words, kAnyState) || HasAny(words, kStates)),
       is_often_state(HasAny(words, kOftenStates)),
       is_earlier(HasAny(words, kEarlier)),
-      is_later(HasAny(words, kLater)) {
+      is_later(HasAny(words, kLater)),
+      is_parameter(HasAny(words, kParameters)) {
   for (const std::string& word : words) {
     if (!IsMarker(word) && !IsIn(kAnyState, word)) stem.push_back(word);
   }
@@ -138,6 +141,18 @@ bool AreInOneSeries(const PortName& a, const PortName& b) {
          absl::c_equal(a.words, b.words, [](const auto& x, const auto& y) {
            return x == y || (IsNumber(x) && IsNumber(y));
          });
+}
+
+bool NameOneState(const PortName& input, const PortName& output) {
+  const auto rest = [](const PortName& name) {
+    Words words;
+    for (const std::string& word : name.stem) {
+      if (word.size() > 1 && !IsNumber(word) && !IsIn(kStates, word))
+        words.push_back(word);
+    }
+    return words;
+  };
+  return input.is_state && output.recurs() && rest(input) == rest(output);
 }
 
 NameMatch CompareNames(const PortName& input, const PortName& output) {

@@ -23,6 +23,7 @@ struct PortName {
   bool is_often_state = false;     // As "z1" and "buffer" are.
   bool is_earlier = false;         // As "prev_y" is.
   bool is_later = false;           // As "new_y" is.
+  bool is_parameter = false;       // As "fc.bias" is.
   bool is_signal = false;          // As "audio_in" and "y" are.
 };
 
@@ -31,6 +32,10 @@ std::vector<PortName> InputNames(const std::vector<Port>& inputs);
 
 // Whether they differ only in numbers, as "cache_0" and "cache_1" do.
 bool AreInOneSeries(const PortName& a, const PortName& b);
+
+// Whether both are named like state, and say nothing else that differs. So
+// "att_cache" and "r_att_cache" are, but not "state" and "target_state".
+bool NameOneState(const PortName& input, const PortName& output);
 
 enum class NameMatch {
   kNone,

@@ -259,7 +259,7 @@ class Pairing {
       claims[i] = std::move(fitting);
     }
     PairIfSure(claims, [&](size_t i, size_t o) {
-      return input_names_[i].is_state && output_names_[o].recurs() &&
+      return NameOneState(input_names_[i], output_names_[o]) &&
              flow_.reached(i)[o] && flow_.reached(i).count() > 1;
     });
   }

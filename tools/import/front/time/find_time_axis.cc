@@ -8,12 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "layers/model/graph/graph.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/context.h"
+#include "tools/import/front/state/state_names.h"
 #include "tools/import/front/time/attempt.h"
 #include "tools/import/front/time/one_frame.h"
 
@@ -211,23 +213,31 @@ class Search {
     return absl::OkStatus();
   }
 
+  // --shape would cut a stream into pieces that forget one another, unless the
+  // model is made to be run in pieces.
+  const char* AdviceOnShape(const Findings& found) {
+    if (absl::c_any_of(inputs_.variables, [](const StepInput& x) {
+          return PortName(x.name).is_state;
+        })) {
+      return ". If its own state inputs carry all that it needs from one chunk "
+             "to the next, give the size of a chunk with --shape";
+    }
+    // What follows a refused node is only seen on a single frame, if at all.
+    const absl::StatusOr<Attempt> single = attempts_.Try({});
+    if ((single.ok() && !single->findings.missing_history.empty()) ||
+        found.follows_time || !found.caches.empty() || source_.may_have_memory)
+      return "";
+    return ". If each step is instead to be a whole input, which owes nothing "
+           "to other steps, give its size with --shape";
+  }
+
   absl::Status Refuse(const DynamicAxis& axis, const Findings& found,
                       std::vector<std::string> lines) {
     if (!found.mixes_steps && !found.loses_time) return CannotConvert(lines);
-    // --shape would cut a stream into pieces that forget one another. What
-    // follows a refused node is only seen on a single frame, if at all.
-    const absl::StatusOr<Attempt> single = attempts_.Try({});
-    const bool has_memory =
-        found.follows_time || !found.caches.empty() ||
-        (single.ok() && !single->findings.missing_history.empty()) ||
-        (inputs_.variables.size() == 1 && source_.may_have_memory);
     const auto [input, place] = *axis.places.begin();
-    lines.push_back(absl::StrCat(
-        NameOf(input, place), " is dynamic, and was taken as time",
-        has_memory
-            ? ""
-            : ". If each step is instead to be a whole input, which owes "
-              "nothing to other steps, give its size with --shape"));
+    lines.push_back(absl::StrCat(NameOf(input, place),
+                                 " is dynamic, and was taken as time",
+                                 AdviceOnShape(found)));
     return CannotConvert(lines);
   }
 

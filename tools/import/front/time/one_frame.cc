@@ -14,6 +14,7 @@
 #include "tools/import/front/context.h"
 #include "tools/import/front/inputs.h"
 #include "tools/import/front/shell_quote.h"
+#include "tools/import/front/state/state_names.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -95,6 +96,10 @@ absl::Status CheckNoHistoryIsMissing(Attempts& attempts, const TimeAxes& time,
     stream.stateful_nodes = {found.stateful_nodes.begin(),
                              found.stateful_nodes.end()};
   if (traced_length <= 1) stream = FindStream(attempts, std::move(stream));
+  // A model with state inputs of its own seldom streams a second way.
+  if (std::any_of(inputs.begin(), inputs.end(),
+                  [](const StepInput& x) { return PortName(x.name).is_state; }))
+    stream.blocked_nodes.clear();
   for (const auto* each : {&stream.stateful_nodes, &stream.blocked_nodes}) {
     if (nodes.empty()) nodes.assign(each->begin(), each->end());
   }
