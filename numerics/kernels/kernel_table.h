@@ -154,6 +154,18 @@ struct FusedCellKernels {
   FusedCellKernel lstm;
 };
 
+// Some positions of the Depthwise operation. Their windows may overlap.
+struct DepthwiseOperands {
+  const float* input = nullptr;
+  ptrdiff_t stride = 0;  // From one window to the next.
+  int positions = 0;
+  const float* weights = nullptr;
+  const float* bias = nullptr;
+  int taps = 0;
+  int channels = 0;
+  float* output = nullptr;
+};
+
 struct KernelTable {
   const char* name;
 
@@ -187,6 +199,11 @@ struct KernelTable {
 
   // sums += a * b.
   void (*add_products)(const float* a, const float* b, int count, float* sums);
+
+  // out = a b, all row-major.
+  void (*contract)(const float* a, const float* b, int rows, int depth,
+                   int cols, float* out);
+  void (*depthwise)(const DepthwiseOperands& operands);
 
   // The Sample operation, for `count` runs. `scratch` is as long as `logits`.
   void (*sample)(const float* logits, const float* uniforms, int run, int count,

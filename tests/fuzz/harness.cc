@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <variant>
 
 #include "absl/strings/str_split.h"
 #include "sparse_matmul/internal/require.h"
@@ -66,7 +65,7 @@ bool IsQuickToRun(const Graph& graph) {
   int64_t work = 0;
   for (const int size : graph.value_sizes) work += size;
   for (const Node& node : graph.nodes) {
-    if (const auto* linear = std::get_if<Linear>(&node.operation)) {
+    if (const auto* linear = LayerOf(node)) {
       const BlockCsr& weights = linear->matrix.weights;
       work += int64_t{weights.rows} * weights.cols * linear->positions / 4;
     }

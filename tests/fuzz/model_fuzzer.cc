@@ -10,7 +10,6 @@
 #include <random>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "layers/files/little_endian.h"
@@ -101,7 +100,7 @@ void CompareWithSingleSteps(const Model& model, int threads,
 bool HasOnlyIntegerWeights(const Graph& graph) {
   return std::all_of(
       graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
-        const auto* linear = std::get_if<Linear>(&node.operation);
+        const auto* linear = LayerOf(node);
         return linear == nullptr || linear->matrix.input_limit > 0;
       });
 }
@@ -145,7 +144,7 @@ void Rewire(Graph& graph, std::minstd_rand& random) {
 
 void RoundToIntegers(Graph& graph, std::minstd_rand& random) {
   for (Node& node : graph.nodes) {
-    auto* linear = std::get_if<Linear>(&node.operation);
+    auto* linear = LayerOf(node);
     if (linear == nullptr ||
         linear->matrix.weights.type != ElementType::kFloat32)
       continue;

@@ -135,6 +135,13 @@ Graph EveryOperation() {
   output(builder.AddWhere(name(), a, b, a));
   output(builder.AddDft(name(), {60}, first(60)));
   output(builder.AddDft(name(), {40, /*inverse=*/true}, a));
+  output(builder.AddContract(name(), {7, 3, 7}, a, b));
+  output(builder.AddContract(name(), {21, 4, 21}, a, b));
+  output(builder.AddDepthwise(name(),
+                              {RandomFloats(42, 3), RandomFloats(14, 4)}, a));
+  const Scan scan{
+      MakeLinear(RandomFloats(size_t{21} * 7, 5), RandomFloats(21, 6), 4), 2};
+  output(builder.AddScan(name(), scan, {a, first(14)})[0]);
   const Linear linear =
       MakeLinear(RandomFloats(size_t{9} * kWidth, 1), RandomFloats(9, 2));
   output(builder.AddLinear(name(), linear, a));

@@ -93,9 +93,7 @@ std::vector<NamedValue> LayerValues(const Graph& graph) {
   const std::vector<bool> intermediate = FindIntermediates(graph);
   std::vector<NamedValue> values;
   for (const Node& node : graph.nodes) {
-    if (intermediate[node.outputs[0]] &&
-        !std::holds_alternative<Linear>(node.operation))
-      continue;
+    if (intermediate[node.outputs[0]] && LayerOf(node) == nullptr) continue;
     values.push_back({node.name, NameOf(node.operation), node.outputs[0]});
     if (std::holds_alternative<LstmCell>(node.operation))
       values.push_back({node.name, "lstm cell", node.outputs[1]});

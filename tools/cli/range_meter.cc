@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <variant>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -15,9 +14,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
-const Matrix& MatrixOf(const Node& node) {
-  return std::get<Linear>(node.operation).matrix;
-}
+const Matrix& MatrixOf(const Node& node) { return LayerOf(node)->matrix; }
 
 std::vector<float> ScalesOfRowsInUse(const Matrix& matrix) {
   std::vector<float> scales;
@@ -45,8 +42,7 @@ std::string Decibels(double signal, double noise) {
 }  // namespace
 
 bool RangeMeter::Suits(const Node& node) {
-  return std::holds_alternative<Linear>(node.operation) &&
-         IsInteger(MatrixOf(node).weights.type) &&
+  return LayerOf(node) != nullptr && IsInteger(MatrixOf(node).weights.type) &&
          MatrixOf(node).weights.cols > kThinCols;
 }
 

@@ -6,7 +6,6 @@
 #include <map>
 #include <ostream>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -40,7 +39,7 @@ const char* NameOf(Device device) {
 std::vector<LayerSummary> SummarizeLayers(const Graph& graph) {
   std::vector<LayerSummary> summaries;
   for (const Node& node : graph.nodes) {
-    if (const auto* linear = std::get_if<Linear>(&node.operation)) {
+    if (const auto* linear = LayerOf(node)) {
       summaries.push_back(Summarize(node.name, *linear));
     }
   }
@@ -69,8 +68,7 @@ Table LayerTable(const Graph& graph) {
 std::map<std::string, int> CountOtherOperations(const Graph& graph) {
   std::map<std::string, int> counts;
   for (const Node& node : graph.nodes) {
-    if (!std::holds_alternative<Linear>(node.operation))
-      ++counts[NameOf(node.operation)];
+    if (LayerOf(node) == nullptr) ++counts[NameOf(node.operation)];
   }
   return counts;
 }

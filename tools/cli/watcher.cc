@@ -26,9 +26,9 @@ absl::StatusOr<Watcher> Watcher::Create(Graph& graph,
       watcher.Expose(checked.value, graph);
     for (const Node& node : graph.nodes) {
       if (!RangeMeter::Suits(node)) continue;
-      watcher.Expose(node.inputs[0], graph);
+      watcher.Expose(VectorsOf(node), graph);
       watcher.meters_.emplace_back(node);
-      watcher.metered_.emplace_back(node.inputs[0], node.outputs[0]);
+      watcher.metered_.emplace_back(VectorsOf(node), node.outputs[0]);
     }
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i)

@@ -6,7 +6,6 @@
 #include <limits>
 #include <numeric>
 #include <utility>
-#include <variant>
 
 #include "layers/model/port_info.h"
 #include "layers/model/run/runner.h"
@@ -54,8 +53,8 @@ double Ratio(double error, double signal) {
 // The model with its matrices' inputs as further outputs.
 Graph WithProbes(Graph graph) {
   for (const Node& node : graph.nodes) {
-    if (std::holds_alternative<Linear>(node.operation))
-      graph.outputs.push_back({node.name, node.inputs[0]});
+    if (LayerOf(node) != nullptr)
+      graph.outputs.push_back({node.name, VectorsOf(node)});
   }
   return graph;
 }
@@ -63,14 +62,13 @@ Graph WithProbes(Graph graph) {
 std::vector<Calibration::Layer> EmptyLayers(const Graph& graph) {
   int64_t cols = 1;
   for (const Node& node : graph.nodes) {
-    if (const auto* linear = std::get_if<Linear>(&node.operation))
-      cols += linear->matrix.weights.cols;
+    if (const auto* linear = LayerOf(node)) cols += linear->matrix.weights.cols;
   }
   const auto widest =
       static_cast<int>(std::min(kWidestSegment, kMostProducts / cols));
   std::vector<Calibration::Layer> layers;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (const auto* linear = std::get_if<Linear>(&graph.nodes[i].operation)) {
+    if (const auto* linear = LayerOf(graph.nodes[i])) {
       const Moments empty(linear->matrix.weights.cols, widest);
       layers.push_back({static_cast<int>(i), empty, empty});
     }
@@ -109,7 +107,7 @@ Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
       energies_(outputs_.size()) {
   int64_t values = TotalSize(graph, graph.outputs);
   for (const Layer& layer : layers_)
-    values += graph.value_sizes[graph.nodes[layer.node].inputs[0]];
+    values += graph.value_sizes[VectorsOf(graph.nodes[layer.node])];
   longest_chunk_ =
       std::clamp<int64_t>(kMostValuesInChunk / values, 1, kMostStepsInChunk);
   // Neighbouring steps are alike, so long stretches are held out: every fourth
@@ -188,7 +186,7 @@ std::vector<size_t> Calibration::ProbeOffsets(const Graph& graph) const {
   std::vector<size_t> offsets(1, TotalSize(graph, graph.outputs));
   for (const Layer& layer : layers_) {
     offsets.push_back(offsets.back() +
-                      graph.value_sizes[graph.nodes[layer.node].inputs[0]]);
+                      graph.value_sizes[VectorsOf(graph.nodes[layer.node])]);
   }
   return offsets;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <variant>
 
 #include "layers/model/graph/encode.h"
 #include "layers/model/graph/structure.h"
@@ -13,9 +12,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
-bool IsLinear(const Node& node) {
-  return std::holds_alternative<Linear>(node.operation);
-}
+bool HasMatrix(const Node& node) { return LayerOf(node) != nullptr; }
 
 Matrix ToBlocks(const BlockCsr& weights, const CompressOptions& options,
                 bool may_be_recurrent) {
@@ -37,11 +34,11 @@ Matrix ToBlocks(const BlockCsr& weights, const CompressOptions& options,
 std::vector<Choice> Unpruned(const Graph& graph,
                              const CompressOptions& options) {
   const std::vector<Node>& nodes = graph.nodes;
-  const bool lone = std::count_if(nodes.begin(), nodes.end(), IsLinear) == 1;
+  const bool lone = std::count_if(nodes.begin(), nodes.end(), HasMatrix) == 1;
   const std::vector<bool> recurrent = FindRecurrentMatrices(graph);
   std::vector<Choice> choices;
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (const auto* linear = std::get_if<Linear>(&nodes[i].operation)) {
+    if (const auto* linear = LayerOf(nodes[i])) {
       choices.push_back(
           {{ToBlocks(linear->matrix.weights, options, lone || recurrent[i]),
             linear->bias, linear->positions},
@@ -57,15 +54,12 @@ absl::StatusOr<Graph> Apply(const Graph& graph,
       graph.value_sizes, graph.inputs, graph.outputs, graph.states, {}};
   auto choice = choices.begin();
   for (const Node& node : graph.nodes) {
-    if (!IsLinear(node)) {
-      result.nodes.push_back(node);
-      continue;
-    }
+    result.nodes.push_back(node);
+    if (!HasMatrix(node)) continue;
     SM_ASSIGN_OR_RETURN(Linear layer,
                         Round(node.name, choice->layer,
                               choice->type.value_or(ElementType::kFloat32)));
-    result.nodes.push_back(
-        {node.name, node.inputs, node.outputs, std::move(layer)});
+    *LayerOf(result.nodes.back()) = std::move(layer);
     ++choice;
   }
   return result;

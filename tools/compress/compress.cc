@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <string>
 #include <utility>
-#include <variant>
 
 #include "absl/functional/function_ref.h"
 #include "layers/model/precision/check_types.h"
@@ -30,11 +29,11 @@ std::vector<Distortion> Distortions(const Graph& original,
                                     const Graph& compressed, Comparison snr) {
   std::vector<Distortion> distortions;
   for (size_t node = 0; node < original.nodes.size(); ++node) {
-    const auto* exact = std::get_if<Linear>(&original.nodes[node].operation);
+    const auto* exact = LayerOf(original.nodes[node]);
     if (exact == nullptr) continue;
     const size_t i = distortions.size();
     const Linear& pruned = choices[i].layer;
-    const auto& stored = std::get<Linear>(compressed.nodes[node].operation);
+    const auto& stored = *LayerOf(compressed.nodes[node]);
     distortions.push_back({snr(i, *exact, pruned), snr(i, pruned, stored),
                            snr(i, *exact, stored), choices[i].spared});
   }
@@ -46,8 +45,7 @@ absl::Status CheckLayerNames(const Graph& graph,
   constexpr size_t kMostListed = 20;
   std::vector<std::string> names;
   for (const Node& node : graph.nodes) {
-    if (std::holds_alternative<Linear>(node.operation))
-      names.push_back(node.name);
+    if (LayerOf(node) != nullptr) names.push_back(node.name);
   }
   for (const auto& [name, type] : options.layer_types) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
@@ -93,7 +91,7 @@ absl::StatusOr<CompressedModel> Finish(const Graph& graph,
   CompressedModel model;
   model.lossy_as_asked = options.prunes() || options.min_snr_db.has_value();
   for (const Node& node : graph.nodes) {
-    if (!std::holds_alternative<Linear>(node.operation)) continue;
+    if (LayerOf(node) == nullptr) continue;
     const size_t i = model.reasons.size();
     if (const AskedType type = settled[i]) {
       model.lossy_as_asked |= type != ElementType::kFloat32;

@@ -35,8 +35,9 @@ std::vector<bool> FindRecurrentMatrices(const Graph& graph) {
   std::vector<bool> recurrent;
   recurrent.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {
-    recurrent.push_back(Is<Linear>(node) &&
-                        (is_h[node.outputs[0]] || is_state(node.inputs[0])));
+    recurrent.push_back(Is<Scan>(node) ||
+                        (Is<Linear>(node) &&
+                         (is_h[node.outputs[0]] || is_state(node.inputs[0]))));
   }
   return recurrent;
 }

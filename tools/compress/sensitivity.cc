@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "layers/model/graph/encode.h"
@@ -46,14 +45,14 @@ absl::StatusOr<Prober> Prober::Create(const Graph& graph,
 }
 
 ElementType Prober::TypeOf(int node) const {
-  return std::get<Linear>(plain_.nodes[node].operation).matrix.weights.type;
+  return LayerOf(plain_.nodes[node])->matrix.weights.type;
 }
 
 absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
                                        std::optional<ElementType> type) const {
   Graph changed = plain_;
   SM_ASSIGN_OR_RETURN(
-      changed.nodes[node].operation,
+      *LayerOf(changed.nodes[node]),
       Round(plain_.nodes[node].name, layer, type.value_or(TypeOf(node))));
   SM_ASSIGN_OR_RETURN(const Noise found, calibration_->NoiseOf(changed));
   const double noise = Worst(found);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
+#include "layers/model/graph/boxes.h"
 #include "layers/two_four.h"
 
 namespace sparse_matmul::internal {
@@ -60,6 +61,59 @@ Offset<schema::Matrix> BufferWriter::Write(const Matrix& matrix) {
       weights.block.width, row_starts, block_cols, values, row_scales,
       matrix.input_limit, diagonal, patterns, column_scales,
       static_cast<schema::InputType>(matrix.input_type));
+}
+
+std::vector<int32_t> BufferWriter::AsBoxes(const std::vector<int32_t>& indices,
+                                           size_t most) const {
+  if (format_ < 4) return {};
+  const auto boxes = FindBoxes(indices, {});
+  if (!boxes) return {};
+  std::vector<int32_t> numbers = {static_cast<int32_t>(indices.size())};
+  for (const Box& box : *boxes) {
+    numbers.insert(numbers.end(), {box.rank, box.to, box.from});
+    for (int i = 0; i < box.rank; ++i)
+      numbers.insert(numbers.end(),
+                     {box.axes[i].size, box.axes[i].to, box.axes[i].from});
+    if (numbers.size() > most) return {};
+  }
+  return numbers;
+}
+
+std::vector<int32_t> BufferReader::ReadBoxes(
+    const flatbuffers::Vector<int32_t>* boxes) {
+  const std::vector<int32_t> numbers = Read(boxes);
+  const auto refuse = [&] {
+    Refuse("its boxes do not fit their list");
+    return std::vector<int32_t>();
+  };
+  if (!status_.ok() || numbers.empty() || numbers[0] < 1 ||
+      numbers[0] > kMaxDimension ||
+      (unpacked_ += numbers[0]) > kMaxModelValues) {
+    return refuse();
+  }
+  const int64_t size = numbers[0];
+  std::vector<int32_t> indices(size);
+  int64_t room = size;
+  for (size_t at = 1; at < numbers.size();) {
+    const int32_t rank = numbers[at];
+    if (rank < 0 || rank > Box::kMostAxes ||
+        numbers.size() - at < size_t{3} * (rank + 1))
+      return refuse();
+    Box box{numbers[at + 1], numbers[at + 2], rank};
+    at += 3;
+    for (int i = 0; i < rank; ++i, at += 3) {
+      box.axes[i] = {numbers[at], numbers[at + 1], numbers[at + 2]};
+      if (numbers[at] < 1 || box.volume() > room) return refuse();
+    }
+    room -= box.volume();
+    bool fits = true;
+    box.ForEach([&](int64_t to, int64_t from) {
+      fits = fits && to >= 0 && to < size && from == static_cast<int32_t>(from);
+      if (fits) indices[to] = static_cast<int32_t>(from);
+    });
+    if (!fits) return refuse();
+  }
+  return indices;
 }
 
 void BufferReader::Refuse(const char* cause) {

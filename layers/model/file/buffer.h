@@ -19,6 +19,9 @@ namespace sparse_matmul::internal {
 // would be written in an order, and so to bytes, that depends on the compiler.
 class BufferWriter {
  public:
+  // `format` is that of the file.
+  explicit BufferWriter(uint32_t format) : format_(format) {}
+
   flatbuffers::FlatBufferBuilder& builder() { return builder_; }
 
   // Once false it stays so, and arrays are skipped: an overfull builder aborts.
@@ -33,7 +36,13 @@ class BufferWriter {
   flatbuffers::Offset<flatbuffers::String> Write(const std::string& text);
   flatbuffers::Offset<schema::Matrix> Write(const Matrix& matrix);
 
+  // `indices` as boxes. It is empty if the format has none, or they would take
+  // more than `most` numbers.
+  std::vector<int32_t> AsBoxes(const std::vector<int32_t>& indices,
+                               size_t most) const;
+
  private:
+  uint32_t format_;
   flatbuffers::FlatBufferBuilder builder_;
   bool full_ = false;
 };
@@ -62,12 +71,15 @@ class BufferReader {
   }
   std::string Read(const flatbuffers::String* text);
   Matrix Read(const schema::Matrix* matrix);
+  // The list that they cover. Any place that they miss holds zero.
+  std::vector<int32_t> ReadBoxes(const flatbuffers::Vector<int32_t>* boxes);
 
  private:
   std::vector<uint8_t> ReadValues(const schema::Matrix& matrix,
                                   ElementType type);
 
   size_t unread_bytes_;
+  int64_t unpacked_ = 0;  // The length of all lists of boxes so far.
   absl::Status status_;
 };
 

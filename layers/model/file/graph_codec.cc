@@ -124,7 +124,8 @@ std::vector<Item> ReadTables(const Vector<Offset<Table>>* tables,
 }  // namespace
 
 absl::StatusOr<std::vector<uint8_t>> EncodeGraph(const Graph& graph) {
-  BufferWriter writer;
+  const uint32_t format = FormatNeededBy(graph);
+  BufferWriter writer(format);
   const auto sizes = writer.Write(graph.value_sizes);
   const auto inputs = WriteTables<schema::Port>(graph.inputs, writer);
   const auto outputs = WriteTables<schema::Port>(graph.outputs, writer);
@@ -132,8 +133,8 @@ absl::StatusOr<std::vector<uint8_t>> EncodeGraph(const Graph& graph) {
   const auto nodes = WriteTables<schema::Node>(graph.nodes, writer);
   flatbuffers::FlatBufferBuilder& builder = writer.builder();
   schema::FinishSizePrefixedModelBuffer(
-      builder, schema::CreateModel(builder, FormatNeededBy(graph), sizes,
-                                   inputs, outputs, states, nodes));
+      builder, schema::CreateModel(builder, format, sizes, inputs, outputs,
+                                   states, nodes));
   if (!writer.HasRoomFor(sizeof(uint32_t))) {  // The checksum follows.
     return absl::OutOfRangeError(absl::StrCat(
         "the model is too large: the limit is ", kMaxModelBytes, " bytes"));

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <set>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -141,6 +142,23 @@ absl::Status CheckDataFlow(const Graph& graph) {
 }
 
 }  // namespace
+
+const Linear* LayerOf(const Node& node) {
+  const auto* scan = std::get_if<Scan>(&node.operation);
+  return scan != nullptr ? &scan->recurrent
+                         : std::get_if<Linear>(&node.operation);
+}
+
+Linear* LayerOf(Node& node) {
+  auto* scan = std::get_if<Scan>(&node.operation);
+  return scan != nullptr ? &scan->recurrent
+                         : std::get_if<Linear>(&node.operation);
+}
+
+int VectorsOf(const Node& node) {
+  return std::holds_alternative<Scan>(node.operation) ? node.outputs[0]
+                                                      : node.inputs[0];
+}
 
 int TotalSize(const Graph& graph, const std::vector<Port>& ports) {
   int total = 0;

@@ -45,6 +45,15 @@ struct Graph {
   std::vector<Node> nodes;  // Each comes after the sources of its inputs.
 };
 
+// The matrix of a node, with its bias, or null. Rounding and pruning reach each
+// through this.
+const Linear* LayerOf(const Node& node);
+Linear* LayerOf(Node& node);
+
+// For such a node, a value of the vectors that its matrix multiplies. Those of
+// a Scan are a step ahead.
+int VectorsOf(const Node& node);
+
 // The floats in some of a graph's ports, and in all its states.
 int TotalSize(const Graph& graph, const std::vector<Port>& ports);
 int StateSize(const Graph& graph);

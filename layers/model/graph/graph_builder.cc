@@ -104,6 +104,27 @@ int GraphBuilder::AddDft(std::string name, Dft dft, int input) {
       static_cast<int>(std::max<int64_t>(runs * dft.output_run(), 1)));
 }
 
+int GraphBuilder::AddContract(std::string name, Contract contract, int a,
+                              int b) {
+  return AddNode(std::move(name), contract, {a, b},
+                 size(a) / contract.depth * contract.cols);
+}
+
+int GraphBuilder::AddDepthwise(std::string name, Depthwise filter, int input) {
+  const int outputs = size(input) / filter.taps();
+  return AddNode(std::move(name), std::move(filter), {input}, outputs);
+}
+
+std::vector<int> GraphBuilder::AddScan(std::string name, Scan scan,
+                                       std::vector<int> inputs) {
+  const int hidden = scan.recurrent.positions * scan.units();
+  const int cells = scan.is_lstm() ? scan.batch * scan.units() : 0;
+  AddNode(std::move(name), std::move(scan), std::move(inputs), hidden);
+  std::vector<int>& outputs = graph_.nodes.back().outputs;
+  if (cells > 0) outputs.push_back(AddValue(cells));
+  return outputs;
+}
+
 GraphBuilder::LstmValues GraphBuilder::AddLstmCell(std::string name, int x,
                                                    int h, int cell) {
   const int hidden =

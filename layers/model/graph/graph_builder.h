@@ -48,6 +48,11 @@ class GraphBuilder {
   int AddSelect(std::string name, int values, int indices);
   int AddWhere(std::string name, int condition, int yes, int no);
   int AddDft(std::string name, Dft dft, int input);
+  int AddContract(std::string name, Contract contract, int a, int b);
+  int AddDepthwise(std::string name, Depthwise filter, int input);
+  // Returns all its outputs.
+  std::vector<int> AddScan(std::string name, Scan scan,
+                           std::vector<int> inputs);
 
   struct LstmValues {
     int hidden;

@@ -5,80 +5,12 @@
 #include <memory>
 #include <numeric>
 
-#include "absl/types/span.h"
 #include "layers/model/ops/definition.h"
+#include "layers/model/run/box_copy.h"
 #include "numerics/platform/errors.h"
 
 namespace sparse_matmul::internal {
 namespace {
-
-// Fewer elements are moved faster one by one.
-constexpr size_t kShortestRun = 6;
-
-// How many of `sources`, from the first on, lie `stride` floats apart.
-size_t RunLength(absl::Span<const Location> sources, size_t stride) {
-  size_t length = 1;
-  while (length < sources.size() &&
-         sources[length] == sources[0] + length * stride)
-    ++length;
-  return length;
-}
-
-// Copies scattered floats into one vector.
-class GatherTask {
- public:
-  // Element i of `output` comes from `sources[i]`.
-  GatherTask(absl::Span<const Location> sources, Location output);
-
-  void Run(const Frame& frame) const;
-
- private:
-  struct Stretch {
-    Location from;
-    uint32_t to;
-    uint32_t size;
-  };
-
-  struct Element {
-    uint32_t from;
-    uint32_t to;
-  };
-
-  Location output_;
-  std::vector<Stretch> copies_;
-  std::vector<Stretch> fills_;  // Each repeats one source.
-  std::array<std::vector<Element>, kSpaces> elements_;
-};
-
-GatherTask::GatherTask(absl::Span<const Location> sources, Location output)
-    : output_(output) {
-  for (uint32_t to = 0; to < sources.size();) {
-    const Location from = sources[to];
-    const size_t copied = RunLength(sources.subspan(to), 1);
-    const auto size = static_cast<uint32_t>(
-        std::max(copied, RunLength(sources.subspan(to), 0)));
-    if (size >= kShortestRun) {
-      (size == copied ? copies_ : fills_).push_back({from, to, size});
-      to += size;
-    } else {
-      elements_[static_cast<int>(from.space)].push_back(
-          {static_cast<uint32_t>(from.offset), to++});
-    }
-  }
-}
-
-void GatherTask::Run(const Frame& frame) const {
-  float* const output = frame[output_];
-  for (const Stretch& run : copies_)
-    std::copy_n(frame[run.from], run.size, output + run.to);
-  for (const Stretch& run : fills_)
-    std::fill_n(output + run.to, run.size, float{*frame[run.from]});
-  for (int space = 0; space < kSpaces; ++space) {
-    const float* const source = frame.spaces[space];
-    for (const Element element : elements_[space])
-      output[element.to] = source[element.from];
-  }
-}
 
 // Which input each index picks from, and where.
 class Sources {
@@ -101,6 +33,8 @@ class Sources {
             static_cast<size_t>(index - *start)};
   }
 
+  const std::vector<int64_t>& starts() const { return starts_; }
+
   // Whether these pick a slice of one input, which needs no copy.
   bool IsSlice(const std::vector<int32_t>& indices) const {
     const auto gap =
@@ -112,6 +46,68 @@ class Sources {
 
  private:
   std::vector<int64_t> starts_ = {0};
+};
+
+// Copies scattered floats into one vector.
+class GatherTask {
+ public:
+  GatherTask(const std::vector<int32_t>& indices, const PlacedStage& placed,
+             Location output)
+      : output_(output) {
+    // Fewer elements are moved faster one by one.
+    constexpr int64_t kSmallestBox = 8;
+    const Sources sources(placed);
+    const auto locate = [&](int64_t index) {
+      if (index == Gather::kZero) return ValueStore::kZero;
+      const auto [input, offset] = sources.Find(static_cast<int32_t>(index));
+      return placed.Input(input).at + offset;
+    };
+    const auto add_element = [&](int64_t to, int64_t index) {
+      const Location from = locate(index);
+      elements_[static_cast<int>(from.space)].push_back(
+          {static_cast<uint32_t>(from.offset), static_cast<uint32_t>(to)});
+    };
+    const auto boxes = FindBoxes(indices, sources.starts());
+    if (!boxes) {
+      for (size_t i = 0; i < indices.size(); ++i)
+        add_element(static_cast<int64_t>(i), indices[i]);
+      return;
+    }
+    for (const Box& box : *boxes) {
+      if (box.volume() < kSmallestBox) {
+        box.ForEach(add_element);
+      } else {
+        parts_.push_back({locate(box.from), box.to, BoxCopy(box)});
+      }
+    }
+  }
+
+  void Run(const Frame& frame) const {
+    float* const output = frame[output_];
+    for (const Part& part : parts_)
+      part.copy(frame[part.from], output + part.to);
+    for (int space = 0; space < kSpaces; ++space) {
+      const float* const source = frame.spaces[space];
+      for (const Element element : elements_[space])
+        output[element.to] = source[element.from];
+    }
+  }
+
+ private:
+  struct Part {
+    Location from;
+    int32_t to;
+    BoxCopy copy;
+  };
+
+  struct Element {
+    uint32_t from;
+    uint32_t to;
+  };
+
+  Location output_;
+  std::vector<Part> parts_;
+  std::array<std::vector<Element>, kSpaces> elements_;
 };
 
 class GatherDefinition final : public Definition<Gather, schema::Gather> {
@@ -135,12 +131,17 @@ class GatherDefinition final : public Definition<Gather, schema::Gather> {
 
   flatbuffers::Offset<schema::Gather> Write(
       const Gather& gather, BufferWriter& writer) const override {
+    const std::vector<int32_t> boxes =
+        writer.AsBoxes(gather.indices, gather.indices.size());
+    if (!boxes.empty())
+      return schema::CreateGather(writer.builder(), {}, writer.Write(boxes));
     return schema::CreateGather(writer.builder(), writer.Write(gather.indices));
   }
 
   Gather Read(const schema::Gather& table,
               BufferReader& reader) const override {
-    return {reader.Read(table.indices())};
+    return {table.boxes() != nullptr ? reader.ReadBoxes(table.boxes())
+                                     : reader.Read(table.indices())};
   }
 
   void MakeTasks(const Gather& gather, TaskMaker& maker) const override {
@@ -149,15 +150,9 @@ class GatherDefinition final : public Definition<Gather, schema::Gather> {
       const auto [input, offset] = sources.Find(gather.indices.front());
       return maker.Alias(input, offset);
     }
-    std::vector<Location> from(gather.indices.size(), ValueStore::kZero);
-    for (size_t i = 0; i < from.size(); ++i) {
-      if (gather.indices[i] == Gather::kZero) continue;
-      const auto [input, offset] = sources.Find(gather.indices[i]);
-      from[i] = maker.Input(input).at + offset;
-    }
-    maker.GiveToAll(
-        [task = std::make_shared<GatherTask>(from, maker.AllocateWhole().at)](
-            const Frame& frame) { task->Run(frame); });
+    maker.GiveToAll([task = std::make_shared<GatherTask>(
+                         gather.indices, maker, maker.AllocateWhole().at)](
+                        const Frame& frame) { task->Run(frame); });
   }
 
   std::vector<Placed> Reads(const Gather& gather, const PlacedStage& placed,

@@ -1,6 +1,7 @@
 #include "layers/model/ops/linear.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "layers/model/graph/check_matrix.h"
 #include "layers/model/ops/definition.h"
@@ -13,19 +14,25 @@ namespace {
 // Calls `multiply(input, input_stride, columns, output, output_stride)` until
 // it has covered every position and column.
 template <typename Function>
-void ForEachBatch(const Linear& linear, Location input, Location output,
-                  const Frame& frame, Function multiply) {
+void ForEachBatch(const Linear& linear, const std::vector<WindowRun>& runs,
+                  Location input, Location output, const Frame& frame,
+                  Function multiply) {
   if (linear.positions == 1) {
     return multiply(frame[input], frame.stride(input), frame.columns,
                     frame[output], frame.stride(output));
   }
   const ptrdiff_t rows = linear.matrix.weights.rows;
-  const ptrdiff_t cols = linear.matrix.weights.cols;
   for (int column = 0; column < frame.columns; ++column) {
-    for (int first = 0, count = 0; first < linear.positions; first += count) {
-      count = std::min(linear.positions - first, kMaxColumns);
-      multiply(frame.InColumn(input, column) + first * cols, cols, count,
-               frame.InColumn(output, column) + first * rows, rows);
+    float* to = frame.InColumn(output, column);
+    for (const WindowRun& run : runs) {
+      const float* from = frame.InColumn(input, column) + run.start;
+      for (ptrdiff_t left = run.count; left > 0;) {
+        const ptrdiff_t count = std::min<ptrdiff_t>(left, kMaxColumns);
+        multiply(from, run.stride, static_cast<int>(count), to, rows);
+        from += count * run.stride;
+        to += count * rows;
+        left -= count;
+      }
     }
   }
 }
@@ -34,6 +41,7 @@ void ForEachBatch(const Linear& linear, Location input, Location output,
 // for several positions or columns.
 struct LinearTask {
   const PackedLinear* weights = nullptr;
+  std::vector<WindowRun> runs;
   Location input;
   Location output;
 
@@ -43,7 +51,7 @@ struct LinearTask {
 void LinearTask::operator()(const Frame& frame) const {
   if (output.space == Space::kShared && weights->linear().positions == 1)
     PrefetchToWrite(frame[output], weights->rows(0) * sizeof(float));
-  ForEachBatch(weights->linear(), input, output, frame,
+  ForEachBatch(weights->linear(), runs, input, output, frame,
                [&](const float* from, ptrdiff_t from_stride, int columns,
                    float* to, ptrdiff_t to_stride) {
                  PackedLinear::Call call;
@@ -57,6 +65,7 @@ void LinearTask::operator()(const Frame& frame) const {
 struct OffloadedTask {
   const OffloadedLinear* weights = nullptr;
   int stage = 0;
+  std::vector<WindowRun> runs;
   Location input;
   Location output;
 
@@ -65,7 +74,7 @@ struct OffloadedTask {
 
 void OffloadedTask::operator()(const Frame& frame) const {
   GpuSession& gpu = *frame.gpu;
-  ForEachBatch(weights->linear(), input, output, frame,
+  ForEachBatch(weights->linear(), runs, input, output, frame,
                [&](const float* from, ptrdiff_t from_stride, int columns,
                    float* to, ptrdiff_t to_stride) {
                  if (!gpu.status.ok()) return;
@@ -107,7 +116,9 @@ class LinearDefinition final : public Definition<Linear, schema::Linear> {
             table.positions()};
   }
 
-  void MakeTasks(const Linear& /*linear*/, TaskMaker& maker) const override {
+  void MakeTasks(const Linear& linear, TaskMaker& maker) const override {
+    const std::vector<WindowRun> runs =
+        maker.stage().WindowRuns(linear.positions, linear.matrix.weights.cols);
     const Location input = maker.Input(0).at;
     const Location output = maker.Allocate();
     maker.TakeAllColumns();
@@ -115,7 +126,7 @@ class LinearDefinition final : public Definition<Linear, schema::Linear> {
       const OffloadedLinear& weights = maker.model().Offloaded(maker.number());
       maker.NeedScratch(weights.scratch_bytes());
       return maker.GiveToAll(
-          OffloadedTask{&weights, maker.number(), input, output});
+          OffloadedTask{&weights, maker.number(), runs, input, output});
     }
     maker.ForEachPart([&](int worker, Range part) {
       const PackedLinear& weights =
@@ -123,7 +134,7 @@ class LinearDefinition final : public Definition<Linear, schema::Linear> {
       maker.NeedScratch(weights.scratch_bytes());
       // A cell's terms are private, and a worker keeps just its own.
       return LinearTask{
-          &weights, input,
+          &weights, runs, input,
           maker.stage().cell == kNone ? output + part.begin : output};
     });
   }

@@ -2,8 +2,8 @@
 // shapes are an importer's business, and whatever rearranges data is a Gather.
 //
 // Larger layers are made of these. A convolution is a Gather of its windows and
-// a Linear at several positions; softmax and layer norm are reductions and
-// elementwise arithmetic.
+// a Linear or Depthwise at several positions; softmax and layer norm are
+// reductions and elementwise arithmetic.
 
 #ifndef LAYERS_MODEL_OPS_OPERATIONS_H_
 #define LAYERS_MODEL_OPS_OPERATIONS_H_
@@ -14,6 +14,8 @@
 #include "absl/status/status.h"
 #include "layers/model/ops/binary.h"
 #include "layers/model/ops/constant.h"
+#include "layers/model/ops/contract.h"
+#include "layers/model/ops/depthwise.h"
 #include "layers/model/ops/dft.h"
 #include "layers/model/ops/gather.h"
 #include "layers/model/ops/gru_cell.h"
@@ -21,6 +23,7 @@
 #include "layers/model/ops/lstm_cell.h"
 #include "layers/model/ops/reduce.h"
 #include "layers/model/ops/sample.h"
+#include "layers/model/ops/scan.h"
 #include "layers/model/ops/select.h"
 #include "layers/model/ops/unary.h"
 #include "layers/model/ops/where.h"
@@ -28,7 +31,8 @@
 namespace sparse_matmul::internal {
 
 using Operation = std::variant<Linear, Constant, Gather, Unary, Binary, Reduce,
-                               GruCell, LstmCell, Sample, Select, Where, Dft>;
+                               GruCell, LstmCell, Sample, Select, Where, Dft,
+                               Contract, Depthwise, Scan>;
 
 struct NodeSizes;
 struct Placed;

@@ -30,6 +30,7 @@ StagedGraph StageGraph(const Graph& graph, const PassOptions& options) {
       FuseCellSums,
       options.fuse_cells ? FuseCellProducts : nullptr,
       TieProductsToCells,
+      ShareWindows,
   };
   StagedGraph staged(graph);
   for (const Pass pass : in_order) {

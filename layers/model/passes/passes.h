@@ -23,6 +23,7 @@ void FuseActivations(StagedGraph& staged);
 void FuseSelections(StagedGraph& staged);
 void FuseCellSums(StagedGraph& staged);
 void FuseCellProducts(StagedGraph& staged);
+void ShareWindows(StagedGraph& staged);
 void TieProductsToCells(StagedGraph& staged);
 
 }  // namespace sparse_matmul::internal

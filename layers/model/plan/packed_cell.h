@@ -20,6 +20,11 @@ namespace sparse_matmul::internal {
 // be nearly dense, or made of dense blocks that all gates share.
 bool CanFuse(const Matrix& recurrent, int units);
 
+// Several sequences are faster as a batch of one product.
+inline bool FusesScan(const Scan& scan) {
+  return scan.batch == 1 && CanFuse(scan.recurrent.matrix, scan.units());
+}
+
 class PackedCell {
  public:
   // `recurrent` gives the h terms, and `thin`, if not null, the x terms. Both

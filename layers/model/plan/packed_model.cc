@@ -13,7 +13,7 @@ namespace {
 bool HasFloatWeights(const Graph& graph) {
   return std::any_of(
       graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
-        const auto* linear = std::get_if<Linear>(&node.operation);
+        const auto* linear = LayerOf(node);
         return linear != nullptr && linear->matrix.row_scales.empty();
       });
 }
@@ -57,6 +57,22 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
   const auto units_of = [&](const Stage& cell) {
     return staged.graph.value_sizes[cell.outputs[0]];
   };
+  const int rows = whole.linear->matrix.weights.rows;
+  // Weights that serve several positions are packed as for a batch.
+  const PackFor use =
+      whole.linear->positions > 1 ? PackFor::kBatches : options.use;
+  if (const auto* scan = std::get_if<Scan>(whole.operation)) {
+    if (FusesScan(*scan)) {
+      cells_.try_emplace({stage, worker}, *whole.linear, nullptr, scan->units(),
+                         Range{0, scan->units()}, table);
+    } else {
+      products_.try_emplace({stage, worker}, *whole.linear,
+                            std::vector<std::vector<Range>>{{{0, rows}}},
+                            std::nullopt, table,
+                            scan->batch > 1 ? use : PackFor::kOneColumn);
+    }
+    return;
+  }
   if (whole.Is<GruCell, LstmCell>()) {
     cells_.try_emplace({stage, worker}, *whole.linear, whole.thin,
                        units_of(whole), part, table);
@@ -68,7 +84,6 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
     if (status_.ok()) status_ = made.first->second.Upload();
     return;
   }
-  const int rows = whole.linear->matrix.weights.rows;
   std::vector<std::vector<Range>> row_groups;
   if (whole.Is<Select>()) {
     for (int row = 0; row < rows; ++row) row_groups.push_back({{row, row + 1}});
@@ -80,7 +95,7 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
       row_groups[0].push_back({top + part.begin, top + part.end});
   }
   products_.try_emplace({stage, worker}, *whole.linear, row_groups,
-                        whole.activation, table, options.use);
+                        whole.activation, table, use);
 }
 
 }  // namespace sparse_matmul::internal

@@ -45,8 +45,8 @@ std::vector<Group> GroupProducts(const StagedGraph& staged) {
       group.matrices.push_back(&linear.matrix.weights);
       group.work += WorkOf(linear);
     };
-    if (stage.linear != nullptr && stage.cell == kNone && !stage.Is<Select>() &&
-        !stage.offloaded)
+    if (stage.linear != nullptr && stage.cell == kNone &&
+        !stage.Is<Select, Scan>() && !stage.offloaded)
       add(*stage.linear);
     for (const int product : group.products)
       add(*staged.stages[product].linear);

@@ -14,8 +14,7 @@ StagedGraph::StagedGraph(const Graph& source)
     for (const int value : node.inputs) ++reads[value];
     for (const int value : node.outputs) writers[value] = count();
     stages.push_back({count(), &node.operation, node.inputs, node.outputs,
-                      std::get_if<Linear>(&node.operation), nullptr,
-                      std::nullopt});
+                      LayerOf(node), nullptr, std::nullopt});
   }
   for (const Port& port : graph.outputs) ++reads[port.value];
   for (size_t i = 0; i < graph.states.size(); ++i) {

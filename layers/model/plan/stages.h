@@ -3,6 +3,7 @@
 #ifndef LAYERS_MODEL_PLAN_STAGES_H_
 #define LAYERS_MODEL_PLAN_STAGES_H_
 
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -13,6 +14,13 @@ namespace sparse_matmul::internal {
 
 // In place of the number of a value, node or stage.
 inline constexpr int kNone = -1;
+
+// Windows of a stage's input that are evenly spaced.
+struct WindowRun {
+  int start = 0;
+  int stride = 0;
+  int count = 0;
+};
 
 // A node, and any neighbours that it has absorbed:
 //
@@ -37,6 +45,17 @@ struct Stage {
   int cell = kNone;
   // A Linear that runs on the GPU. Nothing absorbs it, and it has no `cell`.
   bool offloaded = false;
+
+  // If a Linear or Depthwise has these, the Gather before it is `rewritten` to
+  // fill only the start of its value, where the windows overlap.
+  std::vector<WindowRun> windows = {};
+  std::shared_ptr<const Operation> rewritten = nullptr;
+
+  // Those, or else `count` windows of this width, end to end.
+  std::vector<WindowRun> WindowRuns(int count, int width) const {
+    return windows.empty() ? std::vector<WindowRun>{{0, width, count}}
+                           : windows;
+  }
 
   template <typename... Operations>
   bool Is() const {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <variant>
 
 #include "numerics/platform/status_macros.h"
 
@@ -56,7 +55,7 @@ std::vector<Group> GroupNarrowMatrices(const Graph& graph,
   size_t matrix = 0;
   size_t grouped = 0;
   for (const Node& node : graph.nodes) {
-    const auto* layer = std::get_if<Linear>(&node.operation);
+    const auto* layer = LayerOf(node);
     if (layer == nullptr || !IsNarrow(choices[matrix++])) continue;
     Group& group = groups[grouped++ * groups.size() / count];
     group.matrices.push_back(matrix - 1);

@@ -50,7 +50,17 @@ class Dependencies {
       return visit(starts_[node->inputs[input] + 1] -
                    static_cast<int>(ends[input] - index));
     }
+    if (const auto* filter = std::get_if<Depthwise>(&node->operation)) {
+      const int channels = filter->channels();
+      const int first = starts_[node->inputs[0]] +
+                        i / channels * filter->taps() * channels + i % channels;
+      for (int tap = 0; tap < filter->taps(); ++tap)
+        visit(first + tap * channels);
+      return;
+    }
     int width = 1;
+    if (const auto* contract = std::get_if<Contract>(&node->operation))
+      width = contract->rows * contract->cols;
     if (const auto* linear = std::get_if<Linear>(&node->operation))
       width = linear->matrix.weights.rows;
     if (const auto* dft = std::get_if<Dft>(&node->operation))

@@ -29,7 +29,8 @@ bool Computes(const Node& node, Functions... functions) {
 }
 
 bool IsCell(const Node& node) {
-  return As<GruCell>(node) != nullptr || As<LstmCell>(node) != nullptr;
+  return As<GruCell>(node) != nullptr || As<LstmCell>(node) != nullptr ||
+         As<Scan>(node) != nullptr;
 }
 
 template <typename Predicate>
@@ -181,7 +182,7 @@ class HazardFinder {
              ConstantAt(node.inputs[1]) != nullptr;
     }
     return As<Linear>(node) != nullptr || As<Gather>(node) != nullptr ||
-           As<Dft>(node) != nullptr ||
+           As<Dft>(node) != nullptr || As<Depthwise>(node) != nullptr ||
            Computes<Binary>(node, BinaryFunction::kAdd,
                             BinaryFunction::kSubtract);
   }
@@ -299,6 +300,8 @@ bool AbsorbsErrors(const Graph& graph, const Node& node) {
     return graph.value_sizes[node.inputs[0]] >=
            int64_t{kLongRun} * graph.value_sizes[node.outputs[0]];
   }
+  if (const auto* contract = As<Contract>(node))
+    return contract->depth >= kLongRun;
   return IsCell(node) ||
          Computes<Unary>(node, UnaryFunction::kSigmoid, UnaryFunction::kTanh);
 }

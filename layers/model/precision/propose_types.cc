@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstddef>
 #include <utility>
-#include <variant>
 
 #include "layers/model/graph/encode.h"
 #include "layers/model/precision/cost.h"
@@ -62,7 +61,7 @@ const char* ReasonFor(Hazard hazard) {
 size_t BytesOfWeights(const Graph& graph) {
   size_t bytes = 0;
   for (const Node& node : graph.nodes) {
-    if (const auto* layer = std::get_if<Linear>(&node.operation))
+    if (const auto* layer = LayerOf(node))
       bytes += layer->matrix.weights.values.size();
   }
   return bytes;
@@ -99,7 +98,7 @@ class Proposer {
 
     // The sizes of other inputs are set by the model, and running it shows
     // them.
-    const bool raw = raw_[node.inputs[0]];
+    const bool raw = raw_[VectorsOf(node)];
     const WeightSpread spread = MeasureSpread(layer);
     if (raw && spread.bias > kMostBias)
       return {kWide, "its bias may cancel a large input"};
@@ -149,7 +148,7 @@ std::vector<TypeChoice> ProposeTypes(const Graph& graph) {
   const Proposer proposer(graph);
   std::vector<TypeChoice> choices;
   for (const Node& node : graph.nodes) {
-    if (const auto* layer = std::get_if<Linear>(&node.operation))
+    if (const auto* layer = LayerOf(node))
       choices.push_back(proposer.Propose(node, *layer));
   }
   return choices;
@@ -159,7 +158,7 @@ absl::StatusOr<Graph> WithTypes(Graph graph,
                                 const std::vector<TypeChoice>& choices) {
   auto choice = choices.begin();
   for (Node& node : graph.nodes) {
-    auto* layer = std::get_if<Linear>(&node.operation);
+    auto* layer = LayerOf(node);
     if (layer == nullptr) continue;
     const TypeChoice& chosen = *choice++;
     if (chosen.type == ElementType::kFloat32) continue;

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <random>
-#include <variant>
 
 #include "layers/model/port_info.h"
 #include "sparse_matmul/internal/random.h"
@@ -31,7 +30,7 @@ int64_t WorkInStep(const Graph& graph) {
   int64_t work = 1;
   for (const int size : graph.value_sizes) work += kForNode + kForValue * size;
   for (const Node& node : graph.nodes) {
-    if (const auto* linear = std::get_if<Linear>(&node.operation)) {
+    if (const auto* linear = LayerOf(node)) {
       const BlockCsr& weights = linear->matrix.weights;
       work += static_cast<int64_t>(weights.block_cols.size()) *
               weights.block.area() * linear->positions;

@@ -5,7 +5,6 @@
 #include <limits>
 #include <random>
 #include <utility>
-#include <variant>
 
 #include "layers/model/port_info.h"
 #include "layers/model/precision/hazards.h"
@@ -92,7 +91,7 @@ bool IsUnstable(Executor& runner, std::vector<float> inputs, size_t input_size,
 // kernels multiply many times as fast.
 Graph WithoutHalves(Graph graph) {
   for (Node& node : graph.nodes) {
-    auto* layer = std::get_if<Linear>(&node.operation);
+    auto* layer = LayerOf(node);
     if (layer == nullptr) continue;
     BlockCsr& weights = layer->matrix.weights;
     if (IsInteger(weights.type) || weights.type == ElementType::kFloat32)

@@ -8,6 +8,7 @@
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/scaling.h"
+#include "numerics/kernels/generic/small_products.h"
 
 namespace sparse_matmul::internal {
 
@@ -60,6 +61,8 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
        MakeFusedCellKernels<Isa, int16_t>()},
       &Elementwise<Isa>::AddColumns,
       &Elementwise<Isa>::AddProducts,
+      &SmallProducts<Isa>::Contract,
+      &SmallProducts<Isa>::Depthwise,
       &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
       &Scaling<Isa>::Quantize,

@@ -82,6 +82,50 @@ struct Interpreter {
     }
   }
 
+  void operator()(Contract contract) {
+    const size_t rows = contract.rows;
+    const size_t depth = contract.depth;
+    const size_t cols = contract.cols;
+    for (size_t i = 0; i < out[0].size(); ++i) {
+      for (size_t k = 0; k < depth; ++k)
+        out[0][i] += in[0][i / cols * depth + k] *
+                     in[1][(i / cols / rows * depth + k) * cols + i % cols];
+    }
+  }
+
+  void operator()(const Depthwise& filter) {
+    const size_t channels = filter.bias.size();
+    const size_t width = filter.weights.size();
+    for (size_t i = 0; i < out[0].size(); ++i)
+      out[0][i] = filter.bias[i % channels];
+    for (size_t i = 0; i < in[0].size(); ++i)
+      out[0][i / width * channels + i % channels] +=
+          in[0][i] * filter.weights[i % width];
+  }
+
+  void operator()(const Scan& scan) {
+    const auto row = [](const Values& all, size_t i, size_t size) {
+      return Values(&all[i * size], all.data() + (i + 1) * size);
+    };
+    const size_t units = scan.units();
+    const size_t rows = scan.recurrent.bias.size();
+    Values hidden = in[1];
+    Values cells = in.back();
+    for (size_t i = 0; i < out[0].size() / units; ++i) {
+      const size_t member = i % scan.batch;
+      Interpreter product{{row(hidden, member, units)}, {Values(rows)}};
+      product(scan.recurrent);
+      Interpreter cell{{row(in[0], i, rows), product.out[0],
+                        row(scan.is_lstm() ? cells : hidden, member, units)},
+                       {Values(units), Values(units)}};
+      scan.is_lstm() ? cell(LstmCell()) : cell(GruCell());
+      std::copy_n(cell.out[0].begin(), units, &out[0][i * units]);
+      std::copy_n(cell.out[0].begin(), units, &hidden[member * units]);
+      std::copy_n(cell.out[1].begin(), units, &cells[member * units]);
+    }
+    if (scan.is_lstm()) out[1] = cells;
+  }
+
   void operator()(Dft dft) {
     const size_t size = dft.size;
     Values& signals = dft.inverse ? out[0] : in[0];

@@ -4,7 +4,6 @@
 #include <random>
 #include <string>
 #include <utility>
-#include <variant>
 
 #include "gtest/gtest.h"
 #include "layers/files/little_endian.h"
@@ -177,7 +176,7 @@ Graph ThinnedToTwoFour(Graph graph) {
   constexpr int kPairs[] = {0b0011, 0b0101, 0b0110, 0b1001, 0b1010, 0b1100};
   std::mt19937 engine;
   for (Node& node : graph.nodes) {
-    auto* linear = std::get_if<Linear>(&node.operation);
+    auto* linear = LayerOf(node);
     if (linear == nullptr) continue;
     BlockCsr& weights = linear->matrix.weights;
     weights =
@@ -194,7 +193,7 @@ Graph ThinnedToTwoFour(Graph graph) {
 
 Graph Encoded(Graph graph, ElementType type) {
   for (Node& node : graph.nodes) {
-    if (auto* linear = std::get_if<Linear>(&node.operation)) {
+    if (auto* linear = LayerOf(node)) {
       Matrix exact = std::move(linear->matrix);
       linear->matrix = Encode(exact.weights, type).value();
       linear->matrix.diagonal = std::move(exact.diagonal);

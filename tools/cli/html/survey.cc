@@ -76,7 +76,7 @@ absl::Status AddTimeShares(const StreamTiming& timing, Survey& survey) {
   auto layer = survey.layers.begin();
   for (size_t i = 0; i < shares.size(); ++i) {
     const Operation& operation = graph.nodes[i].operation;
-    if (std::holds_alternative<Linear>(operation)) {
+    if (LayerOf(graph.nodes[i]) != nullptr) {
       layer++->time_share = shares[i];
     } else {
       Survey::Operations& others = survey.others[NameOf(operation)];

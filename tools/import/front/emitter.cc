@@ -147,6 +147,13 @@ BlockCsr ToMatrix(const Weights& weights, const std::vector<int64_t>& columns) {
   return Submatrix(matrix, {0, matrix.rows}, {0, matrix.cols}, {4, 4});
 }
 
+Elements Numbers(const std::vector<float>& floats) {
+  Elements elements(floats.size());
+  std::transform(floats.begin(), floats.end(), elements.begin(),
+                 Element::Number);
+  return elements;
+}
+
 absl::Status CheckFinite(const char* what, const std::vector<float>& numbers) {
   for (const float number : numbers) {
     if (!std::isfinite(number)) {
@@ -270,6 +277,15 @@ Elements Emitter::Choose(const Elements& condition, const Elements& yes,
 Elements Emitter::Reduce(Reduction function, const Elements& x, int64_t runs) {
   const size_t run = x.size() / runs;
   if (run == 1) return x;
+  // A kernel would add so few one by one.
+  if (function == Reduction::kSum && run <= 3 && runs >= 16 &&
+      !AllConstant(x)) {
+    const auto term = [&](int64_t i) {
+      return Pick(x, {Steps(runs, static_cast<int64_t>(run)), {i}});
+    };
+    const Elements sum = Apply(BinaryFunction::kAdd, term(0), term(1));
+    return run == 2 ? sum : Apply(BinaryFunction::kAdd, sum, term(2));
+  }
   if (!AllConstant(x)) {
     return ByRows(x, run, [&](const Elements& rows) {
       return Added(builder_.AddReduce(name_, function, Materialize(rows),
@@ -310,6 +326,56 @@ absl::StatusOr<Elements> Emitter::Multiply(const Weights& weights,
         Materialize(Pick(vectors, {Steps(linear.positions, cols), columns}));
     return Added(builder_.AddLinear(name_ + suffix, std::move(linear), input));
   });
+}
+
+absl::StatusOr<std::pair<Elements, Elements>> Emitter::Recur(
+    const Weights& recurrent, const Elements& x, const Elements& hidden,
+    const Elements& cell, const std::string& suffix) {
+  SM_RETURN_IF_ERROR(CheckFinite("a weight", recurrent.values));
+  SM_RETURN_IF_ERROR(CheckFinite("a bias", recurrent.bias));
+  weights_ += recurrent.rows * recurrent.cols;
+  Fits(x.size());
+  SM_RETURN_IF_ERROR(CheckLimits());
+  Scan scan{{{}, recurrent.bias, static_cast<int>(x.size() / recurrent.rows)},
+            static_cast<int>(hidden.size() / recurrent.cols)};
+  scan.recurrent.matrix.weights = ToMatrix(recurrent, Steps(recurrent.cols, 1));
+  scan.recurrent.bias.resize(recurrent.rows);
+  std::vector<int> inputs = {Materialize(x), Materialize(hidden)};
+  if (!cell.empty()) inputs.push_back(Materialize(cell));
+  const std::vector<int> outputs =
+      builder_.AddScan(name_ + suffix, std::move(scan), std::move(inputs));
+  return std::pair(Added(outputs[0]), cell.empty() ? cell : Added(outputs[1]));
+}
+
+absl::StatusOr<Elements> Emitter::Filter(Depthwise filter,
+                                         const Elements& windows) {
+  SM_RETURN_IF_ERROR(CheckFinite("a weight", filter.weights));
+  SM_RETURN_IF_ERROR(CheckFinite("a bias", filter.bias));
+  const int64_t taps = filter.taps();
+  const int64_t channels = filter.channels();
+  if (AllConstant(windows)) {
+    const Elements weights = Numbers(filter.weights);
+    const int64_t count =
+        static_cast<int64_t>(windows.size()) / taps / channels;
+    return FoldConstants(
+        Weights{
+            channels, 1, taps,
+            Floats(Pick(weights, {Steps(channels, 1), Steps(taps, channels)})),
+            filter.bias},
+        Pick(windows, {Steps(count, taps * channels), Steps(channels, 1),
+                       Steps(taps, channels)}));
+  }
+  weights_ += taps * channels;
+  return ByRows(windows, filter.weights.size(), [&](const Elements& rows) {
+    return Added(
+        builder_.AddDepthwise(name_, std::move(filter), Materialize(rows)));
+  });
+}
+
+Elements Emitter::Multiply(Contract contract, const Elements& a,
+                           const Elements& b) {
+  const int values[] = {Materialize(a), Materialize(b)};
+  return Added(builder_.AddContract(name_, contract, values[0], values[1]));
 }
 
 Elements Emitter::Select(const Elements& runs, const Elements& indices) {

@@ -34,6 +34,8 @@ class Emitter {
 
   // From now on, rows that repeat are computed once, and so are cells.
   void MergeRepeatedRows() { merges_rows_ = true; }
+  // If so, the rows of a Scan or a Contract would not be, so neither is used.
+  bool merges_rows() const { return merges_rows_; }
 
   // Names the nodes and states that follow.
   void set_name(std::string name) { name_ = std::move(name); }
@@ -66,7 +68,14 @@ class Emitter {
   absl::StatusOr<Elements> Multiply(const Weights& weights, const Elements& x,
                                     const std::string& suffix = "");
 
-  // As Select and Dft.
+  // As Scan. `cell` is empty for a GRU, and so is the second result.
+  absl::StatusOr<std::pair<Elements, Elements>> Recur(
+      const Weights& recurrent, const Elements& x, const Elements& hidden,
+      const Elements& cell, const std::string& suffix);
+
+  // As Depthwise, Contract, Select and Dft.
+  absl::StatusOr<Elements> Filter(Depthwise filter, const Elements& windows);
+  Elements Multiply(Contract contract, const Elements& a, const Elements& b);
   Elements Select(const Elements& runs, const Elements& indices);
   Elements Transform(Dft dft, const Elements& x);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -88,6 +89,33 @@ absl::StatusOr<Cell::Memory> Cell::Step(const Elements& x,
                                            names().projection));
   }
   return next;
+}
+
+bool Cell::Scans(int64_t steps, int64_t batch) const {
+  // As a product of its own, a larger one can be shared among threads.
+  constexpr int64_t kMostWeightsForOneStep = 16384;
+  const Weights& weights = options_.recurrent;
+  return fused_ && !options_.projection && !emitter_->merges_rows() &&
+         (steps > 1 ||
+          (batch > 1 && weights.rows * weights.cols <= kMostWeightsForOneStep));
+}
+
+absl::StatusOr<Elements> Cell::Run(const Elements& x, Memory& memory) const {
+  const auto state = static_cast<int64_t>(memory.hidden.size());
+  const int64_t stride = state / hidden_size() * options_.input.rows;
+  Elements all;
+  if (Scans(static_cast<int64_t>(x.size()) / stride, state / hidden_size())) {
+    SM_ASSIGN_OR_RETURN(std::tie(all, memory.cell),
+                        emitter_->Recur(options_.recurrent, x, memory.hidden,
+                                        memory.cell, names().recurrent));
+    memory.hidden.assign(all.end() - state, all.end());
+    return all;
+  }
+  for (auto at = x.begin(); at != x.end(); at += stride) {
+    SM_ASSIGN_OR_RETURN(memory, Step({at, at + stride}, memory));
+    all.insert(all.end(), memory.hidden.begin(), memory.hidden.end());
+  }
+  return all;
 }
 
 Elements Cell::Gate(const Elements& terms, int gate, int gates,

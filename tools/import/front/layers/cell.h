@@ -75,6 +75,13 @@ class Cell {
   // Advances a batch, given its inputs' share of the gates.
   absl::StatusOr<Memory> Step(const Elements& x, const Memory& memory) const;
 
+  // Whether `Run` takes this many steps of this batch in one operation.
+  bool Scans(int64_t steps, int64_t batch) const;
+
+  // Advances `memory` by as many steps as `x` has shares for, and returns every
+  // hidden state.
+  absl::StatusOr<Elements> Run(const Elements& x, Memory& memory) const;
+
  private:
   // The part that `count` gates have, from `gate` on, of each of a batch of
   // vectors that hold `gates` gates.

@@ -33,9 +33,13 @@ struct WindowAxis {
 };
 
 struct Windows {
-  Elements elements;  // [batch, positions..., groups, taps, a group's channels]
-  Shape positions;    // [batch, positions...]
+  // [batch, positions..., groups, taps..., a group's channels]
+  Elements elements;
+  Shape positions;               // [batch, positions...]
   std::optional<TimeAxis> time;  // As an axis of `positions`.
+  // The order of the axes of the taps. That along which the windows move comes
+  // first, so that the end of one window is the start of the next.
+  std::vector<int> tap_order = {};
 };
 
 absl::StatusOr<std::vector<WindowAxis>> ResolveWindow(
@@ -185,37 +189,17 @@ absl::StatusOr<Windows> GatherWindows(Context& context, const Tensor& input,
   SM_RETURN_IF_ERROR(context.CheckSize(
       {Count(windows.positions), x.shape.back(), Count(kernel)}));
   offsets.push_back(Steps(groups, channels));
-  for (size_t i = 0; i < window.size(); ++i)
+  std::vector<int>& order = windows.tap_order;
+  order = AxesFrom(0, static_cast<int>(window.size()));
+  auto moving = order.end() - 1;
+  while (moving != order.begin() && windows.positions[*moving + 1] == 1)
+    --moving;
+  std::rotate(order.begin(), moving, moving + 1);
+  for (const int i : order)
     offsets.push_back(Steps(kernel[i], window[i].dilation * strides[i + 1]));
   offsets.push_back(Steps(channels, 1));
   windows.elements = Pick(Pick(x.elements(), padding, fill), offsets);
   return windows;
-}
-
-// With one channel a group, a matrix would be nearly all zeros.
-absl::StatusOr<Elements> MultiplyDepthwise(Emitter& emitter,
-                                           const Weights& weights,
-                                           const Elements& windows) {
-  const int64_t taps = weights.cols;
-  const int64_t size = static_cast<int64_t>(windows.size()) / taps;
-  Elements sum(size);
-  Elements factors(size);
-  Elements inputs(size);
-  for (int64_t i = 0; i < size && !weights.bias.empty(); ++i) {
-    sum[i] = Element::Number(weights.bias[i % weights.groups]);
-  }
-  for (int64_t tap = 0; tap < taps; ++tap) {
-    SM_RETURN_IF_ERROR(emitter.CheckLimits());
-    for (int64_t i = 0; i < size; ++i) {
-      inputs[i] = windows[i * taps + tap];
-      factors[i] =
-          Element::Number(weights.values[i % weights.groups * taps + tap]);
-    }
-    sum = emitter.Apply(
-        BinaryFunction::kAdd,
-        emitter.Apply(BinaryFunction::kMultiply, inputs, factors), sum);
-  }
-  return sum;
 }
 
 // The further padding that a last window takes, if that starts in the input.
@@ -275,20 +259,27 @@ absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
                       ResolveWindow(x.shape, kernel, options.window));
   // The weights fix the number of channels.
   if (x.has_time_on(1)) return NeedsOneFrame(kTimeAsChannels);
-  SM_ASSIGN_OR_RETURN(const Windows windows,
-                      GatherWindows(context, x, window, groups, Element()));
-  Weights matrix{groups,
-                 weights.shape[0] / groups,
-                 weights.size() / weights.shape[0],
-                 Floats(ChannelsLast(weights).elements()),
-                 {}};
-  if (bias != nullptr) matrix.bias = Floats(bias->elements());
+  // With one channel a group, a matrix would be nearly all zeros.
   const bool depthwise =
-      groups > 1 && matrix.rows == 1 && weights.shape[1] == 1;
+      groups > 1 && weights.shape[0] == groups && weights.shape[1] == 1;
+  SM_ASSIGN_OR_RETURN(
+      const Windows windows,
+      GatherWindows(context, x, window, depthwise ? 1 : groups, Element()));
+  std::vector<int> order = {depthwise ? 1 : 0};
+  for (const int axis : windows.tap_order) order.push_back(axis + 2);
+  order.push_back(depthwise ? 0 : 1);
+  std::vector<float> values = Floats(Transposed(weights, order).elements());
+  std::vector<float> offsets(weights.shape[0]);
+  if (bias != nullptr) offsets = Floats(bias->elements());
+  Emitter& e = context.emitter;
   SM_ASSIGN_OR_RETURN(
       Elements y,
-      depthwise ? MultiplyDepthwise(context.emitter, matrix, windows.elements)
-                : context.emitter.Multiply(matrix, windows.elements));
+      depthwise
+          ? e.Filter({std::move(values), std::move(offsets)}, windows.elements)
+          : e.Multiply({groups, weights.shape[0] / groups,
+                        weights.size() / weights.shape[0], std::move(values),
+                        std::move(offsets)},
+                       windows.elements));
   return ChannelsFirst(windows, std::move(y));
 }
 

@@ -88,6 +88,16 @@ absl::StatusOr<std::optional<TimeAxis>> TimeIn(const std::string& result,
   return time;
 }
 
+// Of the axes of `result` that `x` spans and `other` does not.
+int64_t CountOwn(const Labelled& x, const Labelled& other,
+                 const std::string& result, const AxisSizes& sizes) {
+  int64_t count = 1;
+  for (const char label : result) {
+    if (x.Spans(label) && !other.Spans(label)) count *= sizes.at(label);
+  }
+  return count;
+}
+
 }  // namespace
 
 absl::StatusOr<Tensor> FullyConnected(const Context& context, const Tensor& x,
@@ -161,8 +171,15 @@ std::string BatchLabels(int count) {
 
 absl::StatusOr<Tensor> SumProducts(const Context& context, Labelled x,
                                    Labelled w, const std::string& result) {
-  if (!w.tensor.is_constant()) std::swap(x, w);
   SM_ASSIGN_OR_RETURN(const AxisSizes sizes, MeasureAxes(x, w, result));
+  // What only `w` spans is computed a vector at a time.
+  constexpr int64_t kVector = 8;
+  const int64_t own = CountOwn(w, x, result, sizes);
+  if (!w.tensor.is_constant() &&
+      (x.tensor.is_constant() ||
+       own < std::min(kVector, CountOwn(x, w, result, sizes)))) {
+    std::swap(x, w);
+  }
   SM_ASSIGN_OR_RETURN(const auto x_time, TimeIn(result, x));
   SM_ASSIGN_OR_RETURN(const auto w_time, TimeIn(result, w));
   SM_ASSIGN_OR_RETURN(const auto time, CommonTime(x_time, w_time));
@@ -176,7 +193,13 @@ absl::StatusOr<Tensor> SumProducts(const Context& context, Labelled x,
   for (const char label : x.labels + w.labels) {
     if (!Contains(result + cols, label)) cols += label;
   }
-  const std::string order = positions + groups + rows;
+  const auto count = [&](const std::string& labels) {
+    return Count(ShapeOf(labels, sizes));
+  };
+  const bool contracts = !w.tensor.is_constant() && count(rows) > 1 &&
+                         count(cols) > 1 && !context.emitter.merges_rows();
+  const std::string order =
+      contracts ? groups + positions + rows : positions + groups + rows;
   const Shape shape = ShapeOf(order, sizes);
   SM_RETURN_IF_ERROR(context.CheckSize(shape));
 
@@ -185,14 +208,23 @@ absl::StatusOr<Tensor> SumProducts(const Context& context, Labelled x,
     SM_RETURN_IF_ERROR(context.CheckSize(ShapeOf(groups + rows + cols, sizes)));
     SM_RETURN_IF_ERROR(
         context.CheckSize(ShapeOf(positions + groups + cols, sizes)));
-    const Weights weights{Count(ShapeOf(groups, sizes)),
-                          Count(ShapeOf(rows, sizes)),
-                          Count(ShapeOf(cols, sizes)),
+    const Weights weights{count(groups),
+                          count(rows),
+                          count(cols),
                           Floats(Arrange(w, groups + rows + cols, sizes)),
                           {}};
     SM_ASSIGN_OR_RETURN(
         y, context.emitter.Multiply(
                weights, Arrange(x, positions + groups + cols, sizes)));
+  } else if (contracts) {
+    const std::string left = groups + positions + cols;
+    const std::string right = groups + cols + rows;
+    for (const std::string& labels : {left, right, order})
+      SM_RETURN_IF_ERROR(CheckShape(ShapeOf(labels, sizes), kMaxDimension));
+    y = context.emitter.Multiply(
+        Contract{static_cast<int>(count(positions)),
+                 static_cast<int>(count(cols)), static_cast<int>(count(rows))},
+        Arrange(x, left, sizes), Arrange(w, right, sizes));
   } else {
     SM_RETURN_IF_ERROR(CheckShape(ShapeOf(order + cols, sizes), kMaxDimension));
     const Elements terms = context.emitter.Apply(

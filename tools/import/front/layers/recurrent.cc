@@ -17,8 +17,8 @@ namespace sparse_matmul::internal::importer {
 namespace {
 
 // Runs the cell over `x`, and returns every hidden state.
-absl::StatusOr<Elements> Unroll(const Context& context, const Cell& cell,
-                                const Tensor& x, Cell::Memory& memory) {
+absl::StatusOr<Elements> RunAlong(const Context& context, const Cell& cell,
+                                  const Tensor& x, Cell::Memory& memory) {
   // Along the time axis, what the model does not carry is carried here.
   const auto carry = [&](const char* suffix, Elements& part) {
     if (x.has_time_on(0)) RequireCarried(context, part);
@@ -44,13 +44,8 @@ absl::StatusOr<Elements> Unroll(const Context& context, const Cell& cell,
   }
   SM_ASSIGN_OR_RETURN(const Elements products,
                       cell.MultiplyInput(x.elements()));
-  const int64_t stride = static_cast<int64_t>(products.size()) / x.shape[0];
   const Cell::Memory previous = memory;
-  Elements all;
-  for (auto at = products.begin(); at != products.end(); at += stride) {
-    SM_ASSIGN_OR_RETURN(memory, cell.Step({at, at + stride}, memory));
-    all.insert(all.end(), memory.hidden.begin(), memory.hidden.end());
-  }
+  SM_ASSIGN_OR_RETURN(Elements all, cell.Run(products, memory));
   if (x.time && x.time->axis == 0 && x.time->before < 0) {
     // The state waits for the first frame.
     const Elements begun = HasRunFor(context, -x.time->before);
@@ -92,20 +87,20 @@ absl::StatusOr<RecurrentOutputs> Recur(const Context& context, const Tensor& x,
                                        CellOptions options,
                                        Cell::Memory memory) {
   const int64_t batch = x.shape[1];
+  const int64_t weights = options.recurrent.rows * options.recurrent.cols;
+  const Cell cell(context.emitter, std::move(options));
   // Every step of an unrolled sequence has its own copy of the weights.
   const int64_t cells = x.shape[0] * batch;
-  if (cells > kMaxNodes ||
-      x.shape[0] * options.recurrent.rows * options.recurrent.cols >
-          kMaxDenseWeights) {
+  if (!cell.Scans(x.shape[0], batch) &&
+      (cells > kMaxNodes || x.shape[0] * weights > kMaxDenseWeights)) {
     return Invalid("its ", cells, " steps are too many to unroll");
   }
-  const Cell cell(context.emitter, std::move(options));
   const Shape shape = {x.shape[0], batch, cell.hidden_size()};
   SM_RETURN_IF_ERROR(CheckShape(shape, kMaxDimension));
   if (memory.hidden.empty()) memory.hidden.resize(batch * cell.hidden_size());
   if (memory.cell.empty() && cell.is_lstm())
     memory.cell.resize(batch * cell.size());
-  SM_ASSIGN_OR_RETURN(Elements all, Unroll(context, cell, x, memory));
+  SM_ASSIGN_OR_RETURN(Elements all, RunAlong(context, cell, x, memory));
 
   RecurrentOutputs outputs{{shape, std::move(all), x.time}, {}};
   // The time axis may also be the batch, of sequences that lie within a frame.

@@ -91,7 +91,8 @@ bool Squashes(const Operation& operation) {
   if (const auto* binary = std::get_if<Binary>(&operation))
     return binary->function >= BinaryFunction::kLess;
   return std::holds_alternative<GruCell>(operation) ||
-         std::holds_alternative<LstmCell>(operation);
+         std::holds_alternative<LstmCell>(operation) ||
+         std::holds_alternative<Scan>(operation);
 }
 
 // By value, which elements come from float64 arithmetic on the value's own

@@ -75,11 +75,7 @@ bool Absorb(BinaryFunction function, const std::vector<float>& operand,
 
 void FoldScales(Graph& graph) {
   std::vector<Node*> sources = NodesByOutput(graph);
-  std::vector<int> reads(sources.size());
-  for (const Node& node : graph.nodes) {
-    for (const int input : node.inputs) ++reads[input];
-  }
-  ForEachFinalRead(graph, [&](int value) { ++reads[value]; });
+  const std::vector<int> reads = CountReads(graph);
   for (Node& node : graph.nodes) {
     const auto* binary = std::get_if<Binary>(&node.operation);
     if (binary == nullptr) continue;

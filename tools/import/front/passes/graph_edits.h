@@ -26,6 +26,16 @@ inline std::vector<Node*> NodesByOutput(Graph& graph) {
   return sources;
 }
 
+// By value: how many nodes, outputs and states read it.
+inline std::vector<int> CountReads(Graph& graph) {
+  std::vector<int> reads(graph.value_sizes.size());
+  for (const Node& node : graph.nodes) {
+    for (const int input : node.inputs) ++reads[input];
+  }
+  ForEachFinalRead(graph, [&](int value) { ++reads[value]; });
+  return reads;
+}
+
 inline bool IsComparison(BinaryFunction function) {
   return function == BinaryFunction::kLess ||
          function == BinaryFunction::kLessOrEqual ||

@@ -58,12 +58,15 @@ bool AllPositive(const std::vector<float>& numbers) {
 // Whether it sums many inputs with either sign, which makes NaN of infinity.
 bool IsProduct(const Operation& operation) {
   return std::holds_alternative<Linear>(operation) ||
+         std::holds_alternative<Depthwise>(operation) ||
+         std::holds_alternative<Contract>(operation) ||
          std::holds_alternative<Dft>(operation);
 }
 
 bool IsCell(const Operation& operation) {
   return std::holds_alternative<GruCell>(operation) ||
-         std::holds_alternative<LstmCell>(operation);
+         std::holds_alternative<LstmCell>(operation) ||
+         std::holds_alternative<Scan>(operation);
 }
 
 // Whether a node's results are kept above zero in one of the ways that a

@@ -17,12 +17,15 @@
 namespace sparse_matmul::internal::importer {
 namespace {
 
-// Numbers that tell two operations of one type apart. Matrices are not
-// compared, so a Linear has none.
+// Numbers that tell two operations of one type apart. Weights are not
+// compared, so one that has any has none.
 std::optional<std::vector<int32_t>> Parameters(const Operation& operation) {
   const auto bits = [](float x) { return absl::bit_cast<int32_t>(x); };
   std::vector<int32_t> numbers;
-  if (std::holds_alternative<Linear>(operation)) return std::nullopt;
+  if (std::holds_alternative<Linear>(operation) ||
+      std::holds_alternative<Scan>(operation) ||
+      std::holds_alternative<Depthwise>(operation))
+    return std::nullopt;
   if (const auto* gather = std::get_if<Gather>(&operation)) {
     numbers = gather->indices;
   } else if (const auto* constant = std::get_if<Constant>(&operation)) {
@@ -34,6 +37,8 @@ std::optional<std::vector<int32_t>> Parameters(const Operation& operation) {
     numbers = {static_cast<int32_t>(binary->function)};
   } else if (const auto* reduce = std::get_if<Reduce>(&operation)) {
     numbers = {static_cast<int32_t>(reduce->function)};
+  } else if (const auto* contract = std::get_if<Contract>(&operation)) {
+    numbers = {contract->rows, contract->depth, contract->cols};
   } else if (const auto* dft = std::get_if<Dft>(&operation)) {
     numbers = {dft->size, dft->inverse ? 1 : 0};
   }

@@ -9,9 +9,12 @@
 #include "tools/import/front/passes/check_nan_constants.h"
 #include "tools/import/front/passes/drop_outputs.h"
 #include "tools/import/front/passes/drop_unused.h"
+#include "tools/import/front/passes/drop_unused_rows.h"
 #include "tools/import/front/passes/fold_scales.h"
 #include "tools/import/front/passes/fuse_cells.h"
 #include "tools/import/front/passes/keep_states_finite.h"
+#include "tools/import/front/passes/merge_gathers.h"
+#include "tools/import/front/passes/merge_products.h"
 #include "tools/import/front/passes/merge_repeats.h"
 #include "tools/import/front/passes/pair_states.h"
 #include "tools/import/front/passes/report_failures.h"
@@ -59,6 +62,11 @@ constexpr Pass kPasses[] = {
     {"fold_scales", PassKind::kSimplifies, Rewrite<FoldScales>},
     {"fuse_cells", PassKind::kSimplifies, Rewrite<FuseCells>},
     {"drop_unused", PassKind::kSimplifies, Rewrite<DropUnused>},
+    {"drop_unused_rows", PassKind::kOther, Rewrite<DropUnusedRows>},
+    {"merge_gathers", PassKind::kOther, Rewrite<MergeGathers>},
+    {"drop_unused", PassKind::kOther, Rewrite<DropUnused>},
+    {"merge_products", PassKind::kOther, Rewrite<MergeProducts>},
+    {"drop_unused", PassKind::kOther, Rewrite<DropUnused>},
     {"check_nan_constants", PassKind::kOther, Check<CheckNanConstants>},
     {"keep_states_finite", PassKind::kOther, Rewrite<KeepStatesFinite>},
     {"validate", PassKind::kOther, Check<Validate>},

@@ -15,8 +15,8 @@
 #include "tools/import/front/emitter.h"
 #include "tools/import/front/layers/constants.h"
 #include "tools/import/front/layers/integers.h"
+#include "tools/import/front/live_elements.h"
 #include "tools/import/front/tensor.h"
-#include "tools/import/front/time/live_elements.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/traced_batch.h"
 

@@ -1,4 +1,4 @@
-#include "tools/import/front/time/live_elements.h"
+#include "tools/import/front/live_elements.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -29,16 +29,41 @@ void MarkGathered(const Node& node, const Gather& gather, Marks& live) {
   }
 }
 
-void MarkElementwise(const Node& node, Marks& live) {
-  const std::vector<bool>& output = live[node.outputs[0]];
-  for (const int input : node.inputs) {
+void MarkRows(const Node& node, size_t rows, Marks& live) {
+  std::vector<bool> used(rows);
+  for (const int value : node.outputs) {
+    const std::vector<bool>& output = live[value];
+    const size_t width = output.size() / rows;
     for (size_t i = 0; i < output.size(); ++i) {
-      if (output[i]) live[input][live[input].size() == 1 ? 0 : i] = true;
+      if (output[i]) used[i / width] = true;
+    }
+  }
+  for (const int value : node.inputs) {
+    std::vector<bool>& input = live[value];
+    const size_t width = input.size() / rows;
+    for (size_t row = 0; row < rows; ++row) {
+      if (used[row])
+        std::fill_n(input.begin() + static_cast<std::ptrdiff_t>(row * width),
+                    std::max<size_t>(width, 1), true);
     }
   }
 }
 
 }  // namespace
+
+int CountRows(const Graph& graph, const Node& node) {
+  const Operation& operation = node.operation;
+  const int size = graph.value_sizes[node.outputs[0]];
+  if (const auto* linear = std::get_if<Linear>(&operation))
+    return linear->positions;
+  if (const auto* filter = std::get_if<Depthwise>(&operation))
+    return size / filter->channels();
+  const bool each = std::holds_alternative<Unary>(operation) ||
+                    std::holds_alternative<Binary>(operation) ||
+                    std::holds_alternative<Where>(operation) ||
+                    std::holds_alternative<Reduce>(operation);
+  return each ? size : 1;
+}
 
 Marks FindLiveElements(const Graph& graph) {
   Marks live;
@@ -46,17 +71,10 @@ Marks FindLiveElements(const Graph& graph) {
   for (const Port& output : graph.outputs) MarkAll(live[output.value]);
   for (const State& state : graph.states) MarkAll(live[state.next]);
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const Operation& operation = node->operation;
-    if (const auto* gather = std::get_if<Gather>(&operation)) {
+    if (const auto* gather = std::get_if<Gather>(&node->operation)) {
       MarkGathered(*node, *gather, live);
-    } else if (std::holds_alternative<Unary>(operation) ||
-               std::holds_alternative<Binary>(operation) ||
-               std::holds_alternative<Where>(operation)) {
-      MarkElementwise(*node, live);
-    } else if (absl::c_any_of(node->outputs, [&](int output) {
-                 return absl::c_linear_search(live[output], true);
-               })) {
-      for (const int input : node->inputs) MarkAll(live[input]);
+    } else {
+      MarkRows(*node, CountRows(graph, *node), live);
     }
   }
   return live;
