@@ -34,7 +34,8 @@ bool CpuHasAvx512Vnni() {
 }
 
 bool CpuPrefersAvx512() {
-  return CpuHasAvx512Vnni() && __builtin_cpu_is("icelake-server");
+  return CpuHasAvx512Vnni() &&
+         (__builtin_cpu_is("icelake-server") || __builtin_cpu_is("amd"));
 }
 
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(_mm_getcsr()) {

@@ -14,7 +14,8 @@ bool CpuHasAvx2();
 bool CpuHasAvx512();
 bool CpuHasAvx512Vnni();
 
-// Whether our AVX-512 kernels have been measured to beat AVX2's on this model.
+// Whether AVX-512 is known to pay. It lowers the clock of some Intel CPUs, and
+// of none of AMD's.
 bool CpuPrefersAvx512();
 
 // While it lives, this thread rounds to nearest, traps on nothing and treats

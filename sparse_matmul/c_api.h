@@ -76,6 +76,10 @@ SPARSE_MATMUL_EXPORT size_t smm_model_input_size(const smm_model* model);
 SPARSE_MATMUL_EXPORT size_t smm_model_output_size(const smm_model* model);
 SPARSE_MATMUL_EXPORT size_t smm_model_state_size(const smm_model* model);
 
+// The steps that pass before the outputs hold the model's first frame. It may
+// be a fraction, and is 0 for a null model.
+SPARSE_MATMUL_EXPORT double smm_model_latency(const smm_model* model);
+
 // One named input or output.
 typedef struct smm_port {
   const char* name;  // Valid until the model is destroyed.

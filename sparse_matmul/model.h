@@ -164,6 +164,11 @@ class SPARSE_MATMUL_EXPORT Model {
   // The length of a saved state.
   int state_size() const;
 
+  // The steps that pass before the outputs hold the model's first frame, if it
+  // looks ahead or has to warm up. Where a step has several frames this may be
+  // a fraction: 0.25 of 160 samples is 40.
+  double latency() const;
+
   // Does all the allocation that stepping needs, and starts any threads.
   absl::StatusOr<Stream> NewStream(const StreamOptions& options) const;
   absl::StatusOr<Stream> NewStream(int threads = 1) const {

@@ -199,6 +199,10 @@ size_t smm_model_state_size(const smm_model* model) {
   return model == nullptr ? 0 : model->model.state_size();
 }
 
+double smm_model_latency(const smm_model* model) {
+  return model == nullptr ? 0 : model->model.latency();
+}
+
 size_t smm_model_input_count(const smm_model* model) {
   return Inputs(model).size();
 }

@@ -151,6 +151,10 @@ int Model::state_size() const {
   return loaded_ ? internal::StateSize(loaded_->graph()) : 0;
 }
 
+double Model::latency() const {
+  return loaded_ ? internal::LatencyOf(loaded_->graph()) : 0;
+}
+
 absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
   SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(loaded_.get(), 1, options));
   return Stream(std::move(executor));

@@ -85,11 +85,22 @@ using UnaryKernel = void (*)(const float* in, int count, float alpha,
 
 struct BinaryOperand {
   const float* values = nullptr;
-  bool lone = false;  // Whether one value stands for all.
+  bool lone = false;  // Whether one value stands for a whole row.
+  int stride = 0;     // From one row to the next.
 };
 
-using BinaryKernel = void (*)(BinaryOperand a, BinaryOperand b, int count,
+// Some rows of a result, each of `count` floats.
+struct Extent {
+  int count = 0;
+  int rows = 1;
+  ptrdiff_t stride = 0;
+};
+
+// `out` may be either operand.
+using BinaryKernel = void (*)(BinaryOperand a, BinaryOperand b, Extent extent,
                               float* out);
+
+using CopyKernel = void (*)(BinaryOperand from, Extent extent, float* out);
 
 // Reduces `count` consecutive runs, each of length `run`.
 using ReduceKernel = void (*)(const float* in, int run, int count, float* out);
@@ -109,6 +120,9 @@ struct CellOperands {
   const float* state = nullptr;  // A GRU's state, or an LSTM's cell.
   float* hidden = nullptr;
   float* new_cell = nullptr;  // For an LSTM.
+  // Each of the above holds this many whole cells' worth, end to end. A fused
+  // cell takes only one.
+  int sequences = 1;
 };
 
 using CellKernel = void (*)(const CellOperands& operands);
@@ -166,6 +180,38 @@ struct DepthwiseOperands {
   float* output = nullptr;
 };
 
+// Some rows of a dense matrix, times any number of columns, with the results
+// that ProductOperands describes for float output.
+//
+// The weights are the steps along the rows in turn, and a step has each row's
+// `step_cols` weights. Zeros fill its last vector, and that of the bias and the
+// scales.
+struct PanelOperands {
+  const void* input = nullptr;
+  ptrdiff_t input_stride = 0;
+  int columns = 0;
+  const float* column_scales = nullptr;
+  float* output = nullptr;
+  ptrdiff_t output_stride = 0;
+  bool relu = false;
+
+  const void* weights = nullptr;
+  int rows = 0;
+  int steps = 0;
+  int step_cols = 1;  // 2 for fixed16, and for floats where `pairs` allows.
+  const float* bias = nullptr;
+  const float* row_scales = nullptr;
+};
+
+struct PanelKernel {
+  // Null in an ISA whose `products` are as fast.
+  void (*run)(const PanelOperands& operands) = nullptr;
+  int words = 0;         // In a vector.
+  int most_vectors = 0;  // In a step.
+  // Whether a step may be one or three vectors of two floats a row.
+  bool pairs = false;
+};
+
 struct KernelTable {
   const char* name;
 
@@ -182,6 +228,8 @@ struct KernelTable {
   std::array<BinaryKernel, kBinaryFunctions> binary;
   std::array<ReduceKernel, kReductions> reduce;
 
+  CopyKernel copy;
+
   // out = condition > 0 ? yes : no.
   void (*where)(BinaryOperand condition, BinaryOperand yes, BinaryOperand no,
                 int count, float* out);
@@ -192,10 +240,10 @@ struct KernelTable {
   // By the ElementType of the weights, up to kFixed16.
   std::array<FusedCellKernels, 4> fused_cells;
 
-  // out = bias + the sum of each input times its column, in turn. Columns have
-  // `count` values and lie end to end.
-  void (*add_columns)(const float* columns, const float* inputs, int width,
-                      const float* bias, int count, float* out);
+  // Each row of `out` is the bias, plus each of its `width` inputs times its
+  // column, in turn. Columns are as long as a row, and lie end to end.
+  void (*add_columns)(const float* columns, int width, const float* bias,
+                      BinaryOperand inputs, Extent extent, float* out);
 
   // sums += a * b.
   void (*add_products)(const float* a, const float* b, int count, float* sums);
@@ -213,7 +261,7 @@ struct KernelTable {
   float (*max_magnitude)(const float* values, int count);
 
   // out = values * scale, rounded to nearest even. The results must fit. It
-  // writes whole vectors, so `out` needs room for `count` rounded up to one.
+  // writes whole vectors, so `out` needs room for `count` rounded up to 16.
   void (*quantize)(const float* values, int count, float scale, int16_t* out);
   // The same for int8, whose results lie in [-127, 127] before their offset.
   void (*quantize_bytes)(const float* values, int count, float scale,
@@ -222,6 +270,9 @@ struct KernelTable {
   // `low_scale`, and rounded in turn.
   void (*quantize_halves)(const float* values, int count, float scale,
                           float low_scale, int16_t* high, int16_t* low);
+
+  PanelKernel float_panel = {};
+  PanelKernel fixed16_panel = {};
 };
 
 // The table that sparse_matmul/isa.h describes as active.

@@ -69,6 +69,8 @@ bool IsQuickToRun(const Graph& graph) {
       const BlockCsr& weights = linear->matrix.weights;
       work += int64_t{weights.rows} * weights.cols * linear->positions / 4;
     }
+    if (const auto* contract = std::get_if<Contract>(&node.operation))
+      work += int64_t{graph.value_sizes[node.outputs[0]]} * contract->depth / 4;
   }
   return work < (1 << 16);
 }

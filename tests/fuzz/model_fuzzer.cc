@@ -23,7 +23,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
-constexpr size_t kSteps = 10;  // More than `Run` takes at once.
+constexpr size_t kSteps = 10;  // More than a product takes at once.
 
 Bytes Sealed(const uint8_t* data, size_t size) {
   constexpr size_t kWord = sizeof(uint32_t);

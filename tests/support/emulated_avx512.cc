@@ -30,15 +30,19 @@
 #define SIMDE_X86_AVX512VNNI_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512/blend.h>
 #include <simde/x86/avx512/broadcast.h>
+#include <simde/x86/avx512/cvts.h>
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/dpwssd.h>
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/maddubs.h>
+#include <simde/x86/avx512/max.h>
+#include <simde/x86/avx512/min.h>
 #include <simde/x86/avx512/permutexvar.h>
 #include <simde/x86/avx512/rorv.h>
 #include <simde/x86/avx512/set1.h>
 #include <simde/x86/avx512/shuffle.h>
+#include <simde/x86/avx512/sqrt.h>
 
 #include "numerics/kernels/avx512/wide_products.h"
 

@@ -9,21 +9,26 @@ sparse_matmul_test(tools_test
     import/front/convert_source_test.cc
     import/front/passes/check_float64_states_test.cc
     import/front/passes/check_nan_constants_test.cc
+    import/front/passes/drop_unused_rows_test.cc
     import/front/passes/drop_unused_test.cc
     import/front/passes/fold_constants_test.cc
     import/front/passes/fold_scales_test.cc
     import/front/passes/fuse_cells_test.cc
     import/front/passes/keep_states_finite_test.cc
+    import/front/passes/merge_gathers_test.cc
+    import/front/passes/merge_products_test.cc
     import/front/passes/merge_repeats_test.cc
+    import/front/passes/merge_scans_test.cc
     import/front/passes/pair_states_test.cc
   LIBRARIES emulated_gpu sparse_matmul_tools test_models)
 
 # These drive the real command, with NumPy writing its inputs and judging its
 # outputs.
 file(GLOB scripts CONFIGURE_DEPENDS cli/*_test.py)
-# A sanitizer cannot start under a cap on memory.
+# A sanitizer cannot start under a cap on memory, and would take many minutes
+# over the published models.
 if(SPARSE_MATMUL_SANITIZERS)
-  list(FILTER scripts EXCLUDE REGEX "/limits_test\\.py$")
+  list(FILTER scripts EXCLUDE REGEX "/(cases|limits)_test\\.py$")
 endif()
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE ".*/(.*)_test\\.py$" "\\1" topic "${script}")

@@ -10,6 +10,7 @@ Each peer is a shared library that implements peer.h, for these tasks:
   lyra_on_ours.so     sample, frame: Lyra's codec, built on this library
   opus.so             product: the sparse int8 kernel in RNNoise's source
   onnxruntime.so, rtneural_xsimd.so, rtneural_eigen.so    step
+The section "speech" instead needs the onnxruntime package in this Python.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from report import (
     page,
     quality,
     scaling,
+    speech,
     two_four,
 )
 from report.lab import Lab
@@ -33,6 +35,7 @@ from report.lab import Lab
 ROOT = Path(__file__).resolve().parents[2]
 
 ON_THE_PAGE = (
+    speech.speech,
     beside_peers.onnxruntime,
     beside_peers.rtneural,
     beside_peers.vocoder,

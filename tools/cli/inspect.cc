@@ -76,6 +76,7 @@ Json ToJson(const std::string& path, const Graph& graph) {
           {{"name", port.name}, {"size", graph.value_sizes[port.value]}});
     }
   }
+  json["latency"] = LatencyOf(graph);
   Json& layers = json["layers"] = Json::array();
   for (const LayerSummary& layer : SummarizeLayers(graph))
     layers.push_back(ToJson(layer));
@@ -92,6 +93,9 @@ void Print(const InspectOptions& options, const Graph& graph,
     PrintTotals(graph, out);
     out << '\n';
     PrintTable(PortTable(graph), out);
+    if (const double latency = LatencyOf(graph); latency > 0)
+      out << "Latency: " << latency
+          << (latency == 1 ? " step.\n" : " steps.\n");
   }
 }
 

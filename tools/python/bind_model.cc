@@ -216,6 +216,7 @@ void BindModel(nb::module_& module) {
       .def_prop_ro("outputs",
                    [](const Model& self) { return ListPorts(self.outputs()); })
       .def_prop_ro("state_size", &Model::state_size)
+      .def_prop_ro("latency", &Model::latency)
       .def("new_stream", NewStream)
       .def("new_batch", NewBatch);
 

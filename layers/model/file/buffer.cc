@@ -1,6 +1,7 @@
 #include "layers/model/file/buffer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <optional>
 #include <utility>
@@ -26,6 +27,14 @@ constexpr ElementType kWeightTypes[] = {
 bool BufferWriter::HasRoomFor(size_t bytes) {
   full_ = full_ || builder_.GetSize() + bytes > size_t{kMaxModelBytes};
   return !full_;
+}
+
+Offset<Vector<float>> BufferWriter::WriteUnlessZeros(
+    const std::vector<float>& numbers) {
+  const bool zeros = std::all_of(numbers.begin(), numbers.end(), [](float x) {
+    return x == 0 && !std::signbit(x);
+  });
+  return format_ >= 4 && zeros ? Offset<Vector<float>>() : Write(numbers);
 }
 
 Offset<flatbuffers::String> BufferWriter::Write(const std::string& text) {

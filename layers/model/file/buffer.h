@@ -33,6 +33,9 @@ class BufferWriter {
     if (!HasRoomFor(numbers.size() * sizeof(Number))) return {};
     return builder_.CreateVector(numbers);
   }
+  // It is null if the format allows that for zeros.
+  flatbuffers::Offset<flatbuffers::Vector<float>> WriteUnlessZeros(
+      const std::vector<float>& numbers);
   flatbuffers::Offset<flatbuffers::String> Write(const std::string& text);
   flatbuffers::Offset<schema::Matrix> Write(const Matrix& matrix);
 

@@ -57,12 +57,12 @@ Offset<schema::Node> Write(const Node& node, BufferWriter& writer) {
 
 Offset<schema::Port> Write(const Port& port, BufferWriter& writer) {
   const auto name = writer.Write(port.name);
-  return schema::CreatePort(writer.builder(), name, port.value);
+  return schema::CreatePort(writer.builder(), name, port.value, port.latency);
 }
 
 Offset<schema::State> Write(const State& state, BufferWriter& writer) {
   const auto name = writer.Write(state.name);
-  const auto initial = writer.Write(state.initial);
+  const auto initial = writer.WriteUnlessZeros(state.initial);
   return schema::CreateState(writer.builder(), name, state.previous, state.next,
                              initial);
 }
@@ -103,12 +103,23 @@ Node Read(const schema::Node& table, BufferReader& reader) {
 }
 
 Port Read(const schema::Port& port, BufferReader& reader) {
-  return {reader.Read(port.name()), port.value()};
+  return {reader.Read(port.name()), port.value(), port.latency()};
 }
 
 State Read(const schema::State& state, BufferReader& reader) {
   return {reader.Read(state.name()), state.previous(), state.next(),
           reader.Read(state.initial())};
+}
+
+// It passes over whatever is out of range, which validation then refuses.
+void FillInZeroStates(Graph& graph) {
+  int64_t room = kMaxModelValues;
+  for (State& state : graph.states) {
+    const auto value = static_cast<size_t>(state.previous);
+    if (!state.initial.empty() || value >= graph.value_sizes.size()) continue;
+    const int size = graph.value_sizes[value];
+    if (size > 0 && (room -= size) >= 0) state.initial.resize(size);
+  }
 }
 
 template <typename Item, typename Table>
@@ -175,6 +186,7 @@ absl::StatusOr<Graph> DecodeGraph(absl::Span<const uint8_t> buffer) {
               ReadTables<State>(model.states(), reader),
               ReadTables<Node>(model.nodes(), reader)};
   if (!reader.status().ok()) return reader.status();
+  if (model.format_version() >= 4) FillInZeroStates(graph);
   return graph;
 }
 

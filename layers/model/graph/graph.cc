@@ -1,6 +1,7 @@
 #include "layers/model/graph/graph.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <set>
@@ -134,6 +135,8 @@ absl::Status CheckDataFlow(const Graph& graph) {
   int64_t output_size = 0;
   SM_RETURN_IF_ERROR(CheckEach("output", graph.outputs, [&](const Port& port) {
     SM_ASSIGN_OR_RETURN(const int size, flow.Read(port.value));
+    if (!std::isfinite(port.latency) || port.latency < 0)
+      return Invalid("its latency is ", port.latency);
     output_size += size;
     if (output_size <= kMaxModelValues) return absl::OkStatus();
     return Invalid("the outputs hold more than ", kMaxModelValues, " values");
@@ -158,6 +161,13 @@ Linear* LayerOf(Node& node) {
 int VectorsOf(const Node& node) {
   return std::holds_alternative<Scan>(node.operation) ? node.outputs[0]
                                                       : node.inputs[0];
+}
+
+double LatencyOf(const Graph& graph) {
+  double latency = 0;
+  for (const Port& port : graph.outputs)
+    latency = std::max(latency, port.latency);
+  return latency;
 }
 
 int TotalSize(const Graph& graph, const std::vector<Port>& ports) {

@@ -27,6 +27,9 @@ struct Node {
 struct Port {
   std::string name;
   int value = 0;
+  // For an output, the steps that pass before its first frame. If a step has
+  // several frames, this may be a fraction.
+  double latency = 0;
 };
 
 // At each step `previous` holds what `next` held at the step before.
@@ -53,6 +56,9 @@ Linear* LayerOf(Node& node);
 // For such a node, a value of the vectors that its matrix multiplies. Those of
 // a Scan are a step ahead.
 int VectorsOf(const Node& node);
+
+// That of the latest output.
+double LatencyOf(const Graph& graph);
 
 // The floats in some of a graph's ports, and in all its states.
 int TotalSize(const Graph& graph, const std::vector<Port>& ports);

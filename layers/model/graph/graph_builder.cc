@@ -26,8 +26,8 @@ int GraphBuilder::AddInput(std::string name, int size) {
   return graph_.inputs.back().value;
 }
 
-void GraphBuilder::AddOutput(std::string name, int value) {
-  graph_.outputs.push_back({std::move(name), value});
+void GraphBuilder::AddOutput(std::string name, int value, double latency) {
+  graph_.outputs.push_back({std::move(name), value, latency});
 }
 
 int GraphBuilder::AddState(std::string name, std::vector<float> initial) {

@@ -27,7 +27,7 @@ class GraphBuilder {
   int size(int value) const { return graph_.value_sizes[value]; }
 
   int AddInput(std::string name, int size);
-  void AddOutput(std::string name, int value);
+  void AddOutput(std::string name, int value, double latency = 0);
 
   // Returns the state as it is at the start of a step. Until `SetNext` is
   // called for that value, it never changes.

@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "layers/model/ops/definition.h"
+#include "layers/model/run/rows.h"
 #include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
@@ -13,6 +14,24 @@ constexpr const char* kNames[] = {
     "add", "subtract", "multiply", "divide", "power",         "min",
     "max", "minimum",  "maximum",  "less",   "less_or_equal", "equal"};
 static_assert(std::size(kNames) == kBinaryFunctions);
+
+// An operand of a stage that works in rows.
+class Viewed {
+ public:
+  Viewed(const PlacedStage& placed, size_t input)
+      : at_(placed.Input(input).at),
+        view_(placed.stage().views[input].value_or(
+            placed.Input(input).size == 1 ? View{0, 0, true}
+                                          : View{0, placed.stage().row})) {}
+
+  BinaryOperand In(const Frame& frame) const {
+    return {frame[at_] + view_.start, view_.lone, view_.stride};
+  }
+
+ private:
+  Location at_;
+  View view_;
+};
 
 class BinaryDefinition final : public Definition<Binary, schema::Binary> {
  public:
@@ -50,10 +69,19 @@ class BinaryDefinition final : public Definition<Binary, schema::Binary> {
   void MakeTasks(const Binary& binary, TaskMaker& maker) const override {
     const BinaryKernel kernel =
         maker.kernels().binary[static_cast<int>(binary.function)];
+    const Placed out = maker.AllocateWhole();
+    if (const int row = maker.stage().row; row > 0) {
+      return maker.GiveToAll([kernel, row, a = Viewed(maker, 0),
+                              b = Viewed(maker, 1), out](const Frame& frame) {
+        kernel(a.In(frame), b.In(frame), {row, out.size / row, row},
+               frame[out.at]);
+      });
+    }
+    maker.TakeAllColumns();
     maker.GiveToAll([kernel, a = maker.Input(0), b = maker.Input(1),
-                     out = maker.AllocateWhole()](const Frame& frame) {
-      kernel({frame[a.at], a.size == 1}, {frame[b.at], b.size == 1}, out.size,
-             frame[out.at]);
+                     out](const Frame& frame) {
+      CombineRows(kernel, frame.Rows(a), frame.Rows(b), frame.ExtentOf(out),
+                  frame[out.at]);
     });
   }
 };

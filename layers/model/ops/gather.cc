@@ -1,9 +1,10 @@
 #include "layers/model/ops/gather.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "layers/model/ops/definition.h"
 #include "layers/model/run/box_copy.h"
@@ -62,34 +63,40 @@ class GatherTask {
       const auto [input, offset] = sources.Find(static_cast<int32_t>(index));
       return placed.Input(input).at + offset;
     };
+    std::map<std::pair<Space, int>, std::vector<Element>> elements;
     const auto add_element = [&](int64_t to, int64_t index) {
       const Location from = locate(index);
-      elements_[static_cast<int>(from.space)].push_back(
+      elements[{from.space, from.stride}].push_back(
           {static_cast<uint32_t>(from.offset), static_cast<uint32_t>(to)});
     };
     const auto boxes = FindBoxes(indices, sources.starts());
-    if (!boxes) {
-      for (size_t i = 0; i < indices.size(); ++i)
-        add_element(static_cast<int64_t>(i), indices[i]);
-      return;
-    }
-    for (const Box& box : *boxes) {
+    for (size_t i = 0; !boxes && i < indices.size(); ++i)
+      add_element(static_cast<int64_t>(i), indices[i]);
+    for (const Box& box : boxes.value_or(std::vector<Box>())) {
       if (box.volume() < kSmallestBox) {
         box.ForEach(add_element);
       } else {
-        parts_.push_back({locate(box.from), box.to, BoxCopy(box)});
+        parts_.push_back(
+            {locate(box.from), box.to, BoxCopy(box, placed.kernels().copy)});
       }
     }
+    for (auto& [origin, list] : elements)
+      scattered_.push_back({{origin.first, 0, origin.second}, std::move(list)});
   }
 
   void Run(const Frame& frame) const {
     float* const output = frame[output_];
-    for (const Part& part : parts_)
-      part.copy(frame[part.from], output + part.to);
-    for (int space = 0; space < kSpaces; ++space) {
-      const float* const source = frame.spaces[space];
-      for (const Element element : elements_[space])
-        output[element.to] = source[element.from];
+    const int stride = frame.stride(output_);
+    for (const Part& part : parts_) {
+      part.copy(frame[part.from], output + part.to,
+                {frame.columns, stride, frame.stride(part.from)});
+    }
+    for (const auto& [origin, elements] : scattered_) {
+      for (ptrdiff_t column = 0; column < frame.columns; ++column) {
+        const float* const source = frame.InColumn(origin, column);
+        for (const Element element : elements)
+          output[column * stride + element.to] = source[element.from];
+      }
     }
   }
 
@@ -105,9 +112,14 @@ class GatherTask {
     uint32_t to;
   };
 
+  struct Scattered {
+    Location origin;
+    std::vector<Element> elements;
+  };
+
   Location output_;
   std::vector<Part> parts_;
-  std::array<std::vector<Element>, kSpaces> elements_;
+  std::vector<Scattered> scattered_;
 };
 
 class GatherDefinition final : public Definition<Gather, schema::Gather> {
@@ -150,6 +162,7 @@ class GatherDefinition final : public Definition<Gather, schema::Gather> {
       const auto [input, offset] = sources.Find(gather.indices.front());
       return maker.Alias(input, offset);
     }
+    maker.TakeAllColumns();
     maker.GiveToAll([task = std::make_shared<GatherTask>(
                          gather.indices, maker, maker.AllocateWhole().at)](
                         const Frame& frame) { task->Run(frame); });

@@ -5,84 +5,124 @@
 
 #include "layers/model/graph/check_matrix.h"
 #include "layers/model/ops/definition.h"
+#include "layers/model/ops/epilogue_task.h"
 #include "numerics/platform/status_macros.h"
 #include "threading/prefetch.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// Calls `multiply(input, input_stride, columns, output, output_stride)` until
-// it has covered every position and column.
-template <typename Function>
-void ForEachBatch(const Linear& linear, const std::vector<WindowRun>& runs,
-                  Location input, Location output, const Frame& frame,
-                  Function multiply) {
-  if (linear.positions == 1) {
-    return multiply(frame[input], frame.stride(input), frame.columns,
-                    frame[output], frame.stride(output));
+// Some columns of a product.
+struct Piece {
+  const float* input;
+  ptrdiff_t input_stride;
+  float* output;
+  Extent extent;
+};
+
+// Writes the one row group of `weights`, reading them once for several
+// positions or columns.
+struct OnCpu {
+  const PackedLinear* weights = nullptr;
+
+  void operator()(const Frame& frame, const Piece& piece) const {
+    weights->Multiply(piece.input, piece.input_stride, piece.extent.rows,
+                      piece.output, piece.extent.stride, frame.scratch,
+                      frame.sweep);
   }
-  const ptrdiff_t rows = linear.matrix.weights.rows;
-  for (int column = 0; column < frame.columns; ++column) {
-    float* to = frame.InColumn(output, column);
-    for (const WindowRun& run : runs) {
-      const float* from = frame.InColumn(input, column) + run.start;
-      for (ptrdiff_t left = run.count; left > 0;) {
-        const ptrdiff_t count = std::min<ptrdiff_t>(left, kMaxColumns);
-        multiply(from, run.stride, static_cast<int>(count), to, rows);
-        from += count * run.stride;
-        to += count * rows;
-        left -= count;
+};
+
+// After an error, it writes nothing.
+struct OnGpu {
+  const OffloadedLinear* weights = nullptr;
+  int stage = 0;
+
+  void operator()(const Frame& frame, const Piece& piece) const {
+    GpuSession& gpu = *frame.gpu;
+    const auto [rows, columns, stride] = piece.extent;
+    for (int c = 0; c < columns && gpu.status.ok(); c += kMaxColumns) {
+      gpu.status = weights->Multiply(
+          piece.input + c * piece.input_stride, piece.input_stride,
+          std::min(columns - c, kMaxColumns), piece.output + c * stride, stride,
+          frame.scratch, *gpu.host_products[stage]);
+    }
+  }
+};
+
+template <typename Multiply>
+class LinearTask {
+ public:
+  // It does `part` of the rows or units, whose `count` results start at
+  // `output`.
+  LinearTask(TaskMaker& maker, Multiply multiply, Range part, int count,
+             Location output)
+      : multiply_(multiply),
+        epilogue_(maker, part.begin),
+        input_(maker.Input(0).at),
+        output_{output, count} {
+    const Linear& linear = multiply.weights->linear();
+    int most = maker.most_columns();
+    if (linear.positions > 1) {
+      runs_ = maker.stage().WindowRuns(linear.positions,
+                                       linear.matrix.weights.cols);
+      rows_ = linear.matrix.weights.rows;
+      piece_ = std::max(kFloatsInPiece / count / kFullTiles, 1) * kFullTiles;
+      most = std::min(piece_ + kFullTiles, linear.positions);
+    }
+    maker.NeedScratch(multiply.weights->scratch_bytes());
+    maker.NeedScratch(epilogue_.scratch_bytes({count, most}));
+  }
+
+  void operator()(const Frame& frame) const {
+    if (runs_.empty()) {
+      const Piece piece = {frame[input_], frame.stride(input_),
+                           frame[output_.at], frame.ExtentOf(output_)};
+      if (output_.at.space == Space::kShared)
+        PrefetchToWrite(piece.output, output_.size * sizeof(float));
+      multiply_(frame, piece);
+      return epilogue_.RunOnColumns(frame, piece.output, piece.extent);
+    }
+    for (int column = 0; column < frame.columns; ++column)
+      RunPositions(frame, column);
+  }
+
+ private:
+  // The epilogue finds a piece of this size in the level 1 cache.
+  static constexpr int kFloatsInPiece = 3072;
+  // Every kernel takes this many columns with none to spare.
+  static constexpr int kFullTiles = 24;
+
+  void RunPositions(const Frame& frame, int column) const {
+    ptrdiff_t position = 0;
+    for (const WindowRun& run : runs_) {
+      for (int done = 0; done < run.count;) {
+        const int left = run.count - done;
+        const int count = left < piece_ + kFullTiles ? left : piece_;
+        const Piece piece = {
+            frame.InColumn(input_, column) + run.start +
+                ptrdiff_t{done} * run.stride,
+            run.stride,
+            frame.InColumn(output_.at, column) + position * rows_,
+            {output_.size, count, rows_}};
+        multiply_(frame, piece);
+        epilogue_.RunOnPositions(frame, column, position, piece.output,
+                                 piece.extent);
+        done += count;
+        position += count;
       }
     }
   }
-}
 
-// Writes the one row group of `weights`, for each position, reading them once
-// for several positions or columns.
-struct LinearTask {
-  const PackedLinear* weights = nullptr;
-  std::vector<WindowRun> runs;
-  Location input;
-  Location output;
+  Multiply multiply_;
+  EpilogueTask epilogue_;
+  Location input_;
+  Placed output_;  // Of one position.
 
-  void operator()(const Frame& frame) const;
+  // Only with several positions.
+  std::vector<WindowRun> runs_;
+  int rows_ = 0;
+  int piece_ = 0;
 };
-
-void LinearTask::operator()(const Frame& frame) const {
-  if (output.space == Space::kShared && weights->linear().positions == 1)
-    PrefetchToWrite(frame[output], weights->rows(0) * sizeof(float));
-  ForEachBatch(weights->linear(), runs, input, output, frame,
-               [&](const float* from, ptrdiff_t from_stride, int columns,
-                   float* to, ptrdiff_t to_stride) {
-                 PackedLinear::Call call;
-                 weights->SetInput(from, from_stride, columns, frame.scratch,
-                                   call);
-                 weights->Multiply(0, call, to, to_stride, frame.sweep);
-               });
-}
-
-// The same on the GPU. After an error there, it writes nothing.
-struct OffloadedTask {
-  const OffloadedLinear* weights = nullptr;
-  int stage = 0;
-  std::vector<WindowRun> runs;
-  Location input;
-  Location output;
-
-  void operator()(const Frame& frame) const;
-};
-
-void OffloadedTask::operator()(const Frame& frame) const {
-  GpuSession& gpu = *frame.gpu;
-  ForEachBatch(weights->linear(), runs, input, output, frame,
-               [&](const float* from, ptrdiff_t from_stride, int columns,
-                   float* to, ptrdiff_t to_stride) {
-                 if (!gpu.status.ok()) return;
-                 gpu.status = weights->Multiply(from, from_stride, columns, to,
-                                                to_stride, frame.scratch,
-                                                *gpu.host_products[stage]);
-               });
-}
 
 class LinearDefinition final : public Definition<Linear, schema::Linear> {
  public:
@@ -117,34 +157,36 @@ class LinearDefinition final : public Definition<Linear, schema::Linear> {
   }
 
   void MakeTasks(const Linear& linear, TaskMaker& maker) const override {
-    const std::vector<WindowRun> runs =
-        maker.stage().WindowRuns(linear.positions, linear.matrix.weights.cols);
-    const Location input = maker.Input(0).at;
     const Location output = maker.Allocate();
     maker.TakeAllColumns();
     if (maker.stage().offloaded) {
-      const OffloadedLinear& weights = maker.model().Offloaded(maker.number());
-      maker.NeedScratch(weights.scratch_bytes());
+      const int rows = linear.matrix.weights.rows;
+      const OnGpu multiply{&maker.model().Offloaded(maker.number()),
+                           maker.number()};
       return maker.GiveToAll(
-          OffloadedTask{&weights, maker.number(), runs, input, output});
+          LinearTask(maker, multiply, {0, rows}, rows, output));
     }
     maker.ForEachPart([&](int worker, Range part) {
       const PackedLinear& weights =
           maker.model().Weights(maker.number(), worker);
-      maker.NeedScratch(weights.scratch_bytes());
       // A cell's terms are private, and a worker keeps just its own.
-      return LinearTask{
-          &weights, runs, input,
-          maker.stage().cell == kNone ? output + part.begin : output};
+      return LinearTask(
+          maker, OnCpu{&weights}, part, weights.rows(0),
+          maker.stage().cell == kNone ? output + part.begin : output);
     });
   }
 
   std::vector<Placed> Reads(const Linear& linear, const PlacedStage& placed,
                             int worker) const override {
-    if (linear.positions != 1 || placed.stage().offloaded)
-      return placed.Inputs();
-    return {placed.Input(0).Part(
-        placed.model().Weights(placed.number(), worker).columns())};
+    std::vector<Placed> reads = placed.Inputs();
+    if (linear.positions != 1 || placed.stage().offloaded) return reads;
+    const PackedModel& model = placed.model();
+    reads[0] = reads[0].Part(model.Weights(placed.number(), worker).columns());
+    for (size_t i = 1; i < reads.size(); ++i) {
+      if (reads[i].size > 1)
+        reads[i] = reads[i].Part(model.PartOf(placed.number(), worker));
+    }
+    return reads;
   }
 };
 

@@ -11,6 +11,8 @@
 namespace sparse_matmul::internal {
 namespace {
 
+constexpr ptrdiff_t kMostSequences = 48;  // In one product.
+
 struct ScanTask {
   ptrdiff_t steps = 0;
   ptrdiff_t batch = 0;
@@ -33,9 +35,9 @@ struct ScanTask {
   size_t weights_scratch() const {
     return fused != nullptr ? fused->scratch_bytes() : product->scratch_bytes();
   }
+  size_t h_floats() const { return std::min(batch, kMostSequences) * rows; }
   size_t scratch_bytes() const {
-    return weights_scratch() +
-           (kMaxColumns * rows + batch * units) * sizeof(float);
+    return weights_scratch() + (h_floats() + batch * units) * sizeof(float);
   }
 
   void operator()(const Frame& frame) const;
@@ -44,7 +46,7 @@ struct ScanTask {
 void ScanTask::operator()(const Frame& frame) const {
   float* const h_terms =
       reinterpret_cast<float*>(frame.scratch + weights_scratch());
-  float* const spare = h_terms + kMaxColumns * rows;
+  float* const spare = h_terms + h_floats();
   const float* before = frame[first_hidden];
   const float* cell = frame[first_cell];
   for (ptrdiff_t step = 0; step < steps; ++step) {
@@ -52,28 +54,26 @@ void ScanTask::operator()(const Frame& frame) const {
     float* const after = frame[hidden] + step * batch * units;
     float* const new_cell =
         is_lstm && (steps - step) % 2 == 1 ? frame[last_cell] : spare;
-    for (ptrdiff_t i = 0; i < batch; ++i) {
+    for (ptrdiff_t i = 0; i < batch; i += kMostSequences) {
       const ptrdiff_t at = i * units;
-      CellOperands operands{
-          units,        {x + i * rows, units},          {},
-          {},           (is_lstm ? cell : before) + at, after + at,
-          new_cell + at};
+      const auto count = static_cast<int>(std::min(batch - i, kMostSequences));
+      const CellOperands operands{units,
+                                  {x + i * rows, units},
+                                  {h_terms, units},
+                                  {},
+                                  (is_lstm ? cell : before) + at,
+                                  after + at,
+                                  new_cell + at,
+                                  count};
       if (fused != nullptr) {
         // Each step starts on the weights that the last one left in the cache.
-        fused->Run(operands, before + at, nullptr, frame.scratch,
+        fused->Run(operands, before, nullptr, frame.scratch,
                    step % 2 == 0 ? Sweep::kForwards : Sweep::kBackwards);
-        continue;
+      } else {
+        product->Multiply(before + at, units, count, h_terms, rows,
+                          frame.scratch, frame.sweep);
+        gates(operands);
       }
-      if (i % kMaxColumns == 0) {
-        PackedLinear::Call call;
-        product->SetInput(
-            before + at, units,
-            static_cast<int>(std::min<ptrdiff_t>(batch - i, kMaxColumns)),
-            frame.scratch, call);
-        product->Multiply(0, call, h_terms, rows, frame.sweep);
-      }
-      operands.h = {h_terms + i % kMaxColumns * rows, units};
-      gates(operands);
     }
     before = after;
     cell = new_cell;

@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "layers/model/ops/definition.h"
+#include "layers/model/run/rows.h"
 #include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
@@ -49,11 +50,11 @@ class UnaryDefinition final : public Definition<Unary, schema::Unary> {
   }
 
   void MakeTasks(const Unary& unary, TaskMaker& maker) const override {
-    const UnaryKernel kernel =
-        maker.kernels().unary[static_cast<int>(unary.function)];
-    maker.GiveToAll([kernel, unary, in = maker.Input(0).at,
+    maker.TakeAllColumns();
+    maker.GiveToAll([&kernels = maker.kernels(), unary, in = maker.Input(0).at,
                      out = maker.AllocateWhole()](const Frame& frame) {
-      kernel(frame[in], out.size, unary.alpha, unary.beta, frame[out.at]);
+      MapRows(kernels, unary, frame[in], frame.stride(in), frame.ExtentOf(out),
+              frame[out.at]);
     });
   }
 };

@@ -9,7 +9,7 @@ namespace sparse_matmul::internal {
 void FuseCellProducts(StagedGraph& staged) {
   for (Stage& cell : staged.stages) {
     if (!cell.Is<GruCell, LstmCell>()) continue;
-    const int units = staged.graph.value_sizes[cell.outputs[0]];
+    const int units = staged.value_sizes[cell.outputs[0]];
     const Stage* h = staged.ProductBehind(cell.inputs[1]);
     if (h == nullptr || !CanFuse(h->linear->matrix, units)) continue;
     cell.linear = staged.AbsorbProduct(cell.inputs[1]);

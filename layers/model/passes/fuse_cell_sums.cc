@@ -9,7 +9,7 @@
 namespace sparse_matmul::internal {
 
 void FuseCellSums(StagedGraph& staged) {
-  const std::vector<int>& sizes = staged.graph.value_sizes;
+  const std::vector<int>& sizes = staged.value_sizes;
   for (Stage& cell : staged.stages) {
     if (!cell.Is<GruCell, LstmCell>()) continue;
     Stage* sum = staged.SoleSource(cell.inputs[0]);

@@ -24,7 +24,7 @@ bool HasLongRows(const BlockCsr& matrix) {
 }  // namespace
 
 void FuseSelections(StagedGraph& staged) {
-  const std::vector<int>& sizes = staged.graph.value_sizes;
+  const std::vector<int>& sizes = staged.value_sizes;
   for (Stage& select : staged.stages) {
     if (!select.Is<Select>()) continue;
     const Stage* source = staged.ProductBehind(select.inputs[0]);

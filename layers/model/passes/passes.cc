@@ -9,7 +9,7 @@ namespace {
 bool IsInOrder(const StagedGraph& staged) {
   std::vector<bool> written(staged.writers.size());
   for (const Port& port : staged.graph.inputs) written[port.value] = true;
-  for (const State& state : staged.graph.states) written[state.previous] = true;
+  for (const KeptState& state : staged.kept) written[state.previous] = true;
   for (const Stage& stage : staged.stages) {
     for (const int value : stage.inputs) {
       if (!written[value]) return false;
@@ -24,13 +24,16 @@ bool IsInOrder(const StagedGraph& staged) {
 StagedGraph StageGraph(const Graph& graph, const PassOptions& options) {
   using Pass = void (*)(StagedGraph&);
   const Pass in_order[] = {
+      FindHistories,
       options.offload ? OffloadProducts : nullptr,
-      FuseActivations,
       FuseSelections,
       FuseCellSums,
+      FuseEpilogues,
       options.fuse_cells ? FuseCellProducts : nullptr,
-      TieProductsToCells,
+      FindViews,
       ShareWindows,
+      // It refers to stages by number, so none may be dropped after it.
+      TieProductsToCells,
   };
   StagedGraph staged(graph);
   for (const Pass pass : in_order) {

@@ -18,11 +18,13 @@ struct PassOptions {
 StagedGraph StageGraph(const Graph& graph, const PassOptions& options);
 
 // The passes, each in the file of its name. Stage says what they make.
+void FindHistories(StagedGraph& staged);
 void OffloadProducts(StagedGraph& staged);
-void FuseActivations(StagedGraph& staged);
 void FuseSelections(StagedGraph& staged);
 void FuseCellSums(StagedGraph& staged);
+void FuseEpilogues(StagedGraph& staged);
 void FuseCellProducts(StagedGraph& staged);
+void FindViews(StagedGraph& staged);
 void ShareWindows(StagedGraph& staged);
 void TieProductsToCells(StagedGraph& staged);
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -65,8 +64,7 @@ void Share(Stage& source, int width, Stage& reader) {
                           window + width);
   }
   if (runs.size() * kShortestRun > count) return;
-  source.rewritten = std::make_shared<const Operation>(std::move(shared));
-  source.operation = source.rewritten.get();
+  source.Rewrite(std::move(shared));
   reader.windows = std::move(runs);
 }
 

@@ -63,19 +63,14 @@ absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device) {
       gpu.ok() ? "" : ". Also: ", gpu.status().message());
 }
 
-OffloadedLinear::OffloadedLinear(const Linear& linear,
-                                 std::optional<Unary> activation,
+OffloadedLinear::OffloadedLinear(const Linear& linear, bool relu,
                                  const KernelTable& kernels)
     : linear_(linear),
       kernels_(kernels),
       scaler_(linear.matrix, kernels),
       column_bytes_(scaler_.size_in_bytes()),
-      activation_(activation) {
-  relu_ = !Rescales() && linear.matrix.diagonal.empty() &&
-          activation.has_value() &&
-          activation->function == UnaryFunction::kRelu;
-  if (relu_) activation_.reset();
-}
+      gpu_relu_(relu && !Rescales() && linear.matrix.diagonal.empty()),
+      cpu_relu_(relu && !gpu_relu_) {}
 
 absl::Status OffloadedLinear::Upload() {
   const Squeezed rows = ByRows(weights());
@@ -112,7 +107,7 @@ absl::Status OffloadedLinear::Multiply(const float* input,
   product.input_stride = static_cast<int64_t>(column_bytes_ / size);
   product.output = output;
   product.output_stride = output_stride;
-  product.relu = relu_;
+  product.relu = gpu_relu_;
   if (IsInteger(weights().type)) product.column_scales = scales.data();
   SM_RETURN_IF_ERROR(host_product.Multiply(product));
   for (int c = 0; c < columns; ++c)
@@ -139,7 +134,7 @@ float OffloadedLinear::Round(const float* input, uint8_t* to) const {
     std::array<float, kPiece> scaled;
     const int count = std::min<int>(kPiece, cols - static_cast<int>(first));
     kernels_.binary[static_cast<int>(BinaryFunction::kMultiply)](
-        {input + first}, {&factor, true}, count, scaled.data());
+        {input + first}, {&factor, true}, {count}, scaled.data());
     FromFloats(scaled.data(), count, {weights().type}, to + 2 * first);
   }
   return 1 / factor;
@@ -156,9 +151,9 @@ void OffloadedLinear::Finish(const float* input, float scale,
     kernels_.add_products(&diagonal[top], input, std::min(cols, rows - top),
                           output + top);
   }
-  if (!activation_.has_value()) return;
-  const auto [function, alpha, beta] = *activation_;
-  kernels_.unary[static_cast<int>(function)](output, rows, alpha, beta, output);
+  if (!cpu_relu_) return;
+  kernels_.unary[static_cast<int>(UnaryFunction::kRelu)](output, rows, 0, 0,
+                                                         output);
 }
 
 }  // namespace sparse_matmul::internal

@@ -26,12 +26,11 @@ bool CanOffload(const Linear& linear);
 // Null for the CPU. For CUDA, it is an error if `graph` has nothing to offload.
 absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device);
 
-// A Linear whose weights are on the GPU, and its activation.
+// A Linear whose weights are on the GPU, and any ReLU after it.
 class OffloadedLinear {
  public:
   // `linear` must outlive this.
-  OffloadedLinear(const Linear& linear, std::optional<Unary> activation,
-                  const KernelTable& kernels);
+  OffloadedLinear(const Linear& linear, bool relu, const KernelTable& kernels);
 
   // Call it once, before the rest.
   absl::Status Upload();
@@ -61,8 +60,8 @@ class OffloadedLinear {
   const KernelTable& kernels_;
   const InputScaler scaler_;
   const size_t column_bytes_;
-  std::optional<Unary> activation_;
-  bool relu_ = false;  // In which case the GPU does it.
+  const bool gpu_relu_;
+  const bool cpu_relu_;
   std::optional<CudaNmMatrix> matrix_;
 };
 

@@ -57,8 +57,10 @@ bool CanFuse(const Matrix& recurrent, int units) {
     covered +=
         static_cast<size_t>(cols.size()) * group.size() * (matrix.rows / units);
   }
-  // Sparser blocks are faster by themselves.
-  return 4 * covered <= 5 * matrix.block_cols.size() * matrix.block.area();
+  // Sparser blocks are faster by themselves, unless there are very few.
+  constexpr size_t kFewWeights = 1024;
+  return covered <= kFewWeights ||
+         4 * covered <= 5 * matrix.block_cols.size() * matrix.block.area();
 }
 
 PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,

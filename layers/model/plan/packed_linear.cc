@@ -4,10 +4,14 @@
 #include <cstddef>
 #include <utility>
 
+#include "layers/model/run/rows.h"
 #include "layers/tiling.h"
 
 namespace sparse_matmul::internal {
 namespace {
+
+// Panels take this many integer columns at a time, which fills their tiles.
+constexpr int kPanelColumns = 48;
 
 // The values of `ranges` end to end, or none if there are none.
 std::vector<float> Stack(const std::vector<float>& by_row,
@@ -37,26 +41,25 @@ AlignedVector<float> FloatColumns(const BlockCsr& weights,
 
 PackedLinear::PackedLinear(const Linear& linear,
                            const std::vector<std::vector<Range>>& row_groups,
-                           std::optional<Unary> activation,
-                           const KernelTable& kernels, PackFor use)
-    : linear_(linear), kernels_(kernels), activation_(activation) {
+                           bool relu, const KernelTable& kernels, PackFor use,
+                           int positions)
+    : linear_(linear), kernels_(kernels) {
   const bool kernels_suffice = !IsThin() && linear.matrix.diagonal.empty();
   const bool halves = linear.matrix.input_type == InputType::kHalves;
-  if (halves) use = PackFor::kBatches;
-  relu_ = kernels_suffice && !halves && activation.has_value() &&
-          activation->function == UnaryFunction::kRelu;
-  if (relu_) activation_.reset();
-  needs_finish_ = !kernels_suffice || activation_.has_value();
+  if (halves || positions > 1) use = PackFor::kBatches;
+  kernel_relu_ = relu && kernels_suffice && !halves;
+  later_relu_ = relu && !kernel_relu_;
+  needs_finish_ = !kernels_suffice || later_relu_;
   if (!IsThin() && !linear.matrix.row_scales.empty())
     scaler_.emplace(linear.matrix, kernels);
   if (IsThin() || scaler_.has_value()) columns_ = {0, weights().cols};
   row_groups_.reserve(row_groups.size());
   for (const std::vector<Range>& ranges : row_groups)
-    row_groups_.push_back(MakeRowGroup(ranges, use));
+    row_groups_.push_back(MakeRowGroup(ranges, use, positions));
 }
 
 PackedLinear::RowGroup PackedLinear::MakeRowGroup(
-    const std::vector<Range>& ranges, PackFor use) {
+    const std::vector<Range>& ranges, PackFor use, int positions) {
   const Matrix& whole = linear_.matrix;
   int count = 0;
   for (const Range rows : ranges) count += rows.size();
@@ -83,11 +86,16 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
       Read(ColumnsOfTile(lane.tiles.front(), width, matrix.cols));
       Read(ColumnsOfTile(lane.tiles.back(), width, matrix.cols));
     }
-    row_group.packed =
-        PackedRows(matrix, {0, matrix.rows}, std::move(lanes), kernels_, use);
-    row_group.bias = row_group.packed.BySlot(bias);
-    if (scaler_.has_value())
-      row_group.row_scales = row_group.packed.BySlot(row_scales);
+    if (DensePanels::Pay(matrix, lanes, HasHalves() ? 2 * positions : positions,
+                         kernels_)) {
+      row_group.panels.emplace(matrix, bias, row_scales, kernels_);
+    } else {
+      row_group.packed =
+          PackedRows(matrix, {0, matrix.rows}, std::move(lanes), kernels_, use);
+      row_group.bias = row_group.packed.BySlot(bias);
+      if (scaler_.has_value())
+        row_group.row_scales = row_group.packed.BySlot(row_scales);
+    }
   }
 
   int place = 0;
@@ -106,8 +114,54 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
 
 size_t PackedLinear::scratch_bytes() const {
   if (!scaler_.has_value()) return 0;
+  if (row_groups_[0].panels.has_value() && !HasHalves())
+    return std::min(kPanelColumns, linear_.positions) *
+           scaler_->size_in_bytes();
   return kMaxColumns * (scaler_->bytes_for_input() +
                         (HasHalves() ? weights().rows * sizeof(float) : 0));
+}
+
+void PackedLinear::Multiply(const float* input, ptrdiff_t input_stride,
+                            int columns, float* output, ptrdiff_t output_stride,
+                            uint8_t* scratch, Sweep sweep) const {
+  const RowGroup& rows = row_groups_[0];
+  if (rows.panels.has_value() && !HasHalves()) {
+    MultiplyPanels(*rows.panels,
+                   {input, input_stride, columns, nullptr, output,
+                    output_stride, kernel_relu_},
+                   scratch);
+  } else if (!IsThin()) {
+    for (ptrdiff_t first = 0; first < columns; first += kMaxColumns) {
+      Call call;
+      SetInput(input + first * input_stride, input_stride,
+               std::min(columns - static_cast<int>(first), kMaxColumns),
+               scratch, call);
+      Multiply(0, call, output + first * output_stride, output_stride, sweep);
+    }
+    return;
+  }
+  if (!needs_finish_) return;
+  Finish(rows, {input, false, static_cast<int>(input_stride)},
+         {rows.rows, columns, output_stride}, output);
+}
+
+void PackedLinear::MultiplyPanels(const DensePanels& panels,
+                                  PanelOperands operands,
+                                  uint8_t* scratch) const {
+  if (!scaler_.has_value()) return panels.Multiply(operands);
+  const PanelOperands whole = operands;
+  float scales[kPanelColumns];
+  operands.input = scratch;
+  operands.input_stride = scaler_->size();
+  operands.column_scales = scales;
+  for (int first = 0; first < whole.columns; first += kPanelColumns) {
+    operands.columns = std::min(whole.columns - first, kPanelColumns);
+    operands.output = whole.output + first * whole.output_stride;
+    scaler_->Scale(
+        static_cast<const float*>(whole.input) + first * whole.input_stride,
+        whole.input_stride, operands.columns, scratch, scales);
+    panels.Multiply(operands);
+  }
 }
 
 void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
@@ -116,16 +170,14 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   call.input_stride = stride;
   call.columns = columns;
   ProductOperands& operands = call.operands;
-  operands.relu = relu_;
+  operands.relu = kernel_relu_;
   operands.input = input;
   operands.input_stride = stride;
   if (!scaler_.has_value()) return;
   operands.input = scratch;
   operands.input_stride = scaler_->size();
-  for (int c = 0; c < columns; ++c) {
-    operands.column_scales[c] = scaler_->Scale(
-        input + c * stride, scratch + c * scaler_->bytes_for_input());
-  }
+  scaler_->Scale(input, stride, columns, scratch,
+                 operands.column_scales.data());
   call.halves = reinterpret_cast<float*>(
       scratch + kMaxColumns * scaler_->bytes_for_input());
 }
@@ -144,8 +196,9 @@ void PackedLinear::Multiply(int row_group, Call& call, float* output,
   } else {
     rows.packed.Multiply(operands, call.columns, sweep);
   }
-  for (int c = 0; needs_finish_ && c < call.columns; ++c)
-    Finish(rows, call.input + c * call.input_stride, output + c * stride);
+  if (!needs_finish_) return;
+  Finish(rows, {call.input, false, static_cast<int>(call.input_stride)},
+         {rows.rows, call.columns, stride}, output);
 }
 
 void PackedLinear::MultiplyHalves(const RowGroup& rows, const Call& call,
@@ -166,30 +219,40 @@ void PackedLinear::MultiplyHalves(const RowGroup& rows, const Call& call,
       halves.column_scales[2 * c] = unit;
       halves.column_scales[2 * c + 1] = unit / scaler_->low_steps();
     }
-    rows.packed.Multiply(halves, static_cast<int>(2 * count), sweep);
+    const auto columns = static_cast<int>(2 * count);
+    if (rows.panels.has_value()) {
+      rows.panels->Multiply({halves.input, halves.input_stride, columns,
+                             halves.column_scales.data(), call.halves,
+                             rows.rows});
+    } else {
+      rows.packed.Multiply(halves, columns, sweep);
+    }
     for (ptrdiff_t c = 0; c < count; ++c) {
       const float* high = call.halves + 2 * c * rows.rows;
-      add({high}, {high + rows.rows}, rows.rows,
+      add({high}, {high + rows.rows}, {rows.rows},
           static_cast<float*>(whole.output) +
               (first + c) * whole.output_stride);
     }
   }
 }
 
-void PackedLinear::Finish(const RowGroup& row_group, const float* input,
-                          float* output) const {
+void PackedLinear::Finish(const RowGroup& row_group, BinaryOperand input,
+                          Extent extent, float* output) const {
   if (IsThin()) {
-    kernels_.add_columns(row_group.thin_columns.data(), input, weights().cols,
-                         row_group.bias.data(), row_group.rows, output);
+    kernels_.add_columns(row_group.thin_columns.data(), weights().cols,
+                         row_group.bias.data(), input, extent, output);
   }
   for (const auto& [row, cols, place] : row_group.diagonal) {
-    kernels_.add_products(&linear_.matrix.diagonal[row], input + cols.begin,
-                          cols.size(), output + place);
+    for (ptrdiff_t c = 0; c < extent.rows; ++c) {
+      kernels_.add_products(&linear_.matrix.diagonal[row],
+                            input.values + c * input.stride + cols.begin,
+                            cols.size(), output + c * extent.stride + place);
+    }
   }
-  if (!activation_.has_value()) return;
-  const auto [function, alpha, beta] = *activation_;
-  kernels_.unary[static_cast<int>(function)](output, row_group.rows, alpha,
-                                             beta, output);
+  if (later_relu_) {
+    MapRows(kernels_, {UnaryFunction::kRelu}, output, extent.stride, extent,
+            output);
+  }
 }
 
 }  // namespace sparse_matmul::internal

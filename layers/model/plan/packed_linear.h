@@ -1,4 +1,4 @@
-// Some rows of a Linear, packed for the kernels, and their activation.
+// Some rows of a Linear, packed for the kernels, and any ReLU after them.
 
 #ifndef LAYERS_MODEL_PLAN_PACKED_LINEAR_H_
 #define LAYERS_MODEL_PLAN_PACKED_LINEAR_H_
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "layers/model/ops/operations.h"
+#include "layers/model/plan/dense_panels.h"
 #include "layers/model/run/input_scaler.h"
 #include "layers/packed_rows.h"
 #include "numerics/kernels/kernel_table.h"
@@ -33,11 +34,11 @@ class PackedLinear {
   };
 
   // Each row group is some ascending, non-empty ranges of rows, whose results
-  // it writes end to end. `linear` must outlive this.
+  // it writes end to end. `linear` must outlive this. With several `positions`,
+  // which are the columns that each step has, there is just one row group.
   PackedLinear(const Linear& linear,
-               const std::vector<std::vector<Range>>& row_groups,
-               std::optional<Unary> activation, const KernelTable& kernels,
-               PackFor use);
+               const std::vector<std::vector<Range>>& row_groups, bool relu,
+               const KernelTable& kernels, PackFor use, int positions);
 
   const Linear& linear() const { return linear_; }
   int row_groups() const { return static_cast<int>(row_groups_.size()); }
@@ -49,7 +50,13 @@ class PackedLinear {
 
   size_t scratch_bytes() const;
 
-  // For at most kMaxColumns columns. `call` then points into `scratch`.
+  // The first row group, for any number of columns.
+  void Multiply(const float* input, ptrdiff_t input_stride, int columns,
+                float* output, ptrdiff_t output_stride, uint8_t* scratch,
+                Sweep sweep) const;
+
+  // The same in parts, for one position and at most kMaxColumns columns. `call`
+  // points into `scratch`.
   void SetInput(const float* input, ptrdiff_t stride, int columns,
                 uint8_t* scratch, Call& call) const;
 
@@ -74,6 +81,7 @@ class PackedLinear {
   struct RowGroup {
     int rows = 0;
     PackedRows packed;
+    std::optional<DensePanels> panels;  // In its place, for several columns.
     AlignedVector<float> thin_columns;  // In its place, for a thin matrix.
     AlignedVector<float> bias;          // By slot, as are the scales.
     AlignedVector<float> row_scales;
@@ -84,21 +92,24 @@ class PackedLinear {
 
   bool IsThin() const { return weights().cols <= kThinCols; }
 
-  RowGroup MakeRowGroup(const std::vector<Range>& ranges, PackFor use);
+  RowGroup MakeRowGroup(const std::vector<Range>& ranges, PackFor use,
+                        int positions);
   void Read(Range cols) { columns_ = Hull(columns_, cols); }
   bool HasHalves() const { return scaler_.has_value() && scaler_->halves(); }
   // Each half of an input is a column for the kernels. This adds their results.
   void MultiplyHalves(const RowGroup& rows, const Call& call,
                       Sweep sweep) const;
-  // What the product kernels leave undone of one column.
-  void Finish(const RowGroup& row_group, const float* input,
+  void MultiplyPanels(const DensePanels& panels, PanelOperands operands,
+                      uint8_t* scratch) const;
+  // What the product kernels leave undone.
+  void Finish(const RowGroup& row_group, BinaryOperand input, Extent extent,
               float* output) const;
 
   const Linear& linear_;
   const KernelTable& kernels_;
   std::optional<InputScaler> scaler_;  // If the inputs become integers.
-  std::optional<Unary> activation_;
-  bool relu_ = false;  // In which case the product does it.
+  bool kernel_relu_ = false;
+  bool later_relu_ = false;
   bool needs_finish_ = false;
   Range columns_;
 

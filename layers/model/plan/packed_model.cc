@@ -44,7 +44,7 @@ Range PackedModel::PartOf(int stage, int worker) const {
   const Stage& whole = staged.stages[stage];
   return sharings.stages[stage].PartOf(
       worker, whole.Is<Linear>() ? whole.linear->matrix.weights.rows
-                                 : staged.graph.value_sizes[whole.outputs[0]]);
+                                 : staged.value_sizes[whole.outputs[0]]);
 }
 
 void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
@@ -55,12 +55,9 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
           ? ScalarKernels()
           : kernels;
   const auto units_of = [&](const Stage& cell) {
-    return staged.graph.value_sizes[cell.outputs[0]];
+    return staged.value_sizes[cell.outputs[0]];
   };
   const int rows = whole.linear->matrix.weights.rows;
-  // Weights that serve several positions are packed as for a batch.
-  const PackFor use =
-      whole.linear->positions > 1 ? PackFor::kBatches : options.use;
   if (const auto* scan = std::get_if<Scan>(whole.operation)) {
     if (FusesScan(*scan)) {
       cells_.try_emplace({stage, worker}, *whole.linear, nullptr, scan->units(),
@@ -68,8 +65,8 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
     } else {
       products_.try_emplace({stage, worker}, *whole.linear,
                             std::vector<std::vector<Range>>{{{0, rows}}},
-                            std::nullopt, table,
-                            scan->batch > 1 ? use : PackFor::kOneColumn);
+                            /*relu=*/false, table, PackFor::kOneColumn,
+                            scan->batch);
     }
     return;
   }
@@ -80,7 +77,7 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
   }
   if (whole.offloaded) {
     const auto made =
-        offloaded_.try_emplace(stage, *whole.linear, whole.activation, kernels);
+        offloaded_.try_emplace(stage, *whole.linear, whole.relu, kernels);
     if (status_.ok()) status_ = made.first->second.Upload();
     return;
   }
@@ -94,8 +91,8 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
     for (int top = 0; top < rows; top += gate)
       row_groups[0].push_back({top + part.begin, top + part.end});
   }
-  products_.try_emplace({stage, worker}, *whole.linear, row_groups,
-                        whole.activation, table, use);
+  products_.try_emplace({stage, worker}, *whole.linear, row_groups, whole.relu,
+                        table, options.use, whole.linear->positions);
 }
 
 }  // namespace sparse_matmul::internal

@@ -17,7 +17,7 @@ class Sorter {
  public:
   explicit Sorter(const StagedGraph& staged)
       : staged_(staged),
-        states_(staged.graph.states),
+        states_(staged.kept),
         stage_taken_(staged.count()),
         state_taken_(states_.size()) {}
 
@@ -89,7 +89,7 @@ class Sorter {
   }
 
   const StagedGraph& staged_;
-  const std::vector<State>& states_;
+  const std::vector<KeptState>& states_;
   std::vector<bool> stage_taken_;
   std::vector<bool> state_taken_;
   std::vector<Phase> phases_;
@@ -103,7 +103,7 @@ std::vector<Phase> PhasesOverTime(const StagedGraph& staged) {
 
 Phase WholeStep(const StagedGraph& staged) {
   return {/*recurrent=*/false, Numbers(staged.stages.size()),
-          Numbers(staged.graph.states.size())};
+          Numbers(staged.kept.size())};
 }
 
 }  // namespace sparse_matmul::internal

@@ -14,6 +14,19 @@ namespace {
 // the memory.
 constexpr size_t kMostFloatsToBatch = 1 << 16;
 
+// A block grows past kMaxColumns steps only while it stays near the core.
+constexpr size_t kMostFloatsInBlock = 1 << 15;
+constexpr size_t kLongestBlock = 64;
+
+int ChooseBlock(const StagedGraph& staged, const Schedule& step) {
+  size_t floats = step.shared_floats + step.private_floats +
+                  TotalSize(staged.graph, staged.graph.inputs) +
+                  TotalSize(staged.graph, staged.graph.outputs);
+  for (const Ring& ring : staged.rings) floats += ring.frame;
+  const size_t steps = std::min(kMostFloatsInBlock / floats, kLongestBlock);
+  return std::max(static_cast<int>(steps) / kMaxColumns, 1) * kMaxColumns;
+}
+
 bool OneProductDominates(const StagedGraph& staged) {
   size_t total = 0;
   size_t largest = 0;
@@ -44,18 +57,26 @@ Plan::Plan(std::shared_ptr<const Graph> source, const PlanOptions& options,
            const KernelTable& kernels)
     : graph(std::move(source)),
       model(*graph, options, kernels),
-      step(MakeSchedule(model, ScheduleKind::kStep, {WholeStep(model.staged)})),
+      step(MakeSchedule(model, /*block=*/1, {WholeStep(model.staged)})),
       alternate_sweeps(OneProductDominates(model.staged)) {
-  const auto fits = [](const Schedule& schedule) {
-    return schedule.shared_floats + schedule.private_floats <=
-           kMostFloatsToBatch;
+  for (const State& state : graph->states) {
+    initial_state.insert(initial_state.end(), state.initial.begin(),
+                         state.initial.end());
+  }
+  const int steps = ChooseBlock(model.staged, step);
+  const auto fits = [&](const Schedule& schedule) {
+    return (schedule.shared_floats + schedule.private_floats) * steps +
+               schedule.block_floats <=
+           kMostFloatsToBatch * kMaxColumns;
   };
   if (!options.lone_stream || !fits(step)) return;
   const std::vector<Phase> phases = PhasesOverTime(model.staged);
   if (!HasProductToBatch(model.staged, phases)) return;
   // It may need far more, since all that a loop reads is made before it.
-  Schedule batched = MakeSchedule(model, ScheduleKind::kOverTime, phases);
-  if (fits(batched)) over_time = std::move(batched);
+  Schedule batched = MakeSchedule(model, steps, phases);
+  if (!fits(batched)) return;
+  over_time = std::move(batched);
+  block = steps;
 }
 
 }  // namespace sparse_matmul::internal

@@ -12,6 +12,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "layers/model/graph/graph.h"
 #include "layers/model/plan/packed_model.h"
@@ -31,6 +32,9 @@ struct Plan {
   Schedule step;
   // Unless it would batch nothing, or take too much memory.
   std::optional<Schedule> over_time;
+  int block = 1;  // The most steps that it takes at once.
+
+  std::vector<float> initial_state;  // As it would be saved.
 
   // Only if one product has most of the weights. Otherwise the others evict it
   // from the cache between steps, and a reversed sweep is just slower.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "layers/model/ops/history.h"
 #include "layers/model/plan/handoffs.h"
 #include "layers/model/plan/task_maker.h"
 #include "layers/model/plan/value_store.h"
@@ -34,11 +35,11 @@ Task WaitTask(Handoffs::Missing missing) {
 // Puts the stages' tasks in order, with waits between them.
 class Scheduler {
  public:
-  Scheduler(const PackedModel& model, ScheduleKind kind)
+  Scheduler(const PackedModel& model, int block)
       : model_(model),
         staged_(model.staged),
-        kind_(kind),
-        store_(staged_, model.sharings),
+        over_time_(block > 1),
+        store_(staged_, model.sharings, block),
         scheduled_(staged_.count()) {
     schedule_.tasks.resize(model.workers);
     schedule_.states = store_.states();
@@ -52,6 +53,7 @@ class Scheduler {
     schedule_.constants.resize(store_.size(Space::kConstant));
     schedule_.shared_floats = store_.size(Space::kShared);
     schedule_.private_floats = store_.size(Space::kPrivate);
+    schedule_.block_floats = store_.size(Space::kBlock);
     return std::move(schedule_);
   }
 
@@ -77,7 +79,11 @@ class Scheduler {
     const Stage& stage = staged_.stages[s];
 
     TaskMaker maker(model_, s, store_);
-    MakeTasks(*stage.operation, maker);
+    if (stage.ring != kNone) {
+      MakeHistoryTasks(maker);
+    } else {
+      MakeTasks(*stage.operation, maker);
+    }
     StageTasks made = std::move(maker).Finish();
     schedule_.scratch_bytes =
         std::max(schedule_.scratch_bytes, made.scratch_bytes);
@@ -102,13 +108,13 @@ class Scheduler {
   // For a task that reads only constants.
   void RunNow(const Task& task) {
     schedule_.constants.resize(store_.size(Space::kConstant));
-    Frame frame;
-    frame.start(Space::kConstant) = schedule_.constants.data();
-    task(frame);
+    Origin origins[kSpaces] = {};
+    origins[static_cast<int>(Space::kConstant)] = {schedule_.constants.data()};
+    task({origins});
   }
 
   void StoreState(int state) {
-    const Placed next = store_[staged_.graph.states[state].next];
+    const Placed next = store_[staged_.kept[state].next];
     const Location home = schedule_.states[state].at;
     if (next.at == home) return;
     const Sharing& sharing = model_.sharings.states[state];
@@ -139,8 +145,10 @@ class Scheduler {
     Reads reads(model_.workers);
     for (int worker = 0; worker < model_.workers; ++worker) {
       if (model_.PartOf(s, worker).size() == 0) continue;
-      reads[worker] =
-          ReadsOf(*staged_.stages[s].operation, {model_, s, store_}, worker);
+      const PlacedStage placed(model_, s, store_);
+      reads[worker] = placed.stage().ring != kNone
+                          ? placed.Inputs()
+                          : ReadsOf(*placed.stage().operation, placed, worker);
     }
     return reads;
   }
@@ -150,9 +158,7 @@ class Scheduler {
     std::vector<Handoffs::Missing> missing;
     for (int worker = 0; worker < model_.workers; ++worker) {
       for (Placed& read : reads[worker]) {
-        if (kind_ != ScheduleKind::kOverTime ||
-            read.at.space != Space::kSharedBefore)
-          continue;
+        if (!over_time_ || read.at.space != Space::kSharedBefore) continue;
         read.at.space = Space::kShared;
         carried_[worker].push_back(read);
       }
@@ -192,8 +198,10 @@ class Scheduler {
   bool CanFill(int s) {
     const Stage& stage = staged_.stages[s];
     if (scheduled_[s] || !stage.Is<Linear>()) return false;
-    const int source = staged_.writers[stage.inputs[0]];
-    if (source != kNone && !scheduled_[source]) return false;
+    for (const int value : stage.inputs) {
+      const int source = staged_.writers[value];
+      if (source != kNone && !scheduled_[source]) return false;
+    }
     const std::vector<Handoffs::Missing> missing = FindMissing(AllReadsOf(s));
     return std::all_of(missing.begin(), missing.end(),
                        [](auto& m) { return m.peers.empty(); });
@@ -214,7 +222,7 @@ class Scheduler {
 
   const PackedModel& model_;
   const StagedGraph& staged_;
-  const ScheduleKind kind_;
+  const bool over_time_;
   Schedule schedule_;
   ValueStore store_;
   Handoffs handoffs_;
@@ -227,10 +235,10 @@ class Scheduler {
 
 }  // namespace
 
-Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind,
+Schedule MakeSchedule(const PackedModel& model, int block,
                       const std::vector<Phase>& phases) {
   const ScopedFloatMode mode;  // Constants are folded.
-  return Scheduler(model, kind).Make(phases);
+  return Scheduler(model, block).Make(phases);
 }
 
 }  // namespace sparse_matmul::internal

@@ -47,18 +47,14 @@ struct Schedule {
   size_t shared_floats = 0;
   size_t private_floats = 0;
   // For all of them.
+  size_t block_floats = 0;
   size_t scratch_bytes = 0;
 };
 
-enum class ScheduleKind {
-  kStep,  // Its columns are independent streams.
-
-  kOverTime,  // Its columns are consecutive steps of one stream.
-};
-
-// `phases` are the WholeStep or the PhasesOverTime of `model`, as `kind` says.
-// The tasks point into `model`.
-Schedule MakeSchedule(const PackedModel& model, ScheduleKind kind,
+// With a `block` of 1, columns are independent streams, and `phases` are the
+// WholeStep of `model`. Otherwise they are up to that many steps of one stream,
+// and its PhasesOverTime. The tasks point into `model`.
+Schedule MakeSchedule(const PackedModel& model, int block,
                       const std::vector<Phase>& phases);
 
 }  // namespace sparse_matmul::internal

@@ -59,8 +59,8 @@ std::vector<int> SplitGroup(const StagedGraph& staged, const Group& group,
                             int workers) {
   const Stage& leader = staged.stages[group.leader];
   if (!leader.Is<Linear>()) {
-    return SplitUnits(group.matrices,
-                      staged.graph.value_sizes[leader.outputs[0]], workers);
+    return SplitUnits(group.matrices, staged.value_sizes[leader.outputs[0]],
+                      workers);
   }
   const BlockCsr& matrix = *group.matrices[0];
   std::vector<int> points = SplitBlockRows(matrix, workers);
@@ -81,11 +81,11 @@ std::vector<int> AllForTheFirst(int size, int workers) {
 // state is so small that fetching it from worker 0 beats running that stage.
 int WriterToSpare(const StagedGraph& staged, const Sharings& sharings,
                   int state) {
-  constexpr size_t kMostFloats = 32;
-  const State& kept = staged.graph.states[state];
+  constexpr int kMostFloats = 32;
+  const KeptState& kept = staged.kept[state];
   const int writer = staged.writers[kept.next];
   return writer != kNone && !sharings.stages[writer].shared() &&
-                 kept.initial.size() <= kMostFloats
+                 staged.value_sizes[kept.next] <= kMostFloats
              ? writer
              : kNone;
 }
@@ -116,7 +116,7 @@ void AssignAncestors(const StagedGraph& staged, int worker,
     if (stage != kNone && assign(sharings.stages[stage])) need_inputs(stage);
     if (state != kNone && assign(sharings.states[state]) &&
         WriterToSpare(staged, sharings, state) == kNone)
-      values.push_back(staged.graph.states[state].next);
+      values.push_back(staged.kept[state].next);
   }
 }
 
@@ -156,7 +156,7 @@ Sharings ShareStages(const StagedGraph& staged, int workers,
   }
   // A value is written straight into the first state that keeps it.
   std::vector<bool> kept(staged.writers.size());
-  for (const State& state : staged.graph.states) {
+  for (const KeptState& state : staged.kept) {
     const int writer = staged.writers[state.next];
     const bool shared = writer != kNone && sharings.stages[writer].shared() &&
                         !kept[state.next];
@@ -174,8 +174,8 @@ Sharings ShareStages(const StagedGraph& staged, int workers,
     if (std::equal(makers.begin(), makers.end(), keepers.workers.begin(),
                    std::greater_equal<>()))
       continue;
-    keepers.points = AllForTheFirst(
-        static_cast<int>(staged.graph.states[state].initial.size()), workers);
+    keepers.points =
+        AllForTheFirst(staged.value_sizes[staged.kept[state].next], workers);
   }
   return sharings;
 }

@@ -6,21 +6,17 @@
 namespace sparse_matmul::internal {
 
 StagedGraph::StagedGraph(const Graph& source)
-    : graph(source),
-      writers(source.value_sizes.size(), kNone),
-      states(writers),
-      reads(writers.size()) {
+    : graph(source), value_sizes(source.value_sizes) {
   for (const Node& node : graph.nodes) {
-    for (const int value : node.inputs) ++reads[value];
-    for (const int value : node.outputs) writers[value] = count();
-    stages.push_back({count(), &node.operation, node.inputs, node.outputs,
-                      LayerOf(node), nullptr, std::nullopt});
+    stages.push_back(
+        {count(), &node.operation, node.inputs, node.outputs, LayerOf(node)});
   }
-  for (const Port& port : graph.outputs) ++reads[port.value];
-  for (size_t i = 0; i < graph.states.size(); ++i) {
-    states[graph.states[i].previous] = static_cast<int>(i);
-    ++reads[graph.states[i].next];
+  int saved = 0;
+  for (const State& state : graph.states) {
+    kept.push_back({state.previous, state.next, saved});
+    saved += value_sizes[state.next];
   }
+  DropAbsorbed();
 }
 
 std::vector<int> StagedGraph::ProductsOf(int cell) const {
@@ -39,7 +35,7 @@ Stage* StagedGraph::SoleSource(int value) {
 Stage* StagedGraph::ProductBehind(int value) {
   Stage* source = SoleSource(value);
   return source != nullptr && source->Is<Linear>() && !source->offloaded &&
-                 !source->activation.has_value() &&
+                 !source->relu && source->epilogue.empty() &&
                  source->linear->positions == 1
              ? source
              : nullptr;
@@ -52,13 +48,26 @@ const Linear* StagedGraph::AbsorbProduct(int& input) {
   return product.linear;
 }
 
+int StagedGraph::AddValue(int size) {
+  value_sizes.push_back(size);
+  return static_cast<int>(value_sizes.size()) - 1;
+}
+
 void StagedGraph::DropAbsorbed() {
   stages.erase(std::remove_if(stages.begin(), stages.end(),
                               [](const Stage& s) { return s.outputs.empty(); }),
                stages.end());
-  std::fill(writers.begin(), writers.end(), kNone);
+  writers.assign(value_sizes.size(), kNone);
+  states = writers;
+  reads.assign(value_sizes.size(), 0);
   for (int s = 0; s < count(); ++s) {
+    for (const int value : stages[s].inputs) ++reads[value];
     for (const int value : stages[s].outputs) writers[value] = s;
+  }
+  for (const Port& port : graph.outputs) ++reads[port.value];
+  for (size_t i = 0; i < kept.size(); ++i) {
+    states[kept[i].previous] = static_cast<int>(i);
+    ++reads[kept[i].next];
   }
 }
 

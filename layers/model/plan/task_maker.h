@@ -32,6 +32,8 @@ class PlacedStage {
 
   Placed Input(size_t i) const { return store_[stage().inputs[i]]; }
   std::vector<Placed> Inputs() const;
+  // Once it has its place.
+  Placed Output(size_t i) const { return store_[stage().outputs[i]]; }
   // Of the first output.
   int OutputSize() const { return store_[stage().outputs[0]].size; }
 
@@ -53,6 +55,8 @@ class TaskMaker : public PlacedStage {
   Placed AllocateWhole();
   // Makes the output a part of an input, which takes no task.
   void Alias(size_t input, size_t offset);
+
+  int most_columns() const { return store_.most_columns(); }
 
   void NeedScratch(size_t bytes);
   // The tasks do every column of their frame, and not only the first.

@@ -7,11 +7,12 @@
 
 namespace sparse_matmul::internal {
 
-ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
-    : values_(staged.graph.value_sizes.size()) {
+ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings,
+                       int block)
+    : block_(block), values_(staged.value_sizes.size()) {
   const Graph& graph = staged.graph;
   for (size_t i = 0; i < values_.size(); ++i)
-    values_[i].placed.size = graph.value_sizes[i];
+    values_[i].placed.size = staged.value_sizes[i];
   for (const Stage& stage : staged.stages) {
     for (const int value : stage.inputs) ++values_[value].reads;
   }
@@ -23,8 +24,8 @@ ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
     Placed& placed = values_[port.value].placed;
     placed.at = std::exchange(input, input + placed.size);
   }
-  for (size_t i = 0; i < graph.states.size(); ++i) {
-    const State& state = graph.states[i];
+  for (size_t i = 0; i < staged.kept.size(); ++i) {
+    const KeptState& state = staged.kept[i];
     const bool shared = sharings.states[i].shared();
     Value& next = values_[state.next];
     const Location home =
@@ -35,6 +36,21 @@ ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings)
     values_[state.previous].placed.at = {
         shared ? Space::kSharedBefore : Space::kPrivateBefore, home.offset};
   }
+  for (size_t i = 0; i < staged.ring_views.size(); ++i)
+    values_[staged.ring_views[i].value].placed.at = {SpaceOfView(i), 0};
+  for (const Stage& stage : staged.stages) {
+    if (stage.ring == kNone) continue;
+    std::optional<Location>& home = values_[stage.inputs[0]].home;
+    home = home.value_or(values_[stage.outputs[0]].placed.at);
+  }
+}
+
+size_t ValueStore::RoomFor(const Value& value) const {
+  // Short columns lie end to end, so that one loop covers them all.
+  constexpr size_t kLongestToJoin = 64;
+  const size_t size = value.placed.size;
+  if (block_ == 1) return WholeLines(size);
+  return size <= kLongestToJoin ? size : StrideFor(size);
 }
 
 Location ValueStore::Reserve(Space space, size_t floats) {
@@ -44,13 +60,20 @@ Location ValueStore::Reserve(Space space, size_t floats) {
 
 Location ValueStore::Allocate(int value, Space space) {
   Value& entry = values_[value];
-  if (entry.home.has_value() && entry.home->space == space)
+  if (entry.home.has_value() &&
+      (IsView(entry.home->space) ? Space::kPrivate : entry.home->space) ==
+          space)
     return entry.placed.at = *entry.home;
   entry.owner = space == Space::kPrivate ? value : kNone;
   entry.holds = entry.reads;
-  const auto [first, last] = free_.equal_range(WholeLines(entry.placed.size));
-  if (space != Space::kPrivate || first == last) {
+  const size_t room = RoomFor(entry);
+  const auto [first, last] = free_.equal_range(room);
+  if (space != Space::kPrivate || (first == last && block_ == 1))
     return entry.placed.at = Reserve(space, entry.placed.size);
+  if (first == last) {
+    entry.placed.at = Reserve(Space::kBlock, room * block_);
+    entry.placed.at.stride = static_cast<int>(room);
+    return entry.placed.at;
   }
   const auto warmest = std::prev(last);
   entry.placed.at = warmest->second;
@@ -68,8 +91,7 @@ void ValueStore::Alias(int value, int source, size_t offset) {
 void ValueStore::DoneReading(int value) {
   if (values_[value].owner == kNone) return;
   Value& owner = values_[values_[value].owner];
-  if (--owner.holds == 0)
-    free_.emplace(WholeLines(owner.placed.size), owner.placed.at);
+  if (--owner.holds == 0) free_.emplace(RoomFor(owner), owner.placed.at);
 }
 
 }  // namespace sparse_matmul::internal

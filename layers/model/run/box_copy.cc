@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 namespace sparse_matmul::internal {
 namespace {
@@ -30,17 +31,23 @@ void InPieces(ptrdiff_t size, Body body) {
 
 // Each of these does the two innermost axes.
 
-void CopyLongRows(Axis a, Axis b, const float* from, float* to) {
-  for (ptrdiff_t j = 0; j < b.size; ++j)
-    std::memcpy(to + j * b.to, from + j * b.from, a.size * sizeof(float));
-}
-
 template <ptrdiff_t kStep>
 void CopyRows(Axis a, Axis b, const float* from, float* to) {
   for (ptrdiff_t j = 0; j < b.size; ++j) {
     InPieces<kStep>(a.size, [&](ptrdiff_t i) {
       std::memcpy(to + j * b.to + i, from + j * b.from + i,
                   kStep * sizeof(float));
+    });
+  }
+}
+
+// Takes every other float, such as the real parts of a spectrum.
+void CopyAlternate(Axis a, Axis b, const float* from, float* to) {
+  for (ptrdiff_t j = 0; j < b.size; ++j) {
+    InPieces<kWidth>(a.size, [&](ptrdiff_t i) {
+      const Vector low = Load(from + j * b.from + 2 * i);
+      const Vector high = Load(from + j * b.from + 2 * i + 3);
+      Store(Vector{low[0], low[2], high[1], high[3]}, to + j * b.to + i);
     });
   }
 }
@@ -82,19 +89,11 @@ void CopyEach(Axis a, Axis b, const float* from, float* to) {
   }
 }
 
-template <void (*kPlane)(Axis, Axis, const float*, float*)>
-void ByPlanes(const BoxCopy::Axes& axes, const float* from, float* to) {
-  const auto [a, b, c, d] = axes;
-  for (ptrdiff_t l = 0; l < d.size; ++l) {
-    for (ptrdiff_t k = 0; k < c.size; ++k)
-      kPlane(a, b, from + k * c.from + l * d.from, to + k * c.to + l * d.to);
-  }
-}
-
 }  // namespace
 
-BoxCopy::BoxCopy(const Box& box) : axes_(box.axes), copy_(ByPlanes<CopyEach>) {
-  constexpr int kLongRow = 128;
+BoxCopy::BoxCopy(const Box& box, CopyKernel kernel)
+    : axes_(box.axes), kernel_(kernel), plane_(CopyEach) {
+  constexpr int kLongRow = 16;
   // Moves the first of the later axes that fits to `place`.
   const auto bring = [&](int place, auto fits) {
     Axis* const first = &axes_[place];
@@ -103,21 +102,41 @@ BoxCopy::BoxCopy(const Box& box) : axes_(box.axes), copy_(ByPlanes<CopyEach>) {
     if (found != end) std::rotate(first, found, found + 1);
     return found != end;
   };
+  const auto is_row = [](int Axis::*stride) {
+    return [=](Axis axis) { return axis.*stride == 1 && axis.size >= kWidth; };
+  };
   const Axis& inner = axes_[0];
-  if (bring(0, [](Axis axis) { return axis.to == 1 && axis.size >= kWidth; })) {
-    if (inner.from == 0) {
-      copy_ = ByPlanes<FillRows>;
-    } else if (inner.from == 1) {
-      copy_ = inner.size >= kLongRow     ? ByPlanes<CopyLongRows>
-              : inner.size >= 4 * kWidth ? ByPlanes<CopyRows<4 * kWidth>>
-                                         : ByPlanes<CopyRows<kWidth>>;
-    } else if (bring(1, [](Axis axis) {
-                 return axis.from == 1 && axis.size >= kWidth;
-               })) {
-      copy_ = ByPlanes<Transpose>;
-    }
-  } else {
+  if (!bring(0, is_row(&Axis::to))) {
     bring(0, [](Axis axis) { return axis.size >= 2 * kWidth; });
+  } else if (inner.from == 0 || inner.from == 1) {
+    plane_ = inner.size >= kLongRow ? nullptr
+             : inner.from == 0      ? FillRows
+                                    : CopyRows<kWidth>;
+  } else if (bring(1, is_row(&Axis::from))) {
+    plane_ = Transpose;
+  } else if (inner.from == 2) {
+    plane_ = CopyAlternate;
+  }
+  if (plane_ == CopyEach && inner.to == 1 && inner.from == 1 && inner.size > 1)
+    plane_ = CopyRows<2>;
+}
+
+void BoxCopy::operator()(const float* from, float* to, Axis columns) const {
+  auto [a, b, c, d] = axes_;
+  if (b.size == 1) std::swap(b, columns);
+  for (ptrdiff_t m = 0; m < columns.size; ++m) {
+    for (ptrdiff_t l = 0; l < d.size; ++l) {
+      for (ptrdiff_t k = 0; k < c.size; ++k) {
+        const float* source = from + k * c.from + l * d.from + m * columns.from;
+        float* target = to + k * c.to + l * d.to + m * columns.to;
+        if (plane_ != nullptr) {
+          plane_(a, b, source, target);
+        } else {
+          kernel_({source, a.from == 0, b.from}, {a.size, b.size, b.to},
+                  target);
+        }
+      }
+    }
   }
 }
 

@@ -6,23 +6,23 @@
 #include <array>
 
 #include "layers/model/graph/boxes.h"
+#include "numerics/kernels/kernel_table.h"
 
 namespace sparse_matmul::internal {
 
 class BoxCopy {
  public:
-  using Axes = std::array<Box::Axis, Box::kMostAxes>;
+  BoxCopy(const Box& box, CopyKernel kernel);
 
-  explicit BoxCopy(const Box& box);
-
-  // Each points at the box's first element.
-  void operator()(const float* from, float* to) const {
-    copy_(axes_, from, to);
-  }
+  // Copies one for each place along `columns`. Each pointer is to the first
+  // element of the first.
+  void operator()(const float* from, float* to, Box::Axis columns) const;
 
  private:
-  Axes axes_;  // The innermost first.
-  void (*copy_)(const Axes&, const float*, float*);
+  std::array<Box::Axis, Box::kMostAxes> axes_;  // The innermost first.
+  CopyKernel kernel_;
+  // Does the two innermost axes. Without it, the kernel does.
+  void (*plane_)(Box::Axis, Box::Axis, const float*, float*);
 };
 
 }  // namespace sparse_matmul::internal

@@ -19,8 +19,15 @@ size_t Most(const Plan& plan, size_t Schedule::*size) {
                   plan.over_time.has_value() ? *plan.over_time.*size : 0);
 }
 
-// An odd number of cache lines, so that columns fall in different cache sets.
-size_t StrideFor(size_t floats) { return floats | kCacheLine / sizeof(float); }
+// Calls `visit(i, place)` for each float of `state`.
+template <typename Visitor>
+void ForEachPlace(const KeptState& state, int size, Visitor visit) {
+  if (state.places.empty()) {
+    for (int i = 0; i < size; ++i) visit(i, state.first + i);
+  } else {
+    for (int i = 0; i < size; ++i) visit(i, state.places[i]);
+  }
+}
 
 }  // namespace
 
@@ -28,8 +35,9 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::shared_ptr<const Plan> plan, int streams, const WorkerPool* pool,
     std::unique_ptr<Executor> one_thread_fallback) {
   SM_RETURN_IF_ERROR(plan->model.status());
-  const size_t floats = plan->step.shared_floats +
-                        plan->step.private_floats * plan->model.workers;
+  const size_t own = plan->step.private_floats +
+                     Rings(plan->model.staged, /*block=*/1, 1).floats();
+  const size_t floats = plan->step.shared_floats + own * plan->model.workers;
   if (streams > 1 && floats * streams > size_t{kMaxModelValues}) {
     return Invalid("a batch of ", streams, " streams would hold over ",
                    kMaxModelValues, " values in a step");
@@ -57,28 +65,38 @@ Executor::Executor(std::shared_ptr<const Plan> plan, int streams)
       streams_(streams),
       input_size_(TotalSize(*plan_->graph, plan_->graph->inputs)),
       output_size_(TotalSize(*plan_->graph, plan_->graph->outputs)),
-      records_(streams == 1 && plan_->over_time.has_value() ? kMaxColumns + 2
-                                                            : 2 * streams),
+      records_(streams == 1 && plan_->block > 1 ? plan_->block + 2
+                                                : 2 * streams),
       state_size_(StateSize(*plan_->graph)),
       shared_stride_(StrideFor(Most(*plan_, &Schedule::shared_floats))),
       private_stride_(StrideFor(Most(*plan_, &Schedule::private_floats))),
       workers_(threads()),
-      finite_(std::max(streams, kMaxColumns), 1),
+      finite_(streams, 1),
       lock_(threads()) {
   shared_.resize(records_ * shared_stride_);
-  const auto shared = static_cast<ptrdiff_t>(shared_stride_);
-  const auto own = static_cast<ptrdiff_t>(private_stride_);
+  const auto shared = static_cast<int>(shared_stride_);
+  const auto own = static_cast<int>(private_stride_);
+  const StagedGraph& staged = plan_->model.staged;
   for (int i = 0; i < threads(); ++i) {
     Worker& worker = workers_[i];
-    worker.frame.strides = {
-        static_cast<ptrdiff_t>(input_size_), 0, shared, own, shared, own};
+    worker.origins.reserve(kSpaces + staged.ring_views.size() +
+                           kFalseSharingRange / sizeof(Origin));
+    for (const int stride :
+         {static_cast<int>(input_size_), 0, shared, own, shared, own})
+      worker.origins.push_back({nullptr, stride});
+    worker.origins.resize(kSpaces + staged.ring_views.size());
+    worker.rings = Rings(staged, plan_->block, streams);
+    worker.frame.origins = worker.origins.data();
+    worker.frame.rings = &worker.rings;
     worker.frame.lock = &lock_;
     worker.frame.worker = i;
   }
 }
 
 absl::Status Executor::AllocatePrivateMemory() {
-  const size_t floats = records_ * private_stride_;
+  const size_t block = records_ * private_stride_;
+  const size_t rings = block + Most(*plan_, &Schedule::block_floats);
+  const size_t floats = rings + workers_[0].rings.floats();
   const size_t scratch_floats =
       (Most(*plan_, &Schedule::scratch_bytes) + sizeof(float) - 1) /
       sizeof(float);
@@ -93,6 +111,8 @@ absl::Status Executor::AllocatePrivateMemory() {
     if (!touched) touch(i);
     Worker& worker = workers_[i];
     worker.floats = private_->values<float>(i).data();
+    worker.origins[static_cast<int>(Space::kBlock)] = {worker.floats + block};
+    worker.rings.set_memory(worker.floats + rings);
     worker.frame.scratch = reinterpret_cast<uint8_t*>(worker.floats + floats);
   }
   return absl::OkStatus();
@@ -137,7 +157,7 @@ StepResult Executor::Run(absl::Span<const float> inputs,
   if (alone && one_thread_fallback_ != nullptr)
     return Delegate(&Executor::Run, inputs, outputs);
   const ScopedFloatMode mode;
-  const size_t most = plan_->over_time.has_value() && !alone ? kMaxColumns : 1;
+  const size_t most = alone ? 1 : plan_->block;
   StepResult result = StepResult::kOk;
   for (size_t step = 0; step < steps; step += most) {
     const StepResult last =
@@ -163,12 +183,18 @@ void Executor::TakeOverFrom(const Executor& other) {
   const auto& states = other.plan_->step.states;
   for (int stream = 0; stream < streams_; ++stream) {
     for (size_t i = 0; i < states.size(); ++i) {
-      SetState(
-          RecordOf(stream), i,
-          other.Find(other.workers_[0], other.RecordOf(stream), states[i].at));
+      const float* const from =
+          other.Find(other.workers_[0], other.RecordOf(stream), states[i].at);
+      const auto [at, size] = plan_->step.states[i];
+      for (const Worker& worker : workers_) {
+        std::copy_n(from, size,
+                    const_cast<float*>(Find(worker, RecordOf(stream), at)));
+      }
     }
     finite_[stream] = other.finite_[stream];
   }
+  for (Worker& worker : workers_)
+    worker.rings.CopyFrom(other.workers_[0].rings);
 }
 
 StepResult Executor::Advance(const float* input, float* output, int steps,
@@ -182,16 +208,18 @@ StepResult Executor::Advance(const float* input, float* output, int steps,
 
   const Schedule& schedule = steps > 1 ? *plan_->over_time : plan_->step;
   const int now = steps > 1 ? before + 1 : RecordOf(0);
-  Aim(workers_[0], before, now);
+  workers_[0].frame.first = 0;
+  CopyOutputs(schedule, steps * streams_, output);
+  Rings& rings = workers_[0].rings;
   bool all_finite = true;
-  for (int column = 0; column < steps * streams_; ++column) {
-    const float* const first = output;
-    for (const Placed& from : schedule.outputs)
-      output = std::copy_n(workers_[0].frame.InColumn(from.at, column),
-                           from.size, output);
-    if (!IsFinite(first, output_size_) || !StatesAreFinite(now + column))
-      finite_[column] = 0;
-    all_finite &= finite_[column] != 0;
+  for (int stream = 0; stream < streams_; ++stream) {
+    bool finite =
+        IsFinite(output + stream * output_size_, steps * output_size_);
+    for (int step = 0; step < steps; ++step)
+      finite &= StatesAreFinite(now + stream + step);
+    if (!rings.empty()) finite &= rings.Review(stream, plan_->model.kernels);
+    if (!finite) finite_[stream] = 0;
+    all_finite &= finite_[stream] != 0;
   }
   if (steps > 1) {
     const size_t last = before + steps;
@@ -207,6 +235,23 @@ StepResult Executor::Advance(const float* input, float* output, int steps,
   return all_finite ? StepResult::kOk : StepResult::kNotFinite;
 }
 
+inline void Executor::CopyOutputs(const Schedule& schedule, int columns,
+                                  float* output) const {
+  const Frame& frame = workers_[0].frame;
+  const auto stride = static_cast<int>(output_size_);
+  for (const Placed& from : schedule.outputs) {
+    const bool joined = columns == 1 || (frame.stride(from.at) == stride &&
+                                         from.size == stride);
+    if (joined) {
+      std::copy_n(frame[from.at], ptrdiff_t{from.size} * columns, output);
+    } else {
+      plan_->model.kernels.copy(frame.Rows(from), {from.size, columns, stride},
+                                output);
+    }
+    output += from.size;
+  }
+}
+
 inline Frame& Executor::Begin(int worker) {
   Worker& self = workers_[worker];
   Frame& frame = self.frame;
@@ -214,10 +259,19 @@ inline Frame& Executor::Begin(int worker) {
   const Schedule& schedule = steps > 1 ? *plan_->over_time : plan_->step;
   const int before = self.turn * streams_;
   if (steps == 1) self.turn = 1 - self.turn;
-  // No task writes to these.
-  frame.start(Space::kInput) = const_cast<float*>(input);
-  frame.start(Space::kConstant) = const_cast<float*>(schedule.constants.data());
-  Aim(self, before, steps > 1 ? before + 1 : self.turn * streams_);
+  const int now = steps > 1 ? before + 1 : self.turn * streams_;
+  const auto start = [&](Space space) -> float*& {
+    return self.origins[static_cast<int>(space)].start;
+  };
+  // No task writes to these two.
+  start(Space::kInput) = const_cast<float*>(input);
+  start(Space::kConstant) = const_cast<float*>(schedule.constants.data());
+  start(Space::kShared) = &shared_[now * shared_stride_];
+  start(Space::kPrivate) = &self.floats[now * private_stride_];
+  start(Space::kSharedBefore) = &shared_[before * shared_stride_];
+  start(Space::kPrivateBefore) = &self.floats[before * private_stride_];
+  if (!self.rings.empty()) self.rings.Aim(steps, &self.origins[kSpaces]);
+  frame.first = 0;
   if (plan_->alternate_sweeps) frame.sweep = Reversed(frame.sweep);
   return frame;
 }
@@ -232,10 +286,10 @@ void Executor::Work(int worker) {
     for (const Schedule::Entry& entry : schedule.tasks[worker])
       entry.task(frame);
   } else {
-    for (int left = columns; left > 0; left -= frame.columns) {
-      frame.columns = std::min(left, kMaxColumns);
+    for (; frame.first < columns; frame.first += frame.columns) {
+      frame.columns =
+          steps > 1 ? steps : std::min(columns - frame.first, kMaxColumns);
       RunTasks(schedule.tasks[worker], frame);
-      frame.Advance(frame.columns);
     }
   }
   // Here, because the caller may now have to wait for the others anyway.
@@ -267,16 +321,15 @@ void Executor::WorkAlone() {
         }
       }
     }
-    for (Worker& worker : workers_) worker.frame.Advance(worker.frame.columns);
+    for (Worker& worker : workers_) worker.frame.first += kMaxColumns;
   }
   CheckInputs();
 }
 
 inline void Executor::CheckInputs() {
-  for (int column = 0; column < request_.steps * streams_; ++column) {
-    finite_[column] =
-        IsFinite(request_.input + column * input_size_, input_size_) ? 1 : 0;
-  }
+  const size_t size = request_.steps * input_size_;
+  for (int stream = 0; stream < streams_; ++stream)
+    finite_[stream] = IsFinite(request_.input + stream * size, size) ? 1 : 0;
 }
 
 void Executor::RunTasks(absl::Span<const Schedule::Entry> tasks,
@@ -293,20 +346,12 @@ void Executor::RunTasks(absl::Span<const Schedule::Entry> tasks,
     one.columns = 1;
     for (int column = 0; column < frame.columns; ++column) {
       for (const auto* entry = first; entry != last; ++entry) entry->task(one);
-      one.Advance(1);
+      ++one.first;
       // A recurrent product has the cache to itself.
       one.sweep = Reversed(one.sweep);
     }
     first = last;
   }
-}
-
-void Executor::Aim(Worker& worker, int before, int now) {
-  Frame& frame = worker.frame;
-  frame.start(Space::kShared) = &shared_[now * shared_stride_];
-  frame.start(Space::kPrivate) = &worker.floats[now * private_stride_];
-  frame.start(Space::kSharedBefore) = &shared_[before * shared_stride_];
-  frame.start(Space::kPrivateBefore) = &worker.floats[before * private_stride_];
 }
 
 StepResult Executor::LastResult(int stream) const {
@@ -317,18 +362,21 @@ StepResult Executor::LastResult(int stream) const {
 
 StepResult Executor::Reset(int stream) {
   if (!Has(stream)) return StepResult::kWrongSize;
-  const std::vector<State>& states = plan_->graph->states;
-  for (size_t i = 0; i < states.size(); ++i)
-    SetState(RecordOf(stream), i, states[i].initial.data());
+  SetState(stream, plan_->initial_state.data());
   return StepResult::kOk;
 }
 
 StepResult Executor::SaveState(int stream, absl::Span<float> state) const {
   if (!Has(stream) || state.size() != state_size_)
     return StepResult::kWrongSize;
-  float* to = state.data();
-  for (const auto [at, size] : plan_->step.states)
-    to = std::copy_n(Find(workers_[0], RecordOf(stream), at), size, to);
+  const std::vector<KeptState>& kept = plan_->model.staged.kept;
+  for (size_t k = 0; k < kept.size(); ++k) {
+    const auto [at, size] = plan_->step.states[k];
+    const float* const from = Find(workers_[0], RecordOf(stream), at);
+    ForEachPlace(kept[k], size,
+                 [&](int i, int place) { state[place] = from[i]; });
+  }
+  workers_[0].rings.Save(stream, state.data());
   return IsFinite(state.data(), state.size()) ? StepResult::kOk
                                               : StepResult::kNotFinite;
 }
@@ -337,18 +385,21 @@ StepResult Executor::RestoreState(int stream, absl::Span<const float> state) {
   if (!Has(stream) || state.size() != state_size_)
     return StepResult::kWrongSize;
   if (!IsFinite(state.data(), state.size())) return StepResult::kNotFinite;
-  const float* from = state.data();
-  for (size_t i = 0; i < plan_->step.states.size(); ++i) {
-    SetState(RecordOf(stream), i, from);
-    from += plan_->step.states[i].size;
-  }
+  SetState(stream, state.data());
   return StepResult::kOk;
 }
 
-void Executor::SetState(int record, size_t state, const float* values) {
-  const auto [at, size] = plan_->step.states[state];
-  for (const Worker& worker : workers_)
-    std::copy_n(values, size, const_cast<float*>(Find(worker, record, at)));
+void Executor::SetState(int stream, const float* state) {
+  const std::vector<KeptState>& kept = plan_->model.staged.kept;
+  for (Worker& worker : workers_) {
+    for (size_t k = 0; k < kept.size(); ++k) {
+      const auto [at, size] = plan_->step.states[k];
+      auto* const to = const_cast<float*>(Find(worker, RecordOf(stream), at));
+      ForEachPlace(kept[k], size,
+                   [&](int i, int place) { to[i] = state[place]; });
+    }
+    worker.rings.Restore(stream, state);
+  }
 }
 
 const float* Executor::Find(const Worker& worker, int record,

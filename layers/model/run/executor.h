@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "layers/model/plan/plan.h"
+#include "layers/model/run/rings.h"
 #include "layers/model/run/task.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/model.h"
@@ -25,7 +26,7 @@ namespace sparse_matmul::internal {
 // Memory is a row of records, each with the shared and private spaces of one
 // step of one stream. A step reads its states from one record and writes
 // another. Each stream has two that take turns, and a lone one has more, for
-// running several steps at once.
+// running several steps at once. Histories lie apart, in each worker's Rings.
 class Executor {
  public:
   // With a `pool`, `one_thread_fallback` takes the calls for
@@ -54,6 +55,8 @@ class Executor {
  private:
   struct alignas(kFalseSharingRange) Worker {
     Frame frame;
+    AlignedVector<Origin> origins;
+    Rings rings;
     int turn = 0;             // Which of a stream's two records has its states.
     float* floats = nullptr;  // Its private part of each record.
     size_t next_task = 0;     // For `WorkAlone`.
@@ -88,8 +91,7 @@ class Executor {
   void CheckInputs();
   static void RunTasks(absl::Span<const Schedule::Entry> tasks,
                        const Frame& frame);
-  // Points `worker`'s frame at record `now`, with its states in `before`.
-  void Aim(Worker& worker, int before, int now);
+  void CopyOutputs(const Schedule& schedule, int columns, float* output) const;
 
   // In `worker`'s view of `record`.
   const float* Find(const Worker& worker, int record, Location at) const;
@@ -99,7 +101,8 @@ class Executor {
     return workers_[0].turn * streams_ + stream;
   }
   bool Has(int stream) const { return stream >= 0 && stream < streams_; }
-  void SetState(int record, size_t state, const float* values);
+  // `state` is as it is saved.
+  void SetState(int stream, const float* state);
 
   const std::shared_ptr<const Plan> plan_;
   const int streams_;
@@ -110,10 +113,10 @@ class Executor {
   size_t shared_stride_ = 0;
   size_t private_stride_ = 0;
   AlignedVector<float> shared_;
-  // A worker's floats, and then its scratch.
+  // A worker's records, its block, its rings and then its scratch.
   std::optional<ShardedArray> private_;
   std::vector<Worker> workers_;
-  AlignedVector<uint8_t> finite_;  // By column, after a run.
+  AlignedVector<uint8_t> finite_;  // By stream, after a call.
   GpuSession gpu_;
   EpochLock lock_;
   Request request_;

@@ -51,31 +51,52 @@ class InputScaler {
   // NaN, and so is every output: an infinity could have the wrong sign, and a
   // gate would then hide it.
   float Scale(const float* input, uint8_t* to) const {
+    return Round(input, FindPeak(input, to), to);
+  }
+
+  // The same for several. Each is a chain of long waits, which overlap if all
+  // the peaks come first.
+  void Scale(const float* inputs, ptrdiff_t stride, int count, uint8_t* to,
+             float* steps) const {
+    const size_t bytes = bytes_for_input();
+    for (ptrdiff_t i = 0; i < count; ++i)
+      steps[i] = FindPeak(inputs + i * stride, to + i * bytes);
+    for (ptrdiff_t i = 0; i < count; ++i)
+      steps[i] = Round(inputs + i * stride, steps[i], to + i * bytes);
+  }
+
+ private:
+  // Where an input lies once each column has had its scale.
+  float* Evened(uint8_t* to) const {
+    return reinterpret_cast<float*>(to + LinesFor(sizeof(int16_t)));
+  }
+
+  float FindPeak(const float* input, uint8_t* to) const {
     // A smaller peak would make the scale overflow.
     constexpr float kSmallestPeak = 1e-30F;
     if (column_scales_ != nullptr) {
-      auto* scaled = reinterpret_cast<float*>(to + LinesFor(sizeof(int16_t)));
       kernels_.binary[static_cast<int>(BinaryFunction::kMultiply)](
-          {input}, {column_scales_}, cols_, scaled);
-      input = scaled;
+          {input}, {column_scales_}, {cols_}, Evened(to));
+      input = Evened(to);
     }
-    const float peak =
-        std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
+    return std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
+  }
+
+  float Round(const float* input, float peak, uint8_t* to) const {
+    if (column_scales_ != nullptr) input = Evened(to);
+    auto* const words = reinterpret_cast<int16_t*>(to);
     if (bytes_) {
       kernels_.quantize_bytes(input, cols_, limit_ / peak, to);
     } else if (halves_) {
-      auto* high = reinterpret_cast<int16_t*>(to);
-      kernels_.quantize_halves(input, cols_, limit_ / peak, low_steps(), high,
-                               high + size());
+      kernels_.quantize_halves(input, cols_, limit_ / peak, low_steps(), words,
+                               words + size());
     } else {
-      kernels_.quantize(input, cols_, limit_ / peak,
-                        reinterpret_cast<int16_t*>(to));
+      kernels_.quantize(input, cols_, limit_ / peak, words);
     }
     return std::isfinite(peak) ? peak / limit_
                                : std::numeric_limits<float>::quiet_NaN();
   }
 
- private:
   // The bytes of the cache lines that hold an input in elements of this size.
   size_t LinesFor(size_t element) const {
     return ((cols_ + kWordsInVector) * element / kCacheLine + 1) * kCacheLine;

@@ -16,6 +16,8 @@ namespace sparse_matmul::internal {
 template <typename Build>
 struct Avx2Primitives {
   static constexpr char kName[] = "avx2";
+  static constexpr int kRegisters = 16;
+  static constexpr int kChains = 3;
   static constexpr int kMaxBatch = 5;
   static constexpr int32_t kInt8Offset = 128;
   static constexpr bool kInt8PairsSaturate = true;

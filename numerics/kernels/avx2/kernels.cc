@@ -14,13 +14,18 @@
 
 #include "numerics/kernels/avx2/isa.h"
 #include "numerics/kernels/generic/make_table.h"
+#include "numerics/kernels/generic/panel_product.h"
 #include "numerics/kernels/generic/product_table.h"
 
 namespace sparse_matmul::internal {
 
 const KernelTable& Avx2Kernels() {
-  static constexpr KernelTable kTable =
-      MakeKernelTable<Avx2>(MakeProductTables<Avx2>());
+  static constexpr KernelTable kTable = [] {
+    KernelTable table = MakeKernelTable<Avx2>(MakeProductTables<Avx2>());
+    table.float_panel = PanelProduct<Avx2, float>::kKernel;
+    table.fixed16_panel = PanelProduct<Avx2, int16_t>::kKernel;
+    return table;
+  }();
   return kTable;
 }
 

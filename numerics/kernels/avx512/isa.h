@@ -1,7 +1,7 @@
-// The primitives of a product's inner loop, in AVX-512 F, BW and VL. A register
-// holds two of the vectors that scalar/isa.h describes, side by side, and each
-// operation does to both what it does there to one. Include this only where the
-// intrinsics are available.
+// The primitives of products and elementwise kernels, in AVX-512 F, BW and VL.
+// A register holds two of the vectors that scalar/isa.h describes, side by
+// side, and each operation does to both what it does there to one. Include this
+// only where the intrinsics are available.
 
 #ifndef NUMERICS_KERNELS_AVX512_ISA_H_
 #define NUMERICS_KERNELS_AVX512_ISA_H_
@@ -17,6 +17,8 @@ namespace sparse_matmul::internal {
 // says whether to use VNNI, and whether the intrinsics are real or emulated.
 template <typename Build>
 struct Avx512Loop {
+  static constexpr int kRegisters = 32;
+  static constexpr int kChains = 4;
   // Sixteen sums of a panel already fill both multipliers.
   static constexpr int kMaxBatch = 4;
   static constexpr bool kInt8PairsSaturate = !Build::kVnni;
@@ -76,6 +78,104 @@ struct Avx512Loop {
     return a + b;
   }
 
+  template <typename Register, int kPieces>
+  static SM_INLINE void Scatter(Register v, void* const (&p)[kPieces]) {
+    static_assert(kPieces == 1);
+    std::memcpy(p[0], &v, sizeof(v));
+  }
+
+  // SIMDe's masked loads and stores would touch the other words too.
+  template <typename Register>
+  static SM_INLINE Register LoadFirst(const void* from, int count) {
+    if constexpr (Build::kEmulated) {
+      Register v = {};
+      std::memcpy(&v, from, count * sizeof(float));
+      return v;
+    } else {
+      return As<Register>(_mm512_maskz_loadu_ps((1U << count) - 1, from));
+    }
+  }
+
+  template <typename Register>
+  static SM_INLINE void StoreFirst(Register v, void* to, int count) {
+    if constexpr (Build::kEmulated) {
+      std::memcpy(to, &v, count * sizeof(float));
+    } else {
+      _mm512_mask_storeu_ps(to, (1U << count) - 1, As<__m512>(v));
+    }
+  }
+
+  template <int kPieces>
+  static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces]) {
+    static_assert(kPieces == 1);
+    const __m256i narrow = _mm512_maskz_cvtsepi32_epi16(0xFFFF, As<__m512i>(v));
+    std::memcpy(p[0], &narrow, sizeof(narrow));
+  }
+
+  // The sum of each two adjacent words of `a`, and then of `b`.
+  static SM_INLINE Floats AddPairs(Floats a, Floats b) {
+    return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20,
+                                   22, 24, 26, 28, 30) +
+           __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21,
+                                   23, 25, 27, 29, 31);
+  }
+
+  static SM_INLINE Floats Subtract(Floats a, Floats b) { return a - b; }
+  static SM_INLINE Floats Multiply(Floats a, Floats b) { return a * b; }
+  static SM_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
+  static SM_INLINE Floats FusedMultiplyAdd(Floats a, Floats b, Floats c) {
+    return As<Floats>(_mm512_fmadd_ps(a, b, c));
+  }
+  static SM_INLINE Floats Sqrt(Floats a) {
+    return As<Floats>(_mm512_mask_sqrt_ps(a, 0xFFFF, a));
+  }
+  static SM_INLINE Floats Max(Floats bound, Floats v) {
+    return As<Floats>(_mm512_maskz_max_ps(0xFFFF, bound, v));
+  }
+  static SM_INLINE Floats Min(Floats bound, Floats v) {
+    return As<Floats>(_mm512_maskz_min_ps(0xFFFF, bound, v));
+  }
+  static SM_INLINE Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
+    return a < b ? yes : no;
+  }
+
+  static SM_INLINE Ints Max(Ints bound, Ints v) {
+    return As<Ints>(
+        _mm512_maskz_max_epi32(0xFFFF, As<__m512i>(bound), As<__m512i>(v)));
+  }
+  static SM_INLINE int32_t LargestWord(Ints v) {
+    typename Narrow::Ints low;
+    typename Narrow::Ints high;
+    Split(v, low, high);
+    return Narrow::LargestWord(Narrow::Max(low, high));
+  }
+  static SM_INLINE Ints ShiftRight(Ints a, Ints bits) {
+    return As<Ints>(As<Signed>(a) >> As<Signed>(bits));
+  }
+  static SM_INLINE Ints ShiftLeft(Ints a, Ints bits) { return a << bits; }
+  static SM_INLINE Ints And(Ints a, Ints b) { return a & b; }
+
+  static SM_INLINE Ints BitsOf(Floats v) { return As<Ints>(v); }
+  static SM_INLINE Floats FromBits(Ints v) { return As<Floats>(v); }
+  static SM_INLINE Floats ToFloats(Ints v) {
+    return __builtin_convertvector(As<Signed>(v), Floats);
+  }
+  static SM_INLINE Ints ToInts(Floats v) {
+    if constexpr (Build::kEmulated) {
+      typename Narrow::Floats low;
+      typename Narrow::Floats high;
+      Split(v, low, high);
+      return __builtin_shufflevector(Narrow::ToInts(low), Narrow::ToInts(high),
+                                     0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,
+                                     13, 14, 15);
+    } else {
+      return As<Ints>(_mm512_maskz_cvtps_epi32(0xFFFF, v));
+    }
+  }
+
+  static SM_INLINE Floats Splat(float value) {
+    return As<Floats>(_mm512_set1_ps(value));
+  }
   static SM_INLINE Ints Splat(int32_t value) {
     return As<Ints>(_mm512_set1_epi32(value));
   }
@@ -128,6 +228,9 @@ struct Avx512Loop {
   }
 
  private:
+  using Narrow = Avx2Primitives<Build>;
+  using Signed = int32_t __attribute__((vector_size(64)));
+
   template <typename To, typename From>
   static SM_INLINE To As(From v) {
     return reinterpret_cast<To>(v);

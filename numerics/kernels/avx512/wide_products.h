@@ -1,11 +1,13 @@
-// Turns the AVX2 table into the AVX-512 one. Only the products whose vectors
-// pair up are replaced; the packed layout is the same.
+// Turns the AVX2 table into the AVX-512 one. Only the kernels whose vectors
+// pair up are replaced; the layout of tiles is the same.
 
 #ifndef NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_
 #define NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_
 
 #include "numerics/kernels/avx2/isa.h"
 #include "numerics/kernels/avx512/isa.h"
+#include "numerics/kernels/generic/make_table.h"
+#include "numerics/kernels/generic/panel_product.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/product_table.h"
 
@@ -45,11 +47,27 @@ KernelTable WithWideFloats(KernelTable table) {
   table.name = "avx512";
   UseWideProducts<Build, float, TileFormat::k64x4, TileFormat::k32x4,
                   TileFormat::k8x4, TileFormat::k4x4>(table);
+  using Isa = Avx512Loop<Build>;
+  table.float_panel = PanelProduct<Isa, float>::kKernel;
+  table.unary =
+      MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>());
+  table.binary =
+      MakeBinaryTable<Isa>(std::make_integer_sequence<int, kBinaryFunctions>());
+  table.copy = &Elementwise<Isa>::Copy;
+  table.where = &Elementwise<Isa>::Where;
+  table.cells = MakeCellKernels<Isa, false>();
+  table.fma_cells = MakeCellKernels<Isa, true>();
+  table.add_columns = &Elementwise<Isa>::AddColumns;
+  table.contract = &SmallProducts<Isa>::Contract;
+  table.depthwise = &SmallProducts<Isa>::Depthwise;
+  table.max_magnitude = &Scaling<Isa>::MaxMagnitude;
+  table.quantize = &Scaling<Isa>::Quantize;
   return table;
 }
 
 template <typename Build>
 KernelTable WithWideIntegers(KernelTable table) {
+  table.fixed16_panel = PanelProduct<Avx512Loop<Build>, int16_t>::kKernel;
   UseWideProducts<Build, int16_t, TileFormat::k64x4, TileFormat::k4x4>(table);
   UseWideProducts<Build, int8_t, TileFormat::k64x4, TileFormat::k8x4>(table);
   return table;

@@ -3,6 +3,7 @@
 #ifndef NUMERICS_KERNELS_GENERIC_ELEMENTWISE_H_
 #define NUMERICS_KERNELS_GENERIC_ELEMENTWISE_H_
 
+#include "numerics/kernels/generic/interleaved.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/scaling.h"
 #include "numerics/kernels/generic/trigonometry.h"
@@ -16,16 +17,53 @@ class Elementwise {
   template <UnaryFunction kFunction>
   static void Map(const float* in, int count, float alpha, float beta,
                   float* out) {
-    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+    ptrdiff_t done = 0;
+    if constexpr (Isa::kChains > 1 && IsLongChain(kFunction)) {
+      using W = VectorMath<Interleaved<Isa, Isa::kChains>>;
+      for (; done + W::kWords <= count; done += W::kWords) {
+        W::Write(ApplyLong<W, kFunction>(W::Read(in + done), alpha),
+                 out + done);
+      }
+    }
+    V::ForEachVector(done, count, [&](ptrdiff_t i, int n) SM_INLINED {
       V::Store(Apply<kFunction>(V::Load(in + i, n), alpha, beta), out + i, n);
     });
   }
 
   template <BinaryFunction kFunction>
-  static void Combine(BinaryOperand a, BinaryOperand b, int count, float* out) {
-    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
-      V::Store(Apply<kFunction>(Load(a, i, n), Load(b, i, n)), out + i, n);
-    });
+  static void Combine(BinaryOperand a, BinaryOperand b, Extent extent,
+                      float* out) {
+    const auto with = [&](auto lone_a, auto lone_b) SM_INLINED {
+      for (ptrdiff_t row = 0; row < extent.rows; ++row) {
+        const BinaryOperand x = {a.values + row * a.stride, lone_a};
+        const BinaryOperand y = {b.values + row * b.stride, lone_b};
+        V::ForEachVector(0, extent.count, [&](ptrdiff_t i, int n) SM_INLINED {
+          V::Store(Apply<kFunction>(Load(x, i, n), Load(y, i, n)),
+                   out + row * extent.stride + i, n);
+        });
+      }
+    };
+    // Only arithmetic is so quick that a branch for each vector would show.
+    if constexpr (kFunction <= BinaryFunction::kMultiply) {
+      if (!a.lone && !b.lone) return with(std::false_type(), std::false_type());
+    }
+    with(a.lone, b.lone);
+  }
+
+  static void Copy(BinaryOperand from, Extent extent, float* out) {
+    const ptrdiff_t last = extent.count - V::kWords;
+    for (int row = 0; row < extent.rows; ++row) {
+      if (last < 0) {
+        V::Store(Load(from, 0, extent.count), out, extent.count);
+      } else {
+        for (ptrdiff_t i = 0; i < last; i += V::kWords)
+          V::Store(Load(from, i, V::kWords), out + i, V::kWords);
+        V::Store(Load(from, last, V::kWords), out + last, V::kWords);
+      }
+      if (row + 1 == extent.rows) return;
+      from.values += from.stride;
+      out += extent.stride;
+    }
   }
 
   static void Where(BinaryOperand condition, BinaryOperand yes,
@@ -37,15 +75,22 @@ class Elementwise {
     });
   }
 
-  static void AddColumns(const float* columns, const float* inputs, int width,
-                         const float* bias, int count, float* out) {
-    for (int c = 0; c < width; ++c, columns += count, bias = out) {
-      const Floats input = V::Splat(inputs[c]);
-      V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
-        const Floats product = V::Multiply(V::Load(columns + i, n), input);
-        V::Store(V::Add(V::Load(bias + i, n), product), out + i, n);
-      });
-    }
+  static void AddColumns(const float* columns, int width, const float* bias,
+                         BinaryOperand inputs, Extent extent, float* out) {
+    const ptrdiff_t count = extent.count;
+    V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
+      const Floats start = V::Load(bias + i, n);
+      const Floats first = V::Load(columns + i, n);
+      for (ptrdiff_t row = 0; row < extent.rows; ++row) {
+        const float* const input = inputs.values + row * inputs.stride;
+        Floats sum = V::Add(start, V::Multiply(first, V::Splat(input[0])));
+        for (ptrdiff_t c = 1; c < width; ++c) {
+          sum = V::Add(sum, V::Multiply(V::Load(columns + c * count + i, n),
+                                        V::Splat(input[c])));
+        }
+        V::Store(sum, out + row * extent.stride + i, n);
+      }
+    });
   }
 
   static void AddProducts(const float* a, const float* b, int count,
@@ -114,6 +159,15 @@ class Elementwise {
   using V = VectorMath<Isa>;
   using Floats = typename Isa::Floats;
 
+  // The common ones.
+  static constexpr bool IsLongChain(UnaryFunction function) {
+    return function == UnaryFunction::kSigmoid ||
+           function == UnaryFunction::kTanh ||
+           function == UnaryFunction::kExp || function == UnaryFunction::kElu ||
+           function == UnaryFunction::kErf ||
+           function == UnaryFunction::kSoftplus;
+  }
+
   static bool HasNan(const float* values, int count) {
     return absl::bit_cast<int32_t>(Scaling<Isa>::MaxMagnitude(values, count)) >
            absl::bit_cast<int32_t>(V::kInfinity);
@@ -141,45 +195,53 @@ class Elementwise {
   }
 
   template <UnaryFunction kFunction>
-  static SM_INLINE Floats Apply(Floats x, float alpha, float beta) {
-    const Floats zero = V::Splat(0.0F);
-    switch (kFunction) {
-      case UnaryFunction::kRelu:
-        return V::Max(zero, x);
-      case UnaryFunction::kLeakyRelu:
-        return V::IfLess(zero, x, x, V::Multiply(V::Splat(alpha), x));
-      case UnaryFunction::kElu:
-        return V::IfLess(zero, x, x,
-                         V::Multiply(V::Splat(alpha),
-                                     V::Subtract(V::Exp(x), V::Splat(1.0F))));
-      case UnaryFunction::kClip:
-        return V::Clamp(x, alpha, beta);
-      case UnaryFunction::kSigmoid:
-        return V::Sigmoid(x);
-      case UnaryFunction::kTanh:
-        return V::Tanh(x);
-      case UnaryFunction::kSoftplus:
-        return V::Softplus(x);
-      case UnaryFunction::kErf:
-        return V::Erf(x);
-      case UnaryFunction::kAbs:
-        return V::Abs(x);
-      case UnaryFunction::kSqrt:
-        return V::Sqrt(x);
-      case UnaryFunction::kExp:
-        return V::Exp(x);
-      case UnaryFunction::kLog:
-        return V::Log(x);
-      case UnaryFunction::kTruncate:
-        return V::Truncate(x);
-      case UnaryFunction::kSin:
-        return Trigonometry<Isa>::Sin(x);
-      case UnaryFunction::kCos:
-        return Trigonometry<Isa>::Cos(x);
-      case UnaryFunction::kAtan:
-        return Trigonometry<Isa>::Atan(x);
+  static SM_INLINE Floats Apply(Floats x, [[maybe_unused]] float alpha,
+                                [[maybe_unused]] float beta) {
+    [[maybe_unused]] const Floats zero = V::Splat(0.0F);
+    if constexpr (IsLongChain(kFunction)) {
+      return ApplyLong<V, kFunction>(x, alpha);
+    } else if constexpr (kFunction == UnaryFunction::kRelu) {
+      return V::Max(zero, x);
+    } else if constexpr (kFunction == UnaryFunction::kLeakyRelu) {
+      return V::IfLess(zero, x, x, V::Multiply(V::Splat(alpha), x));
+    } else if constexpr (kFunction == UnaryFunction::kClip) {
+      return V::Clamp(x, alpha, beta);
+    } else if constexpr (kFunction == UnaryFunction::kAbs) {
+      return V::Abs(x);
+    } else if constexpr (kFunction == UnaryFunction::kSqrt) {
+      return V::Sqrt(x);
+    } else if constexpr (kFunction == UnaryFunction::kLog) {
+      return V::Log(x);
+    } else if constexpr (kFunction == UnaryFunction::kTruncate) {
+      return V::Truncate(x);
+    } else if constexpr (kFunction == UnaryFunction::kSin) {
+      return Trigonometry<Isa>::Sin(x);
+    } else if constexpr (kFunction == UnaryFunction::kCos) {
+      return Trigonometry<Isa>::Cos(x);
+    } else {
+      static_assert(kFunction == UnaryFunction::kAtan);
+      return Trigonometry<Isa>::Atan(x);
     }
-    return x;
+  }
+
+  template <typename W, UnaryFunction kFunction>
+  static SM_INLINE typename W::Floats ApplyLong(typename W::Floats x,
+                                                [[maybe_unused]] float alpha) {
+    if constexpr (kFunction == UnaryFunction::kElu) {
+      return W::IfLess(
+          W::Splat(0.0F), x, x,
+          W::Multiply(W::Splat(alpha), W::Subtract(W::Exp(x), W::Splat(1.0F))));
+    } else if constexpr (kFunction == UnaryFunction::kSigmoid) {
+      return W::Sigmoid(x);
+    } else if constexpr (kFunction == UnaryFunction::kTanh) {
+      return W::Tanh(x);
+    } else if constexpr (kFunction == UnaryFunction::kSoftplus) {
+      return W::Softplus(x);
+    } else if constexpr (kFunction == UnaryFunction::kErf) {
+      return W::Erf(x);
+    } else {
+      return W::Exp(x);
+    }
   }
 
   template <BinaryFunction kFunction>

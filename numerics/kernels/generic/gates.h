@@ -39,13 +39,16 @@ class Gates {
   static void Cell(const CellOperands& operands) {
     const CellOperands op = operands;
     Run<kGates>(op, [&](auto round) SM_INLINED {
-      V::ForEachVector(0, op.units, [&](ptrdiff_t i, int n) SM_INLINED {
-        Terms<kGates> terms{i, n, {}, {}};
-        LoadTerms(op.h, i, n, terms.h);
-        LoadTerms(op.x, i, n, terms.x);
-        AddTerms(op.addend, i, n, terms.x);
-        round(terms, []() SM_INLINED {});
-      });
+      for (ptrdiff_t sequence = 0; sequence < op.sequences; ++sequence) {
+        const ptrdiff_t first = sequence * op.units;
+        V::ForEachVector(0, op.units, [&](ptrdiff_t i, int n) SM_INLINED {
+          Terms<kGates> terms{first + i, n, {}, {}};
+          LoadTerms(op.h, first * kGates + i, n, terms.h);
+          LoadTerms(op.x, first * kGates + i, n, terms.x);
+          AddTerms(op.addend, first * kGates + i, n, terms.x);
+          round(terms, []() SM_INLINED {});
+        });
+      }
     });
   }
 

@@ -51,6 +51,7 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
        &Elementwise<Isa>::template Reduce<Reduction::kMean>,
        &Elementwise<Isa>::template Reduce<Reduction::kMax>,
        &Elementwise<Isa>::ReduceToMaximum},
+      &Elementwise<Isa>::Copy,
       &Elementwise<Isa>::Where,
       &Gates<Isa, false>::Gru,
       MakeCellKernels<Isa, false>(),

@@ -20,12 +20,11 @@ struct Scaling {
     };
     typename Isa::Ints chains[kChains] = {};
     ptrdiff_t first = 0;
-    for (; first + kChains * kWordsInVector <= count;
-         first += kChains * kWordsInVector) {
+    for (; first + kChains * V::kWords <= count; first += kChains * V::kWords) {
       SM_UNROLL
       for (ptrdiff_t c = 0; c < kChains; ++c)
-        chains[c] = V::Max(chains[c],
-                           bits_at(first + c * kWordsInVector, kWordsInVector));
+        chains[c] =
+            V::Max(chains[c], bits_at(first + c * V::kWords, V::kWords));
     }
     auto largest =
         V::Max(V::Max(chains[0], chains[1]), V::Max(chains[2], chains[3]));
@@ -39,7 +38,7 @@ struct Scaling {
                        int16_t* out) {
     V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {
       const auto scaled = V::Multiply(V::Load(values + i, n), V::Splat(scale));
-      V::Store(V::ToInts(scaled), out + i, kWordsInVector);
+      V::Store(V::ToInts(scaled), out + i, V::kWords);
     });
   }
 
@@ -58,9 +57,9 @@ struct Scaling {
       const auto scaled = V::Multiply(V::Load(values + i, n), V::Splat(scale));
       const auto whole = V::ToInts(scaled);
       const auto rest = V::Subtract(scaled, V::ToFloats(whole));
-      V::Store(whole, high + i, kWordsInVector);
+      V::Store(whole, high + i, V::kWords);
       V::Store(V::ToInts(V::Multiply(rest, V::Splat(low_scale))), low + i,
-               kWordsInVector);
+               V::kWords);
     });
   }
 };

@@ -63,20 +63,19 @@ class SmallProducts {
   // before, so that only a size below a vector's is partial.
   template <int kMost, typename Body>
   static SM_INLINE void ForEachGroup(ptrdiff_t size, Body body) {
-    if (size < kWordsInVector) {
+    if (size < V::kWords) {
       const ptrdiff_t places[] = {0};
       return body(places, static_cast<int>(size));
     }
     ptrdiff_t next = 0;
     const auto take = [&](auto vectors) SM_INLINED {
       constexpr int kVectors = decltype(vectors)::value;
-      while (size - next > (kVectors - 1) * kWordsInVector) {
+      while (size - next > (kVectors - 1) * V::kWords) {
         ptrdiff_t places[kVectors];
         SM_UNROLL
-        for (int v = 0; v < kVectors; ++v, next += kWordsInVector)
-          places[v] =
-              next + kWordsInVector <= size ? next : size - kWordsInVector;
-        body(places, kWordsInVector);
+        for (int v = 0; v < kVectors; ++v, next += V::kWords)
+          places[v] = next + V::kWords <= size ? next : size - V::kWords;
+        body(places, V::kWords);
       }
     };
     take(std::integral_constant<int, kMost>());

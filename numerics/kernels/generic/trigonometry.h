@@ -48,10 +48,10 @@ class Trigonometry {
   // sin(x + pi * lead).
   static SM_INLINE Floats Wave(Floats x, float lead) {
     if (V::LargestWord(V::MagnitudeBits(x)) >= kBitsOf8192) {
-      float angles[kWordsInVector];
-      V::Store(x, angles, kWordsInVector);
+      float angles[V::kWords];
+      V::Store(x, angles, V::kWords);
       for (float& angle : angles) angle = WithoutWholeTurns(angle);
-      x = V::Load(angles, kWordsInVector);
+      x = V::Load(angles, V::kWords);
     }
     const auto halves = V::ToInts(
         V::Add(V::Multiply(x, V::Splat(0.318309886F)), V::Splat(lead)));

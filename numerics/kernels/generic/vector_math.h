@@ -21,6 +21,8 @@ struct VectorMath : Isa {
   using Isa::Splat;
   using Isa::Subtract;
 
+  // kWordsInVector, or twice that in AVX-512.
+  static constexpr int kWords = sizeof(Floats) / sizeof(float);
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
   // Calls `body(first, count)` for each vector of [begin, end). Only the last
@@ -29,8 +31,7 @@ struct VectorMath : Isa {
   template <typename Body>
   static SM_INLINE void ForEachVector(ptrdiff_t begin, ptrdiff_t end,
                                       Body body) {
-    for (; begin + kWordsInVector <= end; begin += kWordsInVector)
-      body(begin, kWordsInVector);
+    for (; begin + kWords <= end; begin += kWords) body(begin, kWords);
     if (begin < end) body(begin, static_cast<int>(end - begin));
   }
 
@@ -39,15 +40,14 @@ struct VectorMath : Isa {
   template <typename T>  // float, int32_t or int16_t.
   static SM_INLINE auto Load(const T* from, int count) {
     if constexpr (std::is_same_v<T, int16_t>) {
-      if (count >= kWordsInVector) return Isa::Widen(from);
-      int16_t padded[kWordsInVector] = {};
+      if (count >= kWords) return Isa::Widen(from);
+      int16_t padded[kWords] = {};
       std::memcpy(padded, from, count * sizeof(T));
       return Isa::Widen(padded);
     } else {
       using Vector = std::conditional_t<std::is_integral_v<T>, Ints, Floats>;
-      return count >= kWordsInVector
-                 ? Isa::template Gather<Vector, 1>({from})
-                 : Isa::template LoadFirst<Vector>(from, count);
+      return count >= kWords ? Isa::template Gather<Vector, 1>({from})
+                             : Isa::template LoadFirst<Vector>(from, count);
     }
   }
 
@@ -56,11 +56,11 @@ struct VectorMath : Isa {
   template <typename Vector, typename T>
   static SM_INLINE void Store(Vector v, T* to, int count) {
     if constexpr (std::is_same_v<T, int16_t>) {
-      int16_t padded[kWordsInVector];
-      const bool whole = count >= kWordsInVector;
+      int16_t padded[kWords];
+      const bool whole = count >= kWords;
       Isa::template ScatterNarrowed<1>(v, {whole ? to : padded});
       if (!whole) std::memcpy(to, padded, count * sizeof(T));
-    } else if (count >= kWordsInVector) {
+    } else if (count >= kWords) {
       Isa::template Scatter<Vector, 1>(v, {to});
     } else {
       Isa::StoreFirst(v, to, count);

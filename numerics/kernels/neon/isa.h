@@ -14,6 +14,7 @@ namespace sparse_matmul::internal {
 struct Neon {
   static constexpr char kName[] = "neon";
   static constexpr int32_t kInt8Offset = 0;
+  static constexpr int kChains = 1;
   // Picking inputs takes more instructions than the multiplications that it
   // saves, so it pays only for weights that overflow a core's own caches.
   static constexpr size_t kLeastTwoFourBytes = 1 << 20;

@@ -17,6 +17,8 @@ struct Scalar {
   static constexpr char kName[] = "scalar";
   // What is added to int8 inputs: 0, or 128 to make them unsigned.
   static constexpr int32_t kInt8Offset = 0;
+  // How many vectors should go through a long chain of operations together.
+  static constexpr int kChains = 1;
   // As in KernelTable.
   static constexpr size_t kLeastTwoFourBytes = 0;
 

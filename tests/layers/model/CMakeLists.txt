@@ -16,14 +16,18 @@ target_link_libraries(test_models PUBLIC test_support)
 
 sparse_matmul_test(runtime_test
   SOURCES
+    graph/boxes_test.cc
     ops/dft_test.cc
     ops/functions_test.cc
     ops/kept_operations_test.cc
+    ops/layer_operations_test.cc
     passes/passes_test.cc
+    plan/dense_panels_test.cc
     plan/fused_cell_test.cc
     plan/plan_test.cc
     plan/schedule_test.cc
     plan/two_four_test.cc
+    run/rings_test.cc
     run/trace_test.cc
     stream_batch_test.cc
     stream_test.cc

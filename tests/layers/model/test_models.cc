@@ -24,6 +24,12 @@ class RandomBuilder : public GraphBuilder {
     return RandomFloats(count, engine_());
   }
 
+  std::vector<float> Faint(size_t count) {
+    std::vector<float> values = Floats(count);
+    for (float& value : values) value /= 3;
+    return values;
+  }
+
   int Product(int input, int rows, int positions = 1) {
     const int cols = size(input) / positions;
     std::vector<float> weights = Floats(static_cast<size_t>(rows) * cols);
@@ -71,6 +77,67 @@ class RandomBuilder : public GraphBuilder {
     return AddGather(Name(), {a, b}, indices);
   }
 
+  // A convolution of `a` along time, over a state whose layout is random.
+  int Causal(int a) {
+    const int taps = 2 + Below(3);
+    const int dilation = 1 + Below(4);
+    const History history =
+        AddHistory(*this, Name(), a, (taps - 1) * dilation, Below(2) == 0);
+    const int window = history.Window(*this, Name(), taps, dilation);
+    if (Below(3) > 0) return Product(window, Size());
+    return AddDepthwise(Name(), {Faint(size(window)), Floats(size(a))}, window);
+  }
+
+  // A convolution within the step, with some of what may follow one.
+  int Convolution(int a, int b) {
+    const int channels = 1 + Below(9);
+    const int positions = 2 + Below(30);
+    const int rows = 1 + Below(40);
+    const int x = Shuffle(a, b, positions * channels);
+    std::vector<int32_t> windows;
+    for (int i = 0; i < positions * 3 * channels; ++i) {
+      const int at = (i / (3 * channels) - 1) * channels + i % (3 * channels);
+      windows.push_back(at >= 0 && at < size(x) ? at : Gather::kZero);
+    }
+    int y = Product(AddGather(Name(), {x}, windows), rows, positions);
+    if (Below(2) == 0) {
+      y = AddBinary(Name(), BinaryFunction::kMultiply, y,
+                    AddUnary(Name(), {UnaryFunction::kSigmoid}, y));
+    }
+    if (Below(2) == 0)
+      y = AddBinary(Name(), BinaryFunction::kSubtract, Shuffle(b, a, size(y)),
+                    y);
+    std::vector<int32_t> spread(size(y));
+    for (int i = 0; i < size(y); ++i) spread[i] = i / rows;
+    const int peaks = AddReduce(Name(), Reduction::kMax, y, positions);
+    return Shuffle(AddBinary(Name(), BinaryFunction::kMultiply, y,
+                             AddGather(Name(), {peaks}, spread)),
+                   peaks, 90);
+  }
+
+  int Attention(int a, int b) {
+    const Contract contract{1 + Below(6), 1 + Below(4), 1 + Below(20)};
+    const int y = AddContract(
+        Name(), contract, Shuffle(a, b, 2 * contract.rows * contract.depth),
+        Shuffle(b, a, 2 * contract.depth * contract.cols));
+    return AddUnary(Name(), {UnaryFunction::kTanh}, y);
+  }
+
+  int Sequences(int a, int b) {
+    const int gates = 3 + Below(2);
+    const int units = 1 + Below(20);
+    const int batch = 1 + Below(4);
+    const int positions = batch * (1 + Below(3));
+    const size_t rows = static_cast<size_t>(gates) * units;
+    const Scan scan{MakeLinear(Faint(rows * units), Floats(rows), positions),
+                    batch};
+    std::vector<int> inputs = {Shuffle(a, b, positions * gates * units)};
+    for (int i = 2; i < gates; ++i)
+      inputs.push_back(Shuffle(b, a, batch * units));
+    const std::vector<int> outputs = AddScan(Name(), scan, inputs);
+    return Shuffle(outputs.front(), outputs.back(), 40);
+  }
+
   // A new value made from `a` and `b`.
   int Grow(int a, int b) {
     constexpr UnaryFunction kGentle[] = {
@@ -79,7 +146,7 @@ class RandomBuilder : public GraphBuilder {
     constexpr BinaryFunction kBounded[] = {BinaryFunction::kSubtract,
                                            BinaryFunction::kMultiply,
                                            BinaryFunction::kMax};
-    const int kind = Below(11);
+    const int kind = Below(16);
     const int count = Size();
     const int other = Below(7);
     switch (kind) {
@@ -107,6 +174,15 @@ class RandomBuilder : public GraphBuilder {
                          Shuffle(a, b, 3 * count), 3);
       case 9:
         return AddConstant(Name(), Floats(count));
+      case 10:
+      case 11:
+        return Causal(a);
+      case 12:
+        return Convolution(a, b);
+      case 13:
+        return Attention(a, b);
+      case 14:
+        return Sequences(a, b);
       default: {
         const int delayed = AddState(Name(), Floats(size(a)));
         SetNext(delayed, a);
@@ -146,6 +222,36 @@ int AddCell(GraphBuilder& builder, int x, Linear recurrent) {
   }
   builder.SetNext(state, hidden);
   return hidden;
+}
+
+int History::Window(GraphBuilder& builder, const std::string& name, int taps,
+                    int dilation) const {
+  std::vector<int32_t> indices;
+  for (int age = (taps - 1) * dilation; age >= 0; age -= dilation) {
+    for (int i = 0; i < builder.size(frame); ++i)
+      indices.push_back(IndexOf(builder.size(frame), age, i));
+  }
+  return builder.AddGather(name, {state, frame}, indices);
+}
+
+int History::IndexOf(int size, int age, int i) const {
+  if (age == 0) return length * size + i;
+  return time_last ? i * length + length - age : (length - age) * size + i;
+}
+
+History AddHistory(GraphBuilder& builder, const std::string& name, int frame,
+                   int length, bool time_last) {
+  const int size = builder.size(frame);
+  std::vector<int32_t> next(static_cast<size_t>(size) * length);
+  const History history{builder.AddState(name, RandomFloats(next.size(), 7)),
+                        frame, length, time_last};
+  for (int age = 1; age <= length; ++age) {
+    for (int i = 0; i < size; ++i)
+      next[history.IndexOf(size, age, i)] = history.IndexOf(size, age - 1, i);
+  }
+  builder.SetNext(history.state,
+                  builder.AddGather(name, {history.state, frame}, next));
+  return history;
 }
 
 Graph RandomGraph(unsigned seed) {

@@ -4,6 +4,7 @@
 #define TESTS_LAYERS_MODEL_TEST_MODELS_H_
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "layers/model/graph/graph.h"
@@ -18,6 +19,22 @@ std::vector<float> RandomFloats(size_t count, unsigned seed);
 // Adds a GRU if `recurrent` has three rows for each column, or an LSTM if four,
 // with random initial states. `x` holds its x terms. Returns the hidden state.
 int AddCell(GraphBuilder& builder, int x, Linear recurrent);
+
+// A state that is shifted at each step, to hold the last frames of a value.
+struct History {
+  // The frames that a causal convolution takes, from the oldest to this step's.
+  int Window(GraphBuilder& builder, const std::string& name, int taps,
+             int dilation) const;
+  // Where a float lies in the state and the frame, end to end.
+  int IndexOf(int size, int age, int i) const;
+
+  int state;
+  int frame;
+  int length;
+  bool time_last;
+};
+History AddHistory(GraphBuilder& builder, const std::string& name, int frame,
+                   int length, bool time_last);
 
 // Every kind of node, wired at random, with values that stay near [-1, 1].
 // Several inputs, outputs and states, some of which feed each other directly.

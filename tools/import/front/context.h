@@ -47,6 +47,10 @@ struct Findings {
 
   // Something runs along the time axis, or shifts it.
   bool follows_time = false;
+  // A stride wants this many times as many frames in a step.
+  int64_t hop_factor = 1;
+  // A result waits for later frames, or a step has several.
+  bool waits = false;
   // The nodes for which the stream keeps what the model does not carry itself.
   std::vector<std::string> stateful_nodes;
   std::vector<MissingHistory> missing_history;
@@ -84,7 +88,7 @@ struct Context {
   Findings& findings;
   std::string layer;  // As messages name it, such as `Conv node "encoder.0"`.
 
-  // The length that the time axis was fixed at on export, or 0.
+  // The length that the time axis was fixed at on export, in steps, or 0.
   int64_t traced_length = 0;
 
   int64_t input_elements = 0;  // In all the layer's inputs.

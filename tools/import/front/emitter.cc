@@ -169,9 +169,10 @@ Elements Emitter::AddInput(const std::string& name, int64_t size) {
   return Added(builder_.AddInput(name, static_cast<int>(size)));
 }
 
-void Emitter::AddOutput(const std::string& name, const Elements& elements) {
+void Emitter::AddOutput(const std::string& name, const Elements& elements,
+                        double latency) {
   set_name(name);
-  builder_.AddOutput(name, Materialize(elements));
+  builder_.AddOutput(name, Materialize(elements), latency);
 }
 
 Elements Emitter::AddState(const std::string& suffix, const Elements& initial) {

@@ -41,7 +41,8 @@ class Emitter {
   void set_name(std::string name) { name_ = std::move(name); }
 
   Elements AddInput(const std::string& name, int64_t size);
-  void AddOutput(const std::string& name, const Elements& elements);
+  void AddOutput(const std::string& name, const Elements& elements,
+                 double latency = 0);
 
   // Returns the state as it is at the start of a step. `initial` is constant
   // and not empty, and `next` has the same size.

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "numerics/platform/status_macros.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer {
@@ -102,13 +104,16 @@ bool MixesUncachedFrames(const LayerInputs& inputs,
 
 }  // namespace
 
-absl::Status RunLayer(Context& context, const LayerInputs& inputs,
+absl::Status RunLayer(Context& context, const LayerInputs& given,
                       LayerFunction layer, std::vector<Tensor>& outputs) {
+  outputs.clear();
+  LayerInputs inputs = given;
+  std::vector<Tensor> delayed;
+  SM_RETURN_IF_ERROR(AlignFrames(context, inputs, delayed));
   context.input_elements = 0;
   for (const Tensor* x : inputs) {
     if (x != nullptr) context.input_elements += x->size();
   }
-  outputs.clear();
   absl::StatusOr<std::vector<Tensor>> results = layer(context, inputs);
   absl::Status status = results.status();
   if (status.ok()) {

@@ -21,7 +21,7 @@ using LayerFunction = absl::FunctionRef<absl::StatusOr<std::vector<Tensor>>(
 // Calls `layer`, and gives its outputs what follows from the inputs, such as
 // what has become of padding along the time axis. A layer that is refused may
 // still give `outputs`, so that later ones can be checked.
-absl::Status RunLayer(Context& context, const LayerInputs& inputs,
+absl::Status RunLayer(Context& context, const LayerInputs& given,
                       LayerFunction layer, std::vector<Tensor>& outputs);
 
 }  // namespace sparse_matmul::internal::importer

@@ -140,6 +140,7 @@ struct IntegerType {
 inline constexpr IntegerType kInt64 = {64, true};
 
 // How a tensor that runs through the whole sequence lines up with the steps.
+// Each index along the axis is a frame, and a step has as many as its shape.
 struct TimeAxis {
   int axis = 0;
   // Frames ahead of that of the first step, such as causal padding. If it is
@@ -152,7 +153,7 @@ struct TimeAxis {
   // How many of the frames ahead come from a cache that the model carries.
   int64_t cached = 0;
 
-  // The frames that it has beyond the length of the sequence.
+  // The frames that it has beyond those of all the steps.
   int64_t extra() const { return before + after; }
 };
 
@@ -168,6 +169,8 @@ struct Tensor {
   const Elements& elements() const { return *data; }
   bool is_constant() const { return AllConstant(*data); }
   bool has_time_on(int axis) const { return time && time->axis == axis; }
+  // Those of one step.
+  int64_t frames() const { return time ? shape[time->axis] : 1; }
 
   // It has no elements, and is given only for others to be broadcast to.
   bool is_shape_only() const;
@@ -176,16 +179,16 @@ struct Tensor {
   // a mark that equals no fixed size.
   Shape FullShape() const;
 
-  // Of one step's frame. It is 1 along the time axis, unless a Reshape has
-  // merged other axes into that.
+  // Of one step. It is 1 along the time axis, unless the model has strides
+  // there, or a Reshape has merged other axes into it.
   Shape shape;
   std::shared_ptr<const Elements> data;  // Row-major.
   bool integral = false;                 // Integers or booleans, not floats.
   IntegerType integer_type;              // If it is integral.
 
   std::optional<TimeAxis> time;
-  // What every frame ahead of the first step's holds, where that is known. It
-  // is only read at the first step, so it may be that step's own frame.
+  // What every step ahead of the first would hold, where that is known. It is
+  // only read at the first step, so it may be that step's own frame.
   std::shared_ptr<const Elements> pad_frame;
   // It comes from the end of the sequence, which for a stream is the latest
   // step. Earlier frames cannot depend on it.

@@ -42,6 +42,11 @@ class Model:
         """The length of a saved state."""
         return self._core.state_size
 
+    @property
+    def latency(self) -> float:
+        """The steps that pass before the outputs hold the model's first frame."""
+        return self._core.latency
+
     def stream(
         self, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu"
     ) -> Stream:

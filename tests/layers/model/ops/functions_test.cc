@@ -95,9 +95,9 @@ TEST(FunctionsTest, BinaryFunctionsTakeEitherOperandAlone) {
       for (const float& lone : values) {
         std::vector<float> left(count);
         std::vector<float> right(count);
-        ActiveKernelsOrDie().binary[f]({&lone, true}, {values.data()}, count,
+        ActiveKernelsOrDie().binary[f]({&lone, true}, {values.data()}, {count},
                                        left.data());
-        ActiveKernelsOrDie().binary[f]({values.data()}, {&lone, true}, count,
+        ActiveKernelsOrDie().binary[f]({values.data()}, {&lone, true}, {count},
                                        right.data());
         for (int i = 0; i < count; ++i) {
           EXPECT_TRUE(IsClose(left[i], Exactly(function, lone, values[i]),
@@ -166,13 +166,13 @@ TEST(FunctionsTest, WhereCopiesTheChosenSideWhateverTheOtherHolds) {
       for (int i = 0; i < count; ++i)
         (conditions[i] == 1 ? second : first)[i] = lone;
       std::vector<float> out(count);
-      where({conditions.data()}, {values.data()}, {&lone, true}, count,
+      where({conditions.data()}, {values.data()}, {&lone, true}, {count},
             out.data());
       EXPECT_THAT(out, testing::Pointwise(SameBits(), first));
-      where({conditions.data()}, {&lone, true}, {values.data()}, count,
+      where({conditions.data()}, {&lone, true}, {values.data()}, {count},
             out.data());
       EXPECT_THAT(out, testing::Pointwise(SameBits(), second));
-      where({conditions.data(), true}, {values.data()}, {&lone, true}, count,
+      where({conditions.data(), true}, {values.data()}, {&lone, true}, {count},
             out.data());
       EXPECT_THAT(out, testing::Pointwise(SameBits(), values));
     }

@@ -4,7 +4,9 @@
 #include "layers/model/passes/passes.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -60,11 +62,56 @@ TEST_F(PassesTest, AProductAbsorbsItsOnlyReaderIfThatIsAnActivation) {
   const int product = Dense("dense", x_, 8);
   builder_.AddOutput("y",
                      builder_.AddUnary("f", {UnaryFunction::kTanh}, product));
-  ASSERT_THAT(After(FuseActivations), ElementsAre("dense"));
-  EXPECT_EQ(stages_[0].activation.value_or(Unary()).function,
-            UnaryFunction::kTanh);
+  ASSERT_THAT(After(FuseEpilogues), ElementsAre("dense"));
+  EXPECT_EQ(stages_[0].epilogue.size(), 1);
   builder_.AddOutput("raw", product);
-  EXPECT_THAT(After(FuseActivations), ElementsAre("dense", "f"));
+  EXPECT_THAT(After(FuseEpilogues), ElementsAre("dense", "f"));
+}
+
+TEST_F(PassesTest, AProductAbsorbsAGateAndAResidual) {
+  const int product = Dense("dense", x_, 32);
+  const int gated = builder_.AddBinary(
+      "gate", BinaryFunction::kMultiply, product,
+      builder_.AddUnary("sigmoid", {UnaryFunction::kSigmoid}, product));
+  const int later = builder_.AddUnary("later", {UnaryFunction::kAbs}, x_);
+  builder_.AddOutput(
+      "y", builder_.AddBinary("sum", BinaryFunction::kAdd, later, gated));
+  ASSERT_THAT(After(FuseEpilogues), ElementsAre("later", "dense"));
+  EXPECT_EQ(stages_[1].epilogue.size(), 3);
+  EXPECT_THAT(stages_[1].inputs, ElementsAre(x_, later));
+}
+
+TEST_F(PassesTest, AProductStaysOutOfARecurrence) {
+  const int state = builder_.AddState("s", std::vector<float>(8));
+  const int sum = builder_.AddBinary("sum", BinaryFunction::kAdd,
+                                     Dense("dense", x_, 8), state);
+  builder_.SetNext(state, sum);
+  builder_.AddOutput("y", sum);
+  EXPECT_THAT(After(FuseEpilogues), ElementsAre("dense", "sum"));
+}
+
+TEST_F(PassesTest, ABinaryReadsABroadcastInPlace) {
+  std::vector<int32_t> indices(32);
+  for (int i = 0; i < 32; ++i) indices[i] = 3 + i / 8;
+  const int spread = builder_.AddGather("spread", {x_}, indices);
+  builder_.AddOutput(
+      "y", builder_.AddBinary("ratio", BinaryFunction::kDivide, x_, spread));
+  ASSERT_THAT(After(FindViews), ElementsAre("ratio"));
+  EXPECT_EQ(stages_[0].row, 8);
+  builder_.AddOutput("raw", spread);
+  EXPECT_THAT(After(FindViews), ElementsAre("spread", "ratio"));
+}
+
+TEST_F(PassesTest, WindowsThatOverlapAreCopiedOnce) {
+  std::vector<int32_t> indices(size_t{14} * 6);
+  for (int i = 0; i < 14 * 6; ++i) indices[i] = i / 6 * 2 + i % 6;
+  builder_.AddOutput(
+      "y", builder_.AddLinear("conv", MakeLinear(RandomFloats(6, 1), {0}, 14),
+                              builder_.AddGather("windows", {x_}, indices)));
+  ASSERT_THAT(After(ShareWindows), ElementsAre("windows", "conv"));
+  EXPECT_EQ(std::get<Gather>(*stages_[0].operation).indices.size(), 32);
+  ASSERT_EQ(stages_[1].windows.size(), 1);
+  EXPECT_EQ(stages_[1].windows[0].stride, 2);
 }
 
 TEST_F(PassesTest, ASelectionAbsorbsAProductThatNothingElseReads) {

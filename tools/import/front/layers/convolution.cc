@@ -9,10 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/emitter.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
 #include "tools/import/front/weights.h"
@@ -42,8 +44,16 @@ struct Windows {
   std::vector<int> tap_order = {};
 };
 
+// Along the time axis, that of a sequence of many steps.
+int64_t LengthOf(const Tensor& x, int axis) {
+  return x.has_time_on(axis) ? x.frames() * 2 * kMaxImportHistory +
+                                   x.time.value_or(TimeAxis{}).extra()
+                             : x.shape[axis];
+}
+
 absl::StatusOr<std::vector<WindowAxis>> ResolveWindow(
-    const Shape& shape, const Shape& kernel, const WindowOptions& options) {
+    const Tensor& x, const Shape& kernel, const WindowOptions& options) {
+  const Shape& shape = x.shape;
   const size_t axes = kernel.size();
   if (axes == 0 || shape.size() != axes + 2) {
     return Invalid("its kernel does not fit an input of shape ",
@@ -72,7 +82,9 @@ absl::StatusOr<std::vector<WindowAxis>> ResolveWindow(
       along.before = along.after = 0;
     } else if (mode != Padding::kExplicit) {
       const int64_t total = std::max<int64_t>(
-          along.reach() - (shape[i + 2] - 1) % along.stride, 0);
+          along.reach() -
+              (LengthOf(x, static_cast<int>(i) + 2) - 1) % along.stride,
+          0);
       along.before = (total + (mode == Padding::kSameLower ? 1 : 0)) / 2;
       along.after = total - along.before;
     }
@@ -90,31 +102,15 @@ Tensor ChannelsFirst(const Windows& windows, Elements elements) {
   return Transposed({shape, std::move(elements), windows.time}, order);
 }
 
-// Replaces the time axis of `x` with the frames that this step's window covers,
-// which leaves one position and no padding along it.
+// Replaces the time axis of `x` with the frames that this step's windows cover,
+// which leaves no padding along it.
 absl::StatusOr<Tensor> UnrollTime(Context& context, const Tensor& x,
-                                  Element fill, WindowAxis& along,
-                                  Windows& windows) {
-  const TimeAxis given = x.time.value_or(TimeAxis{});
+                                  Element fill, WindowAxis& along) {
   SM_ASSIGN_OR_RETURN(
       const Tensor padded,
-      PadTime(context, x, along.before, along.after, Elements(x.size(), fill)));
-  SM_ASSIGN_OR_RETURN(const Elements frames,
-                      RecentFrames(context, padded, along.reach()));
-  TimeAxis time = padded.time.value_or(given);
-  time.before -= along.reach();
-  if (along.stride != 1) {
-    RecordKeptState(context);
-    context.refusal = MixesSteps("it is strided along the time axis");
-  } else if (time.after > 0 &&
-             time.before < std::min<int64_t>(given.before, 0)) {
-    context.refusal = NeedsFuture();
-  }
-  windows.time = context.refusal.ok() ? time : TimeAxis{time.axis};
-  along.before = along.after = 0;
-  Offsets offsets = OffsetsOf(x.shape);
-  offsets[time.axis] = Steps(along.reach() + 1, x.size());
-  return Pick(Tensor({}, frames), offsets);
+      PadTime(context, x, std::exchange(along.before, 0),
+              std::exchange(along.after, 0), Elements(x.size(), fill)));
+  return CoverWindows(context, padded, along.reach(), along.stride);
 }
 
 // Whether one window covers copies of a single computed frame, and no more.
@@ -157,11 +153,11 @@ absl::StatusOr<Windows> GatherWindows(Context& context, const Tensor& input,
     if (!x.has_time_on(axis)) RecordMissingHistory(context, x);
   }
   x = ChannelsLast(x);
-  Windows windows{{}, {x.shape[0]}, x.time};
   if (x.time && x.time->axis > 0) {
-    SM_ASSIGN_OR_RETURN(
-        x, UnrollTime(context, x, fill, window[x.time->axis - 1], windows));
+    SM_ASSIGN_OR_RETURN(x,
+                        UnrollTime(context, x, fill, window[x.time->axis - 1]));
   }
+  Windows windows{{}, {x.shape[0]}, x.time};
   Shape padded = x.shape;
   for (size_t i = 0; i < window.size(); ++i) {
     padded[i + 1] += window[i].before + window[i].after;
@@ -256,7 +252,7 @@ absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
   }
   const Shape kernel(weights.shape.begin() + 2, weights.shape.end());
   SM_ASSIGN_OR_RETURN(const auto window,
-                      ResolveWindow(x.shape, kernel, options.window));
+                      ResolveWindow(x, kernel, options.window));
   // The weights fix the number of channels.
   if (x.has_time_on(1)) return NeedsOneFrame(kTimeAsChannels);
   // With one channel a group, a matrix would be nearly all zeros.
@@ -286,16 +282,15 @@ absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
 absl::StatusOr<Tensor> Pool(Context& context, const Tensor& x,
                             const PoolOptions& options) {
   SM_ASSIGN_OR_RETURN(const auto given,
-                      ResolveWindow(x.shape, options.kernel, options.window));
+                      ResolveWindow(x, options.kernel, options.window));
   if (x.has_time_on(1)) return LosesTime(kTimeAsChannels);
   const bool is_max = options.function == Reduction::kMaximum;
   std::vector<WindowAxis> window = given;
   for (int i = 0; i < x.rank() - 2; ++i) {
     WindowAxis& along = window[i];
-    if (!x.has_time_on(i + 2)) {
-      if (options.rounds_up) along.after += Overhang(along, x.shape[i + 2]);
-    } else if (!is_max && !options.counts_padding &&
-               along.before + along.after > 0) {
+    if (options.rounds_up) along.after += Overhang(along, LengthOf(x, i + 2));
+    if (x.has_time_on(i + 2) && !is_max && !options.counts_padding &&
+        given[i].before + given[i].after > 0) {
       return MixesSteps("along the time axis, a mean must count its padding");
     }
   }

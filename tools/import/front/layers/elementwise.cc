@@ -1,6 +1,7 @@
 #include "tools/import/front/layers/elementwise.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -62,6 +63,21 @@ absl::StatusOr<Tensor> PRelu(const Context& context, const Tensor& input,
   Emitter& e = context.emitter;
   SM_ASSIGN_OR_RETURN(const auto both, Broadcast(context, {&input, &slopes}));
   const Elements& x = both[0].elements();
+  const auto is_gentle = [](Element slope) {
+    return slope.is_constant() && std::abs(slope.number()) <= 1 &&
+           !slope.is_zero();
+  };
+  const Elements& all = slopes.elements();
+  if (all.size() == 1 && all[0].is_constant() &&
+      std::isfinite(all[0].number())) {
+    const auto slope = static_cast<float>(all[0].number());
+    return ShapedLike(both[0], e.Apply({UnaryFunction::kLeakyRelu, slope}, x));
+  }
+  if (std::all_of(all.begin(), all.end(), is_gentle)) {
+    return ShapedLike(both[0],
+                      e.Apply(BinaryFunction::kMax, x,
+                              e.Apply(kMultiply, x, both[1].elements())));
+  }
   const Elements below = e.Apply(
       kMultiply, e.Apply(BinaryFunction::kMinimum, x, 0), both[1].elements());
   const Elements above = e.Apply({UnaryFunction::kRelu}, x);

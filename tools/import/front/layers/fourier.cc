@@ -12,6 +12,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
 #include "tools/import/front/layers/indexing.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer {
@@ -182,12 +183,14 @@ absl::StatusOr<Tensor> Fourier(const Context& context, const Tensor& x,
   return Transposed(ShapedLike(y, std::move(elements)), back);
 }
 
-absl::StatusOr<Tensor> ShortTimeFourier(const Context& context, const Tensor& x,
+absl::StatusOr<Tensor> ShortTimeFourier(Context& context, Tensor x,
                                         const StftOptions& options) {
   const auto [length, hop, window, one_sided] = options;
   if (x.rank() != 3) return Invalid("its signal must have three axes");
-  if (x.time && x.time->axis > 0)
-    return MixesSteps("it cuts the time axis into frames");
+  if (x.has_time_on(2)) return MixesSteps("it cuts the time axis into frames");
+  if (x.has_time_on(1) && hop > 0 && length > 0) {
+    SM_ASSIGN_OR_RETURN(x, CoverWindows(context, x, length - 1, hop));
+  }
   if (hop < 1 || length < 1 || length > x.shape[1] ||
       (window != nullptr && window->size() != length)) {
     return Invalid("its frames do not fit its window or its signal, of shape ",

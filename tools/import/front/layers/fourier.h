@@ -32,7 +32,7 @@ struct StftOptions {
 };
 
 // From [batch, samples, parts] to [batch, frames, bins, 2].
-absl::StatusOr<Tensor> ShortTimeFourier(const Context& context, const Tensor& x,
+absl::StatusOr<Tensor> ShortTimeFourier(Context& context, Tensor x,
                                         const StftOptions& options);
 
 }  // namespace sparse_matmul::internal::importer

@@ -13,6 +13,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
 #include "tools/import/front/passes/fold_constants.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/length.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
@@ -47,7 +48,7 @@ absl::StatusOr<Tensor> GatherStep(Context& context, const Tensor& x,
     context.findings.read_turn = true;
     return Tensor(x.shape, x.elements());
   }
-  if (TracedFrames(context, time) == 1 && !index.is_length()) {
+  if (TracedSteps(context, x) == 1 && !index.is_length()) {
     SM_RETURN_IF_ERROR(ResolveIndex(index, 1).status());
     return HideTime(x);
   }
@@ -109,9 +110,12 @@ absl::StatusOr<Tensor> SliceAxis(Context& context, const Tensor& x, int axis,
   if (step == 0) return Invalid("a step is zero");
   if (x.has_time_on(axis)) {
     if (step < 0) return NeedsFuture();
-    if (step == 1) return SliceTime(context, x, first, last);
-    context.findings.follows_time = true;
-    return MixesSteps("it is strided along the time axis");
+    SM_ASSIGN_OR_RETURN(const Tensor y, SliceTime(context, x, first, last));
+    if (step == 1 || !y.time) return y;
+    SM_ASSIGN_OR_RETURN(const Tensor covered,
+                        CoverWindows(context, y, /*reach=*/0, step));
+    return TakeIndices(covered, axis,
+                       Steps((covered.shape[axis] - 1) / step + 1, step));
   }
   if (first.is_length() || last.is_length()) return UsesLength();
   const int64_t size = x.shape[axis];

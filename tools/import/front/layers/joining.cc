@@ -11,6 +11,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/indexing.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
 
@@ -60,8 +61,10 @@ absl::StatusOr<Tensor> ConcatAlongTime(Context& context,
         padding.elements()) {
       return MixesSteps("it pads the time axis with frames that differ");
     }
-    SM_ASSIGN_OR_RETURN(y, PadTime(context, y, frames, 0,
-                                   TakeIndices(padding, axis, {0}).elements()));
+    SM_ASSIGN_OR_RETURN(
+        y,
+        PadTime(context, y, frames, 0,
+                TakeIndices(padding, axis, Steps(y.frames(), 0)).elements()));
   }
   return y;
 }
@@ -79,7 +82,7 @@ std::vector<Tensor> PartsOfOneFrame(const Context& context,
       context.findings.suspects_one_frame = true;
       part = AssumeTimeOn(part, axis);
     } else if (!constants && part.has_time_on(axis) &&
-               TracedFrames(context, *part.time) == 1) {
+               TracedSteps(context, part) == 1) {
       // What comes before it is the model's own cache.
       part = HideTime(part);
     }

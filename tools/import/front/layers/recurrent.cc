@@ -10,11 +10,40 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/indexing.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
+
+// As `Cell::Run`, but the state waits for the first frame of `x`.
+absl::StatusOr<Elements> RunOnceBegun(const Context& context, const Cell& cell,
+                                      const Tensor& x, const Elements& products,
+                                      Cell::Memory& memory) {
+  const int64_t late =
+      x.has_time_on(0) ? -x.time.value_or(TimeAxis{}).before : 0;
+  if (late == 0) return cell.Run(products, memory);
+  // The frames ahead of this one begin a step later than the others.
+  const auto middle =
+      products.begin() +
+      late % x.frames() * (static_cast<int64_t>(products.size()) / x.frames());
+  const Elements parts[] = {{products.begin(), middle},
+                            {middle, products.end()}};
+  Elements all;
+  for (const int part : {0, 1}) {
+    if (parts[part].empty()) continue;
+    const Cell::Memory previous = memory;
+    SM_ASSIGN_OR_RETURN(const Elements some, cell.Run(parts[part], memory));
+    all.insert(all.end(), some.begin(), some.end());
+    const int64_t steps = late / x.frames() + 1 - part;
+    if (steps == 0) continue;
+    const Elements begun = HasRunFor(context, steps);
+    memory = {context.emitter.Choose(begun, memory.hidden, previous.hidden),
+              context.emitter.Choose(begun, memory.cell, previous.cell)};
+  }
+  return all;
+}
 
 // Runs the cell over `x`, and returns every hidden state.
 absl::StatusOr<Elements> RunAlong(const Context& context, const Cell& cell,
@@ -45,14 +74,8 @@ absl::StatusOr<Elements> RunAlong(const Context& context, const Cell& cell,
   SM_ASSIGN_OR_RETURN(const Elements products,
                       cell.MultiplyInput(x.elements()));
   const Cell::Memory previous = memory;
-  SM_ASSIGN_OR_RETURN(Elements all, cell.Run(products, memory));
-  if (x.time && x.time->axis == 0 && x.time->before < 0) {
-    // The state waits for the first frame.
-    const Elements begun = HasRunFor(context, -x.time->before);
-    memory.hidden =
-        context.emitter.Choose(begun, memory.hidden, previous.hidden);
-    memory.cell = context.emitter.Choose(begun, memory.cell, previous.cell);
-  }
+  SM_ASSIGN_OR_RETURN(Elements all,
+                      RunOnceBegun(context, cell, x, products, memory));
   if (!hidden_state.empty())
     context.emitter.SetNext(hidden_state, memory.hidden);
   if (!cell_state.empty()) context.emitter.SetNext(cell_state, memory.cell);
@@ -75,7 +98,7 @@ absl::StatusOr<Tensor> ToSequence(const Context& context, Tensor x,
     return NeedsOneFrame("its feature axis is the time axis");
   if (x.time && x.time->axis == 0) {
     context.findings.follows_time = true;
-    SM_RETURN_IF_ERROR(RequireSingleFrame(x));
+    SM_RETURN_IF_ERROR(RequireOneSequence(x));
     if (x.time->before > 0) {
       return MixesSteps("frames were added to the start of its time axis");
     }

@@ -52,6 +52,11 @@ absl::StatusOr<Tensor> WithFrameShape(const Context& context, const Tensor& x,
         shape[axis] % y.time->sequences != 0) {
       return MixesSteps("it breaks up the time axis");
     }
+    for (int64_t* count : {&y.time->before, &y.time->after, &y.time->cached}) {
+      if (*count * y.frames() % x.frames() != 0)
+        return MixesSteps("it breaks up the time axis");
+      *count = *count * y.frames() / x.frames();
+    }
   }
   return y;
 }
@@ -60,7 +65,7 @@ absl::StatusOr<Tensor> WithFrameShape(const Context& context, const Tensor& x,
 absl::StatusOr<Tensor> AsOneFrame(const Context& context, Tensor y,
                                   const Shape& shape) {
   if (Count(shape) != y.size()) return CannotTake(y, shape);
-  if (TracedFrames(context, y.time.value_or(TimeAxis{})) != 1) {
+  if (TracedSteps(context, y) != 1) {
     return NeedsOneFrame();
   }
   y.shape = shape;
@@ -78,9 +83,10 @@ absl::StatusOr<Tensor> ForAnyLength(const Context& context, const Tensor& x,
   if (frames == 1) return AsOneFrame(context, x, shape);
   const TimeAxis time = x.time.value_or(TimeAxis{});
   if (context.traced_length == 0) {
-    context.Note(absl::StrCat("was exported for ", frames - time.extra(),
+    context.Note(absl::StrCat("was exported for ",
+                              frames - time.extra() / x.frames(),
                               " steps, and is taken to be for any number"));
-  } else if (frames != TracedFrames(context, time)) {
+  } else if (frames != TracedSteps(context, x)) {
     return CannotTake(x, shape);
   }
   size_t axis = 0;
@@ -119,10 +125,13 @@ absl::StatusOr<Tensor> Reshape(const Context& context, const Tensor& x,
   const bool spans_time = x.time && !frame.time;
   if (inferred != shape.end()) {
     const int64_t rest = std::max<int64_t>(Count(shape), 1);
-    const int64_t frames = spans_time ? TracedFrames(context, *x.time) : 0;
+    const int64_t frames = spans_time ? TracedSteps(context, x) : 0;
     *inferred = std::max<int64_t>(frames, 1) * Count(x.shape) / rest;
     if (spans_time && frames == 0) {
-      if (x.size() % rest != 0) return MixesSteps("it breaks up the time axis");
+      if (x.size() % rest != 0) {
+        AskForMoreFrames(context, x.size(), rest);
+        return MixesSteps("it breaks up the time axis");
+      }
       return WithFrameShape(context, x, shape,
                             static_cast<int>(inferred - shape.begin()));
     }
@@ -130,7 +139,9 @@ absl::StatusOr<Tensor> Reshape(const Context& context, const Tensor& x,
   if (spans_time) return ForAnyLength(context, x, shape);
   if (!frame.time) return WithFrameShape(context, x, shape, 0);
   if (!x.time) return AsFrame(x, frame);
-  if (frame.time->before != x.time->extra()) return UsesLength();
+  if (frame.time->before * x.frames() !=
+      x.time->extra() * shape[frame.time->axis])
+    return UsesLength();
   return WithFrameShape(context, x, shape, frame.time->axis);
 }
 
@@ -144,7 +155,7 @@ absl::StatusOr<Tensor> Flatten(const Context& context, const Tensor& x,
 
 absl::StatusOr<Tensor> Squeeze(const Context& context, const Tensor& x,
                                const std::vector<int>& axes) {
-  const bool is_long = x.time && TracedFrames(context, *x.time) != 1;
+  const bool is_long = x.time && TracedSteps(context, x) != 1;
   Shape shape;
   std::optional<int> time_axis;
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -208,7 +219,10 @@ absl::StatusOr<Tensor> Repeat(const Context& context, const Tensor& x,
     }
   }
   Tensor y = Pick(x, offsets);
-  if (repeats.time) y.time = repeats.time;
+  if (repeats.time) {
+    y.time = repeats.time;
+    y.time->before *= x.shape[y.time->axis];
+  }
   return y;
 }
 

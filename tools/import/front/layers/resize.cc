@@ -5,15 +5,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "layers/model/ops/operations.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/layers/indexing.h"
+#include "tools/import/front/passes/fold_constants.h"
 #include "tools/import/front/time/length.h"
 #include "tools/import/front/time/time_axis.h"
-#include "tools/import/front/time/traced_length.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -94,7 +96,34 @@ bool KeepsTime(const Context& context, const Tensor& x, Element target,
     return length == AsLength(Sizes(x)[time.axis]);
   }
   return context.traced_length > 0 &&
-         target.integer() == TracedFrames(context, time) * x.shape[time.axis];
+         target.integer() == context.traced_length * x.frames() + time.extra();
+}
+
+// A stream can follow only a scale that repeats each frame.
+absl::StatusOr<Tensor> RepeatFrames(const Context& context, const Tensor& x,
+                                    int axis, Element scale,
+                                    const ResizeOptions& options) {
+  const int64_t times = scale.is_integer() ? scale.integer() : 0;
+  SM_RETURN_IF_ERROR(
+      context.CheckSize({x.size(), std::max<int64_t>(times, 1)}));
+  bool repeats = times > 1 && !options.linear &&
+                 options.coordinates != Coordinates::kAlignCorners;
+  const AxisChange change = {2, 2 * times, static_cast<float>(times)};
+  for (int64_t i = times; repeats && i < 2 * times; ++i) {
+    repeats = Nearest(options.rounding, change.scale,
+                      Position(options.coordinates, change, i)) == 1;
+  }
+  if (!repeats) return MixesSteps("it resizes the time axis");
+  SM_RETURN_IF_ERROR(RequireOneSequence(x));
+  std::vector<int64_t> indices = Steps(x.frames() * times, 1);
+  for (int64_t& index : indices) index /= times;
+  Tensor y = TakeIndices(x, axis, std::move(indices));
+  TimeAxis time = x.time.value_or(TimeAxis{});
+  for (int64_t* count : {&time.before, &time.after, &time.cached})
+    *count *= times;
+  y.time = time;
+  context.findings.follows_time = context.findings.waits = true;
+  return y;
 }
 
 }  // namespace
@@ -113,7 +142,12 @@ absl::StatusOr<Tensor> Resize(const Context& context, Tensor x,
   for (size_t i = 0; i < axes.size(); ++i) {
     if (x.has_time_on(axes[i])) {
       if (KeepsTime(context, x, targets[i], sizes.empty())) continue;
-      return MixesSteps("it resizes the time axis");
+      const Element scale = sizes.empty()
+                                ? targets[i]
+                                : FoldConstants(BinaryFunction::kDivide,
+                                                targets[i], Sizes(x)[axes[i]]);
+      SM_ASSIGN_OR_RETURN(x, RepeatFrames(context, x, axes[i], scale, options));
+      continue;
     }
     if (targets[i].is_length()) return UsesLength();
     const int64_t from = x.shape[axes[i]];

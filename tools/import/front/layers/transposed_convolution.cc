@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "layers/limits.h"
 #include "layers/model/ops/operations.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer {
@@ -58,13 +60,13 @@ absl::Status CheckOptions(const TransposedConvOptions& options, size_t axes) {
 }
 
 absl::StatusOr<TransposedAxis> ResolveAxisOptions(
-    const Context& context, const Tensor& x, int axis, int64_t taps,
+    const Shape& shape, int axis, int64_t taps,
     const TransposedConvOptions& options) {
-  const int axes = x.rank() - 2;
+  const int axes = static_cast<int>(shape.size()) - 2;
   const auto read = [](const Shape& list, int i, int64_t otherwise) {
     return list.empty() ? otherwise : list[i];
   };
-  TransposedAxis along{x.shape[axis + 2], taps,
+  TransposedAxis along{shape[axis + 2], taps,
                        read(options.window.strides, axis, 1),
                        read(options.window.dilations, axis, 1)};
   const int64_t full = (along.inputs - 1) * along.stride +
@@ -83,15 +85,6 @@ absl::StatusOr<TransposedAxis> ResolveAxisOptions(
     along.cropped = read(options.window.pads, axis, 0);
     along.outputs =
         full - along.cropped - read(options.window.pads, axes + axis, 0);
-  }
-  if (x.has_time_on(axis + 2) &&
-      (sized || along.stride != 1 || full != along.inputs ||
-       along.outputs != full)) {
-    RecordKeptState(context);
-    return MixesSteps("it spreads its input along the time axis");
-  }
-  if (along.OverlapsNextFrame() && along.outputs <= along.stride) {
-    RecordMissingHistory(context, x);
   }
   if (std::min({along.stride, along.dilation, along.outputs}) < 1) {
     return Invalid("a kernel size, stride, dilation or pad is out of range");
@@ -117,24 +110,56 @@ std::vector<int64_t> Landings(const TransposedAxis& along, int64_t input_stride,
   return offsets;
 }
 
-// Returns [batch, positions..., output channels, taps...].
+// With one channel a group, a matrix would be nearly all zeros. It returns
+// [taps, positions, channels].
+absl::StatusOr<Elements> ScaleByTaps(Emitter& emitter, const Tensor& x,
+                                     const Tensor& w) {
+  const int64_t channels = w.shape[0];
+  const int64_t taps = w.size() / channels;
+  Elements products;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    SM_ASSIGN_OR_RETURN(
+        const Elements some,
+        emitter.Filter(
+            {Floats(Pick(w.elements(), {Steps(channels, taps), {tap}})),
+             std::vector<float>(channels)},
+            x.elements()));
+    products.insert(products.end(), some.begin(), some.end());
+  }
+  return products;
+}
+
+// Returns [batch, positions..., output channels, taps...]. In memory, channels
+// lie side by side.
 absl::StatusOr<Tensor> MultiplyByTaps(const Context& context,
                                       const Tensor& input, const Tensor& w,
                                       int64_t groups) {
+  constexpr int64_t kMostTapsToScale = 32;
   const int64_t cols = w.shape[0] / groups;
-  const int64_t rows = w.size() / w.shape[0];
-  const Tensor matrix =
-      Transposed({{groups, cols, rows}, w.elements()}, {0, 2, 1});
-
+  const int64_t outputs = w.shape[1];
+  const int64_t taps = w.size() / w.shape[0] / outputs;
   const Tensor x = ChannelsLast(input);
-  SM_ASSIGN_OR_RETURN(
-      Elements products,
-      context.emitter.Multiply(
-          {groups, rows, cols, Floats(matrix.elements()), {}}, x.elements()));
-  Shape shape = x.shape;
-  shape.back() = groups * w.shape[1];
-  shape.insert(shape.end(), w.shape.begin() + 2, w.shape.end());
-  return Tensor(shape, std::move(products));
+  const int64_t positions = x.size() / w.shape[0];
+  SM_RETURN_IF_ERROR(context.CheckSize({positions, groups, outputs, taps}));
+  Tensor y;
+  if (groups > 1 && cols == 1 && outputs == 1 && taps <= kMostTapsToScale) {
+    SM_ASSIGN_OR_RETURN(Elements products, ScaleByTaps(context.emitter, x, w));
+    y = Transposed({{taps, positions, groups}, std::move(products)}, {1, 2, 0});
+  } else {
+    const Tensor matrix =
+        Transposed({{groups, cols, outputs, taps}, w.elements()}, {0, 3, 2, 1});
+    SM_ASSIGN_OR_RETURN(
+        Elements products,
+        context.emitter.Multiply(
+            {groups, taps * outputs, cols, Floats(matrix.elements()), {}},
+            x.elements()));
+    y = Transposed({{positions * groups, taps, outputs}, std::move(products)},
+                   {0, 2, 1});
+  }
+  y.shape = x.shape;
+  y.shape.back() = groups * outputs;
+  y.shape.insert(y.shape.end(), w.shape.begin() + 2, w.shape.end());
+  return y;
 }
 
 absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
@@ -153,8 +178,10 @@ absl::StatusOr<Tensor> AddOverlaps(const Context& context, const Tensor& x,
   for (int axis = 0; axis < axes; ++axis) {
     SM_ASSIGN_OR_RETURN(
         const TransposedAxis along,
-        ResolveAxisOptions(context, x, axis, products.shape[axes + axis + 2],
+        ResolveAxisOptions(x.shape, axis, products.shape[axes + axis + 2],
                            options));
+    if (along.OverlapsNextFrame() && along.outputs <= along.stride)
+      RecordMissingHistory(context, x);
     SM_RETURN_IF_ERROR(
         context.CheckSize({Count(interleaved), along.outputs, along.terms()}));
     if (along.OverlapsNextFrame() && along.outputs > along.reach())
@@ -182,51 +209,101 @@ struct Layer {
   Tensor x;
   Tensor weights;
   TransposedConvOptions options;
+  // The frames to drop from each end of the result.
+  int64_t front = 0;
+  int64_t back = 0;
 };
 
-// With a stride of 1 along the time axis, each tap there reads an earlier
-// frame. This makes those frames further channels, which leaves a single tap.
+// The frames whose taps reach a later one's outputs, by how much earlier they
+// are.
+std::vector<int64_t> FindLags(const TransposedAxis& along) {
+  std::vector<int64_t> lags = Steps(along.taps, along.dilation);
+  for (int64_t& lag : lags) lag /= along.stride;
+  lags.erase(std::unique(lags.begin(), lags.end()), lags.end());
+  return lags;
+}
+
+// Gives `weights` a channel for each lag, and a tap for each output of a frame.
+Tensor WithLagsAsChannels(const Tensor& weights, int axis,
+                          const TransposedAxis& along,
+                          const std::vector<int64_t>& lags) {
+  Offsets offsets = OffsetsOf(weights.shape);
+  const std::vector<int64_t> taps = std::exchange(offsets[axis], {});
+  for (const int64_t lag : lags) {
+    for (int64_t i = lag * along.stride; i < (lag + 1) * along.stride; ++i) {
+      const bool is_tap = i % along.dilation == 0 && i <= along.reach();
+      offsets[axis].push_back(is_tap ? taps[i / along.dilation] : kOutside);
+    }
+  }
+  Tensor spread = Pick(weights, offsets);
+  spread.shape[axis] = along.stride;
+  spread.shape.insert(spread.shape.begin() + axis,
+                      static_cast<int64_t>(lags.size()));
+  std::vector<int> order = AxesFrom(0, spread.rank());
+  std::rotate(order.begin() + 1, order.begin() + axis,
+              order.begin() + axis + 1);
+  spread = Transposed(spread, order);
+  spread.shape[1] *= spread.shape[0];
+  spread.shape.erase(spread.shape.begin());
+  return spread;
+}
+
+// Along the time axis, a frame's outputs also have terms from earlier frames.
+// This makes those further channels, which leaves taps that do not overlap.
+// The time axis of `layer.x` is then that of the result.
 absl::Status MoveTimeToChannels(Context& context, Layer& layer) {
-  auto& [x, weights, options] = layer;
+  auto& [x, weights, options, front, back] = layer;
   if (!x.time || x.time->axis < 2) return absl::OkStatus();
   const int axis = x.time->axis;
   const int axes = x.rank() - 2;
-  WindowOptions& window = options.window;
-  const auto along = [&](const Shape& list, int64_t otherwise) {
-    return list.empty() ? otherwise : list[axis - 2];
-  };
-  const int64_t taps = weights.shape[axis];
-  const int64_t dilation = along(window.dilations, 1);
-  if (taps == 1 || dilation < 1 || along(window.strides, 1) != 1 ||
-      window.padding != Padding::kExplicit || !options.output_shape.empty()) {
-    return absl::OkStatus();
+  // Pads are the same for any input that is long enough.
+  Shape shape = x.shape;
+  shape[axis] = kMaxImportHistory;
+  SM_ASSIGN_OR_RETURN(
+      const TransposedAxis along,
+      ResolveAxisOptions(shape, axis - 2, weights.shape[axis], options));
+  // Beyond the outputs of its frames.
+  const int64_t tail =
+      along.cropped + along.outputs - along.inputs * along.stride;
+  if (along.stride > 1 || along.taps > 1 || tail != 0 || along.cropped != 0)
+    context.findings.follows_time = true;
+  if (along.stride > 1) context.findings.waits = true;
+  if (!options.output_shape.empty()) {
+    RecordKeptState(context);
+    return MixesSteps("it spreads its input along the time axis");
   }
-  const int64_t reach = (taps - 1) * dilation;
+  const std::vector<int64_t> lags = FindLags(along);
+  const auto count = static_cast<int64_t>(lags.size());
+  SM_RETURN_IF_ERROR(context.CheckSize({x.size(), count}));
+  SM_RETURN_IF_ERROR(
+      context.CheckSize({weights.size() / along.taps, count, along.stride}));
   SM_ASSIGN_OR_RETURN(const Tensor padded,
-                      PadTime(context, x, reach, reach, Elements(x.size())));
-  SM_ASSIGN_OR_RETURN(const Elements frames,
-                      RecentFrames(context, padded, reach));
-  Offsets offsets = OffsetsOf(x.shape);
-  std::vector<int64_t> earlier = Steps(taps, dilation * x.size());
-  std::reverse(earlier.begin(), earlier.end());
+                      PadTime(context, x, lags.back(), 0, Elements(x.size())));
+  SM_ASSIGN_OR_RETURN(const Tensor covered,
+                      CoverWindows(context, padded, lags.back(), 1));
+  Offsets offsets = OffsetsOf(covered.shape);
+  std::vector<int64_t> earlier;
+  for (const int64_t lag : lags)
+    earlier.push_back(offsets[axis][lags.back() - lag]);
+  offsets[axis].resize(x.frames());
   offsets.insert(offsets.begin() + 2, std::move(earlier));
-  x = {x.shape, Pick(frames, offsets), padded.time};
-  x.shape[1] *= taps;
-  TimeAxis time = padded.time.value_or(TimeAxis{});
-  time.before -= reach;
-  window.pads.resize(size_t{2} * axes);
-  time.before -= std::exchange(window.pads[axis - 2], 0);
-  time.after -= std::exchange(window.pads[axes + axis - 2], 0);
-  if (time.after < 0)
-    return MixesSteps("it picks particular steps of the time axis");
-  x.time = time;
+  TimeAxis time = covered.time.value_or(TimeAxis{});
+  for (int64_t* frames : {&time.before, &time.after, &time.cached})
+    *frames *= along.stride;
+  time.after += std::max<int64_t>(tail, 0);
+  x = {x.shape, Pick(covered.elements(), offsets), time};
+  x.shape[1] *= count;
+  weights = WithLagsAsChannels(weights, axis, along, lags);
 
-  std::vector<int> order = AxesFrom(0, weights.rank());
-  std::rotate(order.begin() + 1, order.begin() + axis,
-              order.begin() + axis + 1);
-  weights = {weights.shape, Transposed(weights, order).elements()};
-  weights.shape[0] *= taps;
-  weights.shape[axis] = 1;
+  front = along.cropped;
+  back = std::max<int64_t>(-tail, 0);
+  const auto set = [](Shape& list, int place, int64_t value) {
+    if (!list.empty()) list[place] = value;
+  };
+  set(options.window.dilations, axis - 2, 1);
+  set(options.window.pads, axis - 2, 0);
+  set(options.window.pads, axes + axis - 2, 0);
+  set(options.output_padding, axis - 2, 0);
   return absl::OkStatus();
 }
 
@@ -259,7 +336,7 @@ absl::StatusOr<Tensor> ConvolveTransposed(
     const Tensor offsets(per_channel, bias->elements());
     SM_ASSIGN_OR_RETURN(y, Combine(context, BinaryFunction::kAdd, y, offsets));
   }
-  return y;
+  return TrimTime(context, y, layer.front, layer.back);
 }
 
 }  // namespace sparse_matmul::internal::importer

@@ -1,16 +1,14 @@
 #include "tools/import/front/passes/merge_gathers.h"
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <map>
 #include <numeric>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "layers/model/graph/picks.h"
 #include "tools/import/front/passes/graph_edits.h"
-#include "tools/import/front/tensor.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -20,51 +18,9 @@ const Op* As(const Node* node) {
   return node != nullptr ? std::get_if<Op>(&node->operation) : nullptr;
 }
 
-// The places that a Gather reads.
-Elements Picked(const Graph& graph, const Node& node) {
-  std::vector<int64_t> starts = {0};
-  for (const int input : node.inputs)
-    starts.push_back(starts.back() + graph.value_sizes[input]);
-  Elements places;
-  for (const int32_t index : std::get<Gather>(node.operation).indices) {
-    const auto start = std::upper_bound(starts.begin(), starts.end(), index) -
-                       1 + (index < 0 ? 1 : 0);
-    places.push_back(index == Gather::kZero
-                         ? Element()
-                         : Element::At(node.inputs[start - starts.begin()],
-                                       static_cast<int>(index - *start)));
-  }
-  return places;
-}
-
-void Rewrite(const Graph& graph, const Elements& places, Node& node) {
-  Gather gather;
-  node.inputs.clear();
-  std::map<int, int> starts;
-  int end = 0;
-  for (const Element place : places) {
-    if (place.is_constant()) {
-      gather.indices.push_back(Gather::kZero);
-      continue;
-    }
-    const auto [start, is_new] = starts.try_emplace(place.value(), end);
-    if (is_new) {
-      node.inputs.push_back(place.value());
-      end += graph.value_sizes[place.value()];
-    }
-    gather.indices.push_back(start->second + place.offset());
-  }
-  node.operation = std::move(gather);
-}
-
-bool IsWholeCopy(const Graph& graph, const Node& node) {
-  const std::vector<int32_t>& indices =
-      std::get<Gather>(node.operation).indices;
-  std::vector<int32_t> all(indices.size());
-  std::iota(all.begin(), all.end(), 0);
-  return node.inputs.size() == 1 && indices == all &&
-         graph.value_sizes[node.inputs[0]] ==
-             graph.value_sizes[node.outputs[0]];
+std::vector<Picked> PicksOfNode(const Graph& graph, const Node& node) {
+  return PicksOf(std::get<Gather>(node.operation), node.inputs,
+                 graph.value_sizes);
 }
 
 }  // namespace
@@ -82,28 +38,29 @@ void MergeGathers(Graph& graph) {
   for (Node& node : graph.nodes) {
     for (int& input : node.inputs) input = same_as[input];
     if (As<Gather>(&node) == nullptr) continue;
+    std::vector<Picked> picks = PicksOfNode(graph, node);
     if (std::any_of(node.inputs.begin(), node.inputs.end(), is_gathered)) {
-      std::map<int, Elements> earlier;
+      std::map<int, std::vector<Picked>> earlier;
       for (const int input : node.inputs) {
-        if (is_gathered(input)) earlier[input] = Picked(graph, *sources[input]);
+        if (is_gathered(input))
+          earlier[input] = PicksOfNode(graph, *sources[input]);
       }
-      Elements places = Picked(graph, node);
-      for (Element& place : places) {
-        if (!place.is_constant() && is_gathered(place.value()))
-          place = earlier[place.value()][place.offset()];
+      for (Picked& pick : picks) {
+        if (!pick.is_zero() && is_gathered(pick.value))
+          pick = earlier[pick.value][pick.offset];
       }
-      Rewrite(graph, places, node);
+      node.operation = GatherOf(picks, graph.value_sizes, node.inputs);
     }
-    if (IsWholeCopy(graph, node)) {
-      same_as[node.outputs[0]] = node.inputs[0];
+    if (IsWholeValue(picks, graph.value_sizes)) {
+      same_as[node.outputs[0]] = picks[0].value;
     } else if (std::all_of(node.inputs.begin(), node.inputs.end(),
                            is_constant)) {
       Constant folded;
-      for (const Element place : Picked(graph, node)) {
+      for (const Picked pick : picks) {
         folded.values.push_back(
-            place.is_constant()
+            pick.is_zero()
                 ? 0
-                : As<Constant>(sources[place.value()])->values[place.offset()]);
+                : As<Constant>(sources[pick.value])->values[pick.offset]);
       }
       node.inputs.clear();
       node.operation = std::move(folded);

@@ -16,6 +16,7 @@
 #include "tools/import/front/passes/merge_gathers.h"
 #include "tools/import/front/passes/merge_products.h"
 #include "tools/import/front/passes/merge_repeats.h"
+#include "tools/import/front/passes/merge_scans.h"
 #include "tools/import/front/passes/pair_states.h"
 #include "tools/import/front/passes/report_failures.h"
 
@@ -63,6 +64,7 @@ constexpr Pass kPasses[] = {
     {"fuse_cells", PassKind::kSimplifies, Rewrite<FuseCells>},
     {"drop_unused", PassKind::kSimplifies, Rewrite<DropUnused>},
     {"drop_unused_rows", PassKind::kOther, Rewrite<DropUnusedRows>},
+    {"merge_scans", PassKind::kOther, Rewrite<MergeScans>},
     {"merge_gathers", PassKind::kOther, Rewrite<MergeGathers>},
     {"drop_unused", PassKind::kOther, Rewrite<DropUnused>},
     {"merge_products", PassKind::kOther, Rewrite<MergeProducts>},

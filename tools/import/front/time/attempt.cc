@@ -17,6 +17,7 @@
 #include "tools/import/front/layers/integers.h"
 #include "tools/import/front/live_elements.h"
 #include "tools/import/front/tensor.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/traced_batch.h"
 
@@ -26,11 +27,17 @@ namespace {
 // All attempts together may do this many times the work that one may.
 constexpr int64_t kFullAttempts = 8;
 
-absl::StatusOr<Tensor> AsOutput(Tensor y, const Inputs& inputs) {
+absl::StatusOr<Tensor> AsOutput(const Context& context, Tensor y,
+                                const Inputs& inputs) {
   if (y.items) return Invalid("it is a list of tensors");
   if (y.size() == 0) return Invalid("it is empty");
   if (AnyLength(y.elements())) return UsesLength();
-  if (y.time && (y.time->before > 0 || y.time->after > 0)) {
+  // Frames that follow the last step's would come if further steps did.
+  if (y.time && y.time->after > 0 && y.time->extra() <= 0 && MayWait(context))
+    context.findings.waits = true;
+  if (y.time &&
+      (y.time->before > 0 ||
+       (y.time->after > 0 && !(context.findings.waits && MayWait(context))))) {
     return MixesSteps("padding leaves it with frames that belong to no step");
   }
   if (inputs.traced_batch != 0) {
@@ -50,7 +57,9 @@ PortShape DescribeInput(const StepInput& input, const Tensor& x,
   };
   if (x.time) {
     note(input.time_axis ? "axis " : "dynamic axis ", x.time->axis,
-         " is time, one frame a step");
+         " is time, ",
+         x.frames() == 1 ? "one frame" : absl::StrCat(x.frames(), " frames"),
+         " a step");
   }
   bool has_fixed_time = input.has_fixed_time;
   for (const OpenAxis& open : input.open_axes) {
@@ -70,12 +79,28 @@ PortShape DescribeInput(const StepInput& input, const Tensor& x,
 
 // A frame that has no meaning must not be infinite or NaN, which a step would
 // report. A history of zeros makes it so after a division, for example.
-Elements ZeroWhileWarmingUp(Emitter& emitter, const Tensor& y, int64_t steps) {
+Elements ZeroWhileWarmingUp(Emitter& emitter, const Tensor& y) {
   if (!emitter.may_be_undefined()) return y.elements();
   Findings ignored;
-  return emitter.Choose(HasRunFor({emitter, ignored, ""}, steps), y.elements(),
-                        Elements(y.size()));
+  return OnceBegun({emitter, ignored, ""}, y, Elements(y.size()));
 }
+
+std::string DescribeLatency(const Tensor& y, const TimeAxis& time) {
+  const int64_t late = -time.before;
+  const bool in_steps = late % y.frames() == 0;
+  const int64_t count = in_steps ? late / y.frames() : late;
+  return absl::StrCat("the model's first frame comes after ", count,
+                      in_steps ? " step" : " frame", count == 1 ? "" : "s",
+                      time.after > 0 ? " of looking ahead" : " of warming up",
+                      ", whose outputs are to be discarded");
+}
+
+// What an attempt takes a step to be.
+struct Step {
+  const TimeAxes& time;
+  int64_t hop;  // Its frames of each input along those axes.
+  int64_t traced_length;
+};
 
 // Records the layers whose results for later frames are thrown away.
 void FindLostOverlaps(const Graph& graph, Findings& findings) {
@@ -91,14 +116,19 @@ void FindLostOverlaps(const Graph& graph, Findings& findings) {
 }
 
 absl::Status Run(const SourceModel& source, const Inputs& inputs,
-                 const TimeAxes& time, int64_t traced_length, Emitter& emitter,
-                 Work& work, Attempt& attempt) {
+                 const Step& step, Emitter& emitter, Work& work,
+                 Attempt& attempt) {
+  const auto& [time, hop, traced_length] = step;
   Findings& findings = attempt.findings;
+  findings.follows_time = findings.waits = hop > 1;
   std::map<std::string, Tensor> tensors = inputs.constants;
   if (inputs.traced_batch != 0) emitter.MergeRepeatedRows();
   for (size_t i = 0; i < inputs.variables.size(); ++i) {
     const StepInput& input = inputs.variables[i];
-    Tensor x(input.shape, emitter.AddInput(input.name, Count(input.shape)));
+    Shape shape = input.shape;
+    if (time.count(i) != 0) shape[time.at(i)] = hop;
+    SM_RETURN_IF_ERROR(CheckShape(shape, kMaxDimension));
+    Tensor x(shape, emitter.AddInput(input.name, Count(shape)));
     if (time.count(i) != 0) x.time = TimeAxis{time.at(i)};
     attempt.translation.inputs.push_back(
         DescribeInput(input, x, findings.notes));
@@ -115,12 +145,13 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
     tensors[input.name] = std::move(x);
     SM_RETURN_IF_ERROR(emitter.CheckLimits());
   }
-  SM_ASSIGN_OR_RETURN(
-      const std::vector<Tensor> outputs,
-      source.evaluate(tensors, {emitter, findings, "", traced_length}, work));
+  const Context context{emitter, findings, "", traced_length};
+  SM_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
+                      source.evaluate(tensors, context, work));
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string what = Describe("output", source.outputs[i]);
-    const absl::StatusOr<Tensor> checked = AsOutput(outputs[i], inputs);
+    const absl::StatusOr<Tensor> checked =
+        AsOutput(context, outputs[i], inputs);
     if (!checked.ok()) {
       AddRefusal(findings, what, checked.status());
       continue;
@@ -129,13 +160,14 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
     emitter.set_name(source.outputs[i]);
     if (IsComputedInteger(y)) RequireInRange(emitter, y);
     Elements elements = y.elements();
-    if (y.time && y.time->before < 0) {
-      elements = ZeroWhileWarmingUp(emitter, y, -y.time->before);
-      findings.notes.push_back(absl::StrCat(
-          what, ": the model's first frame comes after ", -y.time->before,
-          " steps of warming up, whose outputs are to be discarded"));
+    const TimeAxis along = y.time.value_or(TimeAxis{});
+    if (along.before < 0) {
+      elements = ZeroWhileWarmingUp(emitter, y);
+      findings.notes.push_back(what + ": " + DescribeLatency(y, along));
     }
-    emitter.AddOutput(source.outputs[i], elements);
+    emitter.AddOutput(
+        source.outputs[i], elements,
+        static_cast<double>(-along.before) / static_cast<double>(y.frames()));
     // On one frame, a state that is made from it has the time axis too.
     attempt.translation.outputs.push_back(
         {y.shape, y.time && traced_length != 1});
@@ -149,6 +181,24 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
 
 absl::StatusOr<Attempt> Attempts::Try(const TimeAxes& time,
                                       int64_t traced_length) {
+  SM_ASSIGN_OR_RETURN(Attempt first, TryHop(time, 1, traced_length));
+  int64_t hop = first.findings.hop_factor;
+  // A length of one step would not show where the time axis goes.
+  for (int64_t factor = hop; factor > 1 && hop <= kMaxImportHistory &&
+                             traced_length % hop == 0 && traced_length != hop;
+       hop *= factor) {
+    SM_ASSIGN_OR_RETURN(Attempt longer, TryHop(time, hop, traced_length / hop));
+    if (longer.Succeeded()) return longer;
+    factor = longer.findings.hop_factor;
+    // These no longer blame the stride.
+    if (!longer.findings.refusals.empty())
+      first.findings.refusals = std::move(longer.findings.refusals);
+  }
+  return first;
+}
+
+absl::StatusOr<Attempt> Attempts::TryHop(const TimeAxes& time, int64_t hop,
+                                         int64_t traced_length) {
   SM_RETURN_IF_ERROR(
       CheckWork({total_.elements / kFullAttempts, total_.reads / kFullAttempts,
                  total_.visits / kFullAttempts},
@@ -159,7 +209,7 @@ absl::StatusOr<Attempt> Attempts::Try(const TimeAxes& time,
   Emitter emitter;
   Work work;
   attempt.status =
-      Run(source_, inputs_, time, traced_length, emitter, work, attempt);
+      Run(source_, inputs_, {time, hop, traced_length}, emitter, work, attempt);
   if (absl::IsResourceExhausted(attempt.status) &&
       attempt.findings.refusals.empty()) {
     return attempt.status;

@@ -38,14 +38,17 @@ class Attempts {
 
   const Inputs& inputs() const { return inputs_; }
 
-  // `traced_length` is as in `Context`. It fails only if the model is too
-  // large.
+  // `traced_length` is as in `Inputs`. A step is as short as the model's
+  // strides allow. It fails only if the model is too large.
   absl::StatusOr<Attempt> Try(const TimeAxes& time, int64_t traced_length = 0);
 
   // The attempt that --time-axis asks for, if it names these axes.
   absl::StatusOr<Attempt> Stream(const TimeAxes& time);
 
  private:
+  absl::StatusOr<Attempt> TryHop(const TimeAxes& time, int64_t hop,
+                                 int64_t traced_length);
+
   const SourceModel& source_;
   const Inputs& inputs_;
   Work total_;

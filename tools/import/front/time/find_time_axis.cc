@@ -166,9 +166,10 @@ class Search {
       }
     }
     Findings& found = attempt.findings;
+    // A user who gave its size has accepted a model of one frame.
+    if (axis.given && (!attempt.Succeeded() || found.waits))
+      return absl::OkStatus();
     if (!attempt.Succeeded()) {
-      // A user who gave its size has accepted a model of one frame.
-      if (axis.given) return absl::OkStatus();
       found.carried.insert(found.caches.begin(), found.caches.end());
       found.carried = TracedToInputs(attempt.translation.graph, found.carried);
       failures_.emplace_back(axis, std::move(found));

@@ -102,9 +102,8 @@ Elements Sizes(const Tensor& x) {
   Elements sizes;
   for (const int64_t size : x.shape) sizes.push_back(Element::Integer(size));
   if (x.time) {
-    const int64_t size = x.shape[x.time->axis];
     sizes[x.time->axis] =
-        ToElement({size, size * x.time->extra()}, Symbol::kSize);
+        ToElement({x.frames(), x.time->extra()}, Symbol::kSize);
   }
   return sizes;
 }

@@ -31,7 +31,12 @@ absl::Status NeedsOneFrame(
     absl::string_view cause = "it fixes the time axis at one frame");
 bool IsNeedsOneFrame(const absl::Status& status);
 
-// Requires that no other axis has been merged into the time axis.
+// Requires a distance along the time axis that a stream may span.
+absl::Status CheckHistory(int64_t frames);
+
+// Requires that the frames of a step follow those of the step before.
+absl::Status RequireOneSequence(const Tensor& x);
+// Requires that a step has just one.
 absl::Status RequireSingleFrame(const Tensor& x);
 
 // The time axis of a result that is made of two tensors, frame by frame.
@@ -54,30 +59,13 @@ void RecordKeptState(const Context& context);
 // Records that this node would need the frames before `x`, if it were a stream.
 void RecordMissingHistory(const Context& context, const Tensor& x);
 
-// A computed 0 for the first `steps` steps, and 1 from then on.
-Elements HasRunFor(const Context& context, int64_t steps);
+// Whether a result may wait for later frames. It may not in a model that is
+// made to be run a frame at a time.
+bool MayWait(const Context& context);
 
-// The rest require a time axis.
-
-// Adds `before` frames equal to `pad_frame`, and `after` that are never read.
-absl::StatusOr<Tensor> PadTime(Context& context, const Tensor& x,
-                               int64_t before, int64_t after,
-                               const Elements& pad_frame);
-
-// The `pad_frame` that repeats the first frame.
-absl::StatusOr<Elements> FirstFrame(const Tensor& x);
-
-// Drops frames from the start and from the end of the whole sequence.
-absl::StatusOr<Tensor> TrimTime(Context& context, const Tensor& x,
-                                int64_t front, int64_t back);
-
-// Keeps the frames from `first` up to `last`, which are as Slice has them.
-absl::StatusOr<Tensor> SliceTime(Context& context, const Tensor& x,
-                                 Element first, Element last);
-
-// The frames of the `past` steps before this one, and then its own, end to end.
-absl::StatusOr<Elements> RecentFrames(Context& context, const Tensor& x,
-                                      int64_t past);
+// For a node that takes `stride` frames at a time, and has `frames` in a step.
+// The model is then evaluated again with a longer step.
+void AskForMoreFrames(const Context& context, int64_t frames, int64_t stride);
 
 }  // namespace sparse_matmul::internal::importer
 

@@ -1,18 +1,22 @@
 #include "tools/import/front/time/traced_length.h"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace sparse_matmul::internal::importer {
 
-int64_t TracedFrames(const Context& context, const TimeAxis& time) {
-  return context.traced_length == 0 ? 0 : context.traced_length + time.extra();
+int64_t TracedSteps(const Context& context, const Tensor& x) {
+  if (context.traced_length == 0) return 0;
+  const int64_t extra = x.time.value_or(TimeAxis{}).extra();
+  const int64_t frames = std::max<int64_t>(x.frames(), 1);
+  return extra % frames == 0 ? context.traced_length + extra / frames : -1;
 }
 
 Tensor WithoutTracedFrames(const Context& context, const Tensor& x,
                            const TimeAxis& time) {
-  const int64_t frames = TracedFrames(context, time);
-  if (x.time || frames < 2 || time.axis >= x.rank() ||
-      x.shape[time.axis] != frames) {
+  const int64_t frames = context.traced_length + time.extra();
+  if (x.time || context.traced_length == 0 || frames < 2 ||
+      time.axis >= x.rank() || x.shape[time.axis] != frames) {
     return x;
   }
   Tensor frame = x;

@@ -11,9 +11,9 @@
 
 namespace sparse_matmul::internal::importer {
 
-// How many frames a tensor with this time axis had on export, or 0 if the axis
-// is dynamic.
-int64_t TracedFrames(const Context& context, const TimeAxis& time);
+// How many steps' worth of frames `x` had on export: 0 if its time axis is
+// dynamic, and -1 if that is no whole number.
+int64_t TracedSteps(const Context& context, const Tensor& x);
 
 // If `x` has no time axis, but the same frame all along the axis and the traced
 // length of `time`, this is that frame. Otherwise it is `x`.

@@ -164,13 +164,15 @@ bool IsWholeSequence(const Call& call, const Tensor& x, Element length) {
   if (!x.time || x.time->axis != 0) {
     return length == Element::Integer(x.shape[0]);
   }
-  if (length.is_length()) return AsLength(length) == Length{1, x.time->extra()};
+  if (length.is_length())
+    return AsLength(length) == Length{x.frames(), x.time->extra()};
   // To a user who gives it, it is the length of one step.
   if (call.input(kSequenceLengths).from_user && length.integer() == 1) {
     return true;
   }
   return call.context.traced_length > 0 &&
-         length.integer() == TracedFrames(call.context, *x.time);
+         length.integer() ==
+             call.context.traced_length * x.frames() + x.time->extra();
 }
 
 absl::Status CheckSequenceLengths(const Call& call, const Tensor& x) {

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import computed
 import onnx
 import operators
+import random_graphs
 import recurrent
 import refusals
 import sequences
@@ -14,10 +16,12 @@ TESTDATA = Path(__file__).parents[1] / "testdata"
 def main() -> None:
     for old in TESTDATA.iterdir():
         old.unlink()
-    for make in (*operators.MODELS, *recurrent.MODELS, *sequences.MODELS):
+    families = computed, operators, recurrent, sequences
+    for make in (make for family in families for make in family.MODELS):
         net = make()
         onnx.save(net.model(), TESTDATA / f"{make.__name__}.onnx")
         net.save_arrays(TESTDATA / f"{make.__name__}.npz")
+    random_graphs.write(TESTDATA, 12)
     for make in refusals.MODELS:
         onnx.save(make().model(), TESTDATA / f"{make.__name__}.onnx")
     onnx.save(

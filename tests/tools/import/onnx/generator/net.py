@@ -89,6 +89,8 @@ class Net:
 
     def model(self) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", self.opset)]
+        if any(node.domain == "com.microsoft" for node in self.graph.node):
+            opsets.append(helper.make_opsetid("com.microsoft", 1))
         if self.functions:
             opsets.append(helper.make_opsetid("local", 1))
         return helper.make_model(

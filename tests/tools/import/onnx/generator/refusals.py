@@ -11,11 +11,8 @@ from sequences import conv
 def unsupported() -> Net:
     """In a chain, so that all but the first must be found without running."""
     n = Net()
-    y = n.op("Conv", n.input("x", 1, 1, 4, 4), n.random(1, 1, 3, 3), name="bad_2d")
-    y = n.op("Conv", y, n.random(1, 1, 2, 2), name="bad_2d_later")
-    y = n.op(
-        "LSTM", y, *weights(n, "LSTM"), direction="bidirectional", name="bad_direction"
-    )
+    y = n.op("Det", n.input("x", 1, 1, 4, 4), name="bad_first")
+    y = n.op("LSTM", y, *weights(n, "LSTM"), direction="sideways", name="bad_direction")
     y = n.op("RNN", y, *weights(n, "RNN"), activations=["Cube"], name="bad_activation")
     y = n.op("Relu", n.op("Tanh", y), slope=2, name="bad_attribute")
     y = n.op("Softmax", y, axis="last", name="bad_type")
@@ -26,7 +23,7 @@ def unsupported() -> Net:
     plain = Net(prefix="plain")
     plain.output("same", y)
     y = n.op("If", np.array(True), then_branch=plain.graph, else_branch=branch.graph)
-    n.outputs(y=n.op("TopK", y, [1], name="bad_operator"))
+    n.outputs(y=n.op("NonZero", y, name="bad_operator"))
     return n
 
 
@@ -43,8 +40,6 @@ def malformed() -> Net:
     n.op("Expand", x, [2**20, 2**20, 1, 1], name="bad_size")
     n.op("Conv", x, x, name="bad_weights")
     n.op("ConvTranspose", x, n.random(SIZE, 1, 2), strides=[2**40], name="bad_gaps")
-    n.op("Where", n.op("Less", x, 0.0), [1], [2], name="bad_integers")
-    n.op("Cast", x, to=TensorProto.INT64, name="bad_cast")
     n.op("Dropout", x, 0.5, np.array(True), name="bad_training")
     n.op(
         "GRU", x, *weights(n, "GRU"), np.array([1, 1, 0], np.int32), name="bad_lengths"
@@ -57,10 +52,10 @@ def malformed() -> Net:
 def not_causal() -> Net:
     n = Net()
     x = n.input("x", 1, SIZE, "time")
-    y = conv(n, x, pads=[1, 1], name="bad_centred")
-    y = conv(n, conv(n, y, pads=[2, 0]), auto_pad="SAME_UPPER", name="bad_same")
-    n.outputs(y=conv(n, y, pads=[2, 0], strides=[2], name="bad_stride"))
-    n.op("ConvTranspose", x, n.random(SIZE, 1, 2), name="bad_spread")
+    n.outputs(y=conv(n, conv(n, x, pads=[1, 1]), pads=[2, 0], strides=[2]))
+    n.op("ConvTranspose", x, n.random(SIZE, 1, 2), output_shape=[9], name="bad_spread")
+    frames = n.op("Transpose", x, perm=[2, 0, 1])
+    n.op("GRU", frames, *weights(n, "GRU"), direction="reverse", name="bad_backwards")
     n.op("ReduceMean", x, [2], name="bad_mean")
     n.op("Softmax", x, name="bad_softmax")
     n.op("Slice", x, [-1], [-END], [2], [-1], name="bad_reverse")
@@ -70,7 +65,7 @@ def not_causal() -> Net:
     mixed = n.op("Pad", n.op("Pad", x, [0, 0, 1, 0, 0, 0], 0.5), [0, 0, 1, 0, 0, 0])
     conv(n, mixed, name="bad_mixed")
     n.op("CumSum", x, np.array(2), reverse=1, name="bad_suffix")
-    n.op("Resize", x, "", np.array([1, 1, 2], np.float32), name="bad_resize")
+    n.op("Resize", x, "", np.array([1, 1, 1.5], np.float32), name="bad_resize")
     n.op("GroupNormalization", x, *n.random(2, 1), num_groups=1, name="bad_groups")
     n.op("Reshape", x, [-1, SIZE], name="bad_flatten")
     n.op("MatMul", x, n.op("Transpose", x, perm=[0, 2, 1]), name="bad_sum")

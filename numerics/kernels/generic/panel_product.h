@@ -1,0 +1,132 @@
+// A dense panel times many columns, as in a convolution. The sums of a few
+// columns fill the registers, and the inputs are read where they lie.
+
+#ifndef NUMERICS_KERNELS_GENERIC_PANEL_PRODUCT_H_
+#define NUMERICS_KERNELS_GENERIC_PANEL_PRODUCT_H_
+
+#include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/vector_math.h"
+
+namespace sparse_matmul::internal {
+
+// `Weight` is float or int16_t. PanelOperands has the layout. With int16_t it
+// gives the bits of `Product`.
+template <typename Isa, typename Weight>
+class PanelProduct {
+  using V = VectorMath<Isa>;
+  using Floats = typename Isa::Floats;
+  static constexpr bool kInteger = std::is_integral_v<Weight>;
+  using Vector = std::conditional_t<kInteger, typename Isa::Ints, Floats>;
+
+  static constexpr bool kWide = V::kWords > kWordsInVector;
+  static constexpr int kMostVectors = kWide ? 4 : kInteger ? 2 : 3;
+  // Pairs keep a wide vector full when only half of one's rows are left.
+  static constexpr bool kPairs = kWide && !kInteger;
+
+  static void Run(const PanelOperands& operands) {
+    if constexpr (kPairs) {
+      if (operands.step_cols == 2) {
+        return operands.rows <= kWordsInVector ? RunTiles<1, 2>(operands)
+                                               : RunTiles<3, 2>(operands);
+      }
+    }
+    RunWithUpTo<kMostVectors>(operands);
+  }
+
+  template <int kVectors>
+  static SM_INLINE void RunWithUpTo(const PanelOperands& operands) {
+    if constexpr (kVectors > 1) {
+      if (operands.rows <= (kVectors - 1) * V::kWords)
+        return RunWithUpTo<kVectors - 1>(operands);
+    }
+    RunTiles<kVectors, 1>(operands);
+  }
+
+  template <int kVectors, int kRowWords>
+  static void RunTiles(const PanelOperands& op) {
+    // More would need more pointers than there are registers for.
+    constexpr int kColumns = std::min((Isa::kRegisters - 1) / kVectors - 1, 8);
+    int first = 0;
+    for (; op.columns - first > kColumns / 2; first += kColumns)
+      RunTile<kVectors, kRowWords, kColumns>(op, first);
+    // The halves of one input are two columns.
+    if (kWide && op.columns - first == 2)
+      return RunTile < kVectors, kRowWords,
+             kWide ? 2 : kColumns / 2 > (op, first);
+    if (first < op.columns)
+      RunTile<kVectors, kRowWords, kColumns / 2>(op, first);
+  }
+
+  // Columns past the last repeat it, and are not stored. It is not inlined, so
+  // that the loop has the registers to itself.
+  template <int kVectors, int kRowWords, int kColumns>
+  [[gnu::noinline]] static void RunTile(const PanelOperands& op, int first) {
+    constexpr ptrdiff_t kInWord = sizeof(float) / sizeof(Weight);
+    const Weight* inputs[kColumns];
+    SM_UNROLL
+    for (int c = 0; c < kColumns; ++c) {
+      inputs[c] = Opaque(static_cast<const Weight*>(op.input) +
+                         std::min(first + c, op.columns - 1) * op.input_stride);
+    }
+    Vector sums[kColumns][kVectors];
+    SM_UNROLL
+    for (int c = 0; c < kColumns; ++c) {
+      SM_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[c][v] = Vector{};
+    }
+    const auto* weights = static_cast<const Weight*>(op.weights);
+    const ptrdiff_t end = op.steps * kRowWords * kInWord;
+    for (ptrdiff_t at = 0; at != end; at += kRowWords * kInWord) {
+      Vector w[kVectors];
+      SM_UNROLL
+      for (int v = 0; v < kVectors; ++v, weights += V::kWords * kInWord)
+        w[v] = Isa::InRegister(Isa::template Gather<Vector, 1>({weights}));
+      SM_UNROLL
+      for (int c = 0; c < kColumns; ++c) {
+        const auto x =
+            Isa::template Broadcast<Vector, kRowWords>(inputs[c] + at);
+        SM_UNROLL
+        for (int v = 0; v < kVectors; ++v)
+          sums[c][v] = Isa::MultiplyAdd(x, w[v], sums[c][v]);
+      }
+    }
+    const PanelOperands ending = *Opaque(&op);
+    SM_UNROLL
+    for (int c = 0; c < kColumns; ++c) {
+      if (first + c < ending.columns)
+        Finish<kRowWords>(ending, first + c, sums[c]);
+    }
+  }
+
+  template <int kRowWords, int kVectors>
+  static SM_INLINE void Finish(const PanelOperands& op, int column,
+                               const Vector (&sums)[kVectors]) {
+    const Floats floor = V::Splat(op.relu ? 0.0F : -V::kInfinity);
+    float* const output = op.output + column * op.output_stride;
+    SM_UNROLL
+    for (int v = 0; v < kVectors; v += kRowWords) {
+      const int row = v / kRowWords * V::kWords;
+      Floats total;
+      if constexpr (kInteger) {
+        total = V::Multiply(V::ToFloats(sums[v]),
+                            V::Multiply(V::Load(op.row_scales + row, V::kWords),
+                                        V::Splat(op.column_scales[column])));
+      } else if constexpr (kRowWords == 2) {
+        total = Isa::AddPairs(sums[v], sums[std::min(v + 1, kVectors - 1)]);
+      } else {
+        total = sums[v];
+      }
+      V::Store(V::Max(floor, V::Add(total, V::Load(op.bias + row, V::kWords))),
+               output + row,
+               v + kRowWords < kVectors ? V::kWords : op.rows - row);
+    }
+  }
+
+ public:
+  static constexpr PanelKernel kKernel = {&Run, V::kWords, kMostVectors,
+                                          kPairs};
+};
+
+}  // namespace sparse_matmul::internal
+
+#endif  // NUMERICS_KERNELS_GENERIC_PANEL_PRODUCT_H_
