@@ -30,13 +30,19 @@ bool IsIceLakeXeon() {
   return signature == 0x606A || signature == 0x606C;
 }
 
-TEST(Avx512Test, IsUsableWhereTheCpuHasItAndTheDefaultOnIceLakeXeons) {
+bool IsAmd() {
+  unsigned vendor = 0;
+  __get_cpuid_max(0, &vendor);
+  return vendor == signature_AMD_ebx;
+}
+
+TEST(Avx512Test, IsUsableWhereTheCpuHasItAndTheDefaultWhereItPays) {
   if (!CpuHasAvx512()) {
     EXPECT_THAT(UsableIsas(), testing::Not(testing::Contains("avx512")));
     GTEST_SKIP()
         << "This CPU lacks AVX-512, so those kernels are at most emulated";
   }
-  if (IsIceLakeXeon() && CpuHasAvx512Vnni()) {
+  if ((IsIceLakeXeon() || IsAmd()) && CpuHasAvx512Vnni()) {
     EXPECT_THAT(UsableIsas(), ElementsAre("avx512", "avx2", "scalar"));
   } else {
     EXPECT_THAT(UsableIsas(), ElementsAre("avx2", "avx512", "scalar"));

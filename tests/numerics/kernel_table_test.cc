@@ -16,11 +16,12 @@ namespace {
 
 using AnyKernel = void (*)();
 
-// A table ends in nothing but kernels. Reading them as an array takes in those
-// that are added later.
+// From `unary` up to the optional panels, a table has nothing but kernels.
+// Reading them as an array takes in those that are added later.
 auto OtherKernels(const KernelTable& table) {
   constexpr size_t kOffset = offsetof(KernelTable, unary);
-  std::array<AnyKernel, (sizeof(table) - kOffset) / sizeof(AnyKernel)> kernels;
+  constexpr size_t kEnd = offsetof(KernelTable, float_panel);
+  std::array<AnyKernel, (kEnd - kOffset) / sizeof(AnyKernel)> kernels;
   std::memcpy(kernels.data(), reinterpret_cast<const char*>(&table) + kOffset,
               sizeof(kernels));
   return kernels;

@@ -16,6 +16,7 @@ constexpr ptrdiff_t kMostSequences = 48;  // In one product.
 struct ScanTask {
   ptrdiff_t steps = 0;
   ptrdiff_t batch = 0;
+  Range own;  // The sequences that it runs.
   int units = 0;
   ptrdiff_t rows = 0;
   // Either the first, or the other two.
@@ -54,9 +55,10 @@ void ScanTask::operator()(const Frame& frame) const {
     float* const after = frame[hidden] + step * batch * units;
     float* const new_cell =
         is_lstm && (steps - step) % 2 == 1 ? frame[last_cell] : spare;
-    for (ptrdiff_t i = 0; i < batch; i += kMostSequences) {
+    for (ptrdiff_t i = own.begin; i < own.end; i += kMostSequences) {
       const ptrdiff_t at = i * units;
-      const auto count = static_cast<int>(std::min(batch - i, kMostSequences));
+      const auto count =
+          static_cast<int>(std::min(own.end - i, kMostSequences));
       const CellOperands operands{units,
                                   {x + i * rows, units},
                                   {h_terms, units},
@@ -133,19 +135,23 @@ class ScanDefinition final : public Definition<Scan, schema::Scan> {
     task.units = scan.units();
     task.rows = scan.recurrent.matrix.weights.rows;
     task.is_lstm = scan.is_lstm();
-    if (FusesScan(scan)) {
-      task.fused = &model.Cell(maker.number(), 0);
-    } else {
-      task.product = &model.Weights(maker.number(), 0);
-      task.gates = task.is_lstm ? model.cells.lstm : model.cells.gru;
-    }
+    task.gates = task.is_lstm ? model.cells.lstm : model.cells.gru;
     task.terms = maker.Input(0).at;
     task.first_hidden = maker.Input(1).at;
     task.first_cell = maker.Inputs().back().at;
     task.hidden = maker.Allocate();
     if (task.is_lstm) task.last_cell = maker.Allocate(1);
-    maker.NeedScratch(task.scratch_bytes());
-    maker.GiveToAll(task);
+    maker.ForEachPart([&](int worker, Range part) {
+      task.own = {part.begin / task.units,
+                  std::min(part.end / task.units, scan.batch)};
+      if (FusesScan(scan)) {
+        task.fused = &model.Cell(maker.number(), worker);
+      } else {
+        task.product = &model.Weights(maker.number(), worker);
+      }
+      maker.NeedScratch(task.scratch_bytes());
+      return task;
+    });
   }
 };
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <utility>
+#include <variant>
 
 #include "layers/limits.h"
 #include "layers/model/passes/passes.h"
@@ -45,8 +47,9 @@ std::vector<Group> GroupProducts(const StagedGraph& staged) {
       group.matrices.push_back(&linear.matrix.weights);
       group.work += WorkOf(linear);
     };
-    if (stage.linear != nullptr && stage.cell == kNone &&
-        !stage.Is<Select, Scan>() && !stage.offloaded)
+    const auto* scan = std::get_if<Scan>(stage.operation);
+    if (stage.linear != nullptr && stage.cell == kNone && !stage.Is<Select>() &&
+        !stage.offloaded && (scan == nullptr || scan->batch > 1))
       add(*stage.linear);
     for (const int product : group.products)
       add(*staged.stages[product].linear);
@@ -58,6 +61,14 @@ std::vector<Group> GroupProducts(const StagedGraph& staged) {
 std::vector<int> SplitGroup(const StagedGraph& staged, const Group& group,
                             int workers) {
   const Stage& leader = staged.stages[group.leader];
+  if (const auto* scan = std::get_if<Scan>(leader.operation)) {
+    std::vector<int> points;
+    for (int64_t worker = 0; worker <= workers; ++worker) {
+      points.push_back(static_cast<int>(scan->batch * worker / workers) *
+                       scan->units());
+    }
+    return points;
+  }
   if (!leader.Is<Linear>()) {
     return SplitUnits(group.matrices, staged.value_sizes[leader.outputs[0]],
                       workers);

@@ -11,7 +11,8 @@ namespace sparse_matmul::internal {
 
 struct Sharing {
   // Worker w takes [points[w], points[w + 1]) of a product's rows, or of the
-  // units of a cell and its products. Empty if the stage is not shared out.
+  // units of a cell and its products, or of a Scan's sequences. Empty if the
+  // stage is not shared out.
   std::vector<int> points;
   // In that case, the workers that each do all of it for themselves.
   std::vector<bool> workers;

@@ -1,8 +1,10 @@
 #include "layers/model/precision/weak_directions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "layers/files/little_endian.h"
@@ -18,19 +20,37 @@ constexpr size_t kLongestSide = 1024;
 constexpr double kDependent = 1e-9;
 constexpr double kWeak = 1e-3;
 
-// The inner products of the rows, or of the columns if those are fewer: the
-// lower half of a square of side `count`. Long lines are sampled.
-std::vector<double> InnerProducts(const BlockCsr& weights, size_t count) {
-  const bool by_rows = static_cast<size_t>(weights.rows) == count;
+// Of those that have any weight.
+bool HasFewerRowsThanColumns(const BlockCsr& weights) {
+  std::vector<bool> rows(weights.rows);
+  std::vector<bool> cols(weights.cols);
+  for (int row = 0; row < weights.rows; ++row) {
+    ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
+      if (LoadLittleEndian<float>(element) != 0) rows[row] = cols[col] = true;
+    });
+  }
+  return std::count(rows.begin(), rows.end(), true) <
+         std::count(cols.begin(), cols.end(), true);
+}
+
+// The inner products of the rows, or of the columns: the lower half of a
+// square. Long lines are sampled.
+std::vector<double> InnerProducts(const BlockCsr& weights, bool by_rows) {
+  const size_t count = by_rows ? weights.rows : weights.cols;
   const size_t length = by_rows ? weights.cols : weights.rows;
   const size_t stride = std::max<size_t>(length / (2 * kLongestSide), 1);
   std::vector<float> across((length + stride - 1) / stride * count);
   for (int row = 0; row < weights.rows; ++row) {
+    // Each row is rounded to a scale of its own.
+    float peak = std::numeric_limits<float>::min();
+    ForEachInRow(weights, row, [&](int /*col*/, const uint8_t* element) {
+      peak = std::max(peak, std::abs(LoadLittleEndian<float>(element)));
+    });
     ForEachInRow(weights, row, [&](int col, const uint8_t* element) {
       const size_t place = by_rows ? col : row;
       if (place % stride != 0) return;
       across[place / stride * count + (by_rows ? row : col)] =
-          LoadLittleEndian<float>(element);
+          LoadLittleEndian<float>(element) / peak;
     });
   }
   std::vector<double> products(count * count);
@@ -47,11 +67,12 @@ std::vector<double> InnerProducts(const BlockCsr& weights, size_t count) {
 }  // namespace
 
 bool HasWeakDirections(const BlockCsr& weights) {
-  const size_t count = std::min(weights.rows, weights.cols);
+  const bool by_rows = HasFewerRowsThanColumns(weights);
+  const size_t count = by_rows ? weights.rows : weights.cols;
   const size_t area = static_cast<size_t>(weights.rows) * weights.cols;
   if (count > kLongestSide || 2 * weights.values.size() < area * sizeof(float))
     return false;
-  std::vector<double> products = InnerProducts(weights, count);
+  std::vector<double> products = InnerProducts(weights, by_rows);
   std::vector<double> energies(count);
   for (size_t i = 0; i < count; ++i) energies[i] = products[i * count + i];
 

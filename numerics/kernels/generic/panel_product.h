@@ -23,6 +23,9 @@ class PanelProduct {
   // Pairs keep a wide vector full when only half of one's rows are left.
   static constexpr bool kPairs = kWide && !kInteger;
 
+  // Narrow integer products need registers beside their sums.
+  static constexpr bool kInTwos = kInteger && !kWide;
+
   static void Run(const PanelOperands& operands) {
     if constexpr (kPairs) {
       if (operands.step_cols == 2) {
@@ -44,17 +47,18 @@ class PanelProduct {
 
   template <int kVectors, int kRowWords>
   static void RunTiles(const PanelOperands& op) {
-    // More would need more pointers than there are registers for.
-    constexpr int kColumns = std::min((Isa::kRegisters - 1) / kVectors - 1, 8);
+    // More than eight would need more pointers than there are registers for.
+    constexpr int kColumns =
+        kInTwos ? 4 : std::min((Isa::kRegisters - 1) / kVectors - 1, 8);
+    constexpr int kFew = kColumns > 4 ? 4 : 2;
     int first = 0;
-    for (; op.columns - first > kColumns / 2; first += kColumns)
+    for (; op.columns - first > kFew; first += kColumns)
       RunTile<kVectors, kRowWords, kColumns>(op, first);
-    // The halves of one input are two columns.
-    if (kWide && op.columns - first == 2)
-      return RunTile < kVectors, kRowWords,
-             kWide ? 2 : kColumns / 2 > (op, first);
-    if (first < op.columns)
-      RunTile<kVectors, kRowWords, kColumns / 2>(op, first);
+    if (op.columns - first > 2) {
+      RunTile<kVectors, kRowWords, kFew>(op, first);
+    } else if (first < op.columns) {
+      RunTile<kVectors, kRowWords, 2>(op, first);
+    }
   }
 
   // Columns past the last repeat it, and are not stored. It is not inlined, so
@@ -85,9 +89,13 @@ class PanelProduct {
       for (int c = 0; c < kColumns; ++c) {
         const auto x =
             Isa::template Broadcast<Vector, kRowWords>(inputs[c] + at);
-        SM_UNROLL
-        for (int v = 0; v < kVectors; ++v)
-          sums[c][v] = Isa::MultiplyAdd(x, w[v], sums[c][v]);
+        if constexpr (kInTwos && kVectors == 2) {
+          Isa::MultiplyAddTwo({x, x}, w, sums[c]);
+        } else {
+          SM_UNROLL
+          for (int v = 0; v < kVectors; ++v)
+            sums[c][v] = Isa::MultiplyAdd(x, w[v], sums[c][v]);
+        }
       }
     }
     const PanelOperands ending = *Opaque(&op);

@@ -72,7 +72,7 @@ def test_a_huge_weight_on_an_idle_input(size):
 
 
 def test_a_large_matrix_splits_its_input_before_it_widens():
-    weights, hum = uniform(640, 640), uniform(640)
+    weights, hum = uniform(576, 640), uniform(640)
     weights -= np.outer(weights @ hum / (hum @ hum), hum)
     inputs = (15 * hum + uniform(100, 640)).astype(np.float32)
     assert "input in halves" in calibrate(weights, inputs)

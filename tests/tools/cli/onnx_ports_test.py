@@ -32,8 +32,8 @@ def test_only_kept_outputs_need_to_be_supported():
 
 def running_sum(dtype="float32"):
     net = Net()
-    total = net.op("Add", net.input("x", [2], dtype), net.input("sum_in", [2], dtype))
-    net.output("sum_out", total, dtype)
+    total = net.op("Add", net.input("x", [2], dtype), net.input("state_in", [2], dtype))
+    net.output("state_out", total, dtype)
     net.output("y", net.op("Neg", total), dtype)
     return net.save()
 
@@ -44,15 +44,16 @@ def test_a_state_outlives_its_dropped_output():
 
 
 @pytest.mark.parametrize(
-    ("flag", "first"), [("sum_in=5", [5, 5]), ("sum_in=1,2", [1, 2]), ("s.npz", [3, 4])]
+    ("flag", "first"),
+    [("state_in=5", [5, 5]), ("state_in=1,2", [1, 2]), ("s.npz", [3, 4])],
 )
 def test_an_initial_state(flag, first):
-    np.savez("s.npz", sum_in=np.float32([3, 4]))
+    np.savez("s.npz", state_in=np.float32([3, 4]))
     convert(running_sum(), "--initial-state", flag)
     assert (-run(np.zeros((1, 2)))[0]).tolist() == first
 
 
-@pytest.mark.parametrize(("flag", "cause"), [("z=1", '"z"'), ("sum_in=1,2,3", "3")])
+@pytest.mark.parametrize(("flag", "cause"), [("z=1", '"z"'), ("state_in=1,2,3", "3")])
 def test_an_initial_state_that_does_not_fit(flag, cause):
     assert cause in refuse(running_sum(), "--initial-state", flag)
 
@@ -91,7 +92,7 @@ def test_shape_overrides_a_traced_batch():
 
 def test_a_batch_whose_rows_mix_is_refused():
     net = Net()
-    net.output("y", net.op("Softmax", net.input("x", [4, 6]), axis=0))
+    net.output("y", net.op("CumSum", net.input("x", [4, 6]), np.array(0)))
     assert "stay apart" in refuse(net.save(), "--shape", "x=1x6")
 
 
@@ -122,3 +123,12 @@ def test_a_model_that_is_given_one_frame_does_not_look_ahead():
     convert(centred(1), "--shape", "x=1x1x1")
     assert inspect()["latency"] == 0
     assert run(np.float32([[1], [10]])).tolist() == [[2], [20]]
+
+
+def test_the_last_frame_of_a_long_step():
+    net = Net()
+    y = net.op("MaxPool", net.input("x", [1, 1, "time"]), kernel_shape=[2], strides=[2])
+    net.output("y", y)
+    net.output("last", net.op("Gather", "x", np.array(-1), axis=2))
+    convert(net.save())
+    assert run(np.float32([[5, 2], [3, 4]])).tolist() == [[5, 2], [4, 4]]

@@ -261,8 +261,10 @@ def test_a_sum_is_not_carried_twice():
 
 def test_a_stride_is_not_sent_to_shape():
     m = Model(x=[1, SIZE, "T"])
-    message = refusal(m.output("y", m("Conv", "x", TAPS, pads=[2, 0], strides=[2])))
-    assert "strided" in message
+    y = m("Conv", "x", TAPS, pads=[2, 0], strides=[2])
+    message = refusal(m.output("y", m("Softmax", y, axis=2)))
+    assert "reduces over the time axis" in message
+    assert "strided" not in message
     assert "--" not in message
 
 
@@ -271,8 +273,8 @@ def test_a_counter_is_not_sent_to_set():
     count = m("Add", m.input("count", [1], "int64"), 1)
     m.output("y", m("Div", "x", as_float(m, count))).output("next", count, "int64")
     message = refusal(m)
-    assert 'input "count"' in message
-    assert "--" not in message
+    assert "--state 'count=next'" in message
+    assert "--set" not in message
 
 
 def to_channels(m):

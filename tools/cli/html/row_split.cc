@@ -15,7 +15,8 @@ namespace {
 RowSplit SplitOf(const PackedModel& model, int stage, const BlockCsr& matrix) {
   const Sharing& sharing = model.sharings.stages[stage];
   RowSplit split;
-  split.shared = sharing.shared();
+  // The workers of a Scan split its sequences, and each takes all the rows.
+  split.shared = sharing.shared() && !model.staged.stages[stage].Is<Scan>();
   split.period = split.shared ? sharing.points.back() : matrix.rows;
 
   std::vector<int64_t> before(split.period + 1);
@@ -23,7 +24,8 @@ RowSplit SplitOf(const PackedModel& model, int stage, const BlockCsr& matrix) {
     before[row % split.period + 1] += StoredInRow(matrix, row);
   std::partial_sum(before.begin(), before.end(), before.begin());
   for (int worker = 0; worker < model.workers; ++worker) {
-    const Range part = sharing.PartOf(worker, matrix.rows);
+    Range part = sharing.PartOf(worker, matrix.rows);
+    if (!split.shared) part = {0, part.size() > 0 ? matrix.rows : 0};
     split.parts.push_back(part);
     split.weights.push_back(before[part.end] - before[part.begin]);
   }

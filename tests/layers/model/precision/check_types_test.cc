@@ -104,8 +104,9 @@ TEST(CheckTypesTest, JudgesEachOutputByItself) {
 TEST(CheckTypesTest, SamplesExposeWhatTheTestSignalsCannot) {
   // Each row ignores one pattern, which is loud in the samples.
   const std::vector<float> pattern = RandomFloats(kSize, 1);
-  std::vector<float> weights = RandomFloats(kArea, 2);
-  for (size_t top = 0; top < kArea; top += kSize) {
+  constexpr size_t kRows = kSize * 3 / 4;  // A square one would be singular.
+  std::vector<float> weights = RandomFloats(kRows * kSize, 2);
+  for (size_t top = 0; top < weights.size(); top += kSize) {
     double along = 0;
     double energy = 0;
     for (int col = 0; col < kSize; ++col) {
@@ -118,7 +119,7 @@ TEST(CheckTypesTest, SamplesExposeWhatTheTestSignalsCannot) {
   GraphBuilder builder;
   builder.AddOutput(
       "y",
-      builder.AddLinear("notch", MakeLinear(weights, std::vector<float>(kSize)),
+      builder.AddLinear("notch", MakeLinear(weights, std::vector<float>(kRows)),
                         builder.AddInput("x", kSize)));
   const Graph graph = std::move(builder).Finish().value();
   std::vector<float> samples = RandomFloats(kArea, 3);

@@ -25,7 +25,7 @@ Graph Rounded(const Graph& graph, InputType input,
                           scales_columns, input};
   std::vector<TypeChoice> choices;
   for (const Node& node : graph.nodes) {
-    const auto* layer = std::get_if<Linear>(&node.operation);
+    const auto* layer = LayerOf(node);
     if (layer == nullptr) continue;
     choices.push_back(layer->matrix.weights.cols > kThinCols
                           ? choice

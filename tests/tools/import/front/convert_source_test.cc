@@ -61,9 +61,15 @@ TEST(ConvertSourceTest, StreamsACausalLayer) {
                   "the convolution keeps 2 frames of the time axis as state"));
 }
 
-TEST(ConvertSourceTest, RefusesOneThatLooksAhead) {
-  EXPECT_THAT(ConvertSource(Convolution({1, 1}), {}),
-              FailsWith("the convolution: it needs future frames"));
+TEST(ConvertSourceTest, OneThatLooksAheadComesLate) {
+  const auto model = ConvertSource(Convolution({1, 1}), {});
+  ASSERT_TRUE(model.ok()) << model.status();
+  EXPECT_EQ(LatencyOf(model->graph), 1);
+}
+
+TEST(ConvertSourceTest, RefusesFramesThatComeBeforeTheFirstStep) {
+  EXPECT_THAT(ConvertSource(Convolution({3, 0}), {}),
+              FailsWith("frames that belong to no step"));
 }
 
 }  // namespace

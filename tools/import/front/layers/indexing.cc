@@ -39,16 +39,17 @@ absl::StatusOr<Tensor> GatherStep(Context& context, const Tensor& x,
   if (indices.size() != 1) {
     return MixesSteps("it picks particular steps of the time axis");
   }
-  SM_RETURN_IF_ERROR(RequireSingleFrame(x));
   const TimeAxis time = x.time.value_or(TimeAxis{});
   const Element index = indices.elements()[0];
   if (index == Element::Symbolic(Symbol::kTurn, 1, 0)) {
+    SM_RETURN_IF_ERROR(RequireSingleFrame(x));
     if (time.before != 0) return NeedsFuture();
     if (AnyLength(x.elements())) return UsesLength();
     context.findings.read_turn = true;
     return Tensor(x.shape, x.elements());
   }
   if (TracedSteps(context, x) == 1 && !index.is_length()) {
+    SM_RETURN_IF_ERROR(RequireSingleFrame(x));
     SM_RETURN_IF_ERROR(ResolveIndex(index, 1).status());
     return HideTime(x);
   }

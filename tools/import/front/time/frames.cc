@@ -242,14 +242,16 @@ absl::StatusOr<Tensor> SliceTime(Context& context, const Tensor& x,
   if (!begin.from_end && end.from_end) {
     return TrimTime(context, x, begin.frames, end.frames);
   }
-  SM_RETURN_IF_ERROR(RequireSingleFrame(x));
+  SM_RETURN_IF_ERROR(RequireOneSequence(x));
   if (begin.from_end) {
     if (end.from_end && end.frames == time.after &&
         begin.frames == end.frames + 1) {
-      return SingleFrame(x);
+      return SingleFrame(Lay(x, Cycle(x, x.elements(), -1, 1), 0, 1));
     }
     return MixesSteps("it picks particular steps of the time axis");
   }
+  if (x.frames() != 1)
+    return MixesSteps("it picks particular steps of the time axis");
   // These two are harmless on a batch of one, unless what follows is not.
   if (begin.frames == 0 && end.frames > 1) {
     context.refusal = LosesTime(absl::StrCat("it cuts the time axis off after ",

@@ -9,7 +9,9 @@ FLOAT = TensorProto.FLOAT
 
 def transforms() -> Net:
     n = Net()
-    real, pairs = n.input("real", 2, 12, 1), n.input("pairs", 1, 7, 2)
+    real, pairs = n.input("x", 2, 12, 1), n.input("spec", 1, 7, 2)
+    # ONNX Runtime's own error is large unless the size is a power of two.
+    real, pairs = (n.op("Mul", each, 0.125) for each in (real, pairs))
     window = n.op("HannWindow", np.array(6))
     n.outputs(
         half=n.op("DFT", real, onesided=1),
@@ -31,7 +33,7 @@ def lists_and_indices() -> Net:
     first = n.op("SequenceAt", parts, np.array(0))
     parts = n.op("SequenceErase", parts, np.array(1))
     parts = n.op("SequenceInsert", parts, n.op("Tanh", first), np.array(-1))
-    largest, places = n.node("TopK", 2, x, [2])
+    places = n.op("ArgMax", x, axis=1)
     least = n.op("ArgMin", x, axis=1, keepdims=0)
     yes, no = Net(prefix="yes"), Net(prefix="no")
     yes.output("positive", yes.op("Sqrt", first))
@@ -39,9 +41,9 @@ def lists_and_indices() -> Net:
     bound = n.op("ReduceMin", first, keepdims=0)
     n.outputs(
         joined=n.op("ConcatFromSequence", parts, axis=0, new_axis=1),
-        largest=largest,
+        largest=n.op("Mul", first, n.node("TopK", 2, n.random(5), [3])[0]),
         places=n.op("Cast", places, to=FLOAT),
-        gathered=n.op("GatherElements", n.op("Neg", x), places, axis=1),
+        gathered=n.op("GatherElements", x, np.array([[3], [0], [-2]]), axis=1),
         rows=n.op("Gather", n.random(4, 2), least),
         clipped=n.op("Clip", x, bound),
         whole=n.op("Add", n.op("Floor", x), n.op("Round", n.op("Mul", x, 3.0))),

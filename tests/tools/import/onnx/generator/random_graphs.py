@@ -136,7 +136,7 @@ class Chain:
     def recurrence(self):
         """Along the rows, or either way along the columns."""
         n, channels = self.net, self.shape[1]
-        along_rows, units = self.upto(1), self.pick(2, 3, 5)
+        along_rows, units = self.upto(1) or self.shape[3] == 1, self.pick(2, 3, 5)
         direction = "forward"
         if not (along_rows and self.is_stream):
             direction = self.pick(
