@@ -17,6 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+# It passes over system headers, and so takes half as long as earlier versions.
+TIDY = "clang-tidy-22"
 ONLY_GCC = {"-Wno-maybe-uninitialized"}
 
 
@@ -45,8 +47,8 @@ def flags_of_an_app(source: Path) -> list[str]:
 def fingerprint(source: Path, flags: list[str]) -> str:
     """Hashes everything that clang-tidy's verdict depends on."""
     commands = (
-        ["clang-tidy", "--version"],
-        ["clang-tidy", "--dump-config", str(source), "--"],
+        [TIDY, "--version"],
+        [TIDY, "--dump-config", str(source), "--"],
         # Unlike plain -E, this keeps macros and NOLINT comments.
         ["clang", "-E", "-frewrite-includes", "-w", *flags, str(source)],
     )
@@ -65,7 +67,7 @@ def check(source: Path, flags: list[str], cache: Path) -> bool:
         return True
     start = time.monotonic()
     result = subprocess.run(
-        ["clang-tidy", "--quiet", str(source), "--", *flags],
+        [TIDY, "--quiet", str(source), "--", *flags],
         capture_output=True,
         text=True,
         check=False,

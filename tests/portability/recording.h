@@ -25,7 +25,7 @@ std::vector<uint8_t> LoadRecording(const std::string& name);
 
 // The vector that `make` returns in the build that records.
 template <typename Make>
-auto Recorded(const std::string& name, Make make) {
+auto Recorded(const std::string& name, const Make& make) {
   decltype(make()) values;
   if (IsReplaying()) {
     const std::vector<uint8_t> bytes = LoadRecording(name);

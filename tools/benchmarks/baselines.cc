@@ -19,7 +19,8 @@ using csrblocksparse::FatCacheAlignedVector;
 using csrblocksparse::SpinBarrier;
 
 template <typename Product>
-Trial EigenTrial(const MaskedMatrix& matrix, int columns, Product product) {
+Trial EigenTrial(const MaskedMatrix& matrix, int columns,
+                 const Product& product) {
   using Buffer = FatCacheAlignedVector<float>;
   const auto bias = std::make_shared<Buffer>(matrix.rows(), 1);
   const auto input = std::make_shared<Buffer>(matrix.cols(), columns);

@@ -45,7 +45,7 @@ struct ScanTask {
 };
 
 void ScanTask::operator()(const Frame& frame) const {
-  float* const h_terms =
+  auto* const h_terms =
       reinterpret_cast<float*>(frame.scratch + weights_scratch());
   float* const spare = h_terms + h_floats();
   const float* before = frame[first_hidden];

@@ -65,7 +65,7 @@ class PanelProduct {
   // that the loop has the registers to itself.
   template <int kVectors, int kRowWords, int kColumns>
   [[gnu::noinline]] static void RunTile(const PanelOperands& op, int first) {
-    constexpr ptrdiff_t kInWord = sizeof(float) / sizeof(Weight);
+    constexpr ptrdiff_t kInWord = kInteger ? 2 : 1;
     const Weight* inputs[kColumns];
     SM_UNROLL
     for (int c = 0; c < kColumns; ++c) {

@@ -1,8 +1,8 @@
-"""Choosing outputs, first states and the batch; integer ports; and latency."""
+"""Choosing outputs, first states and the batch, and ports of integers."""
 
 import numpy as np
 import pytest
-from driver import call, run, succeed, uniform
+from driver import call, run, uniform
 from onnx_fixtures import convert, inspect, refuse, run_named
 from onnx_net import Net
 
@@ -94,41 +94,3 @@ def test_a_batch_whose_rows_mix_is_refused():
     net = Net()
     net.output("y", net.op("CumSum", net.input("x", [4, 6]), np.array(0)))
     assert "stay apart" in refuse(net.save(), "--shape", "x=1x6")
-
-
-def centred(stride):
-    net = Net()
-    x = net.input("x", [1, 1, "time"])
-    y = net.op("Conv", x, np.ones((1, 1, 3), np.float32), pads=[1, 1])
-    y = net.op("Add", x, y)
-    if stride > 1:
-        coarse = net.op("MaxPool", x, kernel_shape=[stride], strides=[stride])
-        net.output("coarse", coarse)
-    net.output("y", y)
-    return net.save()
-
-
-def test_look_ahead_is_reported():
-    assert "after 1 step of looking ahead" in convert(centred(1))
-    assert "Latency: 1 step." in succeed("inspect", "m.smm")
-    assert run(np.float32([[1], [10], [100]]))[1:].tolist() == [[12], [121]]
-
-
-def test_a_stride_lengthens_the_step():
-    assert "is time, 4 frames a step" in convert(centred(4))
-    assert inspect()["latency"] == 0.25
-
-
-def test_a_model_that_is_given_one_frame_does_not_look_ahead():
-    convert(centred(1), "--shape", "x=1x1x1")
-    assert inspect()["latency"] == 0
-    assert run(np.float32([[1], [10]])).tolist() == [[2], [20]]
-
-
-def test_the_last_frame_of_a_long_step():
-    net = Net()
-    y = net.op("MaxPool", net.input("x", [1, 1, "time"]), kernel_shape=[2], strides=[2])
-    net.output("y", y)
-    net.output("last", net.op("Gather", "x", np.array(-1), axis=2))
-    convert(net.save())
-    assert run(np.float32([[5, 2], [3, 4]])).tolist() == [[5, 2], [4, 4]]

@@ -49,6 +49,7 @@ struct Findings {
   bool follows_time = false;
   // A stride wants this many times as many frames in a step.
   int64_t hop_factor = 1;
+  bool groups_frames = false;  // A node takes several of a step as one.
   // A result waits for later frames, or a step has several.
   bool waits = false;
   // The nodes for which the stream keeps what the model does not carry itself.

@@ -449,8 +449,9 @@ bool Emitter::Fits(size_t size) {
   return !too_long_;
 }
 
-Elements Emitter::ByRows(const Elements& x, size_t width,
-                         absl::FunctionRef<Elements(const Elements&)> compute) {
+Elements Emitter::ByRows(
+    const Elements& x, size_t width,
+    absl::FunctionRef<Elements(const Elements&)> compute) const {
   if (!merges_rows_) return compute(x);
   std::map<Elements, int64_t> numbers;
   std::vector<int64_t> places;

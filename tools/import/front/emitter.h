@@ -92,8 +92,9 @@ class Emitter {
 
   bool has_state() const { return !state_names_.empty(); }
 
-  // Whether a node can turn zeros into infinity or NaN.
+  // Whether a node can turn the frames of warming up into infinity or NaN.
   bool may_be_undefined() const { return may_be_undefined_; }
+  void ExpectUndefined() { may_be_undefined_ = true; }
 
   // Fails once the graph has outgrown what a model may hold.
   absl::Status CheckLimits() const;
@@ -108,7 +109,7 @@ class Emitter {
   // Calls `compute` on rows of `x` of this width, and returns an equal part of
   // its result for each.
   Elements ByRows(const Elements& x, size_t width,
-                  absl::FunctionRef<Elements(const Elements&)> compute);
+                  absl::FunctionRef<Elements(const Elements&)> compute) const;
   // Calls `compute`, unless it has been called for the same `operands`.
   Elements Once(std::initializer_list<const Elements*> operands,
                 absl::FunctionRef<Elements()> compute);

@@ -129,7 +129,9 @@ def convert(
         raise ValueError("keep_diagonal= needs sparsity= or block='2:4'")
     if min_snr is not None and (calibrate is None or sparsity is not None):
         raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
-    dtypes = dict(dtype) if isinstance(dtype, Mapping) else {None: dtype}
+    dtypes: dict[Any, object] = (
+        dict(dtype) if isinstance(dtype, Mapping) else {None: dtype}
+    )
     kept = [keep_output] if isinstance(keep_output, str) else keep_output
     initial_files = []
     if isinstance(initial_state, str | os.PathLike):

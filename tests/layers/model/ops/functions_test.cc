@@ -166,13 +166,13 @@ TEST(FunctionsTest, WhereCopiesTheChosenSideWhateverTheOtherHolds) {
       for (int i = 0; i < count; ++i)
         (conditions[i] == 1 ? second : first)[i] = lone;
       std::vector<float> out(count);
-      where({conditions.data()}, {values.data()}, {&lone, true}, {count},
+      where({conditions.data()}, {values.data()}, {&lone, true}, count,
             out.data());
       EXPECT_THAT(out, testing::Pointwise(SameBits(), first));
-      where({conditions.data()}, {&lone, true}, {values.data()}, {count},
+      where({conditions.data()}, {&lone, true}, {values.data()}, count,
             out.data());
       EXPECT_THAT(out, testing::Pointwise(SameBits(), second));
-      where({conditions.data(), true}, {values.data()}, {&lone, true}, {count},
+      where({conditions.data(), true}, {values.data()}, {&lone, true}, count,
             out.data());
       EXPECT_THAT(out, testing::Pointwise(SameBits(), values));
     }

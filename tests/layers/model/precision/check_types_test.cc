@@ -43,6 +43,7 @@ CheckedTypes Check(const Graph& graph, const std::vector<float>& samples = {}) {
 
 std::vector<ElementType> TypesOf(const CheckedTypes& checked) {
   std::vector<ElementType> types;
+  types.reserve(checked.choices.size());
   for (const TypeChoice& choice : checked.choices) types.push_back(choice.type);
   return types;
 }

@@ -53,6 +53,7 @@ class Sketch : public GraphBuilder {
     AddOutput("y", output);
     choices = ProposeTypes(GraphBuilder(*this).Finish().value());
     std::vector<std::string> verdicts;
+    verdicts.reserve(choices.size());
     for (const TypeChoice& choice : choices) {
       verdicts.push_back(choice.type == ElementType::kFixed16 ? "fixed16"
                                                               : choice.reason);

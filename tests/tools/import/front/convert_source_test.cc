@@ -43,8 +43,7 @@ SourceModel Convolution(const Shape& pads) {
     context.layer = "the convolution";
     context.emitter.set_name("conv");
     Tensors outputs;
-    const absl::Status status =
-        RunLayer(context, {&inputs.at("x")}, layer, outputs);
+    absl::Status status = RunLayer(context, {&inputs.at("x")}, layer, outputs);
     if (status.ok()) return outputs;
     AddRefusal(context.findings, context.layer, status);
     return status;

@@ -15,6 +15,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
 #include "tools/import/front/time/length.h"
+#include "tools/import/front/time/time_axis.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -62,13 +63,22 @@ Element Arithmetic(const Setting& setting, Element a, Element b) {
   }
 }
 
+// A length may divide evenly once a step has more frames.
+void AskForWholeQuotient(const Setting& setting, Element a, Element b) {
+  const std::optional<Length> length = AsLength(a);
+  if (length && b.is_integer() && b.integer() > 1)
+    AskForMoreFrames(setting.context, length->scale, b.integer());
+}
+
 Element Divide(const Setting& setting, Element a, Element b) {
+  AskForWholeQuotient(setting, a, b);
   if (setting.integral && IsSymbolic(a, b)) return LengthQuotient(a, b);
   return Arithmetic<BinaryFunction::kDivide>(setting, a, b);
 }
 
 template <bool kLikeDivisor>
-Element Modulo(const Setting& /*setting*/, Element a, Element b) {
+Element Modulo(const Setting& setting, Element a, Element b) {
+  AskForWholeQuotient(setting, a, b);
   if (IsSymbolic(a, b)) return LengthRemainder(a, b);
   if (!AreIntegers(a, b)) return Unknown();
   if (b.is_zero()) return Undefined();

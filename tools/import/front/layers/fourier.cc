@@ -82,9 +82,8 @@ class Rows {
   // The real part of the inverse of whole spectra, which is the inverse of the
   // mean of each bin and its mirror image.
   absl::StatusOr<Elements> RealPartOfInverse(const Elements& x) const {
-    std::vector<int64_t> mirrors;
-    for (int64_t bin = 0; bin < BinsOf(length_); ++bin)
-      mirrors.push_back(2 * ((length_ - bin) % length_));
+    std::vector<int64_t> mirrors = Steps(BinsOf(length_), 1);
+    for (int64_t& bin : mirrors) bin = 2 * ((length_ - bin) % length_);
     const std::vector<int64_t> rows = Steps(count_, 2 * length_);
     const Element half = Element::Number(0.5);
     const Elements own =

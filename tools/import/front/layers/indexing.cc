@@ -111,7 +111,7 @@ absl::StatusOr<Tensor> SliceAxis(Context& context, const Tensor& x, int axis,
   if (step == 0) return Invalid("a step is zero");
   if (x.has_time_on(axis)) {
     if (step < 0) return NeedsFuture();
-    SM_ASSIGN_OR_RETURN(const Tensor y, SliceTime(context, x, first, last));
+    SM_ASSIGN_OR_RETURN(Tensor y, SliceTime(context, x, first, last));
     if (step == 1 || !y.time) return y;
     SM_ASSIGN_OR_RETURN(const Tensor covered,
                         CoverWindows(context, y, /*reach=*/0, step));

@@ -123,6 +123,9 @@ absl::StatusOr<RecurrentOutputs> Recur(const Context& context, const Tensor& x,
   if (memory.hidden.empty()) memory.hidden.resize(batch * cell.hidden_size());
   if (memory.cell.empty() && cell.is_lstm())
     memory.cell.resize(batch * cell.size());
+  // The last state lacks the frames that follow the last step's. That is only
+  // right if it goes on to the next step.
+  const bool goes_on = !AllConstant(memory.hidden) && MayWait(context);
   SM_ASSIGN_OR_RETURN(Elements all, RunAlong(context, cell, x, memory));
 
   RecurrentOutputs outputs{{shape, std::move(all), x.time}, {}};
@@ -132,7 +135,9 @@ absl::StatusOr<RecurrentOutputs> Recur(const Context& context, const Tensor& x,
     state_time = x.time;
     state_time->axis = 0;
   } else if (x.time && x.time->after > 0) {
-    return outputs;
+    if (!goes_on || (x.time->extra() > 0 && !context.findings.waits))
+      return outputs;
+    context.findings.waits = true;
   }
   for (const Elements* part : {&memory.hidden, &memory.cell}) {
     if (part->empty()) continue;

@@ -14,6 +14,7 @@
 #include "tools/import/front/layers/broadcast.h"
 #include "tools/import/front/layers/runs.h"
 #include "tools/import/front/passes/fold_constants.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
 
@@ -95,12 +96,13 @@ Elements Compute(Emitter& e, Statistic statistic, const Runs& runs) {
 absl::StatusOr<Tensor> SumOverTime(const Context& context, const Tensor& x,
                                    bool exclusive) {
   SM_RETURN_IF_ERROR(RequireSingleFrame(x));
-  if (x.time && x.time->before != 0) {
-    return MixesSteps("the start of its time axis was padded or cut");
-  }
+  const int64_t before = x.time.value_or(TimeAxis{}).before;
+  if (before > 0) return MixesSteps("the start of its time axis was padded");
   RecordKeptState(context);
   const Elements earlier = context.emitter.AddState(".sum", Elements(x.size()));
-  const Elements sum = context.emitter.Apply(kAdd, earlier, x.elements());
+  const Elements sum = context.emitter.Apply(
+      kAdd, earlier,
+      before < 0 ? OnceBegun(context, x, Elements(x.size())) : x.elements());
   context.emitter.SetNext(earlier, sum);
   context.Note("keeps its sum from step to step");
   return ShapedLike(x, exclusive ? earlier : sum);

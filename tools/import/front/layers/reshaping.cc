@@ -14,6 +14,7 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/layers/broadcast.h"
+#include "tools/import/front/time/frames.h"
 #include "tools/import/front/time/length.h"
 #include "tools/import/front/time/time_axis.h"
 #include "tools/import/front/time/traced_length.h"
@@ -51,6 +52,15 @@ absl::StatusOr<Tensor> WithFrameShape(const Context& context, const Tensor& x,
     if (CountSequences(x) % outer != 0 ||
         shape[axis] % y.time->sequences != 0) {
       return MixesSteps("it breaks up the time axis");
+    }
+    // Frames that are stacked must start together.
+    const int64_t stacked = std::max<int64_t>(x.frames() / y.frames(), 1);
+    if (stacked > 1) context.findings.groups_frames = true;
+    if (const int64_t late = (y.time->before % stacked + stacked) % stacked;
+        late > 0 && y.time->extra() % stacked == 0 && MayWait(context)) {
+      context.findings.waits = true;
+      SM_ASSIGN_OR_RETURN(const Tensor delayed, Delay(context, x, late));
+      return WithFrameShape(context, delayed, shape, axis);
     }
     for (int64_t* count : {&y.time->before, &y.time->after, &y.time->cached}) {
       if (*count * y.frames() % x.frames() != 0)
@@ -95,6 +105,8 @@ absl::StatusOr<Tensor> ForAnyLength(const Context& context, const Tensor& x,
     ++axis;
   }
   if (shape[axis] % frames != 0) {
+    if (context.traced_length > 0)
+      AskForMoreFrames(context, shape[axis], frames);
     return MixesSteps("it breaks up the time axis");
   }
   shape[axis] /= frames;

@@ -76,7 +76,7 @@ absl::StatusOr<Tensor> ResizeAxis(const Context& context, const Tensor& x,
     above[axis].push_back(offset(std::ceil(position)));
     shares.push_back(Element::Number(position - std::floor(position)));
   }
-  const Tensor low = Pick(x, below);
+  Tensor low = Pick(x, below);
   if (below == above) return low;
   Shape along(x.rank() - axis, 1);
   along[0] = change.to;

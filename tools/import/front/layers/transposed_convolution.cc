@@ -282,9 +282,8 @@ absl::Status MoveTimeToChannels(Context& context, Layer& layer) {
   SM_ASSIGN_OR_RETURN(const Tensor covered,
                       CoverWindows(context, padded, lags.back(), 1));
   Offsets offsets = OffsetsOf(covered.shape);
-  std::vector<int64_t> earlier;
-  for (const int64_t lag : lags)
-    earlier.push_back(offsets[axis][lags.back() - lag]);
+  std::vector<int64_t> earlier = lags;
+  for (int64_t& lag : earlier) lag = offsets[axis][lags.back() - lag];
   offsets[axis].resize(x.frames());
   offsets.insert(offsets.begin() + 2, std::move(earlier));
   TimeAxis time = covered.time.value_or(TimeAxis{});

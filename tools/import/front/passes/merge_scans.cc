@@ -83,9 +83,10 @@ class Group {
     int first = 0;
     for (const Node& member : members_) {
       const int units = ScanOf(member).units();
-      std::vector<Picked> picks;
-      for (int at = 0; at < graph_.value_sizes[member.outputs[i]]; ++at)
-        picks.push_back({joined, at / units * units_ + first + at % units});
+      const int size = graph_.value_sizes[member.outputs[i]];
+      std::vector<Picked> picks(size);
+      for (int at = 0; at < size; ++at)
+        picks[at] = {joined, at / units * units_ + first + at % units};
       AddGather(picks, member.outputs[i]);
       first += units;
     }

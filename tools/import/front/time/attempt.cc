@@ -98,8 +98,8 @@ std::string DescribeLatency(const Tensor& y, const TimeAxis& time) {
 // What an attempt takes a step to be.
 struct Step {
   const TimeAxes& time;
-  int64_t hop;  // Its frames of each input along those axes.
-  int64_t traced_length;
+  int64_t hop;            // Its frames of each input along those axes.
+  int64_t traced_frames;  // As `Inputs::traced_length`.
 };
 
 // Records the layers whose results for later frames are thrown away.
@@ -118,7 +118,8 @@ void FindLostOverlaps(const Graph& graph, Findings& findings) {
 absl::Status Run(const SourceModel& source, const Inputs& inputs,
                  const Step& step, Emitter& emitter, Work& work,
                  Attempt& attempt) {
-  const auto& [time, hop, traced_length] = step;
+  const auto& [time, hop, frames] = step;
+  const int64_t traced_length = frames / hop;
   Findings& findings = attempt.findings;
   findings.follows_time = findings.waits = hop > 1;
   std::map<std::string, Tensor> tensors = inputs.constants;
@@ -129,7 +130,8 @@ absl::Status Run(const SourceModel& source, const Inputs& inputs,
     if (time.count(i) != 0) shape[time.at(i)] = hop;
     SM_RETURN_IF_ERROR(CheckShape(shape, kMaxDimension));
     Tensor x(shape, emitter.AddInput(input.name, Count(shape)));
-    if (time.count(i) != 0) x.time = TimeAxis{time.at(i)};
+    if (time.count(i) != 0)
+      x.time = TimeAxis{time.at(i), /*before=*/0, /*after=*/frames % hop};
     attempt.translation.inputs.push_back(
         DescribeInput(input, x, findings.notes));
     if (input.integer_type) {
@@ -185,10 +187,11 @@ absl::StatusOr<Attempt> Attempts::Try(const TimeAxes& time,
   int64_t hop = first.findings.hop_factor;
   // A length of one step would not show where the time axis goes.
   for (int64_t factor = hop; factor > 1 && hop <= kMaxImportHistory &&
-                             traced_length % hop == 0 && traced_length != hop;
+                             (traced_length == 0 || traced_length >= 2 * hop);
        hop *= factor) {
-    SM_ASSIGN_OR_RETURN(Attempt longer, TryHop(time, hop, traced_length / hop));
-    if (longer.Succeeded()) return longer;
+    SM_ASSIGN_OR_RETURN(Attempt longer, TryHop(time, hop, traced_length));
+    // Otherwise the model only computes with its length, which may be any.
+    if (longer.Succeeded() && longer.findings.groups_frames) return longer;
     factor = longer.findings.hop_factor;
     // These no longer blame the stride.
     if (!longer.findings.refusals.empty())

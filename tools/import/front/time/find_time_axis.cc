@@ -144,6 +144,8 @@ class Search {
       }
     }
     SM_ASSIGN_OR_RETURN(Attempt attempt, FinalAttempt(chosen));
+    if (attempt.Succeeded() && attempt.findings.waits)
+      SM_RETURN_IF_ERROR(FollowOtherInputs(attempt));
     return Finish(std::move(attempt), chosen);
   }
 
@@ -250,6 +252,49 @@ class Search {
     // Its shapes may hold the length of an example.
     time_ = *independent_;
     return attempts_.Try(time_);
+  }
+
+  // Whether an axis of an input that is not followed may be time as well.
+  bool MayBeTime(const StepInput& input, const OpenAxis& open) const {
+    const auto is_batch_of = [&](auto place) {
+      return absl::c_any_of(
+          inputs_.variables[place.first].open_axes, [&](const OpenAxis& other) {
+            return other.axis != place.second &&
+                   ((!open.name.empty() && other.name == open.name) ||
+                    (other.axis == 0 && open.axis == 0));
+          });
+    };
+    return !open.given && !input.stands_alone && !IsNamedLikeBatch(open) &&
+           !PortName(input.name).is_state &&
+           absl::c_none_of(time_, is_batch_of);
+  }
+
+  // Once results come late, or a step has several frames, it matters whether
+  // another input runs through time too.
+  absl::Status FollowOtherInputs(Attempt& attempt) {
+    TimeAxes time = time_;
+    std::vector<std::string> doubts;
+    for (size_t i = 0; i < inputs_.variables.size(); ++i) {
+      const StepInput& input = inputs_.variables[i];
+      const int value = attempt.translation.graph.inputs[i].value;
+      if (time_.count(i) != 0 || attempt.findings.carried.count(value) != 0)
+        continue;
+      for (const OpenAxis& open : input.open_axes) {
+        if (!MayBeTime(input, open)) continue;
+        time[i] = open.axis;
+        doubts.push_back(NameOf(i, open.axis) +
+                         " is dynamic, but cannot be kept in step with time");
+      }
+    }
+    if (doubts.empty()) return absl::OkStatus();
+    if (time.size() == time_.size() + doubts.size()) {
+      SM_ASSIGN_OR_RETURN(attempt, attempts_.Stream(time));
+      time_ = time;
+      if (attempt.Succeeded()) return absl::OkStatus();
+    }
+    doubts.emplace_back(
+        "If that input never changes, give its size with --shape");
+    return CannotConvert(doubts);
   }
 
   absl::StatusOr<Translation> Finish(Attempt attempt, bool chosen) {

@@ -22,6 +22,8 @@ namespace {
 int64_t Modulo(int64_t a, int64_t b) { return (a % b + b) % b; }
 int64_t FloorOf(int64_t a, int64_t b) { return (a - Modulo(a, b)) / b; }
 
+bool IsHuge(Element x) { return x.is_constant() && std::abs(x.number()) > 1e9; }
+
 TimeAxis TimeOf(const Tensor& x) { return x.time.value_or(TimeAxis{}); }
 
 // A place in the whole sequence, as a number of frames from one of its ends.
@@ -78,9 +80,9 @@ Tensor Lay(const Tensor& x, const Elements& frames, int64_t first,
 }
 
 // The `past` frames before those of this step, and then its own, end to end.
-absl::StatusOr<Elements> RecentFrames(Context& context, const Tensor& x,
+absl::StatusOr<Elements> RecentFrames(const Context& context, const Tensor& x,
                                       int64_t past) {
-  const Elements own = Cycle(x, x.elements(), 0, x.frames());
+  Elements own = Cycle(x, x.elements(), 0, x.frames());
   if (past == 0 || x.size() == 0) return own;
   if (AnyLength(own)) return UsesLength();
   const TimeAxis time = TimeOf(x);
@@ -94,6 +96,9 @@ absl::StatusOr<Elements> RecentFrames(Context& context, const Tensor& x,
   }
   const Elements pad_frame =
       time.before > 0 ? *x.pad_frame : Elements(x.size());
+  // What comes before the first frame must not spoil the state.
+  if (time.before < 0 && context.emitter.may_be_undefined() && !x.is_constant())
+    own = Cycle(x, OnceBegun(context, x, pad_frame), 0, x.frames());
   const Elements initial = Cycle(x, pad_frame, -past, past);
   Elements frames = initial;
   Elements state;
@@ -110,29 +115,6 @@ absl::StatusOr<Elements> RecentFrames(Context& context, const Tensor& x,
                               " of the time axis as state"));
   }
   return frames;
-}
-
-// The same sequence, with each frame coming that much later.
-absl::StatusOr<Tensor> Delay(Context& context, const Tensor& x,
-                             int64_t frames) {
-  SM_RETURN_IF_ERROR(RequireOneSequence(x));
-  const auto turned = [&](const Elements& step) {
-    return Lay(x, Cycle(x, step, -frames, x.frames()), 0, x.frames()).data;
-  };
-  Tensor y = x;
-  TimeAxis time = TimeOf(x);
-  if (x.is_constant() && !AnyLength(x.elements()) && time.before <= 0) {
-    y.data = turned(x.elements());
-  } else {
-    SM_ASSIGN_OR_RETURN(const Elements recent,
-                        RecentFrames(context, x, frames));
-    y.data = Lay(x, recent, 0, x.frames()).data;
-  }
-  if (x.pad_frame) y.pad_frame = turned(*x.pad_frame);
-  time.before -= frames;
-  time.after += frames;
-  y.time = time;
-  return y;
 }
 
 }  // namespace
@@ -163,6 +145,28 @@ Elements OnceBegun(const Context& context, const Tensor& x,
   return context.emitter.Choose(Pick(frames, offsets), x.elements(), otherwise);
 }
 
+absl::StatusOr<Tensor> Delay(const Context& context, const Tensor& x,
+                             int64_t frames) {
+  SM_RETURN_IF_ERROR(RequireOneSequence(x));
+  const auto turned = [&](const Elements& step) {
+    return Lay(x, Cycle(x, step, -frames, x.frames()), 0, x.frames()).data;
+  };
+  Tensor y = x;
+  TimeAxis time = TimeOf(x);
+  if (x.is_constant() && !AnyLength(x.elements()) && time.before <= 0) {
+    y.data = turned(x.elements());
+  } else {
+    SM_ASSIGN_OR_RETURN(const Elements recent,
+                        RecentFrames(context, x, frames));
+    y.data = Lay(x, recent, 0, x.frames()).data;
+  }
+  if (x.pad_frame) y.pad_frame = turned(*x.pad_frame);
+  time.before -= frames;
+  time.after += frames;
+  y.time = time;
+  return y;
+}
+
 absl::StatusOr<Tensor> PadTime(Context& context, const Tensor& x,
                                int64_t before, int64_t after,
                                const Elements& pad_frame) {
@@ -173,6 +177,10 @@ absl::StatusOr<Tensor> PadTime(Context& context, const Tensor& x,
     if (AnyLength(x.elements()) || AnyLength(pad_frame)) return UsesLength();
     // The padding takes the steps that had no frame.
     if (time.before < 0) {
+      // A window may hold nothing else, and a maximum pads with the lowest
+      // float.
+      if (std::any_of(pad_frame.begin(), pad_frame.end(), IsHuge))
+        context.emitter.ExpectUndefined();
       padded.data =
           std::make_shared<const Elements>(OnceBegun(context, x, pad_frame));
     }
@@ -269,7 +277,8 @@ absl::StatusOr<Tensor> CoverWindows(Context& context, const Tensor& x,
                                     int64_t reach, int64_t stride) {
   SM_RETURN_IF_ERROR(RequireOneSequence(x));
   const TimeAxis given = TimeOf(x);
-  if (stride > 1) context.findings.follows_time = true;
+  if (stride > 1)
+    context.findings.follows_time = context.findings.groups_frames = true;
   if (x.frames() % stride != 0) {
     RecordKeptState(context);
     AskForMoreFrames(context, x.frames(), stride);

@@ -24,6 +24,10 @@ Elements HasRunFor(const Context& context, int64_t steps);
 Elements OnceBegun(const Context& context, const Tensor& x,
                    const Elements& otherwise);
 
+// The same sequence, with each frame coming that much later.
+absl::StatusOr<Tensor> Delay(const Context& context, const Tensor& x,
+                             int64_t frames);
+
 // Adds `before` frames equal to `pad_frame`, and `after` that are never read.
 absl::StatusOr<Tensor> PadTime(Context& context, const Tensor& x,
                                int64_t before, int64_t after,
