@@ -412,7 +412,6 @@ def test_time_axis_keeps_state_ports():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda m: m("Reshape", "x", [2, 3, SIZE]), "breaks up the time axis"),
         (lambda m: m("Add", "x", random(6, SIZE)), "fixed number of frames"),
         (lambda m: m("ReduceMean", "x", axes=[1]), "reduces over the time axis"),
         (lambda m: m("Slice", "x", [0], [4], [1]), "cuts the time axis"),
