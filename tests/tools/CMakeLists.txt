@@ -35,8 +35,8 @@ foreach(script IN LISTS scripts)
   sparse_matmul_pytest(cli.${topic} cli/${topic}_test.py)
 endforeach()
 set_tests_properties(cli.calibrate_trained PROPERTIES LABELS slow)
-# These spend their time running models, which other tests do under a sanitizer.
-if(SPARSE_MATMUL_SANITIZERS)
+# These would take ten minutes beside the fuzzers. The preset asan has them.
+if(SPARSE_MATMUL_FUZZ)
   set_tests_properties(cli.calibrate cli.command_line cli.convert cli.diagonal
     cli.dtype cli.html cli.lyra cli.min_snr cli.onnx_flags cli.onnx_layers
     cli.onnx_trained cli.trained_checkpoints cli.two_four PROPERTIES LABELS slow)
