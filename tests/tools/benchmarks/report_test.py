@@ -127,4 +127,5 @@ def test_the_page_has_a_place_for_every_section():
 
     text = (ROOT / "docs/performance.md").read_text()
     assert re.findall(r"<!-- begin (\w+)", text) == [s.__name__ for s in ON_THE_PAGE]
-    assert re.findall(r"\n\| `(\w+)` \|", text) == [s.__name__ for s in PRINTED]
+    others = text.partition("## Other measurements")[2]
+    assert re.findall(r"\n\| `(\w+)` \|", others) == [s.__name__ for s in PRINTED]
