@@ -12,10 +12,8 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "google/protobuf/unknown_field_set.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "onnx/onnx_pb.h"
 #include "tools/import/front/layers/reshaping.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
@@ -26,38 +24,12 @@ constexpr int kMaxDepth = 64;
 constexpr int64_t kSpareBytes = int64_t{1} << 26;
 constexpr int64_t kCopiesOfModel = 2;
 
-// Fields that are newer than the schema in Debian's package.
-constexpr int kNodeOverload = 8;
-constexpr int kFunctionDefaults = 11;
-constexpr int kFunctionOverload = 13;
-
-// The bytes of each value of a field, whether or not the schema knows it.
-std::vector<std::string> RawField(const google::protobuf::Message& message,
-                                  int number) {
-  google::protobuf::UnknownFieldSet fields;
-  std::vector<std::string> values;
-  if (!fields.ParseFromString(message.SerializeAsString())) return values;
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const google::protobuf::UnknownField& field = fields.field(i);
-    if (field.number() == number &&
-        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
-      values.emplace_back(field.length_delimited());
-    }
-  }
-  return values;
-}
-
-std::string Overload(const google::protobuf::Message& message, int number) {
-  const std::vector<std::string> values = RawField(message, number);
-  return values.empty() ? "" : values.back();
-}
-
 // Of ONNX's own operators in a model or a function, or 0 if it names none.
 template <typename Proto>
 int64_t OpsetOf(const Proto& proto) {
   int64_t version = 0;
-  for (const auto& opset : proto.opset_import()) {
-    if (IsOnnxDomain(opset.domain())) version = opset.version();
+  for (const auto& opset : proto.opset_import) {
+    if (IsOnnxDomain(opset.domain)) version = opset.version;
   }
   return version;
 }
@@ -70,13 +42,13 @@ constexpr std::pair<const char*, int64_t> kChanges[] = {
     {"GroupNormalization", 21}};
 
 // Requires that the function means the same in `opset` as in its own.
-absl::Status CheckOpset(const onnx::FunctionProto& function, int64_t opset) {
+absl::Status CheckOpset(const FunctionProto& function, int64_t opset) {
   const int64_t own = OpsetOf(function);
-  for (const onnx::NodeProto& node : function.node()) {
+  for (const NodeProto& node : function.node) {
     for (const auto& [type, change] : kChanges) {
-      if (own > 0 && node.op_type() == type && IsOnnxDomain(node.domain()) &&
+      if (own > 0 && node.op_type == type && IsOnnxDomain(node.domain) &&
           (own < change) != (opset < change)) {
-        return Invalid(Describe("function", function.name()), " has a ", type,
+        return Invalid(Describe("function", function.name), " has a ", type,
                        " of opset ", own, ", which differs from that of opset ",
                        opset, " in the rest of the model");
       }
@@ -85,160 +57,153 @@ absl::Status CheckOpset(const onnx::FunctionProto& function, int64_t opset) {
   return absl::OkStatus();
 }
 
+absl::string_view NameOf(const NodeProto& node) {
+  return node.name.empty() ? node.op_type : node.name;
+}
+
 // What the names in a function's body stand for in one call.
 struct Bindings {
   std::string node_prefix;
-  std::string tensor_prefix;                  // No two calls share it.
-  std::map<std::string, std::string> inputs;  // Empty if left out.
-  std::map<std::string, onnx::AttributeProto> attributes;
+  std::string tensor_prefix;  // No two calls share it.
+  std::map<absl::string_view, absl::string_view> inputs;  // Empty if left out.
+  std::map<absl::string_view, const AttributeProto*> attributes;
 };
 
-// `Expand` bounds the depth of calls, and protobuf's parser that of a body.
+// `Expand` bounds the depth of calls, and `ParseModelProto` that of a body.
 // NOLINTBEGIN(misc-no-recursion)
 class Inliner {
  public:
-  explicit Inliner(const onnx::ModelProto& model)
-      : bytes_left_(kSpareBytes + kCopiesOfModel * static_cast<int64_t>(
-                                                       model.SpaceUsedLong())) {
-    for (const onnx::FunctionProto& function : model.functions()) {
-      functions_[{function.domain(), function.name(),
-                  Overload(function, kFunctionOverload)}] = &function;
+  explicit Inliner(const ModelProto& model)
+      : bytes_left_(kSpareBytes +
+                    kCopiesOfModel * static_cast<int64_t>(model.space)) {
+    for (const FunctionProto& function : model.functions) {
+      functions_[{function.domain, function.name, function.overload}] =
+          &function;
     }
   }
 
-  absl::Status Expand(onnx::GraphProto& graph, int depth) {
-    google::protobuf::RepeatedPtrField<onnx::NodeProto> nodes;
-    nodes.Swap(graph.mutable_node());
-    for (onnx::NodeProto& node : nodes) {
+  absl::Status Expand(GraphProto& graph, int depth) {
+    for (NodeProto& node : std::exchange(graph.node, {})) {
       SM_RETURN_IF_ERROR(Expand(std::move(node), graph, depth));
     }
     return absl::OkStatus();
   }
 
   // Those that have been expanded, in the order of their first calls.
-  const std::vector<const onnx::FunctionProto*>& called() const {
-    return called_;
-  }
+  const std::vector<const FunctionProto*>& called() const { return called_; }
 
  private:
   // Appends to `graph` the node, or those that it stands for.
-  absl::Status Expand(onnx::NodeProto node, onnx::GraphProto& graph,
-                      int depth) {
+  absl::Status Expand(NodeProto node, GraphProto& graph, int depth) {
     if (depth > kMaxDepth) {
       return Invalid("its functions nest more than ", kMaxDepth, " deep");
     }
-    const auto found = functions_.find(
-        {node.domain(), node.op_type(), Overload(node, kNodeOverload)});
+    const auto found =
+        functions_.find({node.domain, node.op_type, node.overload});
     if (found != functions_.end()) {
       return Inline(node, *found->second, graph, depth + 1);
     }
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (!attribute.has_g()) continue;
-      SM_RETURN_IF_ERROR(Expand(*attribute.mutable_g(), depth + 1));
+    for (AttributeProto& attribute : node.attribute) {
+      for (GraphProto& body : attribute.g)
+        SM_RETURN_IF_ERROR(Expand(body, depth + 1));
     }
-    *graph.add_node() = std::move(node);
+    graph.node.push_back(std::move(node));
     return absl::OkStatus();
   }
 
-  absl::Status Inline(const onnx::NodeProto& call,
-                      const onnx::FunctionProto& function,
-                      onnx::GraphProto& graph, int depth) {
-    SM_RETURN_IF_ERROR(Spend(function.SpaceUsedLong()));
+  absl::Status Inline(const NodeProto& call, const FunctionProto& function,
+                      GraphProto& graph, int depth) {
+    SM_RETURN_IF_ERROR(Spend(function.space));
     if (seen_.insert(&function).second) called_.push_back(&function);
-    const std::string& name =
-        call.name().empty() ? call.op_type() : call.name();
+    const absl::string_view name = NameOf(call);
     SM_ASSIGN_OR_RETURN(
         const Bindings bindings,
         InContext(Describe("node", name), Bind(name, call, function)));
-    for (onnx::NodeProto node : function.node()) {
+    for (NodeProto node : function.node) {
       SM_RETURN_IF_ERROR(Rewrite(bindings, node));
       SM_RETURN_IF_ERROR(Expand(std::move(node), graph, depth));
     }
-    for (int i = 0; i < call.output_size(); ++i) {
-      if (call.output(i).empty()) continue;
-      onnx::NodeProto& copy = *graph.add_node();
-      copy.set_op_type("Identity");
-      copy.add_input(function.output(i));
-      copy.add_output(call.output(i));
-      SM_RETURN_IF_ERROR(Rename(bindings, *copy.mutable_input(0)));
-      SM_RETURN_IF_ERROR(Spend(copy.SpaceUsedLong()));
+    for (size_t i = 0; i < call.output.size(); ++i) {
+      if (call.output[i].empty()) continue;
+      NodeProto& copy = graph.node.emplace_back();
+      copy.op_type = "Identity";
+      copy.input.emplace_back(function.output[i]);
+      copy.output.push_back(call.output[i]);
+      SM_RETURN_IF_ERROR(Rename(bindings, copy.input[0]));
+      SM_RETURN_IF_ERROR(Spend(sizeof(copy) + 2 * sizeof(std::string) +
+                               copy.output[0].size()));
     }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Bindings> Bind(const std::string& name,
-                                const onnx::NodeProto& call,
-                                const onnx::FunctionProto& function) {
-    if (call.input_size() > function.input_size() ||
-        call.output_size() > function.output_size()) {
+  absl::StatusOr<Bindings> Bind(absl::string_view name, const NodeProto& call,
+                                const FunctionProto& function) {
+    if (call.input.size() > function.input.size() ||
+        call.output.size() > function.output.size()) {
       return Invalid("it has more inputs or outputs than its function");
     }
-    Bindings bindings{
-        name + "/", absl::StrCat(name, "#", ++calls_, "/"), {}, {}};
-    for (int i = 0; i < function.input_size(); ++i) {
-      bindings.inputs[function.input(i)] =
-          i < call.input_size() ? call.input(i) : "";
+    Bindings bindings{absl::StrCat(name, "/"),
+                      absl::StrCat(name, "#", ++calls_, "/"),
+                      {},
+                      {}};
+    for (size_t i = 0; i < function.input.size(); ++i) {
+      bindings.inputs[function.input[i]] =
+          i < call.input.size() ? call.input[i] : absl::string_view();
     }
-    std::set<std::string> known(function.attribute().begin(),
-                                function.attribute().end());
-    for (const std::string& bytes : RawField(function, kFunctionDefaults)) {
-      onnx::AttributeProto attribute;
-      if (!attribute.ParseFromString(bytes))
-        return Invalid("its function is corrupt");
-      known.insert(attribute.name());
-      bindings.attributes[attribute.name()] = attribute;
+    std::set<absl::string_view> known(function.attribute.begin(),
+                                      function.attribute.end());
+    for (const AttributeProto& attribute : function.attribute_proto) {
+      known.insert(attribute.name);
+      bindings.attributes[attribute.name] = &attribute;
     }
-    for (const onnx::AttributeProto& attribute : call.attribute()) {
-      if (known.count(attribute.name()) == 0) {
-        return Invalid(Describe("attribute", attribute.name()), " is unknown");
+    for (const AttributeProto& attribute : call.attribute) {
+      if (known.count(attribute.name) == 0) {
+        return Invalid(Describe("attribute", attribute.name), " is unknown");
       }
-      bindings.attributes[attribute.name()] = attribute;
+      bindings.attributes[attribute.name] = &attribute;
     }
     return bindings;
   }
 
   // Turns a node of a function's body into one of the caller's graph.
-  absl::Status Rewrite(const Bindings& bindings, onnx::NodeProto& node) {
+  absl::Status Rewrite(const Bindings& bindings, NodeProto& node) {
     SM_RETURN_IF_ERROR(Spend(bindings.node_prefix.size()));
-    node.set_name(bindings.node_prefix +
-                  (node.name().empty() ? node.op_type() : node.name()));
-    for (auto* names : {node.mutable_input(), node.mutable_output()}) {
+    node.name = absl::StrCat(bindings.node_prefix, NameOf(node));
+    for (auto* names : {&node.input, &node.output}) {
       for (std::string& name : *names)
         SM_RETURN_IF_ERROR(Rename(bindings, name));
     }
-    google::protobuf::RepeatedPtrField<onnx::AttributeProto> attributes;
-    attributes.Swap(node.mutable_attribute());
-    for (onnx::AttributeProto& attribute : attributes) {
-      if (attribute.ref_attr_name().empty()) {
-        if (attribute.has_g()) {
-          SM_RETURN_IF_ERROR(Rewrite(bindings, *attribute.mutable_g()));
-        }
-        *node.add_attribute() = std::move(attribute);
+    for (AttributeProto& attribute : std::exchange(node.attribute, {})) {
+      if (attribute.ref_attr_name.empty()) {
+        const int64_t left_before = bytes_left_;
+        for (GraphProto& body : attribute.g)
+          SM_RETURN_IF_ERROR(Rewrite(bindings, body));
+        // A further call may copy it, with all that it has gained here.
+        attribute.space += left_before - bytes_left_;
+        node.attribute.push_back(std::move(attribute));
       } else if (const auto bound =
-                     bindings.attributes.find(attribute.ref_attr_name());
+                     bindings.attributes.find(attribute.ref_attr_name);
                  bound != bindings.attributes.end()) {
-        SM_RETURN_IF_ERROR(Spend(bound->second.SpaceUsedLong()));
-        (*node.add_attribute() = bound->second).set_name(attribute.name());
+        SM_RETURN_IF_ERROR(Spend(bound->second->space));
+        node.attribute.emplace_back(*bound->second).name = attribute.name;
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status Rewrite(const Bindings& bindings, onnx::GraphProto& graph) {
-    for (auto* ports : {graph.mutable_input(), graph.mutable_output()}) {
-      for (onnx::ValueInfoProto& port : *ports) {
-        SM_RETURN_IF_ERROR(Rename(bindings, *port.mutable_name()));
+  absl::Status Rewrite(const Bindings& bindings, GraphProto& graph) {
+    for (auto* ports : {&graph.input, &graph.output}) {
+      for (ValueInfoProto& port : *ports) {
+        SM_RETURN_IF_ERROR(Rename(bindings, port.name));
       }
     }
-    for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {
-      SM_RETURN_IF_ERROR(Rename(bindings, *tensor.mutable_name()));
+    for (TensorProto& tensor : graph.initializer) {
+      SM_RETURN_IF_ERROR(Rename(bindings, tensor.name));
     }
-    for (onnx::SparseTensorProto& tensor :
-         *graph.mutable_sparse_initializer()) {
-      SM_RETURN_IF_ERROR(
-          Rename(bindings, *tensor.mutable_values()->mutable_name()));
+    for (SparseTensorProto& tensor : graph.sparse_initializer) {
+      SM_RETURN_IF_ERROR(Rename(bindings, tensor.values.name));
     }
-    for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (NodeProto& node : graph.node) {
       SM_RETURN_IF_ERROR(Rewrite(bindings, node));
     }
     return absl::OkStatus();
@@ -247,7 +212,7 @@ class Inliner {
   absl::Status Rename(const Bindings& bindings, std::string& name) {
     if (name.empty()) return absl::OkStatus();
     const auto input = bindings.inputs.find(name);
-    name = input != bindings.inputs.end() ? input->second
+    name = input != bindings.inputs.end() ? std::string(input->second)
                                           : bindings.tensor_prefix + name;
     return Spend(name.size());
   }
@@ -259,11 +224,11 @@ class Inliner {
   }
 
   // By domain, name and overload.
-  std::map<std::tuple<std::string, std::string, std::string>,
-           const onnx::FunctionProto*>
+  std::map<std::tuple<absl::string_view, absl::string_view, absl::string_view>,
+           const FunctionProto*>
       functions_;
-  std::vector<const onnx::FunctionProto*> called_;
-  std::set<const onnx::FunctionProto*> seen_;
+  std::vector<const FunctionProto*> called_;
+  std::set<const FunctionProto*> seen_;
   int64_t bytes_left_;
   int64_t calls_ = 0;
 };
@@ -271,20 +236,20 @@ class Inliner {
 
 }  // namespace
 
-bool IsOnnxDomain(const std::string& domain) {
+bool IsOnnxDomain(absl::string_view domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
-absl::StatusOr<int64_t> InlineFunctions(onnx::ModelProto& model) {
+absl::StatusOr<int64_t> InlineFunctions(ModelProto& model) {
   int64_t opset = OpsetOf(model);
-  if (model.functions().empty()) return opset;
+  if (model.functions.empty()) return opset;
   Inliner inliner(model);
-  SM_RETURN_IF_ERROR(inliner.Expand(*model.mutable_graph(), 0));
+  SM_RETURN_IF_ERROR(inliner.Expand(*model.graph, 0));
   if (opset < 1) {
-    for (const onnx::FunctionProto* function : inliner.called())
+    for (const FunctionProto* function : inliner.called())
       opset = std::max(opset, OpsetOf(*function));
   }
-  for (const onnx::FunctionProto* function : inliner.called())
+  for (const FunctionProto* function : inliner.called())
     SM_RETURN_IF_ERROR(CheckOpset(*function, opset));
   return opset;
 }

@@ -4,21 +4,18 @@
 #define TOOLS_IMPORT_ONNX_FUNCTIONS_H_
 
 #include <cstdint>
-#include <string>
 
 #include "absl/status/statusor.h"
-
-namespace onnx {
-class ModelProto;
-}  // namespace onnx
+#include "absl/strings/string_view.h"
+#include "tools/import/onnx/messages.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
 
-bool IsOnnxDomain(const std::string& domain);
+bool IsOnnxDomain(absl::string_view domain);
 
 // Replaces each call with the function's nodes, named "CALL/NODE". Returns the
 // opset of the result: the model's, else its functions' newest, else 0.
-absl::StatusOr<int64_t> InlineFunctions(onnx::ModelProto& model);
+absl::StatusOr<int64_t> InlineFunctions(ModelProto& model);
 
 }  // namespace sparse_matmul::internal::importer::onnx_reader
 

@@ -21,8 +21,9 @@ struct OnnxModel {
   std::vector<std::string> notes;
 };
 
-// `bytes` is the contents of the file at `path`. An error names the file and
-// the cause. If nodes cannot be run, it lists all of them, one a line.
+// `bytes` is the contents of the file at `path`. With an empty path no file is
+// read, so a model with a side file is refused. An error names the file, if
+// any, and the cause. If nodes cannot be run, it lists all of them, one a line.
 absl::StatusOr<OnnxModel> ImportOnnx(const std::string& path,
                                      absl::Span<const uint8_t> bytes,
                                      const importer::PortOptions& options);

@@ -12,129 +12,129 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "onnx/onnx_pb.h"
 #include "tools/import/onnx/functions.h"
+#include "tools/import/onnx/messages.h"
 #include "tools/import/onnx/node_order.h"
 #include "tools/import/onnx/tensor_reader.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
-FileInput ReadInput(const onnx::ValueInfoProto& proto) {
-  const onnx::TypeProto::Tensor& type = proto.type().tensor_type();
-  FileInput input{proto.name(), KindOfType(type.elem_type()), std::nullopt,
-                  type.elem_type()};
-  if (!type.has_shape()) return input;
+FileInput ReadInput(const ValueInfoProto& proto) {
+  const TensorTypeProto& type = proto.type.tensor_type;
+  FileInput input{proto.name, KindOfType(type.elem_type), std::nullopt,
+                  type.elem_type};
+  if (!type.shape) return input;
   std::vector<SourceAxis>& axes = input.axes.emplace();
-  for (const auto& dim : type.shape().dim()) {
+  for (const auto& dim : type.shape->dim) {
     SourceAxis& axis = axes.emplace_back();
-    axis.name = dim.dim_param();
+    axis.name = std::string(dim.dim_param);
     // Some exporters write a dynamic size as 0 or -1.
-    if (dim.dim_value() > 0) axis.size = dim.dim_value();
+    if (dim.dim_value > 0) axis.size = dim.dim_value;
   }
   return input;
 }
 
-bool MakesFloat64(const onnx::AttributeProto& attribute) {
-  constexpr int kDouble = onnx::TensorProto::DOUBLE;
-  return (attribute.name() == "to" && attribute.i() == kDouble) ||
-         attribute.t().data_type() == kDouble ||
-         attribute.sparse_tensor().values().data_type() == kDouble;
+bool MakesFloat64(const AttributeProto& attribute) {
+  constexpr int kDouble = TensorProto::kDouble;
+  return (attribute.name == "to" && attribute.i == kDouble) ||
+         (!attribute.t.empty() && attribute.t[0].data_type == kDouble) ||
+         (!attribute.sparse_tensor.empty() &&
+          attribute.sparse_tensor[0].values.data_type == kDouble);
 }
 
-std::vector<std::string> Float64Names(const onnx::GraphProto& graph) {
+std::vector<std::string> Float64Names(const GraphProto& graph) {
   std::vector<std::string> names;
   const auto note = [&](const std::string& name, int type) {
-    if (type == onnx::TensorProto::DOUBLE) names.push_back(name);
+    if (type == TensorProto::kDouble) names.push_back(name);
   };
-  for (const auto& input : graph.input())
-    note(input.name(), input.type().tensor_type().elem_type());
-  for (const auto& dense : graph.initializer())
-    note(dense.name(), dense.data_type());
-  for (const auto& sparse : graph.sparse_initializer())
-    note(sparse.values().name(), sparse.values().data_type());
-  for (const auto& node : graph.node()) {
-    if (std::any_of(node.attribute().begin(), node.attribute().end(),
-                    MakesFloat64))
-      names.insert(names.end(), node.output().begin(), node.output().end());
+  for (const auto& input : graph.input)
+    note(input.name, input.type.tensor_type.elem_type);
+  for (const auto& dense : graph.initializer) note(dense.name, dense.data_type);
+  for (const auto& sparse : graph.sparse_initializer)
+    note(sparse.values.name, sparse.values.data_type);
+  for (const auto& node : graph.node) {
+    if (std::any_of(node.attribute.begin(), node.attribute.end(), MakesFloat64))
+      names.insert(names.end(), node.output.begin(), node.output.end());
   }
   return names;
 }
 
-// Protobuf's parser and `InlineFunctions` bound the depth to which graphs nest.
+// `ParseModelProto` and `InlineFunctions` bound the depth to which graphs nest.
 // NOLINTBEGIN(misc-no-recursion)
-absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
+absl::StatusOr<FileGraph> ReadGraph(const GraphProto& proto,
                                     TensorReader& tensors);
 
-absl::StatusOr<Attribute> ReadAttribute(const onnx::AttributeProto& proto,
+absl::StatusOr<Attribute> ReadAttribute(const AttributeProto& proto,
                                         TensorReader& tensors) {
   Attribute attribute;
   std::vector<double>& numbers = attribute.numbers;
-  numbers.assign(proto.floats().begin(), proto.floats().end());
-  numbers.insert(numbers.end(), proto.ints().begin(), proto.ints().end());
-  attribute.integers.assign(proto.ints().begin(), proto.ints().end());
-  attribute.strings.assign(proto.strings().begin(), proto.strings().end());
+  numbers.assign(proto.floats.begin(), proto.floats.end());
+  numbers.insert(numbers.end(), proto.ints.begin(), proto.ints.end());
+  attribute.integers.assign(proto.ints.begin(), proto.ints.end());
+  for (const absl::string_view text : proto.strings)
+    attribute.strings.emplace_back(text);
   // Writers that use proto3 leave out a number that is zero.
-  if (proto.has_f() || proto.type() == onnx::AttributeProto::FLOAT) {
-    numbers.push_back(proto.f());
-  } else if (proto.has_i() || proto.type() == onnx::AttributeProto::INT) {
-    numbers.push_back(static_cast<double>(proto.i()));
-    attribute.integers.push_back(proto.i());
-  } else if (proto.has_s()) {
-    attribute.strings.push_back(proto.s());
-  } else if (proto.has_t()) {
-    SM_ASSIGN_OR_RETURN(attribute.tensor, tensors.Read(proto.t()));
-  } else if (proto.has_sparse_tensor()) {
-    SM_ASSIGN_OR_RETURN(attribute.tensor, tensors.Read(proto.sparse_tensor()));
-  } else if (proto.has_g()) {
-    SM_ASSIGN_OR_RETURN(FileGraph graph, ReadGraph(proto.g(), tensors));
+  if (proto.f || proto.type == AttributeProto::kFloat) {
+    numbers.push_back(proto.f.value_or(0));
+  } else if (proto.i || proto.type == AttributeProto::kInt) {
+    numbers.push_back(static_cast<double>(proto.i.value_or(0)));
+    attribute.integers.push_back(proto.i.value_or(0));
+  } else if (proto.s) {
+    attribute.strings.emplace_back(*proto.s);
+  } else if (!proto.t.empty()) {
+    SM_ASSIGN_OR_RETURN(attribute.tensor, tensors.Read(proto.t[0]));
+  } else if (!proto.sparse_tensor.empty()) {
+    SM_ASSIGN_OR_RETURN(attribute.tensor, tensors.Read(proto.sparse_tensor[0]));
+  } else if (!proto.g.empty()) {
+    SM_ASSIGN_OR_RETURN(FileGraph graph, ReadGraph(proto.g[0], tensors));
     attribute.graph = std::make_shared<const FileGraph>(std::move(graph));
   }
   return attribute;
 }
 
-absl::StatusOr<FileNode> ReadNode(const onnx::NodeProto& proto,
+absl::StatusOr<FileNode> ReadNode(const NodeProto& proto,
                                   TensorReader& tensors) {
   FileNode node;
-  node.inputs.assign(proto.input().begin(), proto.input().end());
-  node.outputs.assign(proto.output().begin(), proto.output().end());
-  node.name = proto.name();
+  node.inputs = proto.input;
+  node.outputs = proto.output;
+  node.name = proto.name;
   for (const std::string& output : node.outputs) {
     if (node.name.empty()) node.name = output;
   }
-  node.type = IsOnnxDomain(proto.domain())
-                  ? proto.op_type()
-                  : absl::StrCat(proto.domain(), ".", proto.op_type());
-  for (const onnx::AttributeProto& attribute : proto.attribute()) {
-    SM_ASSIGN_OR_RETURN(node.attributes[attribute.name()],
+  node.type = IsOnnxDomain(proto.domain)
+                  ? std::string(proto.op_type)
+                  : absl::StrCat(proto.domain, ".", proto.op_type);
+  for (const AttributeProto& attribute : proto.attribute) {
+    SM_ASSIGN_OR_RETURN(node.attributes[std::string(attribute.name)],
                         InContext(Describe("node", node.name),
                                   ReadAttribute(attribute, tensors)));
   }
   return node;
 }
 
-absl::StatusOr<FileGraph> ReadGraph(const onnx::GraphProto& proto,
+absl::StatusOr<FileGraph> ReadGraph(const GraphProto& proto,
                                     TensorReader& tensors) {
   FileGraph graph;
   graph.float64 = Float64Names(proto);
-  for (const auto& input : proto.input()) {
+  for (const auto& input : proto.input) {
     graph.inputs.push_back(ReadInput(input));
   }
-  for (const auto& output : proto.output()) {
-    graph.outputs.push_back(output.name());
+  for (const auto& output : proto.output) {
+    graph.outputs.push_back(output.name);
   }
-  for (const auto& dense : proto.initializer()) {
+  for (const auto& dense : proto.initializer) {
     SM_ASSIGN_OR_RETURN(
-        graph.initializers[dense.name()],
-        InContext(Describe("tensor", dense.name()), tensors.Read(dense)));
+        graph.initializers[dense.name],
+        InContext(Describe("tensor", dense.name), tensors.Read(dense)));
   }
-  for (const auto& sparse : proto.sparse_initializer()) {
-    const std::string& name = sparse.values().name();
+  for (const auto& sparse : proto.sparse_initializer) {
+    const std::string& name = sparse.values.name;
     SM_ASSIGN_OR_RETURN(
         graph.initializers[name],
         InContext(Describe("tensor", name), tensors.Read(sparse)));
   }
-  for (const auto& node : proto.node()) {
+  for (const auto& node : proto.node) {
     SM_ASSIGN_OR_RETURN(graph.nodes.emplace_back(), ReadNode(node, tensors));
   }
   SortNodes(graph);
@@ -182,11 +182,7 @@ absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
   if (bytes.size() > kMaxModelBytes) {
     return Invalid("it is larger than ", kMaxModelBytes, " bytes");
   }
-  onnx::ModelProto model;
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      !model.has_graph()) {
-    return Invalid("it is not an ONNX model, or is truncated or corrupt");
-  }
+  SM_ASSIGN_OR_RETURN(ModelProto model, ParseModelProto(bytes));
   OnnxFile file;
   SM_ASSIGN_OR_RETURN(file.opset, InlineFunctions(model));
   if (file.opset < 1) {
@@ -195,9 +191,9 @@ absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
   // Sparse tensors, and those that share a side file, take far more memory than
   // they do bytes. So all are counted before any is read.
   TensorReader shapes = TensorReader::ShapesOnly();
-  SM_RETURN_IF_ERROR(ReadGraph(model.graph(), shapes).status());
+  SM_RETURN_IF_ERROR(ReadGraph(*model.graph, shapes).status());
   TensorReader tensors(path);
-  SM_ASSIGN_OR_RETURN(file.graph, ReadGraph(model.graph(), tensors));
+  SM_ASSIGN_OR_RETURN(file.graph, ReadGraph(*model.graph, tensors));
   file.elements = tensors.elements();
   file.side_files = tensors.SideFiles();
   return file;

@@ -1,4 +1,4 @@
-// An ONNX file as plain data, so that only its reader sees protobuf.
+// An ONNX file as plain data, so that only its reader sees its messages.
 
 #ifndef TOOLS_IMPORT_ONNX_ONNX_FILE_H_
 #define TOOLS_IMPORT_ONNX_ONNX_FILE_H_
@@ -74,7 +74,7 @@ struct OnnxFile {
   std::vector<std::string> side_files;
 };
 
-// Side files are read from beside `path`.
+// Side files are read from beside `path`, and refused if that is empty.
 absl::StatusOr<OnnxFile> ParseOnnxFile(const std::string& path,
                                        absl::Span<const uint8_t> bytes);
 

@@ -16,7 +16,6 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "onnx/onnx_pb.h"
 #include "sparse_matmul/numerics/float16_types.h"
 #include "tools/import/onnx/onnx_file.h"
 
@@ -24,7 +23,6 @@ namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 namespace fs = std::filesystem;
-using onnx::TensorProto;
 
 template <typename Stored, typename Meant = Stored>
 Element Load(const uint8_t* bytes) {
@@ -47,21 +45,21 @@ struct DataType {
 };
 
 constexpr DataType kDataTypes[] = {
-    {TensorProto::FLOAT, NumberKind::kFloat, 4, Load<float>},
-    {TensorProto::DOUBLE, NumberKind::kFloat, 8, Load<double>},
-    {TensorProto::FLOAT16, NumberKind::kFloat, 2,
+    {TensorProto::kFloat, NumberKind::kFloat, 4, Load<float>},
+    {TensorProto::kDouble, NumberKind::kFloat, 8, Load<double>},
+    {TensorProto::kFloat16, NumberKind::kFloat, 2,
      Load<uint16_t, csrblocksparse::fp16>},
-    {TensorProto::BFLOAT16, NumberKind::kFloat, 2,
+    {TensorProto::kBfloat16, NumberKind::kFloat, 2,
      Load<uint16_t, csrblocksparse::bfloat16>},
-    {TensorProto::INT8, NumberKind::kInteger, 1, Load<int8_t>, true},
-    {TensorProto::INT16, NumberKind::kInteger, 2, Load<int16_t>, true},
-    {TensorProto::INT32, NumberKind::kInteger, 4, Load<int32_t>, true},
-    {TensorProto::INT64, NumberKind::kInteger, 8, Load<int64_t>, true},
-    {TensorProto::UINT8, NumberKind::kInteger, 1, Load<uint8_t>},
-    {TensorProto::UINT16, NumberKind::kInteger, 2, Load<uint16_t>},
-    {TensorProto::UINT32, NumberKind::kInteger, 4, Load<uint32_t>},
-    {TensorProto::UINT64, NumberKind::kInteger, 8, Load<uint64_t>},
-    {TensorProto::BOOL, NumberKind::kBoolean, 1, Load<uint8_t, bool>},
+    {TensorProto::kInt8, NumberKind::kInteger, 1, Load<int8_t>, true},
+    {TensorProto::kInt16, NumberKind::kInteger, 2, Load<int16_t>, true},
+    {TensorProto::kInt32, NumberKind::kInteger, 4, Load<int32_t>, true},
+    {TensorProto::kInt64, NumberKind::kInteger, 8, Load<int64_t>, true},
+    {TensorProto::kUint8, NumberKind::kInteger, 1, Load<uint8_t>},
+    {TensorProto::kUint16, NumberKind::kInteger, 2, Load<uint16_t>},
+    {TensorProto::kUint32, NumberKind::kInteger, 4, Load<uint32_t>},
+    {TensorProto::kUint64, NumberKind::kInteger, 8, Load<uint64_t>},
+    {TensorProto::kBool, NumberKind::kBoolean, 1, Load<uint8_t, bool>},
 };
 
 const DataType* FindDataType(int64_t code) {
@@ -86,11 +84,11 @@ absl::Status AppendList(const List& list, const DataType& type,
 absl::StatusOr<Elements> FromLists(const TensorProto& proto,
                                    const DataType& type) {
   Elements elements;
-  SM_RETURN_IF_ERROR(AppendList(proto.float_data(), type, elements));
-  SM_RETURN_IF_ERROR(AppendList(proto.double_data(), type, elements));
-  SM_RETURN_IF_ERROR(AppendList(proto.int32_data(), type, elements));
-  SM_RETURN_IF_ERROR(AppendList(proto.int64_data(), type, elements));
-  SM_RETURN_IF_ERROR(AppendList(proto.uint64_data(), type, elements));
+  SM_RETURN_IF_ERROR(AppendList(proto.float_data, type, elements));
+  SM_RETURN_IF_ERROR(AppendList(proto.double_data, type, elements));
+  SM_RETURN_IF_ERROR(AppendList(proto.int32_data, type, elements));
+  SM_RETURN_IF_ERROR(AppendList(proto.int64_data, type, elements));
+  SM_RETURN_IF_ERROR(AppendList(proto.uint64_data, type, elements));
   return elements;
 }
 
@@ -116,9 +114,14 @@ bool LeadsOut(const fs::path& relative) {
 // in a download cache, into the folder of its target.
 absl::StatusOr<std::string> SideFilePath(const std::string& model_path,
                                          const std::string& location) {
+  const std::string what = Describe("side file", location);
+  if (model_path.empty()) {
+    return Invalid(
+        "it needs the ", what,
+        ", so the model must be loaded from a file, not from memory");
+  }
   const fs::path folder = fs::path(model_path).parent_path();
   const fs::path path = folder / location;
-  const std::string what = Describe("side file", location);
   if (!LeadsOut(fs::path(location).lexically_normal())) {
     std::error_code error;
     if (!fs::is_regular_file(path, error)) {
@@ -149,20 +152,20 @@ IntegerType IntegerTypeOf(int64_t data_type) {
 }
 
 absl::StatusOr<Tensor> TensorReader::Read(const TensorProto& proto) {
-  const DataType* type = FindDataType(proto.data_type());
+  const DataType* type = FindDataType(proto.data_type);
   if (type == nullptr) {
-    return Invalid("ONNX data type ", proto.data_type(), " is not supported");
+    return Invalid("ONNX data type ", proto.data_type, " is not supported");
   }
-  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const Shape shape(proto.dims.begin(), proto.dims.end());
   SM_RETURN_IF_ERROR(Admit(shape));
   if (shapes_only_) return Tensor();
   const size_t count = Count(shape);
   Elements elements;
-  if (proto.data_location() == TensorProto::EXTERNAL) {
+  if (proto.data_location == TensorProto::kExternal) {
     SM_ASSIGN_OR_RETURN(const auto bytes,
                         ExternalBytes(proto, count * type->size));
     SM_ASSIGN_OR_RETURN(elements, FromBytes(bytes, *type, count));
-  } else if (const std::string& raw = proto.raw_data(); !raw.empty()) {
+  } else if (const absl::string_view raw = proto.raw_data; !raw.empty()) {
     const auto* bytes = reinterpret_cast<const uint8_t*>(raw.data());
     SM_ASSIGN_OR_RETURN(elements, FromBytes({bytes, raw.size()}, *type, count));
   } else {
@@ -177,13 +180,12 @@ absl::StatusOr<Tensor> TensorReader::Read(const TensorProto& proto) {
   return tensor;
 }
 
-absl::StatusOr<Tensor> TensorReader::Read(
-    const onnx::SparseTensorProto& proto) {
-  const Shape shape(proto.dims().begin(), proto.dims().end());
+absl::StatusOr<Tensor> TensorReader::Read(const SparseTensorProto& proto) {
+  const Shape shape(proto.dims.begin(), proto.dims.end());
   SM_RETURN_IF_ERROR(Admit(shape));
   if (shapes_only_) return Tensor();
-  SM_ASSIGN_OR_RETURN(const Tensor values, Read(proto.values()));
-  SM_ASSIGN_OR_RETURN(const Tensor indices, Read(proto.indices()));
+  SM_ASSIGN_OR_RETURN(const Tensor values, Read(proto.values));
+  SM_ASSIGN_OR_RETURN(const Tensor indices, Read(proto.indices));
   // A value has one index an axis, or one into the flattened tensor.
   const Shape bounds = indices.rank() == 2 ? shape : Shape{Count(shape)};
   if (indices.elements().size() != values.size() * bounds.size()) {
@@ -229,12 +231,12 @@ absl::StatusOr<absl::Span<const uint8_t>> TensorReader::ExternalBytes(
   std::string location;
   uint64_t offset = 0;
   uint64_t length = expected;
-  for (const auto& entry : proto.external_data()) {
-    const std::string& key = entry.key();
-    if (key == "location") location = entry.value();
-    if ((key == "offset" && !absl::SimpleAtoi(entry.value(), &offset)) ||
-        (key == "length" && !absl::SimpleAtoi(entry.value(), &length))) {
-      return Invalid("its ", Describe(key, entry.value()), " is not a size");
+  for (const auto& entry : proto.external_data) {
+    const absl::string_view key = entry.key;
+    if (key == "location") location = std::string(entry.value);
+    if ((key == "offset" && !absl::SimpleAtoi(entry.value, &offset)) ||
+        (key == "length" && !absl::SimpleAtoi(entry.value, &length))) {
+      return Invalid("its ", Describe(key, entry.value), " is not a size");
     }
   }
   SM_ASSIGN_OR_RETURN(const std::string path,

@@ -13,11 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tools/import/front/tensor.h"
-
-namespace onnx {
-class SparseTensorProto;
-class TensorProto;
-}  // namespace onnx
+#include "tools/import/onnx/messages.h"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
 
@@ -26,6 +22,7 @@ IntegerType IntegerTypeOf(int64_t data_type);
 
 class TensorReader {
  public:
+  // With an empty path, it refuses tensors that are in side files.
   explicit TensorReader(std::string model_path)
       : model_path_(std::move(model_path)) {}
 
@@ -36,8 +33,8 @@ class TensorReader {
     return reader;
   }
 
-  absl::StatusOr<Tensor> Read(const onnx::TensorProto& proto);
-  absl::StatusOr<Tensor> Read(const onnx::SparseTensorProto& proto);
+  absl::StatusOr<Tensor> Read(const TensorProto& proto);
+  absl::StatusOr<Tensor> Read(const SparseTensorProto& proto);
 
   // What has been read so far.
   int64_t elements() const { return elements_; }
@@ -47,7 +44,7 @@ class TensorReader {
   // Counts a tensor towards the limit for the whole file.
   absl::Status Admit(const Shape& shape);
   absl::StatusOr<absl::Span<const uint8_t>> ExternalBytes(
-      const onnx::TensorProto& proto, uint64_t expected);
+      const TensorProto& proto, uint64_t expected);
 
   std::string model_path_;
   std::map<std::string, std::vector<uint8_t>> side_files_;
