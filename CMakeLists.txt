@@ -7,6 +7,8 @@ option(SPARSE_MATMUL_BUILD_TOOLS
   ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_BUILD_DENSE
   "Build sparse_matmul::dense even without the tools, which always do" OFF)
+option(SPARSE_MATMUL_BUILD_IMPORT
+  "Build sparse_matmul::import even without the tools, which always do" OFF)
 option(SPARSE_MATMUL_CUDA "Build the 2:4 kernels for NVIDIA GPUs" OFF)
 option(SPARSE_MATMUL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SPARSE_MATMUL_WERROR "Treat warnings as errors" OFF)
@@ -34,6 +36,10 @@ add_subdirectory(layers)
 
 if(SPARSE_MATMUL_BUILD_DENSE OR SPARSE_MATMUL_BUILD_TOOLS)
   add_subdirectory(numerics/dense)
+endif()
+
+if(SPARSE_MATMUL_BUILD_IMPORT OR SPARSE_MATMUL_BUILD_TOOLS)
+  add_subdirectory(tools/import)
 endif()
 
 if(SPARSE_MATMUL_BUILD_TOOLS)

@@ -20,7 +20,8 @@ install(TARGETS ${sparse_matmul_libraries} EXPORT sparse_matmul_targets)
 if(PROJECT_IS_TOP_LEVEL)
   add_custom_target(installed_parts)
   foreach(part ${sparse_matmul_libraries} sparse_matmul_dense
-      sparse_matmul_dense_static sparse_matmul_cli sparse-matmul-vocoder)
+      sparse_matmul_dense_static sparse_matmul_import sparse_matmul_import_amps
+      sparse_matmul_cli sparse-matmul-vocoder)
     if(TARGET ${part})
       add_dependencies(installed_parts ${part})
     endif()

@@ -11,6 +11,15 @@ if(NOT TARGET sparse_matmul::static)
   add_library(sparse_matmul::static ALIAS sparse_matmul::sparse_matmul)
 endif()
 
+set(sparse_matmul_import_FOUND FALSE)
+if(TARGET sparse_matmul::import)
+  set(sparse_matmul_import_FOUND TRUE)
+elseif(sparse_matmul_FIND_REQUIRED_import)
+  set(sparse_matmul_NOT_FOUND_MESSAGE
+    "The component import was not built. Turn on SPARSE_MATMUL_BUILD_IMPORT.")
+  set(sparse_matmul_FOUND FALSE)
+endif()
+
 # Only an app that asks for the component `dense` needs oneTBB.
 set(sparse_matmul_dense_FOUND FALSE)
 if("dense" IN_LIST sparse_matmul_FIND_COMPONENTS)

@@ -47,6 +47,22 @@ inline constexpr int kMaxImportPorts = 512;
 // Steps that one imported layer may reach back along the time axis.
 inline constexpr int64_t kMaxImportHistory = int64_t{1} << 15;
 
+// A file that an app imports as it runs.
+inline constexpr int64_t kMaxAppImportBytes = int64_t{1} << 28;
+
+// An amplifier file: its bytes; its JSON values, and the floats in its history;
+// and the items of any list or object but the weights.
+inline constexpr int64_t kMaxAmpBytes = int64_t{1} << 26;
+inline constexpr int64_t kMaxAmpValues = int64_t{1} << 21;
+inline constexpr int kMaxAmpItems = 1024;
+
+// Its model: the channels of a layer, the samples that all its layers reach
+// back, its weights as if dense, and the multiplications that settle it.
+inline constexpr int kMaxAmpChannels = 1024;
+inline constexpr int kMaxAmpReach = 1 << 17;
+inline constexpr int64_t kMaxAmpWeights = int64_t{1} << 23;
+inline constexpr int64_t kMaxAmpSettling = int64_t{1} << 35;
+
 // Workers in one layer or stream.
 inline constexpr int kMaxThreads = 1024;
 

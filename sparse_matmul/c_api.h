@@ -80,6 +80,29 @@ SPARSE_MATMUL_EXPORT size_t smm_model_state_size(const smm_model* model);
 // be a fraction, and is 0 for a null model.
 SPARSE_MATMUL_EXPORT double smm_model_latency(const smm_model* model);
 
+// That of the audio which it was made for, in Hz. It is 0 if the model does not
+// say, or is null.
+SPARSE_MATMUL_EXPORT double smm_model_sample_rate(const smm_model* model);
+
+// Something that a model's source said about it, such as its "loudness". The
+// strings are valid until the model is destroyed.
+typedef struct smm_metadata {
+  const char* key;
+  const char* text;  // A number has this too.
+  double number;     // NaN if it is not one.
+} smm_metadata;
+
+// 0 for a null model.
+SPARSE_MATMUL_EXPORT size_t smm_model_metadata_count(const smm_model* model);
+
+// Give an entry, by position or key. A failure leaves `entry` alone.
+SPARSE_MATMUL_EXPORT smm_status smm_model_metadata(const smm_model* model,
+                                                   size_t index,
+                                                   smm_metadata* entry);
+SPARSE_MATMUL_EXPORT smm_status smm_model_find_metadata(const smm_model* model,
+                                                        const char* key,
+                                                        smm_metadata* entry);
+
 // One named input or output.
 typedef struct smm_port {
   const char* name;  // Valid until the model is destroyed.

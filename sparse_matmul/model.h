@@ -13,9 +13,11 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "sparse_matmul/device.h"
 #include "sparse_matmul/export.h"
+#include "sparse_matmul/metadata.h"
 #include "sparse_matmul/threading/worker_pool.h"
 
 namespace sparse_matmul {
@@ -168,6 +170,14 @@ class SPARSE_MATMUL_EXPORT Model {
   // looks ahead or has to warm up. Where a step has several frames this may be
   // a fraction: 0.25 of 160 samples is 40.
   double latency() const;
+
+  // That of the audio which it was made for, in Hz, or 0 if it does not say.
+  double sample_rate() const;
+
+  // What its source said about it, such as "loudness". Running never uses this.
+  absl::Span<const MetadataEntry> metadata() const;
+  // Null if there is no such key.
+  const MetadataEntry* FindMetadata(absl::string_view key) const;
 
   // Does all the allocation that stepping needs, and starts any threads.
   absl::StatusOr<Stream> NewStream(const StreamOptions& options) const;

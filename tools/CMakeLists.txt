@@ -37,7 +37,7 @@ sparse_matmul_set_options(sparse_matmul_tools)
 set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_tools
-  PUBLIC sparse_matmul_compress sparse_matmul_import sparse_matmul_static
+  PUBLIC sparse_matmul_compress sparse_matmul_readers sparse_matmul_static
     absl::function_ref absl::strings nlohmann_json::nlohmann_json
   PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG)
 # A tool's time goes to the library and the pruner, and not to this code.
@@ -51,7 +51,6 @@ set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(compress)
-add_subdirectory(import)
 
 add_executable(sparse_matmul_cli cli/main.cc)
 sparse_matmul_set_options(sparse_matmul_cli)

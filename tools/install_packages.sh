@@ -11,13 +11,14 @@ packages=(
   # The library.
   flatbuffers-compiler flatbuffers-compiler-dev libabsl-dev libflatbuffers-dev
   libgoogle-glog-dev zlib1g-dev
+  # The import library.
+  libprotozero-dev nlohmann-json3-dev
   # The sparse-matmul command.
-  libcli11-dev libeigen3-dev libonnx-dev libpng-dev libprotobuf-dev libtbb-dev
-  libzip-dev nlohmann-json3-dev protobuf-compiler
+  libcli11-dev libeigen3-dev libpng-dev libtbb-dev libzip-dev
   # The Python package.
   python3-dev python3-pip python3-venv
   # The examples.
-  libkissfft-dev libsndfile1-dev
+  libkissfft-dev libsndfile1-dev lv2-dev
   # Tests and benchmarks.
   libbenchmark-dev libgmock-dev libgtest-dev python3-numpy
   python3-pil python3-pytest python3-scipy qemu-user spin

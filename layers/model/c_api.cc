@@ -2,22 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <exception>
-#include <new>
-#include <utility>
+#include <limits>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "layers/limits.h"
+#include "layers/model/c_handles.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/threading/worker_pool.h"
-
-struct smm_model {
-  sparse_matmul::Model model;
-};
 
 struct smm_stream {
   sparse_matmul::Stream stream;
@@ -37,52 +31,10 @@ using sparse_matmul::Model;
 using sparse_matmul::PortInfo;
 using sparse_matmul::StepResult;
 using sparse_matmul::WorkerPool;
+using sparse_matmul::internal::Create;
+using sparse_matmul::internal::IsBuffer;
+using sparse_matmul::internal::Message;
 using Ports = absl::Span<const PortInfo>;
-
-// The caller's buffer for the cause of a failure.
-class Message {
- public:
-  Message(char* buffer, size_t size) : buffer_(buffer), size_(size) {}
-
-  // Does not allocate, so it can report a lack of memory.
-  smm_status Report(smm_status status, absl::string_view text) const {
-    if (buffer_ != nullptr && size_ > 0) {
-      buffer_[text.copy(buffer_, size_ - 1)] = '\0';
-    }
-    return status;
-  }
-
- private:
-  char* buffer_;
-  size_t size_;
-};
-
-// Wraps the StatusOr that `make` returns in a new handle. An error of its that
-// has no more particular status becomes `failure`.
-template <typename Handle, typename Make>
-smm_status Create(bool has_source, const Make& make, smm_status failure,
-                  Handle** handle, Message message) noexcept {
-  if (handle != nullptr) *handle = nullptr;
-  if (handle == nullptr || !has_source) {
-    return message.Report(SMM_INVALID_ARGUMENT, "a required pointer is null");
-  }
-  try {
-    auto made = make();
-    if (!made.ok()) {
-      const absl::Status& error = made.status();
-      if (absl::IsResourceExhausted(error)) failure = SMM_OUT_OF_RESOURCES;
-      if (failure == SMM_DEVICE_ERROR && absl::IsInvalidArgument(error))
-        failure = SMM_INVALID_ARGUMENT;
-      return message.Report(failure, error.message());
-    }
-    *handle = new Handle{*std::move(made)};
-    return message.Report(SMM_OK, "");
-  } catch (const std::bad_alloc&) {
-    return message.Report(SMM_OUT_OF_RESOURCES, "out of memory");
-  } catch (const std::exception& error) {
-    return message.Report(SMM_INTERNAL_ERROR, error.what());
-  }
-}
 
 Ports Inputs(const smm_model* model) {
   return model == nullptr ? Ports() : model->model.inputs();
@@ -108,8 +60,12 @@ smm_status PortNamed(Ports ports, const char* name, smm_port* port) {
   return SMM_INVALID_ARGUMENT;
 }
 
-bool IsBuffer(const void* data, size_t size) {
-  return data != nullptr || size == 0;
+smm_status CopyEntry(const sparse_matmul::MetadataEntry* from,
+                     smm_metadata* to) {
+  if (from == nullptr || to == nullptr) return SMM_INVALID_ARGUMENT;
+  *to = {from->key.c_str(), from->text.c_str(),
+         from->number.value_or(std::numeric_limits<double>::quiet_NaN())};
+  return SMM_OK;
 }
 
 bool HasStream(const smm_batch* batch, int stream) {
@@ -201,6 +157,26 @@ size_t smm_model_state_size(const smm_model* model) {
 
 double smm_model_latency(const smm_model* model) {
   return model == nullptr ? 0 : model->model.latency();
+}
+
+double smm_model_sample_rate(const smm_model* model) {
+  return model == nullptr ? 0 : model->model.sample_rate();
+}
+
+size_t smm_model_metadata_count(const smm_model* model) {
+  return model == nullptr ? 0 : model->model.metadata().size();
+}
+
+smm_status smm_model_metadata(const smm_model* model, size_t index,
+                              smm_metadata* entry) {
+  if (index >= smm_model_metadata_count(model)) return SMM_INVALID_ARGUMENT;
+  return CopyEntry(&model->model.metadata()[index], entry);
+}
+
+smm_status smm_model_find_metadata(const smm_model* model, const char* key,
+                                   smm_metadata* entry) {
+  if (model == nullptr || key == nullptr) return SMM_INVALID_ARGUMENT;
+  return CopyEntry(model->model.FindMetadata(key), entry);
 }
 
 size_t smm_model_input_count(const smm_model* model) {

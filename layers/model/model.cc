@@ -155,6 +155,22 @@ double Model::latency() const {
   return loaded_ ? internal::LatencyOf(loaded_->graph()) : 0;
 }
 
+double Model::sample_rate() const {
+  return loaded_ ? loaded_->graph().description.sample_rate : 0;
+}
+
+absl::Span<const MetadataEntry> Model::metadata() const {
+  if (!loaded_) return {};
+  return loaded_->graph().description.metadata;
+}
+
+const MetadataEntry* Model::FindMetadata(absl::string_view key) const {
+  for (const MetadataEntry& entry : metadata()) {
+    if (entry.key == key) return &entry;
+  }
+  return nullptr;
+}
+
 absl::StatusOr<Stream> Model::NewStream(const StreamOptions& options) const {
   SM_ASSIGN_OR_RETURN(auto executor, NewExecutor(loaded_.get(), 1, options));
   return Stream(std::move(executor));

@@ -3,16 +3,13 @@
 #include <cstddef>
 #include <numeric>
 #include <utility>
-#include <variant>
 
 #include "layers/files/raw_layer.h"
 #include "layers/limits.h"
-#include "layers/model/file/model_file.h"
 #include "layers/model/graph/checks.h"
 #include "layers/model/graph/graph_builder.h"
-#include "layers/model/graph/structure.h"
 #include "layers/model/model_draft.h"
-#include "layers/model/precision/check_types.h"
+#include "layers/model/rounded_file.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 
@@ -20,10 +17,8 @@ namespace sparse_matmul {
 namespace {
 
 using internal::CheckVectorSize;
-using internal::ElementType;
 using internal::GraphBuilder;
 using internal::Invalid;
-using internal::TypeChoice;
 
 using Inputs = const std::vector<int>&;
 using Result = absl::StatusOr<int>;
@@ -33,16 +28,6 @@ static_assert(static_cast<int>(UnaryOp::kAtan) + 1 ==
               internal::kUnaryFunctions);
 static_assert(static_cast<int>(BinaryOp::kMax) ==
               static_cast<int>(internal::BinaryFunction::kMax));
-
-std::vector<TypeChoice> ForEachMatrix(const internal::Graph& graph,
-                                      ElementType type) {
-  std::vector<TypeChoice> choices;
-  for (const internal::Node& node : graph.nodes) {
-    if (std::holds_alternative<internal::Linear>(node.operation))
-      choices.push_back({type, ""});
-  }
-  return choices;
-}
 
 absl::Status CheckLinear(const LinearWeights& weights, int input_size,
                          int64_t positions) {
@@ -78,29 +63,6 @@ absl::StatusOr<internal::BinaryFunction> ToFunction(BinaryOp function) {
   return Invalid("function ", static_cast<int>(function), " is unknown");
 }
 
-// One for each matrix of a float32 graph.
-absl::StatusOr<std::vector<TypeChoice>> ChooseTypes(
-    const internal::Graph& graph, WeightType type) {
-  switch (type) {
-    case WeightType::kFloat32:
-      return ForEachMatrix(graph, ElementType::kFloat32);
-    case WeightType::kBfloat16:
-      return ForEachMatrix(graph, ElementType::kBfloat16);
-    case WeightType::kFloat16:
-      return ForEachMatrix(graph, ElementType::kFloat16);
-    case WeightType::kFixed16:
-      return ForEachMatrix(graph, ElementType::kFixed16);
-    case WeightType::kInt8:
-      return ForEachMatrix(graph, ElementType::kInt8);
-    case WeightType::kAuto: {
-      SM_ASSIGN_OR_RETURN(internal::CheckedTypes checked,
-                          CheckTypes(graph, ProposeTypes(graph)));
-      return std::move(checked.choices);
-    }
-  }
-  return Invalid("weight type ", static_cast<int>(type), " is unknown");
-}
-
 }  // namespace
 
 absl::StatusOr<LinearWeights> ReadLyraWeights(const std::string& prefix) {
@@ -108,7 +70,7 @@ absl::StatusOr<LinearWeights> ReadLyraWeights(const std::string& prefix) {
                       internal::FindRawLayerFiles(prefix));
   SM_ASSIGN_OR_RETURN(
       const internal::RawLayer raw,
-      internal::ReadRawLayerFiles(files, ElementType::kFloat32));
+      internal::ReadRawLayerFiles(files, internal::ElementType::kFloat32));
   return LinearWeights{raw.rows, raw.cols, internal::KeptWeights(raw),
                        raw.bias};
 }
@@ -259,13 +221,7 @@ absl::StatusOr<Model> ModelBuilder::Build(WeightType type) const {
 absl::StatusOr<std::vector<uint8_t>> ModelBuilder::Serialize(
     WeightType type) const {
   SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish());
-  for (internal::Node& node : graph.nodes) {
-    if (auto* linear = std::get_if<internal::Linear>(&node.operation))
-      linear->matrix = internal::FindStructure(linear->matrix.weights);
-  }
-  SM_ASSIGN_OR_RETURN(const auto choices, ChooseTypes(graph, type));
-  SM_ASSIGN_OR_RETURN(graph, WithTypes(std::move(graph), choices));
-  return internal::SerializeModel(graph);
+  return internal::RoundedFile(std::move(graph), type);
 }
 
 }  // namespace sparse_matmul

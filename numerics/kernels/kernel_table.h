@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "numerics/functions.h"
+#include "numerics/kernels/stack_operands.h"
 #include "numerics/kernels/tiles.h"
 #include "sparse_matmul/internal/gates.h"
 #include "sparse_matmul/internal/number_format.h"
@@ -168,6 +169,40 @@ struct FusedCellKernels {
   FusedCellKernel lstm;
 };
 
+// A vector at each of several steps.
+template <typename Float>
+struct BySteps {
+  Float* at(ptrdiff_t step) const { return first + step * stride; }
+
+  Float* first = nullptr;
+  ptrdiff_t stride = 0;
+};
+
+// A whole float32 cell, at some steps in turn.
+struct SmallCellOperands {
+  int steps = 1;
+  int units = 0;
+  // A column holds each gate in turn, filled up to the kernel's units. The x
+  // terms' bias comes first, then `thin_cols` columns, the h terms' bias, and
+  // their `cols` columns.
+  const float* weights = nullptr;
+  int thin_cols = 0;
+  int cols = 0;
+  BySteps<const float> thin_inputs;
+  BySteps<const float> input;
+  std::array<BySteps<const float>, 2> terms;  // Added to the x terms, if set.
+  BySteps<const float> state;
+  BySteps<float> hidden;
+  BySteps<float> new_cell;
+};
+
+struct SmallCellKernel {
+  // It takes no more, and no fewer than would leave a vector empty.
+  int units = 0;
+  void (*gru)(const SmallCellOperands& operands) = nullptr;
+  void (*lstm)(const SmallCellOperands& operands) = nullptr;
+};
+
 // Some positions of the Depthwise operation. Their windows may overlap.
 struct DepthwiseOperands {
   const float* input = nullptr;
@@ -270,6 +305,13 @@ struct KernelTable {
   // `low_scale`, and rounded in turn.
   void (*quantize_halves)(const float* values, int count, float scale,
                           float low_scale, int16_t* high, int16_t* low);
+
+  // Whether these rows hold no NaN or infinity.
+  bool (*is_finite)(const float* values, Extent extent);
+
+  StackKernels stack;
+  // From the smallest up. The last may be null.
+  std::array<SmallCellKernel, 4> small_cells;
 
   PanelKernel float_panel = {};
   PanelKernel fixed16_panel = {};

@@ -16,9 +16,10 @@
 
 namespace sparse_matmul::internal {
 
-// Turns an error's "cause" into "context: cause". Success passes through.
+// Turns an error's "cause" into "context: cause". Success passes through, as
+// does everything if there is no context.
 inline absl::Status InContext(absl::string_view context, absl::Status status) {
-  if (status.ok()) return status;
+  if (status.ok() || context.empty()) return status;
   return {status.code(), absl::StrCat(context, ": ", status.message())};
 }
 

@@ -1,5 +1,3 @@
-include("${PROJECT_SOURCE_DIR}/cmake/OnnxSchema.cmake")
-
 # Every build can compile the fuzzers, so that clang-tidy knows their flags.
 add_library(fuzz_harness STATIC EXCLUDE_FROM_ALL harness.cc)
 sparse_matmul_set_options(fuzz_harness)
@@ -35,5 +33,6 @@ sparse_matmul_fuzzer(checkpoint LIBRARIES fuzz_importers)
 target_include_directories(checkpoint_fuzzer_objects SYSTEM
   PRIVATE "${LIBZIP_INCLUDE_DIR}")
 sparse_matmul_fuzzer(model LIBRARIES test_models ZLIB::ZLIB)
-sparse_matmul_fuzzer(onnx SOURCES proto_mutator.cc
-  LIBRARIES fuzz_importers ${onnx_schema})
+sparse_matmul_fuzzer(onnx LIBRARIES fuzz_importers)
+target_include_directories(onnx_fuzzer_objects SYSTEM
+  PRIVATE "${PROTOZERO_INCLUDE_DIR}")

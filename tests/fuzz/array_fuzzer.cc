@@ -28,7 +28,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
-void Convert(const ImportOptions& options, size_t choice) {
+void Convert(const SourceOptions& options, size_t choice) {
   auto model = Import(options);
   if (model.ok()) ConvertAndStep(model->graph, choice);
 }
@@ -91,7 +91,7 @@ void ReadLyra(const std::vector<Bytes>& parts, bool zipped, bool deflate,
   WriteLyraFile(prefix + "fixed16_weights" + suffix, parts[1], deflate);
   WriteLyraFile(prefix + "mask" + suffix, parts[2], deflate);
   WriteLyraFile(prefix + "bias" + suffix, parts[3], deflate);
-  ImportOptions options;
+  SourceOptions options;
   options.weights = ScratchPath(prefix);
   Convert(options, choice);
   LoadAndMultiply<csrblocksparse::bfloat16, float, float>(options.weights,
@@ -102,7 +102,7 @@ void ReadLyra(const std::vector<Bytes>& parts, bool zipped, bool deflate,
 
 void Fuzz(const std::vector<Bytes>& parts, size_t choice) {
   const std::string form = TextOf(parts[0]);
-  ImportOptions options;
+  SourceOptions options;
   if (form == "npy") {
     options.weights = WriteScratch("weights.npy", parts[1]);
     if (!parts[2].empty()) options.bias = WriteScratch("bias.npy", parts[2]);

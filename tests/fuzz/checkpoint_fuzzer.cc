@@ -76,7 +76,7 @@ NamedArrays ArraysOfShapes(const std::string& lines) {
 
 void Fuzz(const std::vector<Bytes>& parts, size_t choice) {
   const std::string form = TextOf(parts[0]);
-  ImportOptions options;
+  SourceOptions options;
   if (!parts[1].empty()) options.layers = TextOf(parts[1]);
   if (form == "shapes") {
     auto model =

@@ -201,7 +201,7 @@ TEST_P(PortableTrainedModelTest, SomeStepsOfItsInput) {
 #ifdef HAS_IMPORTERS
   const std::filesystem::path folder = SharedData("models") / GetParam().name;
   const MakeGraph graph = [&] {
-    ImportOptions options;
+    SourceOptions options;
     options.weights = folder / GetParam().file;
     if (GetParam().layers != nullptr) options.layers = GetParam().layers;
     return Import(options).value().graph;

@@ -43,8 +43,12 @@ struct LayerShare {
 struct Measurement {
   int threads = 0;
   StepTimes times;
+  double sample_rate = 0;          // If it is known, a step is one sample.
   std::vector<LayerShare> layers;  // The nodes that take time, in order.
   std::vector<ChromeSpan> trace;   // If one was asked for.
+
+  // Seconds of work for each second of audio.
+  double RealTimeFactor() const { return times.median_us * sample_rate / 1e6; }
 };
 
 absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
@@ -64,13 +68,14 @@ absl::StatusOr<std::vector<LayerShare>> ProfileLayers(
 absl::StatusOr<Measurement> Measure(absl::Span<const uint8_t> file,
                                     const BenchOptions& options) {
   SM_ASSIGN_OR_RETURN(const Model model, Model::LoadFromMemory(file));
-  SM_ASSIGN_OR_RETURN(const StreamTiming timing,
-                      TimeStream(model, options.stream));
+  SM_ASSIGN_OR_RETURN(
+      const StreamTiming timing,
+      TimeStream(model, options.stream, kMeasuringTime, options.steps));
   if (!timing.finite) {
     return Invalid(
         "the output overflows float32 or is NaN on inputs in [-1, 1]");
   }
-  Measurement result{timing.threads, timing.times, {}, {}};
+  Measurement result{timing.threads, timing.times, model.sample_rate(), {}, {}};
   SM_ASSIGN_OR_RETURN(const Graph graph, ParseModel(file));
   SM_ASSIGN_OR_RETURN(result.layers,
                       ProfileLayers(graph, timing, options.stream.device));
@@ -90,17 +95,21 @@ nlohmann::ordered_json ToJson(const BenchOptions& options,
         {{"name", name}, {"operation", operation}, {"share", share}});
   }
   const StepTimes& times = result.times;
-  return {{"model", options.model},
-          {"device", NameOf(options.stream.device)},
-          {"isa", isa},
-          {"threads", result.threads},
-          {"median_us", times.median_us},
-          {"p99_us", times.p99_us},
-          {"min_us", times.min_us},
-          {"max_us", times.max_us},
-          {"samples", times.samples},
-          {"steps_per_sample", times.steps_per_sample},
-          {"layers", layers}};
+  nlohmann::ordered_json json = {{"model", options.model},
+                                 {"device", NameOf(options.stream.device)},
+                                 {"isa", isa},
+                                 {"threads", result.threads},
+                                 {"run", options.steps},
+                                 {"median_us", times.median_us},
+                                 {"p99_us", times.p99_us},
+                                 {"min_us", times.min_us},
+                                 {"max_us", times.max_us},
+                                 {"samples", times.samples},
+                                 {"steps_per_sample", times.steps_per_sample},
+                                 {"layers", layers}};
+  if (result.sample_rate > 0)
+    json["real_time_factor"] = result.RealTimeFactor();
+  return json;
 }
 
 Table TimeTable(const std::string& isa, const Measurement& result) {
@@ -162,6 +171,10 @@ absl::Status Bench(const BenchOptions& options, std::ostream& out) {
     PrintJson(ToJson(options, isa, result), out);
   } else {
     PrintTable(TimeTable(isa, result), out);
+    if (result.sample_rate > 0) {
+      out << absl::StreamFormat("Real-time factor at %g Hz: %.3g\n",
+                                result.sample_rate, result.RealTimeFactor());
+    }
     out << '\n';
     PrintTable(ShareTable(result.layers), out);
   }

@@ -12,9 +12,12 @@
 
 namespace sparse_matmul::internal {
 
+inline constexpr int kMostStepsInRun = 1 << 16;
+
 struct BenchOptions {
   std::string model;
   StreamOptions stream;
+  int steps = 1;  // In each call.
   bool json = false;
   std::optional<std::string> trace;  // The file to write.
 };

@@ -92,7 +92,21 @@ CLI::Option* AddRepeatedFlag(CLI::App& command, const char* flag,
       ->allow_extra_args(false);
 }
 
-void AddFormatOptions(CLI::App& command, ImportOptions& options) {
+std::string CheckQualityFlag(const std::string& text) {
+  double quality = 0;
+  if (absl::SimpleAtod(text, &quality) && quality >= 0 && quality <= 1)
+    return "";
+  return absl::StrCat(text, " is not a number from 0 to 1");
+}
+
+void AddFormatOptions(CLI::App& command, SourceOptions& options) {
+  command
+      .add_option_function<double>(
+          "--quality", [&options](double q) { options.quality = q; },
+          ".nam: which of the file's sizes to take, from 0 to 1 (default the "
+          "largest)")
+      ->type_name("Q")
+      ->check(CheckQualityFlag);
   AddText(command, "--layers", options.layers,
           ".safetensors, .npz: the layers in order. Leave it out to list the "
           "tensors")
@@ -196,7 +210,8 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
       *app.add_subcommand("convert", "Turn trained weights into a model file");
   command
       .add_option("WEIGHTS", options.source.weights,
-                  "A .onnx, .safetensors or .npz model, a .npy of shape "
+                  "A .onnx, .safetensors or .npz model, an amplifier's .nam or "
+                  ".json, a .npy of shape "
                   "[outputs, inputs], or a Lyra file prefix")
       ->required()
       ->type_name("PATH");
@@ -210,6 +225,7 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   AddCompressionOptions(command, options);
   command.footer(R"(Examples:
   sparse-matmul convert model.onnx -o model.smm
+  sparse-matmul convert amp.nam -o amp.smm --quality 0
   sparse-matmul convert vad.onnx -o vad.smm --shape input=1x576 --set sr=16000
   sparse-matmul convert policy.safetensors -o policy.smm \
       --layers lstm:memory,linear:actor.0,elu,linear:actor.2
@@ -282,12 +298,19 @@ const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
   AddModel(command, options.model);
   AddDevice(command, options.stream.device);
   AddThreads(command, options.stream);
+  command
+      .add_option(
+          "--run", options.steps,
+          "Take this many steps in each call, as an audio callback does")
+      ->type_name("STEPS")
+      ->check(CLI::Range(1, kMostStepsInRun));
   command.add_flag("--json", options.json, "Print one JSON object");
   AddText(command, "--trace", options.trace,
           "Also write each worker's compute and wait spans, for Perfetto")
       ->type_name("FILE");
   command.footer(R"(Examples:
   sparse-matmul bench layer.smm --threads 2
+  sparse-matmul bench amp.smm --run 64
   sparse-matmul bench layer.smm --threads 2 --trace trace.json
   SPARSE_MATMUL_ISA=scalar sparse-matmul bench layer.smm --json)");
   return command;

@@ -76,7 +76,7 @@ absl::StatusOr<AskedType> ParseType(absl::string_view name) {
 
 absl::Status Convert(const ConvertOptions& options, std::ostream& out,
                      const ProgressSink& progress) {
-  SM_ASSIGN_OR_RETURN(const ImportedModel imported, Import(options.source));
+  SM_ASSIGN_OR_RETURN(const ImportedGraph imported, Import(options.source));
   SM_RETURN_IF_ERROR(CheckOutput(options, imported.files));
   Array inputs;
   SM_ASSIGN_OR_RETURN(

@@ -21,7 +21,7 @@ namespace sparse_matmul::internal {
 absl::StatusOr<AskedType> ParseType(absl::string_view name);
 
 struct ConvertOptions {
-  ImportOptions source;
+  SourceOptions source;
   CompressOptions compression;
   // The inputs of consecutive steps, as `run` reads them. A minimum SNR needs
   // it.

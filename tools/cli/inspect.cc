@@ -77,11 +77,27 @@ Json ToJson(const std::string& path, const Graph& graph) {
     }
   }
   json["latency"] = LatencyOf(graph);
+  const auto& [sample_rate, metadata] = graph.description;
+  json["sample_rate"] = sample_rate > 0 ? Json(sample_rate) : Json();
+  Json& entries = json["metadata"] = Json::object();
+  for (const auto& [key, text, number] : metadata)
+    entries[key] = number.has_value() ? Json(*number) : Json(text);
   Json& layers = json["layers"] = Json::array();
   for (const LayerSummary& layer : SummarizeLayers(graph))
     layers.push_back(ToJson(layer));
   json["other_operations"] = CountOtherOperations(graph);
   return json;
+}
+
+void PrintDescription(const Description& description, std::ostream& out) {
+  if (description.sample_rate > 0)
+    out << "Sample rate: " << description.sample_rate << " Hz.\n";
+  if (description.metadata.empty()) return;
+  Table table = {{"metadata", "value"}};
+  for (const MetadataEntry& entry : description.metadata)
+    table.push_back({entry.key, entry.text});
+  out << '\n';
+  PrintTable(table, out);
 }
 
 void Print(const InspectOptions& options, const Graph& graph,
@@ -96,6 +112,7 @@ void Print(const InspectOptions& options, const Graph& graph,
     if (const double latency = LatencyOf(graph); latency > 0)
       out << "Latency: " << latency
           << (latency == 1 ? " step.\n" : " steps.\n");
+    PrintDescription(graph.description, out);
   }
 }
 

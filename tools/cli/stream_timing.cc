@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "layers/limits.h"
+#include "numerics/platform/errors.h"
 #include "numerics/platform/platform.h"
 #include "numerics/platform/status_macros.h"
 
@@ -40,20 +42,35 @@ std::vector<float> RandomValues(size_t count) {
 
 absl::StatusOr<StreamTiming> TimeStream(const Model& model,
                                         const StreamOptions& options,
-                                        std::chrono::nanoseconds duration) {
+                                        std::chrono::nanoseconds duration,
+                                        int steps) {
+  if (int64_t{steps} * std::max(model.input_size(), model.output_size()) >
+      kMaxModelValues) {
+    return Invalid(steps, " steps would hold over ", kMaxModelValues,
+                   " values");
+  }
   SM_ASSIGN_OR_RETURN(Stream stream, model.NewStream(options));
   StreamTiming timing;
   timing.threads = stream.threads();
   timing.input = ChooseInput(model, stream);
   SM_RETURN_IF_ERROR(stream.device_status());
-  std::vector<float> output(model.output_size());
+  std::vector<float> input;
+  for (int i = 0; i < steps; ++i)
+    input.insert(input.end(), timing.input.begin(), timing.input.end());
+  std::vector<float> output(static_cast<size_t>(steps) * model.output_size());
   StepResult result = StepResult::kOk;
   timing.times = TimeSteps(
       [&] {
-        if (result != StepResult::kDeviceError)
-          result = stream.Step(timing.input, absl::MakeSpan(output));
+        if (result == StepResult::kDeviceError) return;
+        result = steps == 1 ? stream.Step(input, absl::MakeSpan(output))
+                            : stream.Run(input, absl::MakeSpan(output));
       },
       Now, duration);
+  StepTimes& times = timing.times;
+  for (double* us :
+       {&times.min_us, &times.median_us, &times.p99_us, &times.max_us})
+    *us /= steps;
+  times.steps_per_sample *= steps;
   SM_RETURN_IF_ERROR(stream.device_status());
   timing.finite = result == StepResult::kOk;
   timing.profile_steps = static_cast<int>(std::clamp(

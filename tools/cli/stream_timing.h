@@ -27,10 +27,11 @@ struct StreamTiming {
   int profile_steps = 0;  // Enough for a profile of about 0.1 s.
 };
 
-// Times a new stream for `duration`, after warming it up.
+// Times a new stream for `duration`, after warming it up. Each call takes
+// `steps`, and the times are of one of them.
 absl::StatusOr<StreamTiming> TimeStream(
     const Model& model, const StreamOptions& options,
-    std::chrono::nanoseconds duration = kMeasuringTime);
+    std::chrono::nanoseconds duration = kMeasuringTime, int steps = 1);
 
 }  // namespace sparse_matmul::internal
 

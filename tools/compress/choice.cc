@@ -50,8 +50,8 @@ std::vector<Choice> Unpruned(const Graph& graph,
 
 absl::StatusOr<Graph> Apply(const Graph& graph,
                             const std::vector<Choice>& choices) {
-  Graph result{
-      graph.value_sizes, graph.inputs, graph.outputs, graph.states, {}};
+  Graph result{graph.value_sizes, graph.inputs, graph.outputs,
+               graph.states,      {},           graph.description};
   auto choice = choices.begin();
   for (const Node& node : graph.nodes) {
     result.nodes.push_back(node);

@@ -10,6 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/amps/import_amp.h"
 #include "tools/import/arrays/npz.h"
 #include "tools/import/front/shell_quote.h"
 
@@ -114,6 +115,7 @@ absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
   // First, because its length can begin like any of the others.
   if (LooksLikeSafetensors(text)) return FileFormat::kSafetensors;
   if (absl::StartsWith(text, "\x93NUMPY")) return FileFormat::kNpy;
+  if (LooksLikeAmp(file)) return FileFormat::kAmp;
   if (absl::StartsWith(text, "PK")) return DetectZip(path, file);
   if (absl::StartsWith(text, "\x89HDF")) return ResaveKeras(path);
   if (absl::StartsWith(text, "version https://git-lfs")) {
@@ -129,7 +131,7 @@ absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
   // Exporters write the field ir_version first, and this is its tag.
   if (absl::EndsWith(path, ".onnx") || file[0] == 0x08)
     return FileFormat::kOnnx;
-  return Invalid("not a .onnx, .safetensors, .npz or .npy file");
+  return Invalid("not a .onnx, .nam, .json, .safetensors, .npz or .npy file");
 }
 
 }  // namespace sparse_matmul::internal

@@ -17,6 +17,7 @@
 #include "layers/model/graph/graph_builder.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/amps/import_amp.h"
 #include "tools/import/arrays/npy.h"
 #include "tools/import/arrays/npz.h"
 #include "tools/import/arrays/safetensors.h"
@@ -29,7 +30,7 @@
 namespace sparse_matmul::internal {
 namespace {
 
-absl::Status CheckOptionsApply(const ImportOptions& options,
+absl::Status CheckOptionsApply(const SourceOptions& options,
                                FileFormat format) {
   const auto only_for = [&](const char* flag, const char* formats) {
     return Invalid(options.weights, ": ", flag, " is only for ", formats);
@@ -43,6 +44,8 @@ absl::Status CheckOptionsApply(const ImportOptions& options,
     return only_for("--layers",
                     in_memory ? "a state dict" : ".safetensors and .npz files");
   }
+  if (options.quality.has_value() && format != FileFormat::kAmp)
+    return only_for("--quality", ".nam files");
   if (format != FileFormat::kOnnx) {
     if (!options.onnx.states.empty()) return only_for("--state", ".onnx files");
     if (!options.onnx.shapes.empty()) return only_for("--shape", ".onnx files");
@@ -57,7 +60,7 @@ absl::Status CheckOptionsApply(const ImportOptions& options,
 }
 
 // Those of `weights` and `bias` that are paths.
-std::vector<std::string> FilesOf(const ImportOptions& options) {
+std::vector<std::string> FilesOf(const SourceOptions& options) {
   std::vector<std::string> files;
   if (!options.weights_in_memory.has_value()) files.push_back(options.weights);
   if (options.bias.has_value() && !options.bias_in_memory.has_value())
@@ -65,7 +68,7 @@ std::vector<std::string> FilesOf(const ImportOptions& options) {
   return files;
 }
 
-absl::StatusOr<ImportedModel> OneLayerModel(const std::string& name,
+absl::StatusOr<ImportedGraph> OneLayerModel(const std::string& name,
                                             Linear linear,
                                             std::vector<std::string> files) {
   GraphBuilder builder;
@@ -74,10 +77,10 @@ absl::StatusOr<ImportedModel> OneLayerModel(const std::string& name,
                     builder.AddLinear("linear", std::move(linear), input));
   SM_ASSIGN_OR_RETURN(Graph graph,
                       InContext(name, std::move(builder).Finish()));
-  return ImportedModel{std::move(graph), std::move(files), {}};
+  return ImportedGraph{std::move(graph), std::move(files), {}};
 }
 
-absl::StatusOr<ImportedModel> ImportLyra(const ImportOptions& options) {
+absl::StatusOr<ImportedGraph> ImportLyra(const SourceOptions& options) {
   SM_ASSIGN_OR_RETURN(const RawLayerFiles files,
                       FindLyraFiles(options.weights));
   if (options.bias.has_value()) {
@@ -91,7 +94,7 @@ absl::StatusOr<ImportedModel> ImportLyra(const ImportOptions& options) {
                        {files.weights, files.mask, files.bias});
 }
 
-absl::StatusOr<ImportedModel> ImportMatrix(const ImportOptions& options,
+absl::StatusOr<ImportedGraph> ImportMatrix(const SourceOptions& options,
                                            const Array& weights) {
   SM_RETURN_IF_ERROR(InContext(options.weights, CheckWeights(weights)));
   Array bias{{weights.shape[0]}, std::vector<float>(weights.shape[0])};
@@ -106,20 +109,20 @@ absl::StatusOr<ImportedModel> ImportMatrix(const ImportOptions& options,
                        FilesOf(options));
 }
 
-absl::StatusOr<ImportedModel> ImportTensors(const ImportOptions& options,
+absl::StatusOr<ImportedGraph> ImportTensors(const SourceOptions& options,
                                             const NamedArrays& arrays) {
   SM_ASSIGN_OR_RETURN(
       ImportedCheckpoint model,
       InContext(options.weights, ImportCheckpoint(arrays, options.layers)));
-  return ImportedModel{std::move(model.graph), FilesOf(options),
+  return ImportedGraph{std::move(model.graph), FilesOf(options),
                        std::move(model.notes)};
 }
 
-absl::StatusOr<ImportedModel> ImportGraph(const ImportOptions& options,
+absl::StatusOr<ImportedGraph> ImportGraph(const SourceOptions& options,
                                           absl::Span<const uint8_t> file) {
   SM_ASSIGN_OR_RETURN(OnnxModel model,
                       ImportOnnx(options.weights, file, options.onnx));
-  return ImportedModel{std::move(model.graph), std::move(model.files),
+  return ImportedGraph{std::move(model.graph), std::move(model.files),
                        std::move(model.notes)};
 }
 
@@ -138,13 +141,15 @@ absl::Status CheckLargeFile(const std::string& path) {
     return CheckMatrixShape(*shape);
   }
   const auto format = DetectFormat(path, start);
-  if (format.ok() && *format == FileFormat::kOnnx && size > kMaxModelBytes) {
-    return Invalid("too large: the limit is ", kMaxModelBytes, " bytes");
+  for (const auto& [kind, most] : {std::pair(FileFormat::kOnnx, kMaxModelBytes),
+                                   std::pair(FileFormat::kAmp, kMaxAmpBytes)}) {
+    if (format.ok() && *format == kind && size > static_cast<uintmax_t>(most))
+      return Invalid("too large: the limit is ", most, " bytes");
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
+absl::StatusOr<ImportedGraph> ImportFile(const SourceOptions& options) {
   const std::string& path = options.weights;
   SM_RETURN_IF_ERROR(InContext(path, CheckLargeFile(path)));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
@@ -153,6 +158,11 @@ absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
                       InContext(path, DetectFormat(path, file)));
   SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
   if (format == FileFormat::kOnnx) return ImportGraph(options, file);
+  if (format == FileFormat::kAmp) {
+    SM_ASSIGN_OR_RETURN(importer::ConvertedModel amp,
+                        InContext(path, ImportAmp(file, options.quality)));
+    return ImportedGraph{std::move(amp.graph), {path}, std::move(amp.notes)};
+  }
   if (format == FileFormat::kNpy) {
     SM_ASSIGN_OR_RETURN(const Array weights, InContext(path, ParseNpy(file)));
     return ImportMatrix(options, weights);
@@ -162,7 +172,7 @@ absl::StatusOr<ImportedModel> ImportFile(const ImportOptions& options) {
   return ImportTensors(options, arrays);
 }
 
-absl::StatusOr<ImportedModel> ImportFromMemory(const ImportOptions& options) {
+absl::StatusOr<ImportedGraph> ImportFromMemory(const SourceOptions& options) {
   const Arrays& arrays = *options.weights_in_memory;
   if (const auto* weights = std::get_if<Array>(&arrays)) {
     SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
@@ -174,7 +184,8 @@ absl::StatusOr<ImportedModel> ImportFromMemory(const ImportOptions& options) {
 
 // Whether `path` is a file, or is meant to be one.
 bool NamesAFile(const std::string& path) {
-  for (const char* extension : {".npy", ".npz", ".onnx", ".safetensors"}) {
+  for (const char* extension :
+       {".aidax", ".json", ".nam", ".npy", ".npz", ".onnx", ".safetensors"}) {
     if (absl::EndsWith(path, extension)) return true;
   }
   std::error_code counts_as_missing;
@@ -182,7 +193,7 @@ bool NamesAFile(const std::string& path) {
   return exists(status) && !is_directory(status);
 }
 
-absl::StatusOr<ImportedModel> ImportWeights(const ImportOptions& options) {
+absl::StatusOr<ImportedGraph> ImportWeights(const SourceOptions& options) {
   if (options.weights_in_memory.has_value()) return ImportFromMemory(options);
   const std::string& path = options.weights;
   if (absl::EndsWith(path, ".raw") || absl::EndsWith(path, ".raw.gz")) {
@@ -195,8 +206,8 @@ absl::StatusOr<ImportedModel> ImportWeights(const ImportOptions& options) {
 
 }  // namespace
 
-absl::StatusOr<ImportedModel> Import(const ImportOptions& options) {
-  SM_ASSIGN_OR_RETURN(ImportedModel model, ImportWeights(options));
+absl::StatusOr<ImportedGraph> Import(const SourceOptions& options) {
+  SM_ASSIGN_OR_RETURN(ImportedGraph model, ImportWeights(options));
   const InitialState& initial = options.initial_state;
   SM_RETURN_IF_ERROR(SetInitialState(initial, options.weights, model.graph));
   model.files.insert(model.files.end(), initial.files.begin(),

@@ -17,12 +17,13 @@
 namespace sparse_matmul::internal {
 
 // An option that does not apply to the format of `weights` is an error.
-struct ImportOptions {
-  // A .onnx, .safetensors, .npz or .npy file, or a Lyra prefix.
+struct SourceOptions {
+  // A .onnx, amplifier, .safetensors, .npz or .npy file, or a Lyra prefix.
   std::string weights;
   std::optional<std::string> bias;    // A .npy file, to go with .npy weights.
   std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
   importer::PortOptions onnx;
+  std::optional<double> quality;  // For an amplifier.
   InitialState initial_state;
 
   // Each stands in for a file. `weights` or `bias` is then no path, but what
@@ -31,7 +32,7 @@ struct ImportOptions {
   std::optional<Array> bias_in_memory;
 };
 
-struct ImportedModel {
+struct ImportedGraph {
   // Valid, and float32 throughout. Its block shapes mean nothing yet: choosing
   // them is for `Compress`.
   Graph graph;
@@ -40,7 +41,7 @@ struct ImportedModel {
 };
 
 // An error names the file and the cause.
-absl::StatusOr<ImportedModel> Import(const ImportOptions& options);
+absl::StatusOr<ImportedGraph> Import(const SourceOptions& options);
 
 }  // namespace sparse_matmul::internal
 

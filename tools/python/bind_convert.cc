@@ -91,8 +91,8 @@ void ReadNumbers(
     pairs.emplace_back(FromBytes(name), nb::cast<std::vector<Number>>(numbers));
 }
 
-ImportOptions ToImportOptions(nb::handle request) {
-  ImportOptions options;
+SourceOptions ToSourceOptions(nb::handle request) {
+  SourceOptions options;
   options.weights =
       ReadSource(request.attr("source"), "source", options.weights_in_memory);
   if (const nb::object bias = request.attr("bias"); !bias.is_none()) {
@@ -104,6 +104,8 @@ ImportOptions ToImportOptions(nb::handle request) {
     options.layers = FromBytes(layers);
   for (const auto [input, output] : nb::cast<nb::dict>(request.attr("states")))
     options.onnx.states.emplace_back(FromBytes(input), FromBytes(output));
+  if (const nb::object quality = request.attr("quality"); !quality.is_none())
+    options.quality = nb::cast<double>(quality);
   ReadNumbers(request.attr("shapes"), options.onnx.shapes);
   ReadNumbers(request.attr("constants"), options.onnx.constants);
   for (const nb::handle name : request.attr("kept_outputs"))
@@ -141,7 +143,7 @@ CompressOptions ToCompressOptions(nb::handle request) {
 ConvertOptions ToConvertOptions(nb::handle request) {
   ConvertOptions options;
   options.compression = ToCompressOptions(request);
-  options.source = ToImportOptions(request);
+  options.source = ToSourceOptions(request);
   if (const nb::object data = request.attr("calibrate"); !data.is_none()) {
     options.calibration =
         ReadSource(data, "calibrate", options.calibration_in_memory);

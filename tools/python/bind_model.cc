@@ -76,6 +76,13 @@ nb::list ListPorts(absl::Span<const PortInfo> ports) {
   return list;
 }
 
+nb::list ListMetadata(const Model& model) {
+  nb::list list;
+  for (const auto& [key, text, number] : model.metadata())
+    list.append(nb::make_tuple(ToBytes(key), ToBytes(text), number));
+  return list;
+}
+
 // Returns `create(options)`. A device that is missing or fails is a
 // RuntimeError.
 template <typename Create>
@@ -217,6 +224,8 @@ void BindModel(nb::module_& module) {
                    [](const Model& self) { return ListPorts(self.outputs()); })
       .def_prop_ro("state_size", &Model::state_size)
       .def_prop_ro("latency", &Model::latency)
+      .def_prop_ro("sample_rate", &Model::sample_rate)
+      .def_prop_ro("metadata", ListMetadata)
       .def("new_stream", NewStream)
       .def("new_batch", NewBatch);
 

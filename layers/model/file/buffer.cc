@@ -4,8 +4,10 @@
 #include <cmath>
 #include <iterator>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
+#include "absl/base/casts.h"
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
 #include "layers/model/graph/boxes.h"
@@ -29,12 +31,30 @@ bool BufferWriter::HasRoomFor(size_t bytes) {
   return !full_;
 }
 
-Offset<Vector<float>> BufferWriter::WriteUnlessZeros(
+BufferWriter::Pattern BufferWriter::WritePattern(
+    const std::vector<float>& numbers) {
+  std::vector<float> distinct;
+  std::vector<int32_t> places;
+  std::unordered_map<uint32_t, int32_t> seen;
+  for (const float value : numbers) {
+    const auto [place, is_new] =
+        seen.try_emplace(absl::bit_cast<uint32_t>(value), seen.size());
+    if (is_new) distinct.push_back(value);
+    places.push_back(place->second);
+  }
+  const std::vector<int32_t> boxes =
+      AsBoxes(places, places.size() - distinct.size());
+  if (boxes.empty()) return {Write(numbers), {}};
+  const auto values = Write(distinct);
+  return {values, Write(boxes)};
+}
+
+BufferWriter::Pattern BufferWriter::WriteUnlessZeros(
     const std::vector<float>& numbers) {
   const bool zeros = std::all_of(numbers.begin(), numbers.end(), [](float x) {
     return x == 0 && !std::signbit(x);
   });
-  return format_ >= 4 && zeros ? Offset<Vector<float>>() : Write(numbers);
+  return format_ >= 4 && zeros ? Pattern() : WritePattern(numbers);
 }
 
 Offset<flatbuffers::String> BufferWriter::Write(const std::string& text) {
@@ -123,6 +143,21 @@ std::vector<int32_t> BufferReader::ReadBoxes(
     if (!fits) return refuse();
   }
   return indices;
+}
+
+std::vector<float> BufferReader::ReadPattern(const Vector<float>* values,
+                                             const Vector<int32_t>* boxes) {
+  std::vector<float> stored = Read(values);
+  if (boxes == nullptr) return stored;
+  std::vector<float> numbers;
+  for (const size_t place : ReadBoxes(boxes)) {
+    if (place >= stored.size()) {
+      Refuse("a pattern's boxes lie outside its values");
+      break;
+    }
+    numbers.push_back(stored[place]);
+  }
+  return numbers;
 }
 
 void BufferReader::Refuse(const char* cause) {

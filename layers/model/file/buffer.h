@@ -33,9 +33,14 @@ class BufferWriter {
     if (!HasRoomFor(numbers.size() * sizeof(Number))) return {};
     return builder_.CreateVector(numbers);
   }
-  // It is null if the format allows that for zeros.
-  flatbuffers::Offset<flatbuffers::Vector<float>> WriteUnlessZeros(
-      const std::vector<float>& numbers);
+  // Floats, or the few that they repeat in a pattern, with that as boxes.
+  struct Pattern {
+    flatbuffers::Offset<flatbuffers::Vector<float>> values;
+    flatbuffers::Offset<flatbuffers::Vector<int32_t>> boxes;
+  };
+  Pattern WritePattern(const std::vector<float>& numbers);
+  // Both are null if the format allows that for zeros.
+  Pattern WriteUnlessZeros(const std::vector<float>& numbers);
   flatbuffers::Offset<flatbuffers::String> Write(const std::string& text);
   flatbuffers::Offset<schema::Matrix> Write(const Matrix& matrix);
 
@@ -76,6 +81,8 @@ class BufferReader {
   Matrix Read(const schema::Matrix* matrix);
   // The list that they cover. Any place that they miss holds zero.
   std::vector<int32_t> ReadBoxes(const flatbuffers::Vector<int32_t>* boxes);
+  std::vector<float> ReadPattern(const flatbuffers::Vector<float>* values,
+                                 const flatbuffers::Vector<int32_t>* boxes);
 
  private:
   std::vector<uint8_t> ReadValues(const schema::Matrix& matrix,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -24,7 +25,8 @@ constexpr uint32_t kFormatVersion = 4;
 // A file claims the oldest format that can hold it, so that apps which have not
 // been upgraded open all that they can run.
 uint32_t FormatNeededBy(const Graph& graph) {
-  uint32_t format = 1;
+  const auto& [sample_rate, metadata] = graph.description;
+  uint32_t format = sample_rate > 0 || !metadata.empty() ? 4 : 1;
   for (const Node& node : graph.nodes) {
     std::visit(
         [&](const auto& op) {
@@ -62,9 +64,18 @@ Offset<schema::Port> Write(const Port& port, BufferWriter& writer) {
 
 Offset<schema::State> Write(const State& state, BufferWriter& writer) {
   const auto name = writer.Write(state.name);
-  const auto initial = writer.WriteUnlessZeros(state.initial);
+  const auto [initial, boxes] = writer.WriteUnlessZeros(state.initial);
   return schema::CreateState(writer.builder(), name, state.previous, state.next,
-                             initial);
+                             initial, boxes);
+}
+
+Offset<schema::Metadata> Write(const MetadataEntry& entry,
+                               BufferWriter& writer) {
+  const auto key = writer.Write(entry.key);
+  const auto text = writer.Write(entry.text);
+  return schema::CreateMetadata(writer.builder(), key, text,
+                                entry.number.has_value(),
+                                entry.number.value_or(0));
 }
 
 template <typename Table, typename Item>
@@ -108,7 +119,12 @@ Port Read(const schema::Port& port, BufferReader& reader) {
 
 State Read(const schema::State& state, BufferReader& reader) {
   return {reader.Read(state.name()), state.previous(), state.next(),
-          reader.Read(state.initial())};
+          reader.ReadPattern(state.initial(), state.boxes())};
+}
+
+MetadataEntry Read(const schema::Metadata& entry, BufferReader& reader) {
+  return {reader.Read(entry.key()), reader.Read(entry.text()),
+          entry.is_number() ? std::optional(entry.number()) : std::nullopt};
 }
 
 // It passes over whatever is out of range, which validation then refuses.
@@ -142,10 +158,14 @@ absl::StatusOr<std::vector<uint8_t>> EncodeGraph(const Graph& graph) {
   const auto outputs = WriteTables<schema::Port>(graph.outputs, writer);
   const auto states = WriteTables<schema::State>(graph.states, writer);
   const auto nodes = WriteTables<schema::Node>(graph.nodes, writer);
+  const auto& [sample_rate, entries] = graph.description;
+  const auto metadata = entries.empty()
+                            ? Offset<Vector<Offset<schema::Metadata>>>()
+                            : WriteTables<schema::Metadata>(entries, writer);
   flatbuffers::FlatBufferBuilder& builder = writer.builder();
   schema::FinishSizePrefixedModelBuffer(
       builder, schema::CreateModel(builder, format, sizes, inputs, outputs,
-                                   states, nodes));
+                                   states, nodes, sample_rate, metadata));
   if (!writer.HasRoomFor(sizeof(uint32_t))) {  // The checksum follows.
     return absl::OutOfRangeError(absl::StrCat(
         "the model is too large: the limit is ", kMaxModelBytes, " bytes"));
@@ -184,7 +204,9 @@ absl::StatusOr<Graph> DecodeGraph(absl::Span<const uint8_t> buffer) {
               ReadTables<Port>(model.inputs(), reader),
               ReadTables<Port>(model.outputs(), reader),
               ReadTables<State>(model.states(), reader),
-              ReadTables<Node>(model.nodes(), reader)};
+              ReadTables<Node>(model.nodes(), reader),
+              {model.sample_rate(),
+               ReadTables<MetadataEntry>(model.metadata(), reader)}};
   if (!reader.status().ok()) return reader.status();
   if (model.format_version() >= 4) FillInZeroStates(graph);
   return graph;

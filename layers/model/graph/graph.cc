@@ -144,6 +144,20 @@ absl::Status CheckDataFlow(const Graph& graph) {
   return flow.CheckAllWritten();
 }
 
+absl::Status CheckDescription(const Description& description) {
+  const double rate = description.sample_rate;
+  if (!std::isfinite(rate) || rate < 0)
+    return Invalid("its sample rate is ", rate);
+  std::set<absl::string_view> keys;
+  for (const auto& [key, text, number] : description.metadata) {
+    if (!keys.insert(key).second)
+      return Invalid(Describe("metadata", key), " is given twice");
+    if (!std::isfinite(number.value_or(0)))
+      return Invalid(Describe("metadata", key), " is not finite");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 const Linear* LayerOf(const Node& node) {
@@ -189,6 +203,7 @@ absl::Status Validate(const Graph& graph) {
   SM_RETURN_IF_ERROR(CheckNames("input", graph.inputs));
   SM_RETURN_IF_ERROR(CheckNames("output", graph.outputs));
   SM_RETURN_IF_ERROR(CheckNames("state", graph.states));
+  SM_RETURN_IF_ERROR(CheckDescription(graph.description));
   SM_RETURN_IF_ERROR(CheckValueSizes(graph));
   return CheckDataFlow(graph);
 }

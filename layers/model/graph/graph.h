@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "layers/model/ops/operations.h"
+#include "sparse_matmul/metadata.h"
 
 namespace sparse_matmul::internal {
 
@@ -40,12 +41,19 @@ struct State {
   std::vector<float> initial;  // `previous` at the first step.
 };
 
+// What the source of a model says about it. A step never reads this.
+struct Description {
+  double sample_rate = 0;                    // Zero if it is not known.
+  std::vector<MetadataEntry> metadata = {};  // No two share a key.
+};
+
 struct Graph {
   std::vector<int> value_sizes;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<State> states;
   std::vector<Node> nodes;  // Each comes after the sources of its inputs.
+  Description description = {};
 };
 
 // The matrix of a node, with its bias, or null. Rounding and pruning reach each

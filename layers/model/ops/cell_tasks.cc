@@ -62,12 +62,37 @@ CellTask::Terms TermsOf(const PlacedStage& placed, size_t i, Range part) {
   return {at + part.begin, placed.OutputSize()};
 }
 
+Task SmallCellTask(const SmallCellWeights& weights, const PlacedStage& placed) {
+  const Stage& cell = placed.stage();
+  return [&weights, thin = cell.thin != nullptr, inputs = placed.Inputs(),
+          hidden = placed.Output(0).at,
+          new_cell =
+              placed.Output(cell.outputs.size() - 1).at](const Frame& frame) {
+    const auto input = [&](size_t i) {
+      return frame.Steps<const float>(inputs[i].at);
+    };
+    SmallCellOperands operands;
+    operands.steps = frame.columns;
+    (thin ? operands.thin_inputs : operands.terms[0]) = input(0);
+    operands.input = input(1);
+    operands.state = input(2);
+    if (inputs.size() > 3) operands.terms[1] = input(3);
+    operands.hidden = frame.Steps<float>(hidden);
+    operands.new_cell = frame.Steps<float>(new_cell);
+    weights.Run(operands);
+  };
+}
+
 }  // namespace
 
 void MakeCellTasks(CellKernel kernel, TaskMaker& maker) {
   const Location hidden = maker.Allocate();
   const Location new_cell =
       maker.stage().outputs.size() > 1 ? maker.Allocate(1) : hidden;
+  if (const auto* weights = maker.model().SmallCell(maker.number())) {
+    maker.TakeColumnsInOrder();
+    return maker.GiveToAll(SmallCellTask(*weights, maker));
+  }
   maker.TakeAllColumns();
   maker.ForEachPart([&](int worker, Range part) {
     CellTask task{kernel,
@@ -94,7 +119,7 @@ std::vector<Placed> CellReads(const PlacedStage& placed, int worker) {
     if (!IsAbsorbed(placed.stage(), i)) {
       for (int top = 0; top < input.size; top += placed.OutputSize())
         reads.push_back(input.Part({top + part.begin, top + part.end}));
-    } else if (i == 1) {
+    } else if (i == 1 && placed.model().SmallCell(placed.number()) == nullptr) {
       reads.push_back(
           input.Part(placed.model().Cell(placed.number(), worker).columns()));
     } else {

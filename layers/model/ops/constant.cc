@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
-#include <utility>
 
-#include "absl/base/casts.h"
 #include "layers/model/ops/definition.h"
 #include "numerics/platform/status_macros.h"
 
@@ -33,39 +30,13 @@ class ConstantDefinition final : public Definition<Constant, schema::Constant> {
 
   flatbuffers::Offset<schema::Constant> Write(
       const Constant& constant, BufferWriter& writer) const override {
-    // One that is broadcast repeats a few numbers in a pattern.
-    std::vector<float> distinct;
-    std::vector<int32_t> places;
-    std::unordered_map<uint32_t, int32_t> seen;
-    for (const float value : constant.values) {
-      const auto [place, is_new] =
-          seen.try_emplace(absl::bit_cast<uint32_t>(value), seen.size());
-      if (is_new) distinct.push_back(value);
-      places.push_back(place->second);
-    }
-    const std::vector<int32_t> boxes =
-        writer.AsBoxes(places, places.size() - distinct.size());
-    if (boxes.empty())
-      return schema::CreateConstant(writer.builder(),
-                                    writer.Write(constant.values));
-    const auto values = writer.Write(distinct);
-    return schema::CreateConstant(writer.builder(), values,
-                                  writer.Write(boxes));
+    const auto [values, boxes] = writer.WritePattern(constant.values);
+    return schema::CreateConstant(writer.builder(), values, boxes);
   }
 
   Constant Read(const schema::Constant& table,
                 BufferReader& reader) const override {
-    std::vector<float> stored = reader.Read(table.values());
-    if (table.boxes() == nullptr) return {std::move(stored)};
-    Constant constant;
-    for (const size_t place : reader.ReadBoxes(table.boxes())) {
-      if (place >= stored.size()) {
-        reader.Refuse("a constant's boxes lie outside its values");
-        break;
-      }
-      constant.values.push_back(stored[place]);
-    }
-    return constant;
+    return {reader.ReadPattern(table.values(), table.boxes())};
   }
 
   void MakeTasks(const Constant& constant, TaskMaker& maker) const override {

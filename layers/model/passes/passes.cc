@@ -24,6 +24,7 @@ bool IsInOrder(const StagedGraph& staged) {
 StagedGraph StageGraph(const Graph& graph, const PassOptions& options) {
   using Pass = void (*)(StagedGraph&);
   const Pass in_order[] = {
+      options.find_stack ? FindStack : nullptr,
       FindHistories,
       options.offload ? OffloadProducts : nullptr,
       FuseSelections,

@@ -12,12 +12,14 @@ namespace sparse_matmul::internal {
 struct PassOptions {
   bool fuse_cells = true;
   bool offload = false;
+  bool find_stack = true;
 };
 
 // `graph`, which must be valid and outlive the result, after every pass.
 StagedGraph StageGraph(const Graph& graph, const PassOptions& options);
 
 // The passes, each in the file of its name. Stage says what they make.
+void FindStack(StagedGraph& staged);
 void FindHistories(StagedGraph& staged);
 void OffloadProducts(StagedGraph& staged);
 void FuseSelections(StagedGraph& staged);

@@ -18,6 +18,12 @@ bool HasFloatWeights(const Graph& graph) {
       });
 }
 
+std::optional<PackedStack> PackAnyStack(const StagedGraph& staged) {
+  if (staged.stack() == nullptr) return std::nullopt;
+  const ScopedFloatMode mode;
+  return PackStack(*staged.stack());
+}
+
 }  // namespace
 
 PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
@@ -27,8 +33,11 @@ PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
                                                             : kernels.cells),
       workers(options.workers),
       staged(StageGraph(graph, {/*fuse_cells=*/options.lone_stream,
-                                /*offload=*/options.gpu != nullptr})),
-      sharings(ShareStages(staged, workers, options.share_everything)) {
+                                /*offload=*/options.gpu != nullptr,
+                                /*find_stack=*/options.lone_stream &&
+                                    !options.reproducible})),
+      sharings(ShareStages(staged, workers, options.share_everything)),
+      stack(PackAnyStack(staged)) {
   const ScopedFloatMode mode;  // Packing computes too.
   for (int s = 0; s < staged.count(); ++s) {
     if (staged.stages[s].linear == nullptr) continue;
@@ -71,6 +80,14 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
     return;
   }
   if (whole.Is<GruCell, LstmCell>()) {
+    auto small = sharings.stages[stage].shared()
+                     ? std::nullopt
+                     : SmallCellWeights::Of(*whole.linear, whole.thin,
+                                            units_of(whole), table);
+    if (small.has_value()) {
+      small_cells_.emplace(stage, *std::move(small));
+      return;
+    }
     cells_.try_emplace({stage, worker}, *whole.linear, whole.thin,
                        units_of(whole), part, table);
     return;

@@ -4,6 +4,7 @@
 #define LAYERS_MODEL_PLAN_PACKED_MODEL_H_
 
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -12,7 +13,9 @@
 #include "layers/model/plan/offload.h"
 #include "layers/model/plan/packed_cell.h"
 #include "layers/model/plan/packed_linear.h"
+#include "layers/model/plan/packed_stack.h"
 #include "layers/model/plan/sharing.h"
+#include "layers/model/plan/small_cell_weights.h"
 #include "layers/model/plan/stages.h"
 #include "numerics/kernels/kernel_table.h"
 
@@ -22,7 +25,7 @@ struct PlanOptions {
   int workers = 1;
   // Shares out even the products that are too small to gain.
   bool share_everything = false;
-  // Fuses cells and plans runs over time, neither of which serves a batch.
+  // Fuses cells, finds a stack and plans runs over time. None serves a batch.
   bool lone_stream = true;
   PackFor use = PackFor::kOneColumn;
   // From `GpuFor`, on this thread, to offload what can be.
@@ -55,6 +58,12 @@ class PackedModel {
     return cells_.at(KeyOf(stage, worker));
   }
 
+  // Null unless it takes the place of that.
+  const SmallCellWeights* SmallCell(int stage) const {
+    const auto found = small_cells_.find(stage);
+    return found == small_cells_.end() ? nullptr : &found->second;
+  }
+
   // For a stage that is offloaded.
   const OffloadedLinear& Offloaded(int stage) const {
     return offloaded_.at(stage);
@@ -68,6 +77,7 @@ class PackedModel {
   const int workers;
   const StagedGraph staged;
   const Sharings sharings;
+  const std::optional<PackedStack> stack;  // Worker 0 runs it.
 
  private:
   using Key = std::pair<int, int>;
@@ -81,6 +91,7 @@ class PackedModel {
 
   std::map<Key, PackedLinear> products_;
   std::map<Key, PackedCell> cells_;
+  std::map<int, SmallCellWeights> small_cells_;
   std::map<int, OffloadedLinear> offloaded_;
   absl::Status status_;
 };

@@ -16,7 +16,7 @@ constexpr size_t kMostFloatsToBatch = 1 << 16;
 
 // A block grows past kMaxColumns steps only while it stays near the core.
 constexpr size_t kMostFloatsInBlock = 1 << 15;
-constexpr size_t kLongestBlock = 64;
+constexpr size_t kLongestBlock = kStackBlock;
 
 int ChooseBlock(const StagedGraph& staged, const Schedule& step) {
   size_t floats = step.shared_floats + step.private_floats +
@@ -40,6 +40,7 @@ bool OneProductDominates(const StagedGraph& staged) {
 
 bool HasProductToBatch(const StagedGraph& staged,
                        const std::vector<Phase>& phases) {
+  if (staged.stack() != nullptr) return true;
   for (const Phase& phase : phases) {
     for (const int s : phase.stages) {
       const Stage& stage = staged.stages[s];

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "layers/model/ops/history.h"
+#include "layers/model/ops/stack.h"
 #include "layers/model/plan/handoffs.h"
 #include "layers/model/plan/task_maker.h"
 #include "layers/model/plan/value_store.h"
@@ -49,7 +50,7 @@ class Scheduler {
 
   Schedule Make(const std::vector<Phase>& phases) && {
     for (const Phase& phase : phases) AddPhase(phase);
-    for (const Port& port : staged_.graph.outputs) AddOutput(port.value);
+    for (const int value : staged_.outputs) AddOutput(value);
     schedule_.constants.resize(store_.size(Space::kConstant));
     schedule_.shared_floats = store_.size(Space::kShared);
     schedule_.private_floats = store_.size(Space::kPrivate);
@@ -71,8 +72,19 @@ class Scheduler {
     for (const int state : phase.states) StoreState(state);
     // The loop's next step reads what this one has written.
     if (phase.recurrent) Await(Reads(carried_), {});
+    for (auto& tasks : schedule_.tasks) LeaveLoopToTask(tasks);
 
     recurrent_loop_ = kNone;
+  }
+
+  // A task that is alone in the loop, and keeps its columns in order, is faster
+  // if it is given them all.
+  void LeaveLoopToTask(std::vector<Schedule::Entry>& tasks) const {
+    const size_t size = tasks.size();
+    if (size > 0 && tasks.back().loop == recurrent_loop_ &&
+        tasks.back().in_order &&
+        (size == 1 || tasks[size - 2].loop != recurrent_loop_))
+      tasks.back().loop = kNone;
   }
 
   void AddStage(int s) {
@@ -81,6 +93,8 @@ class Scheduler {
     TaskMaker maker(model_, s, store_);
     if (stage.ring != kNone) {
       MakeHistoryTasks(maker);
+    } else if (stage.stack != nullptr) {
+      MakeStackTasks(maker);
     } else {
       MakeTasks(*stage.operation, maker);
     }
@@ -94,7 +108,8 @@ class Scheduler {
       for (int worker = 0; worker < model_.workers; ++worker) {
         if (made.by_worker[worker])
           Add(worker, std::move(made.by_worker[worker]), made.all_columns,
-              stage.node);
+              stage.node)
+              .in_order = made.in_order;
       }
     }
     if (model_.sharings.stages[s].shared() && stage.cell == kNone) {
@@ -146,7 +161,7 @@ class Scheduler {
     for (int worker = 0; worker < model_.workers; ++worker) {
       if (model_.PartOf(s, worker).size() == 0) continue;
       const PlacedStage placed(model_, s, store_);
-      reads[worker] = placed.stage().ring != kNone
+      reads[worker] = placed.stage().operation == nullptr
                           ? placed.Inputs()
                           : ReadsOf(*placed.stage().operation, placed, worker);
     }

@@ -29,6 +29,7 @@ struct Schedule {
     // tasks of one loop are given a column at a time.
     int loop = kNone;
     Activity activity = Activity::kCompute;
+    bool in_order = false;  // As in StageTasks.
   };
 
   std::vector<std::vector<Entry>> tasks;  // By worker.

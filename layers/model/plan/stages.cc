@@ -11,6 +11,7 @@ StagedGraph::StagedGraph(const Graph& source)
     stages.push_back(
         {count(), &node.operation, node.inputs, node.outputs, LayerOf(node)});
   }
+  for (const Port& port : graph.outputs) outputs.push_back(port.value);
   int saved = 0;
   for (const State& state : graph.states) {
     kept.push_back({state.previous, state.next, saved});
@@ -64,7 +65,7 @@ void StagedGraph::DropAbsorbed() {
     for (const int value : stages[s].inputs) ++reads[value];
     for (const int value : stages[s].outputs) writers[value] = s;
   }
-  for (const Port& port : graph.outputs) ++reads[port.value];
+  for (const int value : outputs) ++reads[value];
   for (size_t i = 0; i < kept.size(); ++i) {
     states[kept[i].previous] = static_cast<int>(i);
     ++reads[kept[i].next];

@@ -18,6 +18,8 @@ namespace sparse_matmul::internal {
 // In place of the number of a value, node or stage.
 inline constexpr int kNone = -1;
 
+struct Channels;
+
 // Windows of a stage's input that are evenly spaced.
 struct WindowRun {
   int start = 0;
@@ -54,8 +56,9 @@ struct EpilogueStep {
 // - A fused cell absorbs the Linear of its h terms, and that of its x terms if
 //   it is thin. It takes their inputs in place of the terms.
 //
-// One with no operation is a history. It adds its input to a ring, and its
-// outputs are the views of that ring, of which the first is that same frame.
+// One with no operation is a history or a stack. A history adds its input to a
+// ring, and its outputs are the views of that ring, of which the first is that
+// same frame. A stack is the whole of a narrow causal graph, with its states.
 struct Stage {
   int node = kNone;
   const Operation* operation = nullptr;
@@ -82,6 +85,7 @@ struct Stage {
   std::array<std::optional<View>, 2> views = {};
 
   int ring = kNone;  // For a history.
+  std::shared_ptr<const Channels> stack = nullptr;
 
   // Those, or else `count` windows of this width, end to end.
   std::vector<WindowRun> WindowRuns(int count, int width) const {
@@ -133,6 +137,11 @@ struct StagedGraph {
 
   int count() const { return static_cast<int>(stages.size()); }
 
+  // Null unless the graph is a stack.
+  const Channels* stack() const {
+    return stages.empty() ? nullptr : stages[0].stack.get();
+  }
+
   // Whether `value` comes from a Linear that feeds nothing but `cell`.
   bool IsProductOf(int value, int cell) const {
     return writers[value] != kNone && stages[writers[value]].cell == cell;
@@ -156,6 +165,7 @@ struct StagedGraph {
   const Graph& graph;
   std::vector<Stage> stages;     // Each comes after the sources of its inputs.
   std::vector<int> value_sizes;  // The graph's, and those that passes add.
+  std::vector<int> outputs;      // The value of each of the graph's.
   std::vector<KeptState> kept;
   std::vector<Ring> rings;
   std::vector<RingView> ring_views;

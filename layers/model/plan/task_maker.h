@@ -16,6 +16,7 @@ namespace sparse_matmul::internal {
 struct StageTasks {
   std::vector<Task> by_worker;  // Empty for one that has nothing to do.
   bool all_columns = false;     // Or only the first of a frame.
+  bool in_order = false;  // Each column is finished before the next is read.
   size_t scratch_bytes = 0;
 };
 
@@ -61,6 +62,7 @@ class TaskMaker : public PlacedStage {
   void NeedScratch(size_t bytes);
   // The tasks do every column of their frame, and not only the first.
   void TakeAllColumns() { tasks_.all_columns = true; }
+  void TakeColumnsInOrder() { tasks_.all_columns = tasks_.in_order = true; }
 
   // Gives the task `make(worker, part)` to each worker that has a part.
   template <typename Function>

@@ -16,7 +16,7 @@ ValueStore::ValueStore(const StagedGraph& staged, const Sharings& sharings,
   for (const Stage& stage : staged.stages) {
     for (const int value : stage.inputs) ++values_[value].reads;
   }
-  for (const Port& port : graph.outputs) ++values_[port.value].reads;
+  for (const int value : staged.outputs) ++values_[value].reads;
 
   Reserve(kZero.space, 1);
   Location input = {Space::kInput, 0};

@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "layers/model/graph/encode.h"
+#include "layers/model/passes/channels.h"
 #include "layers/model/precision/cost.h"
 #include "layers/model/precision/feedback.h"
 #include "layers/model/precision/hazards.h"
@@ -34,6 +36,8 @@ constexpr double kMostBias = 8;
 constexpr double kMostInnerOutlier = 600;
 // With random signs, one row in 25 is this near to summing to zero.
 constexpr double kLeastRowSum = 0.05;
+
+constexpr int kMostAudioChannels = 2;
 
 // Where float16 has all its digits.
 constexpr double kFaintestHalf = 1e-4;
@@ -75,6 +79,17 @@ bool EvensOut(Linear layer) {
 
 bool SuitsFloat16(const WeightSpread& spread) {
   return spread.faintest >= kFaintestHalf && spread.largest <= kLargestHalf;
+}
+
+// Null if there is none.
+const char* ReasonForAllFloat32(const Graph& graph) {
+  // Its errors would be heard as they are, where 50 dB is too little.
+  if (!graph.states.empty() && TotalSize(graph, graph.inputs) <= kThinCols &&
+      TotalSize(graph, graph.outputs) <= kMostAudioChannels &&
+      BytesOfWeights(graph) <= kCacheBytes)
+    return "it makes one sample a step";
+  if (TraceChannels(graph).has_value()) return "it runs with time in the lanes";
+  return nullptr;
 }
 
 class Proposer {
@@ -145,11 +160,16 @@ class Proposer {
 }  // namespace
 
 std::vector<TypeChoice> ProposeTypes(const Graph& graph) {
-  const Proposer proposer(graph);
+  const char* const reason = ReasonForAllFloat32(graph);
+  std::optional<Proposer> proposer;
+  if (reason == nullptr) proposer.emplace(graph);
   std::vector<TypeChoice> choices;
   for (const Node& node : graph.nodes) {
-    if (const auto* layer = LayerOf(node))
-      choices.push_back(proposer.Propose(node, *layer));
+    if (const auto* layer = LayerOf(node)) {
+      choices.push_back(proposer.has_value()
+                            ? proposer->Propose(node, *layer)
+                            : TypeChoice{ElementType::kFloat32, reason});
+    }
   }
   return choices;
 }

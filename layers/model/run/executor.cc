@@ -1,7 +1,6 @@
 #include "layers/model/run/executor.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "absl/memory/memory.h"
@@ -9,6 +8,7 @@
 #include "numerics/cpu_features.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "sparse_matmul/internal/require.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -35,6 +35,8 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::shared_ptr<const Plan> plan, int streams, const WorkerPool* pool,
     std::unique_ptr<Executor> one_thread_fallback) {
   SM_RETURN_IF_ERROR(plan->model.status());
+  Require(streams == 1 || !plan->model.stack.has_value(),
+          "a batch was given the plan of a lone stream");
   const size_t own = plan->step.private_floats +
                      Rings(plan->model.staged, /*block=*/1, 1).floats();
   const size_t floats = plan->step.shared_floats + own * plan->model.workers;
@@ -91,6 +93,8 @@ Executor::Executor(std::shared_ptr<const Plan> plan, int streams)
     worker.frame.lock = &lock_;
     worker.frame.worker = i;
   }
+  if (const std::optional<PackedStack>& stack = plan_->model.stack)
+    workers_[0].frame.stack = &stack_.emplace(*stack, plan_->model.kernels);
 }
 
 absl::Status Executor::AllocatePrivateMemory() {
@@ -195,6 +199,8 @@ void Executor::TakeOverFrom(const Executor& other) {
   }
   for (Worker& worker : workers_)
     worker.rings.CopyFrom(other.workers_[0].rings);
+  if (stack_.has_value() && other.stack_.has_value())
+    stack_->CopyFrom(*other.stack_);
 }
 
 StepResult Executor::Advance(const float* input, float* output, int steps,
@@ -215,8 +221,8 @@ StepResult Executor::Advance(const float* input, float* output, int steps,
   for (int stream = 0; stream < streams_; ++stream) {
     bool finite =
         IsFinite(output + stream * output_size_, steps * output_size_);
-    for (int step = 0; step < steps; ++step)
-      finite &= StatesAreFinite(now + stream + step);
+    finite &= StatesAreFinite(now + stream, steps);
+    if (stack_.has_value()) finite &= stack_->finite();
     if (!rings.empty()) finite &= rings.Review(stream, plan_->model.kernels);
     if (!finite) finite_[stream] = 0;
     all_finite &= finite_[stream] != 0;
@@ -377,6 +383,7 @@ StepResult Executor::SaveState(int stream, absl::Span<float> state) const {
                  [&](int i, int place) { state[place] = from[i]; });
   }
   workers_[0].rings.Save(stream, state.data());
+  if (stack_.has_value()) stack_->Save(state.data());
   return IsFinite(state.data(), state.size()) ? StepResult::kOk
                                               : StepResult::kNotFinite;
 }
@@ -400,6 +407,7 @@ void Executor::SetState(int stream, const float* state) {
     }
     worker.rings.Restore(stream, state);
   }
+  if (stack_.has_value()) stack_->Restore(state);
 }
 
 const float* Executor::Find(const Worker& worker, int record,
@@ -409,16 +417,18 @@ const float* Executor::Find(const Worker& worker, int record,
              : &worker.floats[record * private_stride_ + at.offset];
 }
 
-bool Executor::StatesAreFinite(int record) const {
-  return IsFinite(&shared_[record * shared_stride_],
-                  plan_->step.shared_state_floats) &&
-         IsFinite(&workers_[0].floats[record * private_stride_],
-                  plan_->step.private_state_floats);
+bool Executor::StatesAreFinite(int first_record, int records) const {
+  return IsFinite(&shared_[first_record * shared_stride_],
+                  plan_->step.shared_state_floats, records, shared_stride_) &&
+         IsFinite(&workers_[0].floats[first_record * private_stride_],
+                  plan_->step.private_state_floats, records, private_stride_);
 }
 
-bool Executor::IsFinite(const float* values, size_t count) const {
-  return count == 0 || std::isfinite(plan_->model.kernels.max_magnitude(
-                           values, static_cast<int>(count)));
+bool Executor::IsFinite(const float* values, size_t count, int rows,
+                        size_t stride) const {
+  return count == 0 || plan_->model.kernels.is_finite(
+                           values, {static_cast<int>(count), rows,
+                                    static_cast<ptrdiff_t>(stride)});
 }
 
 }  // namespace sparse_matmul::internal

@@ -14,6 +14,7 @@
 #include "absl/types/span.h"
 #include "layers/model/plan/plan.h"
 #include "layers/model/run/rings.h"
+#include "layers/model/run/stack_memory.h"
 #include "layers/model/run/task.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/model.h"
@@ -26,7 +27,8 @@ namespace sparse_matmul::internal {
 // Memory is a row of records, each with the shared and private spaces of one
 // step of one stream. A step reads its states from one record and writes
 // another. Each stream has two that take turns, and a lone one has more, for
-// running several steps at once. Histories lie apart, in each worker's Rings.
+// running several steps at once. Histories lie apart, in each worker's Rings
+// or in a StackMemory.
 class Executor {
  public:
   // With a `pool`, `one_thread_fallback` takes the calls for
@@ -95,8 +97,10 @@ class Executor {
 
   // In `worker`'s view of `record`.
   const float* Find(const Worker& worker, int record, Location at) const;
-  bool StatesAreFinite(int record) const;
-  bool IsFinite(const float* values, size_t count) const;
+  bool StatesAreFinite(int first_record, int records) const;
+  // There may be several rows of `count`.
+  bool IsFinite(const float* values, size_t count, int rows = 1,
+                size_t stride = 0) const;
   int RecordOf(int stream) const {
     return workers_[0].turn * streams_ + stream;
   }
@@ -116,6 +120,7 @@ class Executor {
   // A worker's records, its block, its rings and then its scratch.
   std::optional<ShardedArray> private_;
   std::vector<Worker> workers_;
+  std::optional<StackMemory> stack_;
   AlignedVector<uint8_t> finite_;  // By stream, after a call.
   GpuSession gpu_;
   EpochLock lock_;

@@ -16,6 +16,7 @@ namespace sparse_matmul::internal {
 
 struct GpuSession;
 class Rings;
+class StackMemory;
 
 // Numbers from kSpaces on are the views of rings, which are private too.
 enum class Space : int {
@@ -82,6 +83,7 @@ struct Frame {
   int worker = 0;
   Sweep sweep = Sweep::kForwards;
   GpuSession* gpu = nullptr;
+  StackMemory* stack = nullptr;
 
   int stride(const Location& at) const {
     return origins[static_cast<int>(at.space)].stride + at.stride;
@@ -96,6 +98,10 @@ struct Frame {
   // A row for each column.
   BinaryOperand Rows(const Placed& value) const {
     return {(*this)[value.at], value.size == 1, stride(value.at)};
+  }
+  template <typename Float>
+  BySteps<Float> Steps(const Location& at) const {
+    return {(*this)[at], stride(at)};
   }
   Extent ExtentOf(const Placed& value) const {
     return {value.size, columns, stride(value.at)};

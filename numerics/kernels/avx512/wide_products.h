@@ -62,6 +62,10 @@ KernelTable WithWideFloats(KernelTable table) {
   table.depthwise = &SmallProducts<Isa>::Depthwise;
   table.max_magnitude = &Scaling<Isa>::MaxMagnitude;
   table.quantize = &Scaling<Isa>::Quantize;
+  table.is_finite = &Scaling<Isa>::IsFinite;
+  table.stack = StackLoop<Isa>::kKernels;
+  table.small_cells = {table.small_cells[0], MakeSmallCell<Isa, 1>(),
+                       MakeSmallCell<Isa, 2>(), MakeSmallCell<Isa, 3>()};
   return table;
 }
 

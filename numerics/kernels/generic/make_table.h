@@ -8,7 +8,9 @@
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/scaling.h"
+#include "numerics/kernels/generic/small_cell.h"
 #include "numerics/kernels/generic/small_products.h"
+#include "numerics/kernels/generic/stack.h"
 
 namespace sparse_matmul::internal {
 
@@ -68,7 +70,11 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       &Scaling<Isa>::MaxMagnitude,
       &Scaling<Isa>::Quantize,
       &Scaling<Isa>::QuantizeBytes,
-      &Scaling<Isa>::QuantizeHalves};
+      &Scaling<Isa>::QuantizeHalves,
+      &Scaling<Isa>::IsFinite,
+      StackLoop<Isa>::kKernels,
+      {MakeSmallCell<Isa, 1>(), MakeSmallCell<Isa, 2>(),
+       MakeSmallCell<Isa, 3>()}};
 }
 
 }  // namespace sparse_matmul::internal

@@ -34,6 +34,17 @@ struct Scaling {
     return absl::bit_cast<float>(V::LargestWord(largest));
   }
 
+  static bool IsFinite(const float* values, Extent extent) {
+    auto largest = V::Splat(0);
+    V::ForEachVector(0, extent.count, [&](ptrdiff_t i, int n) SM_INLINED {
+      for (ptrdiff_t row = 0; row < extent.rows; ++row) {
+        const auto v = V::Load(values + row * extent.stride + i, n);
+        largest = V::Max(largest, V::MagnitudeBits(v));
+      }
+    });
+    return Isa::LargestWord(largest) < absl::bit_cast<int32_t>(V::kInfinity);
+  }
+
   static void Quantize(const float* values, int count, float scale,
                        int16_t* out) {
     V::ForEachVector(0, count, [&](ptrdiff_t i, int n) SM_INLINED {

@@ -43,6 +43,11 @@ int RowSplit::OwnerOf(int row) const {
 
 std::map<const Matrix*, RowSplit> SplitsOf(const PackedModel& model) {
   std::map<const Matrix*, RowSplit> splits;
+  for (const Node& node : model.staged.graph.nodes) {
+    const Linear* layer = LayerOf(node);
+    if (layer != nullptr && model.stack.has_value())
+      splits[&layer->matrix] = SplitOf(model, 0, layer->matrix.weights);
+  }
   for (int s = 0; s < model.staged.count(); ++s) {
     const Stage& stage = model.staged.stages[s];
     for (const Linear* linear : {stage.linear, stage.thin}) {

@@ -17,6 +17,7 @@
 #include "nlohmann/json.hpp"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/json_size.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -79,24 +80,9 @@ absl::StatusOr<Entry> ParseEntry(const std::string& name, const Json& json) {
   return Entry{name, std::move(layout), offsets[0], offsets[1]};
 }
 
-// How many values and containers JSON text has, give or take, without building
-// them. Each follows a comma or an opening bracket that is not in a string.
-int64_t CountItems(absl::Span<const uint8_t> text) {
-  int64_t items = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const uint8_t c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') in_string = !in_string;
-    if (!in_string && (c == ',' || c == '[' || c == '{')) ++items;
-  }
-  return items;
-}
-
 // The entries in the order of their data.
 absl::StatusOr<std::vector<Entry>> ParseHeader(absl::Span<const uint8_t> text) {
-  // An item that takes one byte of text can take dozens once it is parsed.
-  if (CountItems(text) > kMaxHeaderItems) {
+  if (MeasureJson(text).items > kMaxHeaderItems) {
     return Invalid("the header has too many values: the limit is ",
                    kMaxHeaderItems);
   }

@@ -149,9 +149,9 @@ bool FileNode::Has(const std::string& attribute) const {
 }
 
 const Attribute& FileNode::Get(const std::string& attribute) const {
-  static const auto* const kAbsent = new Attribute;
+  static const Attribute kAbsent;
   const auto found = attributes.find(attribute);
-  return found == attributes.end() ? *kAbsent : found->second;
+  return found == attributes.end() ? kAbsent : found->second;
 }
 
 double FileNode::Number(const std::string& attribute, double otherwise) const {

@@ -22,19 +22,19 @@ namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
 
 const std::map<std::string, Operator>& AllOperators() {
-  static const auto* const kOperators = [] {
-    auto* operators = new std::map<std::string, Operator>;
+  static const auto kOperators = [] {
+    std::map<std::string, Operator> operators;
     for (const auto family :
          {ConstantOperators, ControlFlowOperators, ConvolutionOperators,
           ElementwiseOperators, FourierOperators, FusedOperators,
           IndexingOperators, LogicOperators, NormalizationOperators,
           ProductOperators, RecurrentOperators, ReductionOperators,
           ReshapingOperators, ResizeOperators, SequenceOperators}) {
-      for (const Operator& entry : family()) (*operators)[entry.type] = entry;
+      for (const Operator& entry : family()) operators[entry.type] = entry;
     }
     return operators;
   }();
-  return *kOperators;
+  return kOperators;
 }
 
 bool IsAmong(const std::string& word, const char* words) {
@@ -62,33 +62,33 @@ bool HasItsType(const std::string& name, const Attribute& attribute) {
 
 std::optional<ExactFunction> FindExactFunction(const FileNode& node) {
   using F = ExactFunction;
-  static const auto* const kFunctions =
-      new std::map<std::string, F>{{"Add", F::kAdd},
-                                   {"Sum", F::kAdd},
-                                   {"Sub", F::kSubtract},
-                                   {"Mul", F::kMultiply},
-                                   {"Min", F::kMin},
-                                   {"Max", F::kMax},
-                                   {"Div", F::kDivide},
-                                   {"Mod", F::kModulo},
-                                   {"Pow", F::kPower},
-                                   {"Neg", F::kNegate},
-                                   {"Abs", F::kAbs},
-                                   {"Sign", F::kSign},
-                                   {"Less", F::kLess},
-                                   {"Greater", F::kGreater},
-                                   {"Equal", F::kEqual},
-                                   {"GreaterOrEqual", F::kGreaterOrEqual},
-                                   {"LessOrEqual", F::kLessOrEqual},
-                                   {"Xor", F::kXor},
-                                   {"Not", F::kNot},
-                                   {"And", F::kAnd},
-                                   {"Or", F::kOr},
-                                   {"Where", F::kWhere},
-                                   {"Clip", F::kClip}};
-  const auto found = kFunctions->find(node.type);
+  static const std::map<std::string, F> kFunctions = {
+      {"Add", F::kAdd},
+      {"Sum", F::kAdd},
+      {"Sub", F::kSubtract},
+      {"Mul", F::kMultiply},
+      {"Min", F::kMin},
+      {"Max", F::kMax},
+      {"Div", F::kDivide},
+      {"Mod", F::kModulo},
+      {"Pow", F::kPower},
+      {"Neg", F::kNegate},
+      {"Abs", F::kAbs},
+      {"Sign", F::kSign},
+      {"Less", F::kLess},
+      {"Greater", F::kGreater},
+      {"Equal", F::kEqual},
+      {"GreaterOrEqual", F::kGreaterOrEqual},
+      {"LessOrEqual", F::kLessOrEqual},
+      {"Xor", F::kXor},
+      {"Not", F::kNot},
+      {"And", F::kAnd},
+      {"Or", F::kOr},
+      {"Where", F::kWhere},
+      {"Clip", F::kClip}};
+  const auto found = kFunctions.find(node.type);
   // Older opsets give the bounds of a Clip as attributes.
-  if (found == kFunctions->end() || node.Has("min") || node.Has("max"))
+  if (found == kFunctions.end() || node.Has("min") || node.Has("max"))
     return std::nullopt;
   return node.Integer("fmod", 0) != 0 ? F::kRemainder : found->second;
 }

@@ -56,6 +56,7 @@ class Request:
     kept_outputs: list[bytes]
     initial_values: dict[bytes, list[float]]
     initial_files: list[bytes]
+    quality: float | None
     emit_c: bool
 
 
@@ -77,16 +78,17 @@ def convert(
     time_axis: Mapping[str, int | None] | None = None,
     keep_output: str | Sequence[str] = (),
     initial_state: StrPath | Mapping[str, ArrayLike] | None = None,
+    quality: float | None = None,
     emit_c: bool = False,
     quiet: bool = False,
 ) -> None:
     """Writes the model file that `sparse-matmul convert` would, and its report.
 
     Args:
-        source: The path of a .onnx, .safetensors, .npz or .npy file, or a Lyra
-            prefix. Or a dense or sparse matrix of shape [outputs, inputs]. Or a
-            state dict of NumPy arrays or PyTorch tensors. Arrays of integers
-            are refused.
+        source: The path of a .onnx, .nam, .json, .safetensors, .npz or .npy file,
+            or a Lyra prefix. Or a dense or sparse matrix of shape [outputs,
+            inputs]. Or a state dict of NumPy arrays or PyTorch tensors. Arrays
+            of integers are refused.
         output: The file to write. A failure leaves an existing one whole.
         dtype: The type of the stored weights: "auto" by default, "fixed16",
             "int8", "float32", "float16" or "bfloat16". Or a dict of them by
@@ -113,6 +115,8 @@ def convert(
         keep_output: For ONNX: the outputs to keep, if not all are wanted.
         initial_state: What states start at: for each, one number or an array.
             Or the path of a .npz file of those.
+        quality: For .nam: which of the file's sizes to take, from 0 to 1. By
+            default it is the largest.
         emit_c: Writes C source that holds the model as an array.
         quiet: Prints nothing. Otherwise the report goes to sys.stdout, and the
             progress of calibration to sys.stderr.
@@ -163,6 +167,7 @@ def convert(
         kept_outputs=[encode_name(name, "keep_output") for name in kept],
         initial_values=_numbers_by_input(initial_state, "initial_state"),
         initial_files=initial_files,
+        quality=None if quality is None else _to_number(quality, "quality"),
         emit_c=bool(emit_c),
         source=_read_source(source),
     )

@@ -47,6 +47,19 @@ class Model:
         """The steps that pass before the outputs hold the model's first frame."""
         return self._core.latency
 
+    @property
+    def sample_rate(self) -> float | None:
+        """That of the audio which it was made for, in Hz, if it says."""
+        return self._core.sample_rate or None
+
+    @property
+    def metadata(self) -> dict[str, str | float]:
+        """What its source said about it, such as "loudness"."""
+        return {
+            decode_name(key): decode_name(text) if number is None else number
+            for key, text, number in self._core.metadata
+        }
+
     def stream(
         self, threads: int = 1, *, exact_threads: bool = False, device: Device = "cpu"
     ) -> Stream:

@@ -22,7 +22,8 @@ _FLAG = re.compile(
     | (?<!\S) (?P<settings> (?: {_SETTING} ) (?: [ ] (?: {_SETTING} ) )* )
     | (?<!\S) --(?P<flag> bias | block | calibrate | dtype | emit-c | keep-diagonal
                         | layers | min-snr | set | shape | sparsity | state
-                        | time-axis | keep-output | initial-state ) (?![\w-])
+                        | time-axis | keep-output | initial-state
+                        | quality ) (?![\w-])
       (?: [ ] (?P<example> IN=OUT | IN= | 2:4 ) )?
     """,
     re.VERBOSE,

@@ -56,6 +56,7 @@ void DropUnused(Graph& graph) {
     kept.nodes.push_back(std::move(node));
   }
   ForEachFinalRead(kept, renumber);
+  kept.description = std::move(graph.description);
   graph = std::move(kept);
 }
 

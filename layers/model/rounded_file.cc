@@ -1,0 +1,57 @@
+#include "layers/model/rounded_file.h"
+
+#include <utility>
+
+#include "layers/model/file/model_file.h"
+#include "layers/model/graph/structure.h"
+#include "layers/model/precision/check_types.h"
+#include "numerics/platform/errors.h"
+#include "numerics/platform/status_macros.h"
+
+namespace sparse_matmul::internal {
+namespace {
+
+std::vector<TypeChoice> ForEachMatrix(const Graph& graph, ElementType type) {
+  std::vector<TypeChoice> choices;
+  for (const Node& node : graph.nodes) {
+    if (LayerOf(node) != nullptr) choices.push_back({type, ""});
+  }
+  return choices;
+}
+
+// One for each matrix of a float32 graph.
+absl::StatusOr<std::vector<TypeChoice>> ChooseTypes(const Graph& graph,
+                                                    WeightType type) {
+  switch (type) {
+    case WeightType::kFloat32:
+      return ForEachMatrix(graph, ElementType::kFloat32);
+    case WeightType::kBfloat16:
+      return ForEachMatrix(graph, ElementType::kBfloat16);
+    case WeightType::kFloat16:
+      return ForEachMatrix(graph, ElementType::kFloat16);
+    case WeightType::kFixed16:
+      return ForEachMatrix(graph, ElementType::kFixed16);
+    case WeightType::kInt8:
+      return ForEachMatrix(graph, ElementType::kInt8);
+    case WeightType::kAuto: {
+      SM_ASSIGN_OR_RETURN(CheckedTypes checked,
+                          CheckTypes(graph, ProposeTypes(graph)));
+      return std::move(checked.choices);
+    }
+  }
+  return Invalid("weight type ", static_cast<int>(type), " is unknown");
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<uint8_t>> RoundedFile(Graph graph, WeightType type) {
+  for (Node& node : graph.nodes) {
+    if (Linear* layer = LayerOf(node))
+      layer->matrix = FindStructure(layer->matrix.weights);
+  }
+  SM_ASSIGN_OR_RETURN(const auto choices, ChooseTypes(graph, type));
+  SM_ASSIGN_OR_RETURN(graph, WithTypes(std::move(graph), choices));
+  return SerializeModel(graph);
+}
+
+}  // namespace sparse_matmul::internal

@@ -1,0 +1,16 @@
+#include <utility>
+
+#include "numerics/platform/status_macros.h"
+#include "tools/import/library/read_onnx.h"
+#include "tools/import/onnx/import_onnx.h"
+
+namespace sparse_matmul::internal {
+
+absl::StatusOr<importer::ConvertedModel> ReadOnnx(
+    const std::string& path, absl::Span<const uint8_t> bytes) {
+  SM_ASSIGN_OR_RETURN(OnnxModel model, ImportOnnx(path, bytes, {}));
+  return importer::ConvertedModel{std::move(model.graph),
+                                  std::move(model.notes)};
+}
+
+}  // namespace sparse_matmul::internal
