@@ -306,6 +306,11 @@ struct KernelTable {
   void (*quantize_halves)(const float* values, int count, float scale,
                           float low_scale, int16_t* high, int16_t* low);
 
+  // For each row of `inputs`, which has `extent.count`, one float of `out`: its
+  // product with float weights, plus the bias.
+  void (*dot)(const float* weights, float bias, BinaryOperand inputs,
+              Extent extent, float* out);
+
   // Whether these rows hold no NaN or infinity.
   bool (*is_finite)(const float* values, Extent extent);
 

@@ -38,6 +38,9 @@ struct RowTask {
   RowActivation activation = RowActivation::kIdentity;
   bool stores = false;  // It must, with tanh.
   bool sums = false;
+  // The next task only sums, with no activation, and its columns are these
+  // rows, in order. Nothing else reads them.
+  bool feeds_next = false;
   int rows = 0;
   int cols = 0;
   int first_place = 0;

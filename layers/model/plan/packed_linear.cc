@@ -13,6 +13,16 @@ namespace {
 // Panels take this many integer columns at a time, which fills their tiles.
 constexpr int kPanelColumns = 48;
 
+// Such as the head of a recurrent model, for which tiles are mostly overhead.
+bool IsOneRow(const BlockCsr& weights) {
+  constexpr int kLongest = 128;
+  if (weights.rows != 1 || weights.type != ElementType::kFloat32 ||
+      weights.cols <= kThinCols || weights.cols > kLongest)
+    return false;
+  const AlignedVector<float> row = FloatColumns(weights, {});
+  return std::find(row.begin(), row.end(), 0.0F) == row.end();
+}
+
 // The values of `ranges` end to end, or none if there are none.
 std::vector<float> Stack(const std::vector<float>& by_row,
                          const std::vector<Range>& ranges) {
@@ -43,8 +53,8 @@ PackedLinear::PackedLinear(const Linear& linear,
                            const std::vector<std::vector<Range>>& row_groups,
                            bool relu, const KernelTable& kernels, PackFor use,
                            int positions)
-    : linear_(linear), kernels_(kernels) {
-  const bool kernels_suffice = !IsThin() && linear.matrix.diagonal.empty();
+    : linear_(linear), kernels_(kernels), is_one_row_(IsOneRow(weights())) {
+  const bool kernels_suffice = !IsUnpacked() && linear.matrix.diagonal.empty();
   const bool halves = linear.matrix.input_type == InputType::kHalves;
   if (halves || positions > 1) use = PackFor::kBatches;
   kernel_relu_ = relu && kernels_suffice && !halves;
@@ -52,7 +62,7 @@ PackedLinear::PackedLinear(const Linear& linear,
   needs_finish_ = !kernels_suffice || later_relu_;
   if (!IsThin() && !linear.matrix.row_scales.empty())
     scaler_.emplace(linear.matrix, kernels);
-  if (IsThin() || scaler_.has_value()) columns_ = {0, weights().cols};
+  if (IsUnpacked() || scaler_.has_value()) columns_ = {0, weights().cols};
   row_groups_.reserve(row_groups.size());
   for (const std::vector<Range>& ranges : row_groups)
     row_groups_.push_back(MakeRowGroup(ranges, use, positions));
@@ -74,7 +84,7 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
   RowGroup row_group;
   row_group.rows = matrix.rows;
 
-  if (IsThin()) {
+  if (IsUnpacked()) {
     row_group.thin_columns = FloatColumns(matrix, row_scales);
     row_group.bias.assign(bias.begin(), bias.end());
   } else {
@@ -130,7 +140,7 @@ void PackedLinear::Multiply(const float* input, ptrdiff_t input_stride,
                    {input, input_stride, columns, nullptr, output,
                     output_stride, kernel_relu_},
                    scratch);
-  } else if (!IsThin()) {
+  } else if (!IsUnpacked()) {
     for (ptrdiff_t first = 0; first < columns; first += kMaxColumns) {
       Call call;
       SetInput(input + first * input_stride, input_stride,
@@ -241,6 +251,9 @@ void PackedLinear::Finish(const RowGroup& row_group, BinaryOperand input,
   if (IsThin()) {
     kernels_.add_columns(row_group.thin_columns.data(), weights().cols,
                          row_group.bias.data(), input, extent, output);
+  } else if (is_one_row_) {
+    kernels_.dot(row_group.thin_columns.data(), row_group.bias[0], input,
+                 {weights().cols, extent.rows, extent.stride}, output);
   }
   for (const auto& [row, cols, place] : row_group.diagonal) {
     for (ptrdiff_t c = 0; c < extent.rows; ++c) {

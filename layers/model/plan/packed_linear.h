@@ -82,7 +82,7 @@ class PackedLinear {
     int rows = 0;
     PackedRows packed;
     std::optional<DensePanels> panels;  // In its place, for several columns.
-    AlignedVector<float> thin_columns;  // In its place, for a thin matrix.
+    AlignedVector<float> thin_columns;  // Or for a thin matrix, or one row.
     AlignedVector<float> bias;          // By slot, as are the scales.
     AlignedVector<float> row_scales;
     std::vector<DiagonalRun> diagonal;
@@ -91,6 +91,9 @@ class PackedLinear {
   const BlockCsr& weights() const { return linear_.matrix.weights; }
 
   bool IsThin() const { return weights().cols <= kThinCols; }
+
+  // Whether `Finish` does all the work.
+  bool IsUnpacked() const { return IsThin() || is_one_row_; }
 
   RowGroup MakeRowGroup(const std::vector<Range>& ranges, PackFor use,
                         int positions);
@@ -108,6 +111,7 @@ class PackedLinear {
   const Linear& linear_;
   const KernelTable& kernels_;
   std::optional<InputScaler> scaler_;  // If the inputs become integers.
+  bool is_one_row_ = false;            // Of float32, short and dense.
   bool kernel_relu_ = false;
   bool later_relu_ = false;
   bool needs_finish_ = false;

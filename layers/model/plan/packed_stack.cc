@@ -174,6 +174,7 @@ class Packer {
                   });
     for (size_t r = 0; task.stores && r < group.size(); ++r)
       AddResult(group[r]);
+    LinkToLastTask(group);
     if (!task.sums) return;
     for (const int i : group) AddPlace(all_[i].addend);
     // A total may take the row of its addend, which is read just before.
@@ -181,6 +182,30 @@ class Packer {
       DoneReading(all_[i].addend);
       AddResult(all_[i].total.value_or(0));
     }
+  }
+
+  // To be called while the reads of the task for `group` are still to come.
+  void LinkToLastTask(Numbers group) {
+    const size_t count = stack_.tasks.size();
+    const std::vector<int> before =
+        std::exchange(last_product_, {group.begin(), group.end()});
+    const RowTask& task = stack_.tasks[count - 1];
+    if (count < 2 || stack_.tasks[count - 2].kind != RowTask::Kind::kProduct ||
+        task.stores || task.activation != RowActivation::kIdentity ||
+        task.cols != static_cast<int>(before.size()))
+      return;
+    for (size_t col = 0; col < before.size(); ++col) {
+      const int channel = before[col];
+      int reads = 0;
+      for (const int i : group) {
+        for (const Tap tap : all_[i].taps)
+          reads += tap.channel == channel ? 1 : 0;
+      }
+      if (reads != reads_[channel] || rows_[channel].slots > 0 || reads == 0 ||
+          stack_.places[task.first_place + col] != rows_[channel].start)
+        return;
+    }
+    stack_.tasks[count - 2].feeds_next = true;
   }
 
   void AddColumns(Numbers group, RowTask& task) {
@@ -229,6 +254,7 @@ class Packer {
   const std::vector<Channel>& all_;
   PackedStack stack_;
   std::vector<int32_t> free_;
+  std::vector<int> last_product_;  // Its channels.
 
   // By channel.
   std::vector<int> reads_;  // That are still to come.

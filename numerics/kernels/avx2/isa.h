@@ -286,6 +286,12 @@ struct Avx2Primitives {
     return _mm_cvtsi128_si32(_mm_max_epi32(m, _mm_shuffle_epi32(m, 0xB1)));
   }
 
+  static SM_INLINE float SumOfWords(Floats v) {
+    __m128 sum = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    sum += _mm_movehl_ps(sum, sum);
+    return sum[0] + sum[1];
+  }
+
   static SM_INLINE Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
     return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
   }

@@ -149,6 +149,12 @@ struct Avx512Loop {
     Split(v, low, high);
     return Narrow::LargestWord(Narrow::Max(low, high));
   }
+  static SM_INLINE float SumOfWords(Floats v) {
+    typename Narrow::Floats low;
+    typename Narrow::Floats high;
+    Split(v, low, high);
+    return Narrow::SumOfWords(low + high);
+  }
   static SM_INLINE Ints ShiftRight(Ints a, Ints bits) {
     return As<Ints>(As<Signed>(a) >> As<Signed>(bits));
   }

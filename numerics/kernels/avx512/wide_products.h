@@ -62,6 +62,7 @@ KernelTable WithWideFloats(KernelTable table) {
   table.depthwise = &SmallProducts<Isa>::Depthwise;
   table.max_magnitude = &Scaling<Isa>::MaxMagnitude;
   table.quantize = &Scaling<Isa>::Quantize;
+  table.dot = &SmallProducts<Isa>::Dot;
   table.is_finite = &Scaling<Isa>::IsFinite;
   table.stack = StackLoop<Isa>::kKernels;
   table.small_cells = {table.small_cells[0], MakeSmallCell<Isa, 1>(),

@@ -71,6 +71,7 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       &Scaling<Isa>::Quantize,
       &Scaling<Isa>::QuantizeBytes,
       &Scaling<Isa>::QuantizeHalves,
+      &SmallProducts<Isa>::Dot,
       &Scaling<Isa>::IsFinite,
       StackLoop<Isa>::kKernels,
       {MakeSmallCell<Isa, 1>(), MakeSmallCell<Isa, 2>(),

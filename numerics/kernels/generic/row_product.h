@@ -12,7 +12,50 @@ namespace sparse_matmul::internal {
 template <typename Isa>
 class RowProduct {
  public:
-  static SM_INLINE void Run(const StackOperands& op, const RowTask& task) {
+  // Returns the next task that is still to do.
+  static SM_INLINE const RowTask* Run(const StackOperands& op,
+                                      const RowTask& task, int vectors) {
+    if (task.rows > kFewRows) {
+      RunManyRows(op, task);
+      return &task + 1;
+    }
+    for (int done = 0; done < vectors;) {
+      const int count = VectorsInTile(vectors - done, task.rows);
+      TileOf(count, task.rows)(op, task, done * kWords, 0);
+      done += count;
+    }
+    return &task + (task.feeds_next ? 2 : 1);
+  }
+
+ private:
+  using V = VectorMath<Isa>;
+  using Floats = typename Isa::Floats;
+  using Tile = void (*)(const StackOperands&, const RowTask&, int, int);
+
+  static constexpr int kWords = V::kWords;
+  // One step alone costs about as much as a vector of them in so many rows.
+  static constexpr int kRowsInStep = 8;
+  static constexpr int kMostVectors = 4;
+  static constexpr int kMostRows = 8;
+  // With no more, the trips between tasks would cost as much as the arithmetic.
+  // One tile then does the whole layer in registers.
+  static constexpr int kFewRows = 4;
+  static constexpr int kMostSums = kWords > kWordsInVector ? 24 : 12;
+
+  static constexpr int kChains = kWords > kWordsInVector ? 4 : 2;  // Of tanh.
+
+  static constexpr int RowsInTile(int vectors) {
+    return std::min(kMostSums / vectors, kMostRows);
+  }
+
+  static SM_INLINE int VectorsInTile(int left, int rows) {
+    if (RowsInTile(kMostVectors) >= std::min(rows, kFewRows))
+      return std::min(left, kMostVectors);
+    return left == 4 ? 2 : std::min(left, 3);
+  }
+
+  [[gnu::noinline]] static void RunManyRows(const StackOperands& op,
+                                            const RowTask& task) {
     // A few steps are faster one at a time, with the rows in the lanes.
     const int spare = op.steps % kWords;
     const int single = spare * kRowsInStep <= task.rows ? spare : 0;
@@ -28,33 +71,11 @@ class RowProduct {
       RunStep(op, task, step);
   }
 
- private:
-  using V = VectorMath<Isa>;
-  using Floats = typename Isa::Floats;
-  using Tile = void (*)(const StackOperands&, const RowTask&, int, int);
-
-  static constexpr int kWords = V::kWords;
-  // One step alone costs about as much as a vector of them in so many rows.
-  static constexpr int kRowsInStep = 8;
-  static constexpr int kMostVectors = 4;
-  static constexpr int kMostRows = 8;
-  static constexpr int kMostSums = kWords > kWordsInVector ? 24 : 12;
-
-  static constexpr int RowsInTile(int vectors) {
-    return std::min(kMostSums / vectors, kMostRows);
-  }
-
-  static SM_INLINE int VectorsInTile(int left, int rows) {
-    if (RowsInTile(kMostVectors) >= std::min(rows, 4))
-      return std::min(left, kMostVectors);
-    return left == 4 ? 2 : std::min(left, 3);
-  }
-
   static SM_INLINE Floats Load(const float* from) {
     return V::Load(from, kWords);
   }
 
-  // All but tanh, which would make every tile several times as long.
+  // All but tanh, which would make a large tile several times as long.
   template <int kCount>
   static SM_INLINE void Rectify(const RowTask& task, Floats (&v)[kCount]) {
     const Floats zero = V::Splat(0.0F);
@@ -117,18 +138,63 @@ class RowProduct {
     } while (++place != end);
 
     Rectify(task, sums);
+    const bool whole = kRows <= kFewRows && height == kRows;
+    const bool tanh = task.activation == RowActivation::kTanh;
+    if (whole && tanh) Tanh(sums);
     const Results results(op, task);
-    const bool sums_now = task.sums && task.activation != RowActivation::kTanh;
-    if (task.stores) {
+    const bool feeds = whole && task.feeds_next;
+    if (task.stores && !feeds) {
       SM_UNROLL
       for (ptrdiff_t r = 0; r < kRows; ++r)
         Store<kVectors>(&sums[r * kVectors], memory + results.own[top + r]);
     }
-    if (!sums_now) return;
+    if (task.sums && (whole || !tanh)) {
+      SM_UNROLL
+      for (ptrdiff_t r = 0; r < kRows; ++r) {
+        Sum<kVectors>(&sums[r * kVectors], memory + results.addends[top + r],
+                      memory + results.totals[top + r]);
+      }
+    }
+    if (feeds) RunNext<kVectors, kRows>(op, *(&task + 1), sums, memory);
+  }
+
+  template <int kCount>
+  static SM_INLINE_BULKY void Tanh(Floats (&v)[kCount]) {
     SM_UNROLL
-    for (ptrdiff_t r = 0; r < kRows; ++r) {
-      Sum<kVectors>(&sums[r * kVectors], memory + results.addends[top + r],
-                    memory + results.totals[top + r]);
+    for (int first = 0; first < kCount; first += kChains) {
+      Floats some[kChains];
+      SM_UNROLL
+      for (int i = 0; i < kChains; ++i)
+        some[i] = v[std::min(first + i, kCount - 1)];
+      V::template Squash<0, true>(some);
+      SM_UNROLL
+      for (int i = 0; i < kChains; ++i) {
+        if (first + i < kCount) v[first + i] = some[i];
+      }
+    }
+  }
+
+  template <int kVectors, int kCols>
+  static SM_INLINE void RunNext(const StackOperands& op, const RowTask& task,
+                                const Floats (&inputs)[kCols * kVectors],
+                                float* memory) {
+    const Results results(op, task);
+    const float* weights = op.weights + task.first_weight;
+    const ptrdiff_t rows = task.rows;
+    for (ptrdiff_t row = 0; row < rows; ++row, ++weights) {
+      Floats sums[kVectors];
+      SM_UNROLL
+      for (Floats& sum : sums) sum = V::Splat(*weights);
+      SM_UNROLL
+      for (ptrdiff_t col = 0; col < kCols; ++col) {
+        const Floats weight = V::Splat(weights[(col + 1) * rows]);
+        SM_UNROLL
+        for (int v = 0; v < kVectors; ++v)
+          sums[v] =
+              V::FusedMultiplyAdd(inputs[col * kVectors + v], weight, sums[v]);
+      }
+      Sum<kVectors>(sums, memory + results.addends[row],
+                    memory + results.totals[row]);
     }
   }
 
@@ -172,18 +238,22 @@ class RowProduct {
     return {TileAt<kIndices>()...};
   }
 
+  static SM_INLINE Tile TileOf(int vectors, int rows) {
+    static constexpr auto kTiles =
+        MakeTiles(std::make_integer_sequence<int, kMostVectors * kMostRows>());
+    return kTiles[(vectors - 1) * kMostRows + rows - 1];
+  }
+
   // The last two tiles share their rows evenly.
   static SM_INLINE void RunTiles(const StackOperands& op, const RowTask& task,
                                  int step, int vectors) {
-    static constexpr auto kTiles =
-        MakeTiles(std::make_integer_sequence<int, kMostVectors * kMostRows>());
     static constexpr int kMost[] = {RowsInTile(1), RowsInTile(2), RowsInTile(3),
                                     RowsInTile(4)};
     const int most = kMost[vectors - 1];
     for (int top = 0; top < task.rows;) {
       const int left = task.rows - top;
       const int rows = left <= most ? left : std::min((left + 1) / 2, most);
-      kTiles[(vectors - 1) * kMostRows + rows - 1](op, task, step, top);
+      TileOf(vectors, rows)(op, task, step, top);
       top += rows;
     }
   }
@@ -208,10 +278,10 @@ class RowProduct {
 
   [[gnu::noinline]] static void FinishTanh(const StackOperands& op,
                                            const RowTask& task, int vectors) {
-    constexpr ptrdiff_t kChains = kWords > kWordsInVector ? 4 : 2;
     const Results results(op, task);
     float* memory = op.memory;
-    for (; vectors >= kChains; vectors -= kChains, memory += kChains * kWords)
+    for (; vectors >= kChains;
+         vectors -= kChains, memory += ptrdiff_t{kChains} * kWords)
       FinishTanh<kChains>(task, results, memory);
     if constexpr (kChains > 2) {
       if (vectors == 3) return FinishTanh<3>(task, results, memory);

@@ -131,35 +131,45 @@ class SmallCell {
     }
   }
 
-  static SM_INLINE_BULKY void Lstm(const Terms& t, Floats (&cell)[kVectors],
-                                   Floats (&hidden)[kVectors]) {
-    SM_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      Floats gates[] = {t[0][v], t[1][v], t[2][v]};
-      V::template Squash<2, true>(gates);
-      cell[v] = V::FusedMultiplyAdd(gates[0], gates[2],
-                                    V::Multiply(gates[1], cell[v]));
-    }
-    SM_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      Floats last[] = {t[kGates - 1][v], cell[v]};
-      V::template Squash<1, true>(last);
-      hidden[v] = V::Multiply(last[0], last[1]);
-    }
+  static SM_INLINE_BULKY Floats Gate(Floats x) {
+    return V::Add(V::template SquashSoon<true>(x, V::Splat(1.0F)),
+                  V::Splat(0.5F));
   }
 
-  static SM_INLINE_BULKY void Gru(const Terms& x, const Terms& h,
-                                  Floats (&state)[kVectors],
-                                  Floats (&hidden)[kVectors]) {
+  // Any more would let the state grow without end.
+  static SM_INLINE Floats AtMostOne(Floats gate) {
+    return V::Min(V::Splat(1.0F), gate);
+  }
+
+  static SM_INLINE_BULKY Floats ScaledTanh(Floats x, Floats scale) {
+    return V::template SquashSoon<false>(x, scale);
+  }
+
+  static SM_INLINE void Lstm(const Terms& t, Floats (&cell)[kVectors],
+                             Floats (&hidden)[kVectors]) {
     SM_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      Floats gates[] = {h[0][v], h[1][v]};
-      V::template Squash<2, true>(gates);
-      Floats candidate[] = {V::FusedMultiplyAdd(gates[0], h[2][v], x[2][v])};
-      V::template Squash<0, true>(candidate);
+      const Floats input = Gate(t[0][v]);
+      const Floats forget = AtMostOne(Gate(t[1][v]));
+      const Floats added =
+          V::Multiply(input, ScaledTanh(t[2][v], V::Splat(1.0F)));
+      cell[v] = V::FusedMultiplyAdd(forget, cell[v], added);
+    }
+    SM_UNROLL
+    for (int v = 0; v < kVectors; ++v)
+      hidden[v] = ScaledTanh(cell[v], Gate(t[kGates - 1][v]));
+  }
+
+  static SM_INLINE void Gru(const Terms& x, const Terms& h,
+                            Floats (&state)[kVectors],
+                            Floats (&hidden)[kVectors]) {
+    SM_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Floats term = V::FusedMultiplyAdd(Gate(h[0][v]), h[2][v], x[2][v]);
+      const Floats update = AtMostOne(Gate(h[1][v]));
       hidden[v] = state[v] =
-          V::FusedMultiplyAdd(V::Subtract(V::Splat(1.0F), gates[1]),
-                              candidate[0], V::Multiply(gates[1], state[v]));
+          V::Add(V::Multiply(update, state[v]),
+                 ScaledTanh(term, V::Subtract(V::Splat(1.0F), update)));
     }
   }
 };

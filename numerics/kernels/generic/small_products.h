@@ -26,6 +26,22 @@ class SmallProducts {
       ContractRows<1, 4>(a + row * depth, b, depth, cols, out + row * cols);
   }
 
+  static void Dot(const float* weights, float bias, BinaryOperand inputs,
+                  Extent extent, float* out) {
+    const ptrdiff_t whole = (extent.count - 1) / V::kWords * V::kWords;
+    const int rest = extent.count - static_cast<int>(whole);
+    const Floats last = V::Load(weights + whole, rest);
+    for (ptrdiff_t row = 0; row < extent.rows; ++row) {
+      const float* const input = inputs.values + row * inputs.stride;
+      Floats sum = V::Multiply(V::Load(input + whole, rest), last);
+      for (ptrdiff_t i = 0; i < whole; i += V::kWords) {
+        sum = V::FusedMultiplyAdd(V::Load(input + i, V::kWords),
+                                  V::Load(weights + i, V::kWords), sum);
+      }
+      out[row * extent.stride] = Isa::SumOfWords(sum) + bias;
+    }
+  }
+
   static void Depthwise(const DepthwiseOperands& operands) {
     const DepthwiseOperands op = operands;
     for (ptrdiff_t p = 0; p < op.positions; ++p) {

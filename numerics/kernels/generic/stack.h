@@ -18,13 +18,14 @@ class StackLoop {
   static bool Run(const StackOperands& op) {
     // Zero, until something that is not finite makes it NaN.
     Floats poison = V::Splat(0.0F);
-    for (const RowTask* task = op.first_task; task != op.end_task; ++task) {
+    const int vectors = (op.steps + kWords - 1) / kWords;
+    for (const RowTask* task = op.first_task; task != op.end_task;) {
       if (task->kind == RowTask::Kind::kProduct) {
-        RowProduct<Isa>::Run(op, *task);
+        task = RowProduct<Isa>::Run(op, *task, vectors);
       } else if (task->kind == RowTask::Kind::kMirror) {
-        poison = V::Add(poison, Mirror(op, *task));
+        poison = V::Add(poison, Mirror(op, *task++));
       } else {
-        RunElementwise(op, *task);
+        RunElementwise(op, *task++);
       }
     }
     return Isa::LargestWord(V::MagnitudeBits(poison)) == 0;
@@ -57,18 +58,29 @@ class StackLoop {
     const int steps = op.steps;
     const Floats zero = V::Splat(0.0F);
     Floats poison = zero;
-    V::ForEachVector(0, steps, [&](ptrdiff_t i, int n) SM_INLINED {
+    const auto check = [&](ptrdiff_t i, int count) SM_INLINED {
       Floats own = zero;
-      for (const int32_t* place = first; place != last; ++place)
-        own = V::FusedMultiplyAdd(V::Load(memory + *place + i, n), zero, own);
+      const int32_t* place = first;
+      do {
+        const float* const from = memory + *place + i;
+        own = V::FusedMultiplyAdd(V::Load(from, count), zero, own);
+        if (count > kWords)
+          own = V::FusedMultiplyAdd(V::Load(from + kWords, kWords), zero, own);
+      } while (++place != last);
       poison = V::Add(poison, own);
-    });
+    };
+    ptrdiff_t done = 0;
+    for (; done + 2 * kWords <= steps; done += 2 * kWords)
+      check(done, 2 * kWords);
+    V::ForEachVector(done, steps, check);
+
     const auto repeat = [&](int begin, int end, int shift) SM_INLINED {
       for (int i = begin; i < end; i += kWords) {
-        for (const int32_t* place = first; place != last; ++place) {
+        const int32_t* place = first;
+        do {
           float* const from = memory + *place + i;
           V::Store(V::Load(from, kWords), from + shift, kWords);
-        }
+        } while (++place != last);
       }
     };
     const int to_end = op.places.ends[task.first_place] - *first;

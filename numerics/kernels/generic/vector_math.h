@@ -106,15 +106,6 @@ struct VectorMath : Isa {
   // The same, calling `meanwhile()` half-way.
   template <int kGates, bool kFma, int kCount, typename Function>
   static SM_INLINE void Squash(Floats (&v)[kCount], Function meanwhile) {
-    // tanh(x) = x * P(x^2) / Q(x^2), with the least relative error on [0, 9].
-    // There the quotient reaches one.
-    constexpr float kP[] = {1.34198279e-08F, 2.06612676e-05F, 0.00349899638F,
-                            0.133839801F, 1};
-    constexpr float kQ[] = {7.80473215e-07F, 0.000329103874F, 0.0258902069F,
-                            0.46717301F, 1};
-    // The logistic function is 1/2 + tanh(x / 2) / 2. Scaling the coefficients
-    // by powers of two does that exactly, and for nothing.
-    constexpr float kHalving[] = {0x1p-8F, 0x1p-6F, 0x1p-4F, 0x1p-2F, 1};
     Floats square[kCount];
     Floats p[kCount] = {};
     Floats q[kCount] = {};
@@ -128,10 +119,8 @@ struct VectorMath : Isa {
     for (int term = 0; term < 5; ++term) {
       SM_UNROLL
       for (int i = 0; i < kCount; ++i) {
-        const Floats a =
-            Splat(i < kGates ? kP[term] * kHalving[term] / 4 : kP[term]);
-        const Floats b =
-            Splat(i < kGates ? kQ[term] * kHalving[term] : kQ[term]);
+        const Floats a = Splat(Above(term, i < kGates));
+        const Floats b = Splat(Below(term, i < kGates));
         p[i] =
             term == 0 ? a : Isa::InRegister(Horner<kFma>(p[i], square[i], a));
         q[i] =
@@ -148,6 +137,35 @@ struct VectorMath : Isa {
       v[i] =
           i < kGates ? Clamp(Add(v[i], Splat(0.5F)), 0, 1) : Clamp(v[i], -1, 1);
     }
+  }
+
+  // `scale` times tanh(x), or with `kGate` times the logistic function less a
+  // half. It takes more operations than `Squash`, in a chain that is a third
+  // shorter. It uses FMA, and may pass its bound by 4e-7.
+  template <bool kGate>
+  static SM_INLINE Floats SquashSoon(Floats x, Floats scale) {
+    const Floats square = Multiply(x, x);
+    const Floats fourth = Multiply(square, square);
+    // Of P and then Q: the last two terms, and the others over x^4.
+    Floats low[2];
+    Floats high[2];
+    SM_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const auto term = [&](int t) SM_INLINED {
+        return Splat(i == 0 ? Above(t, kGate) : Below(t, kGate));
+      };
+      low[i] = Horner<true>(term(3), square, term(4));
+      high[i] =
+          Horner<true>(term(0), fourth, Horner<true>(term(1), square, term(2)));
+    }
+    const Floats scaled = Multiply(x, scale);
+    const Floats above = Horner<true>(high[0], Multiply(fourth, scaled),
+                                      Multiply(low[0], scaled));
+    const Floats below = Horner<true>(high[1], fourth, low[1]);
+    constexpr float kBound = kGate ? 0.5F : 1;
+    return IfLess(Splat(kGate ? 324.0F : 81.0F), square,
+                  Multiply(Clamp(x, -kBound, kBound), scale),
+                  Divide(above, below));
   }
 
   static SM_INLINE Floats Tanh(Floats x) {
@@ -242,6 +260,23 @@ struct VectorMath : Isa {
   }
 
  private:
+  // tanh(x) = x * P(x^2) / Q(x^2), with the least relative error on [0, 9].
+  // There the quotient reaches one.
+  static constexpr float kP[] = {1.34198279e-08F, 2.06612676e-05F,
+                                 0.00349899638F, 0.133839801F, 1};
+  static constexpr float kQ[] = {7.80473215e-07F, 0.000329103874F,
+                                 0.0258902069F, 0.46717301F, 1};
+  // The logistic function is 1/2 + tanh(x / 2) / 2. Scaling the coefficients
+  // by powers of two does that exactly, and for nothing.
+  static constexpr float kHalving[] = {0x1p-8F, 0x1p-6F, 0x1p-4F, 0x1p-2F, 1};
+
+  static constexpr float Above(int term, bool gate) {
+    return gate ? kP[term] * kHalving[term] / 4 : kP[term];
+  }
+  static constexpr float Below(int term, bool gate) {
+    return gate ? kQ[term] * kHalving[term] : kQ[term];
+  }
+
   static SM_INLINE Floats NotANumber() {
     return Splat(std::numeric_limits<float>::quiet_NaN());
   }

@@ -173,6 +173,10 @@ struct Neon {
     return vmaxvq_s32(vmaxq_s32(v.low, v.high));
   }
 
+  static SM_INLINE float SumOfWords(Floats v) {
+    return vaddvq_f32(vaddq_f32(v.low, v.high));
+  }
+
   static SM_INLINE Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
     return {vbslq_f32(vcltq_f32(a.low, b.low), yes.low, no.low),
             vbslq_f32(vcltq_f32(a.high, b.high), yes.high, no.high)};

@@ -174,6 +174,11 @@ struct Scalar {
     return *std::max_element(v.begin(), v.end());
   }
 
+  // In an order that may differ between ISAs.
+  static float SumOfWords(Floats v) {
+    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+  }
+
   static Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
     return Map<Floats>([&](int i) { return a[i] < b[i] ? yes[i] : no[i]; });
   }
