@@ -25,6 +25,7 @@ namespace sparse_matmul {
 namespace internal {
 class Executor;
 class LoadedModel;
+struct ModelMaker;
 }  // namespace internal
 
 // One input or output of a model.
@@ -188,6 +189,7 @@ class SPARSE_MATMUL_EXPORT Model {
                                        const StreamOptions& options = {}) const;
 
  private:
+  friend struct internal::ModelMaker;
   explicit Model(std::shared_ptr<const internal::LoadedModel> loaded);
 
   std::shared_ptr<const internal::LoadedModel> loaded_;

@@ -11,6 +11,7 @@
 #include "layers/limits.h"
 #include "layers/model/file/model_file.h"
 #include "layers/model/graph/graph.h"
+#include "layers/model/make_model.h"
 #include "layers/model/plan/offload.h"
 #include "layers/model/plan/plan.h"
 #include "layers/model/plan/sharing.h"
@@ -71,6 +72,10 @@ class LoadedModel {
   mutable std::shared_ptr<const Plan> latest_;
 };
 
+Model ModelMaker::Of(Graph graph) {
+  return Model(std::make_shared<LoadedModel>(std::move(graph)));
+}
+
 }  // namespace internal
 
 namespace {
@@ -121,12 +126,12 @@ Model::Model(std::shared_ptr<const internal::LoadedModel> loaded)
 
 absl::StatusOr<Model> Model::Load(const std::string& path) {
   SM_ASSIGN_OR_RETURN(internal::Graph graph, internal::ReadModelFile(path));
-  return Model(std::make_shared<internal::LoadedModel>(std::move(graph)));
+  return internal::ModelMaker::Of(std::move(graph));
 }
 
 absl::StatusOr<Model> Model::LoadFromMemory(absl::Span<const uint8_t> bytes) {
   SM_ASSIGN_OR_RETURN(internal::Graph graph, internal::ParseModel(bytes));
-  return Model(std::make_shared<internal::LoadedModel>(std::move(graph)));
+  return internal::ModelMaker::Of(std::move(graph));
 }
 
 absl::Span<const PortInfo> Model::inputs() const {

@@ -6,10 +6,11 @@
 
 #include "layers/files/raw_layer.h"
 #include "layers/limits.h"
+#include "layers/model/file/model_file.h"
 #include "layers/model/graph/checks.h"
 #include "layers/model/graph/graph_builder.h"
+#include "layers/model/make_model.h"
 #include "layers/model/model_draft.h"
-#include "layers/model/rounded_file.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 
@@ -214,14 +215,16 @@ Value ModelBuilder::AddSelect(const std::string& name, Value values,
 }
 
 absl::StatusOr<Model> ModelBuilder::Build(WeightType type) const {
-  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file, Serialize(type));
-  return Model::LoadFromMemory(file);
+  SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish());
+  SM_ASSIGN_OR_RETURN(graph, internal::Rounded(std::move(graph), type));
+  return internal::ModelMaker::Of(std::move(graph));
 }
 
 absl::StatusOr<std::vector<uint8_t>> ModelBuilder::Serialize(
     WeightType type) const {
   SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish());
-  return internal::RoundedFile(std::move(graph), type);
+  SM_ASSIGN_OR_RETURN(graph, internal::Rounded(std::move(graph), type));
+  return internal::SerializeModel(graph);
 }
 
 }  // namespace sparse_matmul

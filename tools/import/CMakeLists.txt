@@ -19,6 +19,7 @@ set_source_files_properties(
   front/emitter.cc
   front/passes/fold_constants.cc
   front/tensor.cc
+  json_size.cc
   PROPERTIES COMPILE_OPTIONS "${option}" SKIP_PRECOMPILE_HEADERS ON)
 
 # sparse_matmul_importer(NAME TYPE PATTERN...)

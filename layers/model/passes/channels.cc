@@ -163,6 +163,8 @@ class Tracer {
     }
     const auto& [matrix, bias, positions] = std::get<Linear>(node.operation);
     channel.bias = bias[row];
+    channel.taps.reserve(input.size());
+    channel.weights.reserve(input.size());
     ForEachInRow(matrix.weights, row, [&](int col, const uint8_t* element) {
       const auto weight = LoadLittleEndian<float>(element);
       if (weight != 0) add(input[col], weight);
@@ -177,6 +179,7 @@ class Tracer {
   // that covers them all, as it does not if one forks or never leaves.
   bool FindDelays() {
     Taps next;
+    next.reserve(StateSize(graph_));
     for (const State& state : graph_.states) {
       const Taps& taps = values_[state.next];
       next.insert(next.end(), taps.begin(), taps.end());

@@ -13,10 +13,15 @@ namespace {
 using Kind = Channel::Kind;
 using Numbers = absl::Span<const int>;
 
+// Each time round a ring costs a copy.
+constexpr size_t kShortestRing = 256;
+
 // The oldest come first, since they are ready before the layer below is done.
 bool ComesBefore(Tap a, Tap b) {
   return a.age != b.age ? a.age > b.age : a.channel < b.channel;
 }
+
+bool IsSame(Tap a, Tap b) { return a.channel == b.channel && a.age == b.age; }
 
 class Packer {
  public:
@@ -68,7 +73,8 @@ class Packer {
   void AddResult(int channel) {
     Row& row = rows_[channel];
     if (const size_t past = all_[channel].places.size(); past > 0) {
-      const size_t slots = WholeLines(past + kStackBlock + kStackSlack);
+      const size_t slots =
+          std::max(WholeLines(past + kStackBlock + kStackSlack), kShortestRing);
       row = {Reserve(StrideFor(slots + kStackBlock + kStackSlack)),
              static_cast<int32_t>(slots)};
     } else if (free_.empty()) {
@@ -210,11 +216,17 @@ class Packer {
 
   void AddColumns(Numbers group, RowTask& task) {
     std::vector<Tap> columns;
-    for (const int i : group)
-      columns.insert(columns.end(), all_[i].taps.begin(), all_[i].taps.end());
+    const std::vector<Tap>& usual = all_[group[0]].taps;
+    const auto is_usual = [&](const std::vector<Tap>& taps) {
+      return std::equal(taps.begin(), taps.end(), usual.begin(), usual.end(),
+                        IsSame);
+    };
+    for (const int i : group) {
+      if (columns.empty() || !is_usual(all_[i].taps))
+        columns.insert(columns.end(), all_[i].taps.begin(), all_[i].taps.end());
+    }
     std::sort(columns.begin(), columns.end(), ComesBefore);
-    columns.erase(std::unique(columns.begin(), columns.end(),
-                              [](Tap a, Tap b) { return !ComesBefore(a, b); }),
+    columns.erase(std::unique(columns.begin(), columns.end(), IsSame),
                   columns.end());
     for (const Tap tap : columns) AddPlace(tap);
     task.cols = static_cast<int>(columns.size());
@@ -223,13 +235,18 @@ class Packer {
     const size_t first = WholeLines(weights.size());
     task.first_weight = static_cast<int>(first);
     weights.resize(first + (1 + columns.size()) * group.size());
+    std::vector<size_t> cols;  // Of each tap.
     for (size_t row = 0; row < group.size(); ++row) {
       const Channel& channel = all_[group[row]];
+      cols.resize(channel.taps.size());
       weights[first + row] = channel.bias;
       for (size_t t = 0; t < channel.taps.size(); ++t) {
-        const size_t col = std::lower_bound(columns.begin(), columns.end(),
-                                            channel.taps[t], ComesBefore) -
-                           columns.begin();
+        size_t& col = cols[t];
+        if (!IsSame(columns[col], channel.taps[t])) {
+          col = std::lower_bound(columns.begin(), columns.end(),
+                                 channel.taps[t], ComesBefore) -
+                columns.begin();
+        }
         weights[first + (1 + col) * group.size() + row] += channel.weights[t];
       }
     }

@@ -6,7 +6,7 @@
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "layers/model/file/graph_codec.h"
-#include "layers/model/rounded_file.h"
+#include "layers/model/make_model.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "sparse_matmul/import.h"
@@ -35,19 +35,17 @@ absl::StatusOr<internal::importer::ConvertedModel> ReadGraph(
 absl::StatusOr<ImportedModel> Import(const std::string& path, Bytes bytes,
                                      const ImportOptions& options) {
   SM_RETURN_IF_ERROR(internal::CheckQuality(options.quality));
-  std::vector<std::string> notes;
-  std::vector<uint8_t> file;
-  if (!internal::HasModelIdentifier(bytes)) {
-    SM_ASSIGN_OR_RETURN(auto converted, ReadGraph(path, bytes, options));
-    notes = std::move(converted.notes);
-    SM_ASSIGN_OR_RETURN(
-        file, InContext(path, internal::RoundedFile(std::move(converted.graph),
-                                                    options.type)));
-    bytes = file;
+  if (internal::HasModelIdentifier(bytes)) {
+    SM_ASSIGN_OR_RETURN(Model model,
+                        InContext(path, Model::LoadFromMemory(bytes)));
+    return ImportedModel{std::move(model), {}};
   }
-  SM_ASSIGN_OR_RETURN(Model model,
-                      InContext(path, Model::LoadFromMemory(bytes)));
-  return ImportedModel{std::move(model), std::move(notes)};
+  SM_ASSIGN_OR_RETURN(auto read, ReadGraph(path, bytes, options));
+  SM_ASSIGN_OR_RETURN(
+      internal::Graph graph,
+      InContext(path, internal::Rounded(std::move(read.graph), options.type)));
+  return ImportedModel{internal::ModelMaker::Of(std::move(graph)),
+                       std::move(read.notes)};
 }
 
 template <typename Function>

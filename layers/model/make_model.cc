@@ -1,8 +1,8 @@
-#include "layers/model/rounded_file.h"
+#include "layers/model/make_model.h"
 
 #include <utility>
+#include <vector>
 
-#include "layers/model/file/model_file.h"
 #include "layers/model/graph/structure.h"
 #include "layers/model/precision/check_types.h"
 #include "numerics/platform/errors.h"
@@ -44,14 +44,15 @@ absl::StatusOr<std::vector<TypeChoice>> ChooseTypes(const Graph& graph,
 
 }  // namespace
 
-absl::StatusOr<std::vector<uint8_t>> RoundedFile(Graph graph, WeightType type) {
+absl::StatusOr<Graph> Rounded(Graph graph, WeightType type) {
   for (Node& node : graph.nodes) {
     if (Linear* layer = LayerOf(node))
       layer->matrix = FindStructure(layer->matrix.weights);
   }
   SM_ASSIGN_OR_RETURN(const auto choices, ChooseTypes(graph, type));
   SM_ASSIGN_OR_RETURN(graph, WithTypes(std::move(graph), choices));
-  return SerializeModel(graph);
+  SM_RETURN_IF_ERROR(Validate(graph));
+  return graph;
 }
 
 }  // namespace sparse_matmul::internal
