@@ -1,8 +1,10 @@
 """Gives each sample a folder of its own, with small files of the names it uses."""
 
+import json
 import shutil
 from pathlib import Path
 
+import nam_models as nam
 import numpy as np
 import onnx_writer as onnx
 import pytest
@@ -52,6 +54,8 @@ def write_files():
     write_product("vad.onnx", "input", "sr", "speech", [1, "samples"])
     write_product("gain.onnx", "audio", "gain", "mask", [1, INPUTS])
     write_meter("meter.onnx")
+    amp, _ = nam.wavenet(np.zeros((1, 1)), nam.array(2, 1))
+    Path("amp.nam").write_text(json.dumps(amp))
     write_running_sum("fixed.onnx")
 
     policy = named("memory.{}_l0", torch_layer("lstm", INPUTS, UNITS))

@@ -7,3 +7,12 @@ if(TARGET vocoder)
     SOURCES vocoder_allocation_test.cc
     LIBRARIES vocoder allocation_counter)
 endif()
+
+find_path(LV2_INCLUDE_DIR lv2/core/lv2.h)
+if(LV2_INCLUDE_DIR AND TARGET sparse_matmul_import)
+  set(folder "${PROJECT_SOURCE_DIR}/examples/lv2")
+  sparse_matmul_test(lv2_test
+    SOURCES lv2_test.cc "${folder}/amp.cc" "${folder}/player.cc" "${folder}/plugin.cc"
+    LIBRARIES sparse_matmul_import_amps allocation_counter)
+  target_include_directories(lv2_test SYSTEM PRIVATE "${LV2_INCLUDE_DIR}")
+endif()

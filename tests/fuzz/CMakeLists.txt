@@ -28,6 +28,7 @@ function(sparse_matmul_fuzzer name)
   endif()
 endfunction()
 
+sparse_matmul_fuzzer(amp LIBRARIES fuzz_importers)
 sparse_matmul_fuzzer(array LIBRARIES fuzz_importers ZLIB::ZLIB)
 sparse_matmul_fuzzer(checkpoint LIBRARIES fuzz_importers)
 target_include_directories(checkpoint_fuzzer_objects SYSTEM

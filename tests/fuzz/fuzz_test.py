@@ -10,7 +10,13 @@ import subprocess
 import pytest
 from seeds import SEEDS
 
-SHORT_RUNS = {"array": 5000, "checkpoint": 3000, "model": 1000, "onnx": 1000}
+SHORT_RUNS = {
+    "amp": 2000,
+    "array": 5000,
+    "checkpoint": 3000,
+    "model": 1000,
+    "onnx": 1000,
+}
 
 
 @pytest.mark.parametrize("name", SEEDS)

@@ -7,6 +7,8 @@ import json
 import zipfile
 from pathlib import Path
 
+import json_models as other
+import nam_models as nam
 import numpy as np
 from driver import succeed
 
@@ -119,4 +121,25 @@ def model():
         yield Path("seed.smm").read_bytes()
 
 
-SEEDS = {"array": array, "checkpoint": checkpoint, "model": model, "onnx": onnx}
+def amp():
+    x = np.zeros((1, 2))
+    slimmable = {"method": "slice_channels_uniform"}
+    slim = nam.wavenet(x, nam.array(3, 1, slimmable=slimmable, gated=True))[0]
+    lstm = nam.lstm(x, 2, 2, sample_rate=100, metadata={"date": {"year": 1}})[0]
+    aida = other.Chain(x).cell("gru", 2).dense(1).file | {"in_skip": 1, "in_gain": 3}
+    for file in (
+        *(nam.everything(x)[0], nam.convnet(x, True)[0], nam.linear(x, 3)[0]),
+        *(slim, lstm, nam.container(lstm, slim)),
+        *(other.every_layer(x).file, other.pictures(x).file, aida),
+        *(other.proteus(x, "LSTM")[0], other.smart_amp(x, "gated")[0]),
+    ):
+        yield json.dumps(file).encode()
+
+
+SEEDS = {
+    "amp": amp,
+    "array": array,
+    "checkpoint": checkpoint,
+    "model": model,
+    "onnx": onnx,
+}

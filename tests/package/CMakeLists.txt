@@ -90,6 +90,13 @@ else()
   skipped_test(Package.AppFindsTheDenseLibrary "that library is not built")
 endif()
 
+if(TARGET sparse_matmul_import)
+  installed_test(Package.AppFindsTheImportLibrary import_app
+    OPTIONS -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON)
+else()
+  skipped_test(Package.AppFindsTheImportLibrary "that library is not built")
+endif()
+
 set(lyra_test
   "${SPARSE_MATMUL_SHARED_DIR}/reference/lyra_sparse_linear_layer_test.cc")
 if(EXISTS "${lyra_test}")

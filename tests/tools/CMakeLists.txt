@@ -20,9 +20,12 @@ sparse_matmul_test(tools_test
     import/front/passes/merge_repeats_test.cc
     import/front/passes/merge_scans_test.cc
     import/front/passes/pair_states_test.cc
+    import/library_test.cc
     import/onnx/import_onnx_test.cc
     import/onnx/messages_test.cc
   LIBRARIES emulated_gpu sparse_matmul_tools test_models)
+set_property(SOURCE import/library_test.cc PROPERTY COMPILE_DEFINITIONS
+  TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
 
 # These drive the real command, with NumPy writing its inputs and judging its
 # outputs.

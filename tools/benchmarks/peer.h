@@ -14,6 +14,8 @@ struct PeerWork {
   //  * "barrier": a barrier alone.
   //  * "step": a step of the model in the folder `path`, which holds
   //    input.npy, and model.onnx or model.npz.
+  //  * "run": `columns` samples through the amplifier file `path`. They are
+  //    taken in rotation from the `cols` floats of `weights`.
   //  * "sample": a sampling step of the WaveGRU vocoder whose weights are in
   //    `path`/vocoder, given its conditioning for speech.
   //  * "frame": all that the same vocoder does to turn one frame of features

@@ -10,6 +10,7 @@ Each peer is a shared library that implements peer.h, for these tasks:
   lyra_on_ours.so     sample, frame: Lyra's codec, built on this library
   opus.so             product: the sparse int8 kernel in RNNoise's source
   onnxruntime.so, rtneural_xsimd.so, rtneural_eigen.so    step
+  nam_core.so, neuralaudio.so, and those two of RTNeural  run
 The section "speech" instead needs the onnxruntime package in this Python.
 """
 
@@ -21,6 +22,7 @@ from functools import partial
 from pathlib import Path
 
 from report import (
+    amplifiers,
     beside_peers,
     compression,
     default_type,
@@ -36,6 +38,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 ON_THE_PAGE = (
     speech.speech,
+    amplifiers.amplifiers,
     beside_peers.onnxruntime,
     beside_peers.rtneural,
     beside_peers.vocoder,

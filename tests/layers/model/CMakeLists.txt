@@ -26,8 +26,10 @@ sparse_matmul_test(runtime_test
     plan/fused_cell_test.cc
     plan/plan_test.cc
     plan/schedule_test.cc
+    plan/small_cell_test.cc
     plan/two_four_test.cc
     run/rings_test.cc
+    run/stack_test.cc
     run/trace_test.cc
     stream_batch_test.cc
     stream_test.cc

@@ -52,6 +52,15 @@ else()
   skipped_test(Examples.denoise "pkg-config finds no KISS FFT or libsndfile")
 endif()
 
+if(PkgConfig_FOUND)
+  pkg_check_modules(lv2 QUIET lv2)
+endif()
+if(lv2_FOUND AND NOT SPARSE_MATMUL_SANITIZERS)
+  example_test(lv2 amp.lv2/amp.so lv2_test.py)
+else()
+  skipped_test(Examples.lv2 "it needs LV2's headers, and a build that a host can load")
+endif()
+
 # The installed vocoder takes every test, and one that is built alone takes one.
 if(TARGET sparse-matmul-vocoder)
   sparse_matmul_pytest(Examples.InstalledVocoder.Runs vocoder_test.py

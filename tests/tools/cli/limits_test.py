@@ -10,12 +10,14 @@ import zipfile
 import zlib
 from pathlib import Path
 
+import nam_models as nam
 import numpy as np
 import onnx_writer as onnx
 import pytest
 from driver import FORMAT_1_MODEL, call
 
 MEGABYTE = 2**20
+DEPTHWISE = {"groups_input": 1024, "layer1x1": {"active": True, "groups": 1024}}
 
 
 def assert_refused(cause, *args):
@@ -317,3 +319,31 @@ ONNX_WORK = {
 def test_the_values_that_an_onnx_graph_computes(name):
     write("m.onnx", onnx.model(*ONNX_WORK[name]()))
     assert_not_converted("too large once", "m.onnx")
+
+
+def wavenet_of(dilations, channels=1, **more):
+    layers = nam.array(channels, 1, dilations=dilations, **more)
+    file = nam.Weights().file("WaveNet", {"layers": [layers]})
+    return json.dumps(file | {"weights": [0] * 500_000})
+
+
+@pytest.mark.parametrize(
+    ("limit", "text"),
+    [
+        (2**21, lambda: '{"a": [' + "[]," * 2**22),
+        (64, lambda: '{"a": ' + "[" * 100_000),
+        (1024, lambda: wavenet_of([1] * 2000)),
+        (1024, lambda: wavenet_of([1], channels=10**9)),
+        (2**17, lambda: wavenet_of([2**15] * 3)),
+        (2**21, lambda: wavenet_of([2**15], channels=64)),
+        (2**23, lambda: wavenet_of([1] * 9, 1024, **DEPTHWISE)),
+        (2**35, lambda: json.dumps(nam.lstm(np.eye(1), 200, 1, sample_rate=768e3)[0])),
+    ],
+)
+def test_an_amplifier(limit, text):
+    Path("amp.nam").write_text(text())
+    assert_not_converted(limit, "amp.nam")
+
+
+def test_the_size_of_an_amplifier_file():
+    assert_not_converted(2**26, write("amp.nam", b"{", zeros=3 * 10**9))

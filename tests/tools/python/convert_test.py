@@ -2,9 +2,11 @@
 
 import ast
 import errno
+import json
 import os
 from pathlib import Path
 
+import nam_models as nam
 import numpy as np
 import pytest
 from driver import succeed, uniform
@@ -197,3 +199,18 @@ def test_any_name_will_do_for_the_output(output):
     for _ in range(2):
         sm.convert(WEIGHTS, output, bias=uniform(32))
     assert sm.load(output).output_size == 32
+
+
+def test_an_amplifier_with_its_quality_and_metadata():
+    small, y = nam.linear(np.eye(1, 4), 2)
+    about = {"sample_rate": 44100, "metadata": {"loudness": -9, "name": "é"}}
+    file = nam.container(small, nam.linear(np.eye(1, 4), 4)[0]) | about
+    Path("amp.nam").write_text(json.dumps(file))
+    sm.convert("amp.nam", "amp.smm", quality=0.2)
+    model = sm.load("amp.smm")
+    assert (model.sample_rate, model.metadata) == tuple(about.values())
+    np.testing.assert_allclose(model.stream().run(np.eye(4, 1)), y.T, atol=1e-6)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        sm.convert("amp.nam", "amp.smm", quality=2)
+    with pytest.raises(ValueError, match="quality= is only for"):
+        sm.convert(WEIGHTS, "amp.smm", quality=0)
