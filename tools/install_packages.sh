@@ -20,7 +20,7 @@ packages=(
   # The examples.
   libkissfft-dev libsndfile1-dev lv2-dev
   # Tests and benchmarks.
-  libbenchmark-dev libgmock-dev libgtest-dev lv2file python3-numpy
+  libbenchmark-dev libgmock-dev libgtest-dev python3-numpy
   python3-pil python3-pytest python3-scipy qemu-user spin
   "$@"
 )

@@ -11,5 +11,5 @@ target_link_libraries(amp PRIVATE sparse_matmul::import PkgConfig::lv2)
 target_link_options(amp PRIVATE LINKER:--gc-sections
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(amp PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY amp.lv2)
-configure_file(manifest.ttl amp.lv2/ COPYONLY)
-configure_file(amp.ttl amp.lv2/ COPYONLY)
+configure_file(manifest.ttl amp.lv2/manifest.ttl COPYONLY)
+configure_file(amp.ttl amp.lv2/amp.ttl COPYONLY)

@@ -20,7 +20,7 @@ using AnyKernel = void (*)();
 // Reading them as an array takes in those that are added later.
 auto OtherKernels(const KernelTable& table) {
   constexpr size_t kOffset = offsetof(KernelTable, unary);
-  constexpr size_t kEnd = offsetof(KernelTable, float_panel);
+  constexpr size_t kEnd = offsetof(KernelTable, small_cells);
   std::array<AnyKernel, (kEnd - kOffset) / sizeof(AnyKernel)> kernels;
   std::memcpy(kernels.data(), reinterpret_cast<const char*>(&table) + kOffset,
               sizeof(kernels));

@@ -25,7 +25,8 @@ def test_a_case_is_right_or_refused(folder, dtype, floor):
     case = json.loads((folder / "case.json").read_text())
     model = folder / case["model"]
     result = call("convert", model, "-o", "m.smm", "--dtype", dtype, *case["flags"])
-    is_supported = model.suffix in (".onnx", ".nam", ".json") and not any(
+    is_amp = folder.parent.name == "amps"
+    is_supported = (is_amp or model.suffix == ".onnx") and not any(
         word in folder.name for word in QUANTISED
     )
     if result.returncode != 0:
@@ -40,7 +41,7 @@ def test_a_case_is_right_or_refused(folder, dtype, floor):
     outputs = run_named({name: x.reshape(len(x), -1) for name, x in inputs.items()})
     if len(expected) == 1 and len(outputs) == 1:
         outputs = dict(zip(expected, outputs.values(), strict=True))
-    floor = 80 if folder.parent.name == "amps" else floor
+    floor = 80 if is_amp else floor
     first = case.get("skip_steps", 0)
     for name, y in expected.items():
         figure = snr_db(y[first:], outputs[name].reshape(y.shape)[first:])

@@ -87,8 +87,9 @@ class RingsTest : public testing::Test {
   std::vector<float> outputs_ = std::vector<float>(expected_.size());
 };
 
-TEST_F(RingsTest, AStackIsAllRingsAndTakesLongBlocks) {
-  const Plan plan(Borrow(graph_), {}, ScalarKernels());
+TEST_F(RingsTest, IntegerLayersAreAllRingsAndTakeLongBlocks) {
+  const Graph rounded = Encoded(graph_, ElementType::kFixed16);
+  const Plan plan(Borrow(rounded), {}, ScalarKernels());
   EXPECT_EQ(plan.model.staged.rings.size(), 4);
   EXPECT_TRUE(plan.model.staged.kept.empty());
   EXPECT_EQ(plan.block, 64);
