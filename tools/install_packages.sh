@@ -12,7 +12,7 @@ packages=(
   flatbuffers-compiler flatbuffers-compiler-dev libabsl-dev libflatbuffers-dev
   libgoogle-glog-dev zlib1g-dev
   # The import library.
-  libprotozero-dev nlohmann-json3-dev
+  nlohmann-json3-dev
   # The sparse-matmul command.
   libcli11-dev libeigen3-dev libpng-dev libtbb-dev libzip-dev
   # The Python package.
@@ -20,7 +20,7 @@ packages=(
   # The examples.
   libkissfft-dev libsndfile1-dev lv2-dev
   # Tests and benchmarks.
-  libbenchmark-dev libgmock-dev libgtest-dev python3-numpy
+  libbenchmark-dev libgmock-dev libgtest-dev libprotozero-dev python3-numpy
   python3-pil python3-pytest python3-scipy qemu-user spin
   "$@"
 )

@@ -34,6 +34,11 @@ sparse_matmul_fuzzer(checkpoint LIBRARIES fuzz_importers)
 target_include_directories(checkpoint_fuzzer_objects SYSTEM
   PRIVATE "${LIBZIP_INCLUDE_DIR}")
 sparse_matmul_fuzzer(model LIBRARIES test_models ZLIB::ZLIB)
-sparse_matmul_fuzzer(onnx LIBRARIES fuzz_importers)
-target_include_directories(onnx_fuzzer_objects SYSTEM
-  PRIVATE "${PROTOZERO_INCLUDE_DIR}")
+
+# Its mutator needs protozero, which a build that does not fuzz may lack.
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(PROTOZERO_INCLUDE_DIR OR SPARSE_MATMUL_FUZZ)
+  sparse_matmul_fuzzer(onnx LIBRARIES fuzz_importers)
+  target_include_directories(onnx_fuzzer_objects SYSTEM
+    PRIVATE "${PROTOZERO_INCLUDE_DIR}")
+endif()

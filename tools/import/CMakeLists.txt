@@ -8,7 +8,6 @@
 
 # Headers only, and only at build time.
 find_package(nlohmann_json REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/varint.hpp REQUIRED)
 
 # An import spends its time in the few files that loop over every element.
 sparse_matmul_optimisation(option -O2)
@@ -48,8 +47,6 @@ sparse_matmul_importer(sparse_matmul_import_api OBJECT
   library/c_import.cc library/import_model.cc)
 sparse_matmul_importer(sparse_matmul_import STATIC
   library/with_onnx.cc onnx/*.cc)
-target_include_directories(sparse_matmul_import SYSTEM
-  PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 sparse_matmul_importer(sparse_matmul_import_amps STATIC library/without_onnx.cc)
 
 foreach(name import import_amps)

@@ -11,8 +11,6 @@
 
 #include "layers/files/little_endian.h"
 #include "numerics/platform/errors.h"
-#include "protozero/exception.hpp"
-#include "protozero/varint.hpp"
 
 namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
@@ -23,7 +21,7 @@ constexpr int kMaxDepth = 100;
 constexpr uint64_t kSpareBytes = uint64_t{1} << 26;
 constexpr uint64_t kBytesPerFileByte = 16;
 
-struct Corrupt : protozero::exception {};
+struct Corrupt : std::exception {};
 struct TooLarge : std::exception {};
 
 enum class Wire { kVarint, kFixed64, kBytes, kGroup, kEndOfGroup, kFixed32 };
@@ -50,18 +48,19 @@ absl::string_view TakeBytes(absl::string_view& bytes, uint64_t count) {
 template <typename Number>
 Number Take(absl::string_view& bytes) {
   if constexpr (std::is_integral_v<Number>) {
-    const char* next = bytes.data();
-    const uint64_t value = protozero::decode_varint(&next, next + bytes.size());
-    bytes.remove_prefix(next - bytes.data());
-    return static_cast<Number>(value);
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<uint8_t>(TakeBytes(bytes, 1)[0]);
+      value |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return static_cast<Number>(value);
+    }
+    throw Corrupt();
   } else {
     return LoadLittleEndian<Number>(reinterpret_cast<const uint8_t*>(
         TakeBytes(bytes, sizeof(Number)).data()));
   }
 }
 
-// protozero's own reader would refuse groups and reserved numbers, which are to
-// be skipped, and would cut a length to 32 bits.
 Field TakeField(absl::string_view& bytes, int depth) {
   const auto tag = Take<uint32_t>(bytes);
   const uint32_t number = tag >> 3;
@@ -109,7 +108,7 @@ bool Holds(const Field& field) {
   return field.wire == (std::is_arithmetic_v<T> ? kWireOf<T> : Wire::kBytes);
 }
 
-// Throws `TooLarge`, or one of protozero's exceptions.
+// Throws `Corrupt` or `TooLarge`.
 class Parser {
  public:
   explicit Parser(uint64_t limit) : limit_(limit) {}
@@ -321,7 +320,7 @@ absl::StatusOr<ModelProto> ParseModelProto(absl::Span<const uint8_t> bytes) {
   try {
     Parser(limit).Parse(
         {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, model);
-  } catch (const protozero::exception&) {
+  } catch (const Corrupt&) {
     return Invalid(kCorrupt);
   } catch (const TooLarge&) {
     return Invalid("it has so many parts that they would take more than ",
