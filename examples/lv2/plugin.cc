@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -104,10 +105,12 @@ class Plugin {
   void Activate() { player_.Reset(); }
 
   void Run(uint32_t count) {
+    const Knobs knobs = {*Floats(kKnob1), *Floats(kKnob2)};
+    knobs_[0] = knobs[0];
+    knobs_[1] = knobs[1];
     const bool asked = ReadMessages();
-    const bool changed =
-        player_.Process(Floats(kIn), {*Floats(kKnob1), *Floats(kKnob2)},
-                        static_cast<int>(count), Floats(kOut));
+    const bool changed = player_.Process(Floats(kIn), knobs,
+                                         static_cast<int>(count), Floats(kOut));
     const Amp* const amp = player_.current();
     Notify(asked || changed ? amp : nullptr);
     *Floats(kModelRate) =
@@ -180,12 +183,15 @@ class Plugin {
 
   // Null if it fails, and the amp that was playing then goes on.
   std::unique_ptr<Amp> Open(const std::string& path) {
-    absl::StatusOr<std::unique_ptr<Amp>> amp = Amp::Open(path);
+    absl::StatusOr<std::unique_ptr<Amp>> amp =
+        Amp::Open(path, {knobs_[0], knobs_[1]});
     if (!amp.ok()) {
       lv2_log_error(&logger_, "%s\n",
                     std::string(amp.status().message()).c_str());
       return nullptr;
     }
+    for (const std::string& note : (*amp)->notes())
+      lv2_log_note(&logger_, "%s: %s\n", path.c_str(), note.c_str());
     if (IsMismatched(**amp)) {
       lv2_log_warning(&logger_, "%s is for %g Hz, but the host runs at %g Hz\n",
                       path.c_str(), (*amp)->sample_rate(), rate_);
@@ -251,6 +257,8 @@ class Plugin {
   LV2_Log_Logger logger_ = {};
   std::array<void*, kPorts> ports_ = {};
   Player player_;
+  // For the worker. They start where amp.ttl says.
+  std::atomic<float> knobs_[2] = {0.5F, 0.5F};
 
   std::mutex path_mutex_;  // The audio thread never takes it.
   std::string path_;       // Of the amp that was opened last.

@@ -161,9 +161,22 @@ TEST_F(Lv2Test, TellsTheHostItsModelAndOfARateMismatch) {
       testing::HasSubstr(path));
   EXPECT_EQ(rate_, 44100);
   EXPECT_EQ(mismatch_, 1);
-  Play(Write(3));
+  Play(Write(3, /*rate=*/-1));
   PlayOn();
+  EXPECT_EQ(rate_, 48000);
   EXPECT_EQ(mismatch_, 0);
+}
+
+TEST_F(Lv2Test, AModelThatStartsColdIsSettledFirst) {
+  // Its output climbs from zero towards 1, whatever the input.
+  Play(folder_.Write("cold.json", std::string(R"({"in_shape": [1], "layers": [
+      {"type": "gru", "shape": [1],
+       "weights": [[0, 0, 0], [0, 0, 0], [[5, 0, 20], [0, 0, 0]]]}]})")));
+  for (int i = 0; i < 2; ++i) {
+    lv2_.activate(plugin_);
+    Play();
+    EXPECT_THAT(audio_, Each(testing::FloatNear(1, 1e-3F)));
+  }
 }
 
 TEST_F(Lv2Test, ABadFileLeavesTheLastModelPlayingAndSaved) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <map>
 #include <utility>
 #include <variant>
 
@@ -82,7 +83,7 @@ class Tracer {
       for (Tap& tap : taps) tap = {kInState, place++};
     }
     for (const Node& node : graph_.nodes) {
-      turn_ += 2;
+      turn_ += kTurnsForNode;
       values_[node.outputs[0]] = Follow(node);
     }
     for (const Port& port : graph_.outputs) {
@@ -97,6 +98,8 @@ class Tracer {
  private:
   // Until the delays are known, a tap on this has a place in place of an age.
   static constexpr int kInState = -1;
+  // Its own, and the rest for copies of its results.
+  static constexpr int kTurnsForNode = 64;
 
   Tap Add(Channel channel) {
     channels_.all.push_back(std::move(channel));
@@ -176,29 +179,38 @@ class Tracer {
   }
 
   // Follows each float that enters a state to where it leaves. Returns whether
-  // that covers them all, as it does not if one forks or never leaves.
+  // that covers them all, as it does not if one never leaves.
   bool FindDelays() {
-    Taps next;
-    next.reserve(StateSize(graph_));
-    for (const State& state : graph_.states) {
-      const Taps& taps = values_[state.next];
-      next.insert(next.end(), taps.begin(), taps.end());
-    }
-    const auto size = static_cast<int>(next.size());
+    const int size = StateSize(graph_);
     std::vector<int> later(size, size);
-    for (int place = 0; place < size; ++place) {
-      if (next[place].channel == kInState) later[next[place].age] = place;
+    // A float that moves to several places starts a further delay at each but
+    // the first.
+    std::multimap<int, int> forks;
+    std::vector<std::pair<Tap, int>> entries;
+    int place = 0;
+    for (const State& state : graph_.states) {
+      for (const Tap source : values_[state.next]) {
+        if (source.channel != kInState) {
+          entries.emplace_back(source, place);
+        } else if (later[source.age] == size) {
+          later[source.age] = place;
+        } else {
+          forks.emplace(source.age, place);
+        }
+        ++place;
+      }
     }
     in_states_.resize(size);
     int covered = 0;
-    for (int entry = 0; entry < size; ++entry) {
-      if (next[entry].channel == kInState) continue;
-      Tap tap = Keeper(next[entry]);
+    for (size_t i = 0; i < entries.size(); ++i) {
+      Tap tap = Keeper(entries[i].first);
       if (channels_.all.size() > kMostChannels) return false;
-      for (int place = entry; place != size; place = later[place], ++covered) {
-        channels_.all[tap.channel].places.push_back(place);
+      for (int at = entries[i].second; at != size; at = later[at], ++covered) {
+        channels_.all[tap.channel].places.push_back(at);
         ++tap.age;
-        in_states_[place] = tap;
+        in_states_[at] = tap;
+        for (auto [fork, end] = forks.equal_range(at); fork != end; ++fork)
+          entries.emplace_back(tap, fork->second);
       }
     }
     return covered == size;
@@ -234,7 +246,7 @@ class Tracer {
   std::vector<Taps> values_;
   Taps in_states_;  // By place in a saved state.
   Tap zero_;
-  int turn_ = 0;  // Odd ones are for copies.
+  int turn_ = 0;
 };
 
 }  // namespace

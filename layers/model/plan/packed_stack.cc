@@ -197,7 +197,8 @@ class Packer {
         std::exchange(last_product_, {group.begin(), group.end()});
     const RowTask& task = stack_.tasks[count - 1];
     if (count < 2 || stack_.tasks[count - 2].kind != RowTask::Kind::kProduct ||
-        task.stores || task.activation != RowActivation::kIdentity ||
+        task.stores || !task.sums ||
+        task.activation != RowActivation::kIdentity ||
         task.cols != static_cast<int>(before.size()))
       return;
     for (size_t col = 0; col < before.size(); ++col) {

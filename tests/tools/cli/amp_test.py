@@ -57,6 +57,7 @@ def test_a_wavenet_of_two_arrays_starts_settled(gated):
     [
         *("Fasttanh", "Hardtanh", "ReLU", "LeakyReLU", "PReLU", "Sigmoid", "SiLU"),
         *("Hardswish", "Softsign", "LeakyHardtanh"),
+        {"type": "Hardtanh", "min_val": -1.0, "max_val": 1.0},
         {"type": "LeakyReLU", "negative_slope": 0.3},
         {"type": "PReLU", "negative_slopes": [0.5, -2, 0]},
         {"type": "LeakyHardtanh", "min_val": -0.2, "max_val": 0.4, "max_slope": 0.5},
@@ -101,6 +102,34 @@ def test_quality_slims_a_wavenet(quality, channels):
     check(*nam.wavenet(SETTLED, array, keep=channels), "--quality", quality)
 
 
+def test_a_containers_model_is_not_slimmed_too():
+    array = nam.array(4, 1, slimmable={"method": "slice_channels_uniform"})
+    file, y = nam.wavenet(SETTLED, array)
+    check(nam.container(file), y, "--quality", 0.3)
+
+
+def test_what_the_engines_pass_over_changes_nothing():
+    file, y = nam.wavenet(SETTLED, nam.array(3, 1, gated=True))
+    file["config"]["layers"][0]["secondary_activation"] = "ReLU"
+    file |= {"volume": 12, "sample_rate": 0, "metadata": {"gain": 1e39}}
+    assert 'the key "volume" has no effect' in check(file, y)
+    chain = other.Chain(AUDIO).dense(1, "tanh")
+    chain.file["layers"].insert(
+        0, {"type": "unknown", "shape": [[None, 1]], "weights": []}
+    )
+    check(chain.file, chain.y)
+
+
+def test_a_layer_of_zeros_leaves_the_one_before_it_unread():
+    chain = other.Chain(AUDIO).conv1d(3, 2, 5).dense(4).dense(2).conv1d(16, 2, 1)
+    layers = chain.dense(1).file["layers"]
+    layers[3]["weights"][0] = np.zeros((2, 2, 16)).tolist()
+    hidden, (weights, bias) = np.tanh(layers[3]["weights"][1]), layers[4]["weights"]
+    convert(chain.file)
+    actual = run(AUDIO.T.astype(np.float32))
+    np.testing.assert_allclose(actual - (hidden @ weights + bias), 0, atol=1e-5)
+
+
 def test_quality_is_not_passed_over_in_silence():
     assert "changes nothing" in convert(small()[0], "--quality", 0)
     np.save("w.npy", uniform(2, 2))
@@ -127,7 +156,8 @@ def test_guitarml_forms():
     knob = np.r_[AUDIO, uniform(1, SAMPLES)[:, ::-1]]
     check(*other.proteus(knob, "LSTM"), audio=knob)
     check(*other.proteus(AUDIO, "GRU", layers=2, skip=0))
-    check(*other.smart_amp(AUDIO, "gated"))
+    assert "may click" in check(*other.smart_amp(AUDIO, "gated"))
+    check(*other.smart_amp(AUDIO, "softgated"))
     check(*other.smart_amp(AUDIO, "tanh", gain=0.5))
 
 
@@ -139,7 +169,7 @@ def test_metadata_reaches_the_file_and_stays_text():
     convert(file, "--dtype", "fixed16", "--sparsity", 0.1)
     assert inspect()["sample_rate"] == 48000
     expected = {"date.year": 2026, "loudness": -24.5, "name": name, "ok": "[true]"}
-    assert inspect()["metadata"] == expected
+    assert inspect()["metadata"] == expected | {"source_format": "nam"}
     text = succeed("inspect", "m.smm")
     assert "Sample rate: 48000 Hz" in text
     assert "\x1b" not in text
@@ -187,7 +217,7 @@ FILES = {
     [
         ("nam", "version", "0.8.0", 'version is "0.8.0"'),
         ("nam", "architecture", "CatLSTM", '"CatLSTM"'),
-        ("nam", "sample_rate", 0, "sample_rate is not a rate"),
+        ("nam", "sample_rate", -5, "sample_rate is not a rate"),
         ("nam", "weights", [1], "weights has 1 numbers, which is too few"),
         ("nam", "weights", [0] * 999, "weights has 999 numbers, but its config takes"),
         ("nam", "weights/0", 1e39, "weights is not an array of numbers"),
@@ -196,6 +226,12 @@ FILES = {
         ("nam", "config/layers/0/activation", "Gelu", 'activation "Gelu"'),
         ("nam", "config/layers/0/activation", {"type": "Tanh", "k": 2}, "activation.k"),
         ("nam", "config/layers/0/activation", ["Tanh"], "1 items for 3 layers"),
+        (
+            "nam",
+            "config/layers/0/activation",
+            {"type": "Hardtanh", "max_val": 2},
+            "not -1 and 1",
+        ),
         ("nam", "config/layers/0/gating_mode", "odd", 'mode "odd"'),
         ("nam", "config/layers/0/channels", None, "layers[0].channels is missing"),
         ("nam", "config/layers/0/input_size", 2, "input_size is not 1"),
@@ -210,7 +246,7 @@ FILES = {
         ("proteus", "model_data/unit_type", "RNN", 'unit_type "RNN"'),
         ("proteus", "model_data/skip", 2, "model_data.skip"),
         ("proteus", "state_dict/rec.weight_hr_l0", [1], "rec.weight_hr_l0"),
-        ("smart", "activation", "softgated", 'activation "softgated"'),
+        ("smart", "activation", "swish", 'activation "swish"'),
         ("smart", "variables/0/name", "V", 'lacks the array "W" of layer -1'),
         ("smart", "variables/0/data/0", "nan", "variables[0].data"),
     ],
@@ -229,6 +265,6 @@ def test_a_refusal_names_the_file_and_the_cause(kind, place, value, cause):
 
 
 def test_damaged_json():
-    for text, cause in ('{"a": [1', "truncated"), ('{"a": NaN}', "at byte 7"):
+    for text, cause in ('{"a": [1', "truncated"), ('{"a": NaN}', "no NaN"):
         Path("amp.nam").write_text(text)
         assert cause in fail("convert", "amp.nam", "-o", "m.smm")

@@ -148,11 +148,14 @@ def smart_amp(x, activation, gain=0):
             variables.append({"layer_idx": layer, "name": name + suffix, "data": data})
         return causal(x, w.T, dilation) + np.c_[b]
 
-    gated, dilations = activation == "gated", [1, 4]
+    gated, dilations = activation.endswith("gated"), [1, 4]
     x = conv(-1, "", x, 3)
     for layer, dilation in enumerate(dilations):
         z = conv(layer, "_conv", x, 6 if gated else 3, 3, dilation)
-        skips.append(np.tanh(z[:3]) * sigmoid(z[3:]) if gated else np.tanh(z))
+        if activation == "softgated":
+            skips.append(np.prod(np.split(z / (1 + np.abs(z)), 2), 0))
+        else:
+            skips.append(np.tanh(z[:3]) * sigmoid(z[3:]) if gated else np.tanh(z))
         x = x + conv(layer, "_out", skips[-1], 3)
     y = conv(2, "", np.concatenate(skips), 1) * (gain or 1)
     file = {"residual_channels": 3, "filter_width": 3, "dilations": dilations}

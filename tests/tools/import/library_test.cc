@@ -80,14 +80,14 @@ TEST(ImportLibraryTest, ServesC) {
             SMM_OK);
   EXPECT_THAT(message.data(), HasSubstr("size 2 of the 2"));
   EXPECT_EQ(smm_model_sample_rate(model), 44100);
-  ASSERT_EQ(smm_model_metadata_count(model), 2);
+  ASSERT_EQ(smm_model_metadata_count(model), 3);
   smm_metadata entry = {};
   ASSERT_EQ(smm_model_find_metadata(model, "loudness", &entry), SMM_OK);
   EXPECT_EQ(entry.number, -18.5);
   ASSERT_EQ(smm_model_metadata(model, 1, &entry), SMM_OK);
   EXPECT_STREQ(entry.text, "Cab");
   EXPECT_TRUE(std::isnan(entry.number));
-  EXPECT_EQ(smm_model_metadata(model, 2, &entry), SMM_INVALID_ARGUMENT);
+  EXPECT_EQ(smm_model_metadata(model, 3, &entry), SMM_INVALID_ARGUMENT);
   EXPECT_EQ(smm_model_find_metadata(model, nullptr, &entry),
             SMM_INVALID_ARGUMENT);
   smm_model_destroy(model);

@@ -208,7 +208,8 @@ def test_an_amplifier_with_its_quality_and_metadata():
     Path("amp.nam").write_text(json.dumps(file))
     sm.convert("amp.nam", "amp.smm", quality=0.2)
     model = sm.load("amp.smm")
-    assert (model.sample_rate, model.metadata) == tuple(about.values())
+    assert model.sample_rate == 44100
+    assert model.metadata == about["metadata"] | {"source_format": "nam"}
     np.testing.assert_allclose(model.stream().run(np.eye(4, 1)), y.T, atol=1e-6)
     with pytest.raises(ValueError, match="from 0 to 1"):
         sm.convert("amp.nam", "amp.smm", quality=2)

@@ -34,7 +34,11 @@ absl::Status ParseText(absl::Span<const uint8_t> text, Json& json) {
   } catch (const Json::parse_error& error) {
     if (error.byte > text.size())
       return absl::DataLossError("truncated: its JSON has no end");
-    return Invalid("it is not valid JSON, at byte ", error.byte);
+    const char found =
+        static_cast<char>(text[std::max<size_t>(error.byte, 1) - 1]);
+    return Invalid(
+        "it is not valid JSON, at byte ", error.byte,
+        found == 'N' || found == 'I' ? ": JSON has no NaN or Infinity" : "");
   } catch (const Json::out_of_range&) {
     return Invalid("it has a number that is too large");
   }

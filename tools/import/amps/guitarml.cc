@@ -72,6 +72,7 @@ Elements ReadGuitarMlRnn(const Field& file, Amp& amp) {
                    "output_size", "num_layers", "skip", "bias_fl",
                    "samplerate"});
   amp.SetSampleRate(model["samplerate"]);
+  amp.NoteOtherKeys(file, {"model_data", "state_dict", "metadata"});
   for (const auto& [key, field] : file.Members()) {
     if (key != "model_data" && key != "state_dict")
       amp.AddMetadata(key == "metadata" ? "" : key, field);
@@ -124,11 +125,12 @@ Elements ReadGuitarMlRnn(const Field& file, Amp& amp) {
 
 Elements ReadSmartAmp(const Field& file, Amp& amp) {
   Network& network = amp.network;
-  file.AllowOnly({"level_adjust", "activation", "output_channels",
-                  "input_channels", "residual_channels", "filter_width",
-                  "dilations", "variables"});
+  amp.NoteOtherKeys(
+      file, {"level_adjust", "activation", "output_channels", "input_channels",
+             "residual_channels", "filter_width", "dilations", "variables"});
   const std::string activation = file["activation"].Text();
-  const bool gated = activation == "gated";
+  const bool soft = activation == "softgated";
+  const bool gated = soft || activation == "gated";
   if (!gated && activation != "tanh" && activation != "relu" &&
       activation != "sigmoid" && activation != "softsign") {
     file.Refuse(
@@ -147,10 +149,13 @@ Elements ReadSmartAmp(const Field& file, Amp& amp) {
                                           {(gated ? 2 : 1) * channels, channels,
                                            taps, dilation.Size(kMaxAmpReach)},
                                           x);
-    Elements a = network.Activate(gated ? "tanh" : activation,
+    Elements a = network.Activate(soft    ? "softsign"
+                                  : gated ? "tanh"
+                                          : activation,
                                   gated ? network.Half(z, 0) : z);
     if (gated)
-      a = network.Scale(a, network.Activate("sigmoid", network.Half(z, 1)));
+      a = network.Scale(a, network.Activate(soft ? "softsign" : "sigmoid",
+                                            network.Half(z, 1)));
     skips.insert(skips.end(), a.begin(), a.end());
     x = network.Add(
         x, variables.Convolve(layer++, "_out", {channels, channels}, a));

@@ -3,8 +3,10 @@
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "layers/limits.h"
@@ -28,16 +30,19 @@ void Amp::AddMetadata(const std::string& key, const Field& field) {
   } else if (field.present()) {
     MetadataEntry entry{key, field.is_text() ? field.Text() : field.AsJson(),
                         std::nullopt};
-    if (field.is_number()) entry.number = field.Number();
+    if (double number = 0;
+        field.is_number() && absl::SimpleAtod(entry.text, &number))
+      entry.number = number;
     metadata[key.empty() ? "metadata" : key] = std::move(entry);
   }
 }
 
 void Amp::SetSampleRate(const Field& field) {
   constexpr double kHighest = 768000;
-  // NAM's engine writes -1 for a rate that it does not know.
-  const double rate = field.Number(-1);
-  if (rate == -1) return;
+  if (field.is_text() && field.Text().empty()) return;
+  // Each of these stands for a rate that is not known.
+  const double rate = field.Number(0);
+  if (rate == 0 || rate == -1) return;
   if (rate < 1 || rate > kHighest)
     return field.Refuse(
         absl::StrCat("is not a rate from 1 to ", kHighest, " Hz"));
@@ -47,13 +52,33 @@ void Amp::SetSampleRate(const Field& field) {
   sample_rate = rate;
 }
 
+void Amp::NoteOtherKeys(const Field& file,
+                        absl::Span<const absl::string_view> own) {
+  for (const auto& [key, field] : file.Members()) {
+    if (!field.present() || absl::c_linear_search(own, key)) continue;
+    notes.push_back(absl::StrCat("As in the file's own engine, ",
+                                 Describe("the key", key), " has no effect."));
+  }
+}
+
 namespace {
 
 Elements Read(const Field& file, Amp& amp) {
-  if (file["architecture"].present()) return ReadNam(file, amp);
-  if (file["in_shape"].present()) return ReadRtNeural(file, amp);
-  if (file["model_data"].present()) return ReadGuitarMlRnn(file, amp);
-  if (file["variables"].present()) return ReadSmartAmp(file, amp);
+  struct Kind {
+    const char* key;
+    const char* format;
+    Elements (*read)(const Field&, Amp&);
+  };
+  for (const auto [key, format, read] :
+       {Kind{"architecture", "nam", ReadNam},
+        {"in_shape", "rtneural", ReadRtNeural},
+        {"model_data", "guitarml", ReadGuitarMlRnn},
+        {"variables", "smartamp", ReadSmartAmp}}) {
+    if (!file[key].present()) continue;
+    Elements output = read(file, amp);
+    amp.metadata["source_format"] = {"", format, std::nullopt};
+    return output;
+  }
   file.Refuse(
       "is JSON, but no model of NAM, RTNeural, AIDA-X or GuitarML: it has no "
       "key \"architecture\", \"in_shape\", \"model_data\" or \"variables\"");
@@ -88,7 +113,7 @@ absl::StatusOr<importer::ConvertedModel> ImportAmp(
     output = amps::Read(root, amp);
   });
   SM_ASSIGN_OR_RETURN(Graph graph, std::move(amp.network).Finish(output));
-  SM_RETURN_IF_ERROR(amps::Settle(amp.silence, graph));
+  SM_RETURN_IF_ERROR(amps::Settle(amp.silence.value_or(0), graph));
   graph.description.sample_rate = amp.sample_rate;
   for (auto& [key, entry] : amp.metadata) {
     entry.key = key;
@@ -96,6 +121,11 @@ absl::StatusOr<importer::ConvertedModel> ImportAmp(
   }
   if (quality.has_value() && !amp.has_sizes)
     amp.notes.emplace_back("It has one size, so the quality changes nothing.");
+  if (!amp.silence.has_value() && !graph.states.empty()) {
+    amp.notes.emplace_back(
+        "As in its own engine, it starts from zeros, which may click. Run some "
+        "silence first.");
+  }
   if (amp.sample_rate == 0)
     amp.notes.emplace_back("The file does not state its sample rate.");
   if (const int inputs = TotalSize(graph, graph.inputs); inputs > 1) {

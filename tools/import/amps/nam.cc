@@ -35,7 +35,9 @@ class Reader {
   explicit Reader(Amp& amp) : amp_(amp), network_(amp.network) {}
 
   Elements ReadFile(const Field& file) {
-    Elements output = Read(file, {}, "");
+    amp_.NoteOtherKeys(file, {"version", "architecture", "config", "weights",
+                              "sample_rate", "metadata", "notes"});
+    Elements output = Read(file, {}, "", quality());
     // Its engine gives a recurrent model half a second.
     constexpr double kUsualRate = 48000;
     const double rate = amp_.sample_rate > 0 ? amp_.sample_rate : kUsualRate;
@@ -49,8 +51,10 @@ class Reader {
 
   // NOLINTBEGIN(misc-no-recursion): the depth of the file is bounded.
 
-  // `input` is empty for the outermost model, which adds its own.
-  Elements Read(const Field& model, Elements input, const std::string& prefix) {
+  // `input` is empty for the outermost model, which adds its own. Only that one
+  // is slimmed, to `width`.
+  Elements Read(const Field& model, Elements input, const std::string& prefix,
+                double width = 1) {
     CheckVersion(model["version"]);
     amp_.SetSampleRate(model["sample_rate"]);
     if (input.empty()) amp_.AddMetadata("", model["metadata"]);
@@ -67,7 +71,7 @@ class Reader {
     NamWeights weights(model["weights"]);
     Elements output = input;
     if (kind == "WaveNet") {
-      output = ReadWaveNet({config, prefix, quality()}, input, weights);
+      output = ReadWaveNet({config, prefix, width}, input, weights);
     } else if (kind == "LSTM") {
       output = ReadLstm(config, prefix, input, weights);
     } else if (kind == "ConvNet") {

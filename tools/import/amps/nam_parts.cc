@@ -123,12 +123,18 @@ Elements ActivateAsNam(const Field& field, const Elements& x, int channels,
     allow({"type", "min_val", "max_val", "min_slope", "max_slope"});
     return LeakyHardTanh(field, x, network);
   }
+  if (type == "Hardtanh") {
+    // The trainer writes the bounds, and the engine takes them for granted.
+    allow({"type", "min_val", "max_val"});
+    if (field.is_object() &&
+        (field["min_val"].Number(-1) != -1 || field["max_val"].Number(1) != 1))
+      field.Refuse("is a Hardtanh whose bounds are not -1 and 1");
+    return network.Apply(x, [&](Emitter& e) { return Clip(e, x, -1, 1); });
+  }
   for (const char* same : {"Tanh", "ReLU", "Sigmoid", "Hardswish", "Softsign",
-                           "SiLU", "Hardtanh", "Fasttanh"}) {
+                           "SiLU", "Fasttanh"}) {
     if (type != same) continue;
     allow({"type"});
-    if (type == "Hardtanh")
-      return network.Apply(x, [&](Emitter& e) { return Clip(e, x, -1, 1); });
     if (type == "Fasttanh")
       return network.Apply(x, [&](Emitter& e) { return FastTanh(e, x); });
     return network.Activate(type == "SiLU" ? "Swish" : type, x);

@@ -133,7 +133,9 @@ std::vector<Layer> LayersOf(const Field& array) {
   };
   const auto taps = each(has_list ? "kernel_sizes" : "kernel_size");
   const auto activations = each("activation");
-  const auto secondaries = each("secondary_activation");
+  // The older "gated" has no choice of gate.
+  const auto secondaries = each(
+      array["gating_mode"].present() ? "secondary_activation" : "gating_mode");
   const auto modes = each("gating_mode");
   const char* const usual = array["gated"].Flag(false) ? "gated" : "none";
   std::vector<Layer> layers;

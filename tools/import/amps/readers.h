@@ -21,13 +21,17 @@ struct Amp {
   void AddMetadata(const std::string& key, const Field& field);
   // Does nothing if `field` is absent.
   void SetSampleRate(const Field& field);
+  // For the outermost keys, of which an engine passes over any but its own.
+  void NoteOtherKeys(const Field& file,
+                     absl::Span<const absl::string_view> own);
 
   Network network;
   std::optional<double> quality;  // As it was asked for.
 
   bool has_sizes = false;  // For the quality to pick among.
   double sample_rate = 0;
-  int64_t silence = 0;  // The samples of it that the model starts after.
+  // The samples of it that settle the model, if its engine does that.
+  std::optional<int64_t> silence = std::nullopt;
   std::map<std::string, MetadataEntry> metadata = {};
   std::vector<std::string> notes = {};
 };

@@ -17,12 +17,21 @@
 namespace sparse_matmul::internal::importer::amps {
 namespace {
 
+constexpr int kMostInStep = 16 * kMaxAmpChannels;
+
 // The values in a step. A shape of four axes ends with features and filters.
 int SizeOf(const Field& shape) {
   const std::vector<Field> axes = shape.Items();
   const int last = axes.back().Size(kMaxAmpChannels);
   if (axes.size() != 4) return last;
-  return last * axes[2].Size(kMaxAmpChannels);
+  return last * axes[2].Size(kMostInStep / last);
+}
+
+// Keras's input layer is exported as unknown, with a list of shapes.
+bool IsInputLayer(const Field& layer) {
+  return layer["type"].Text() == "unknown" &&
+         layer["shape"].Items()[0].is_list() &&
+         layer["weights"].AsJson() == "[]";
 }
 
 // A number, or a list of one.
@@ -257,7 +266,12 @@ void ReadDescription(const Field& file, Amp& amp) {
     if (absl::c_linear_search(kOfTheModel, key)) continue;
     amp.AddMetadata(key == "metadata" ? "" : key, field);
   }
+  std::vector<absl::string_view> own(std::begin(kOfTheModel),
+                                     std::end(kOfTheModel));
+  own.insert(own.end(), {"metadata", "samplerate", "sample_rate"});
+  amp.NoteOtherKeys(file, own);
   amp.SetSampleRate(file["samplerate"]);
+  amp.SetSampleRate(file["sample_rate"]);
   if (file["metadata"].is_object())
     amp.SetSampleRate(file["metadata"]["samplerate"]);
 
@@ -279,7 +293,8 @@ Elements ReadRtNeural(const Field& file, Amp& amp) {
   const Elements audio = network.Scale({x[0]}, GainOf(file["in_gain"]));
   x[0] = audio[0];
   const std::vector<Field> layers = file["layers"].Items();
-  for (size_t i = 0; i < layers.size() && network.ok(); ++i)
+  for (size_t i = IsInputLayer(layers[0]) ? 1 : 0;
+       i < layers.size() && network.ok(); ++i)
     x = LayerReader(layers[i], x, amp).Read(i);
   network.Name("in_skip");
   if (file["in_skip"].Flag(false)) x = network.Add(x, audio);

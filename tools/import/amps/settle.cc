@@ -15,9 +15,13 @@ namespace {
 // In multiplications, or their equal in time.
 int64_t WorkOfStep(const Graph& graph) {
   constexpr int64_t kWorkOfNode = 256;
-  int64_t work = 0;
+  constexpr int64_t kWorkOfValue = 16;
+  // A history is not really moved.
+  int64_t work = -kWorkOfValue * StateSize(graph);
   for (const Node& node : graph.nodes) {
     work += kWorkOfNode;
+    for (const int value : node.outputs)
+      work += kWorkOfValue * graph.value_sizes[value];
     if (const Linear* layer = LayerOf(node)) {
       const BlockCsr& weights = layer->matrix.weights;
       work += int64_t{weights.rows} * weights.cols * layer->positions;

@@ -40,8 +40,11 @@ class StackMaker {
       int z = Add(Convolve(x, width), Dense(input, width));
       if (Below(4) == 0) z = Add(z, Convolve(x, width));
       const int a = Activate(z);
+      if (Below(3) == 0) Dense(a, 1 + Below(4));  // Nothing reads it.
       skips = skips == kNone ? a : Add(skips, a);
       x = Add(x, Dense(a, width));
+      if (Below(3) == 0) Dense(Dense(x, 3), 2);
+      if (Below(6) == 0) x = Add(x, Convolve(Oldest(x), width));
     }
     builder_.AddOutput("y", Convolve(skips, 1 + Below(2)));
     builder_.AddOutput("z", Dense(x, 1));
@@ -75,6 +78,11 @@ class StackMaker {
     return AddHistory(builder_, std::to_string(states_++), x,
                       (taps - 1) * dilation, Below(2) == 0)
         .Window(builder_, "taps", taps, dilation);
+  }
+
+  // What `x` was three steps ago.
+  int Oldest(int x) {
+    return builder_.AddSlice("oldest", Window(x, 2, 3), 0, builder_.size(x));
   }
 
   int Convolve(int x, int rows) {
@@ -241,7 +249,7 @@ TEST(StackTest, RecurrenceAndIntegersAreLeftToTheOtherStages) {
   EXPECT_FALSE(IsStack(Encoded(Delay(false), ElementType::kFixed16)));
 }
 
-TEST(StackTest, AChainOfStatesIsOneDelayAndAForkIsNone) {
+TEST(StackTest, StatesMayFormAChainOrAFork) {
   for (const bool forks : {false, true}) {
     GraphBuilder builder;
     const int x = builder.AddInput("x", 1);
@@ -255,7 +263,7 @@ TEST(StackTest, AChainOfStatesIsOneDelayAndAForkIsNone) {
         "y", builder.AddLinear("mix", MakeLinear({1, 10, 100}, {0}),
                                builder.AddGather("all", {a, b, c}, {0, 1, 2})));
     const Graph graph = std::move(builder).Finish().value();
-    EXPECT_EQ(IsStack(graph), !forks);
+    EXPECT_TRUE(IsStack(graph));
     EXPECT_EQ(RunModel(LoadAs(graph, ElementType::kFloat32), {7, 0, 0, 0}),
               (forks ? std::vector<float>{532, 227, 770, 0}
                      : std::vector<float>{532, 327, 270, 700}));
