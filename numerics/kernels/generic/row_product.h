@@ -313,7 +313,7 @@ class RowProduct {
     const int32_t* const places = op.places.places + task.first_place;
     for (int col = 0; col < task.cols; ++col) {
       weights += task.rows;
-      const Floats input =
+      const auto input =
           Isa::template Broadcast<Floats, 1>(memory + places[col]);
       SM_UNROLL
       for (ptrdiff_t v = 0; v < kVectors; ++v)

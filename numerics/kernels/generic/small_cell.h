@@ -82,7 +82,7 @@ class SmallCell {
 
   static SM_INLINE void AddColumn(const float*& weights, const float* input,
                                   Terms& sums) {
-    const Floats x = Isa::template Broadcast<Floats, 1>(input);
+    const auto x = Isa::template Broadcast<Floats, 1>(input);
     ForColumn(weights, [&](int g, int v, Floats w) SM_INLINED {
       sums[g][v] = Isa::MultiplyAdd(x, w, sums[g][v]);
     });

@@ -76,7 +76,7 @@ int KeptChannels(const Field& array, int channels, double quality) {
 
 // An array of layers.
 struct Array {
-  Array(const Field& source, double quality) : field(source) {
+  Array(Field source, double quality) : field(std::move(source)) {
     std::vector<absl::string_view> keys = {
         "input_size", "condition_size", "channels",
         "bottleneck", "kernel_size",    "kernel_sizes",

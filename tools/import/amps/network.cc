@@ -195,7 +195,7 @@ Elements Network::Normalize(const Elements& x, const std::vector<float>& scale,
   return ok() ? Add(Scale(x, factors), offsets) : x;
 }
 
-Elements Network::Half(const Elements& x, int which) {
+Elements Network::Half(const Elements& x, int which) const {
   const auto half = static_cast<ptrdiff_t>(x.size() / 2);
   if (!ok()) return Nothing();
   return {x.begin() + which * half, x.begin() + (which + 1) * half};

@@ -93,7 +93,7 @@ class Network {
                      const std::vector<float>& variance, double epsilon);
 
   // The first or the second half of `x`.
-  Elements Half(const Elements& x, int which);
+  Elements Half(const Elements& x, int which) const;
 
   // No input older than this many steps reaches a convolution's result.
   int64_t reach() const { return reach_; }

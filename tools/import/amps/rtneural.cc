@@ -55,7 +55,7 @@ class LayerReader {
   Elements Read(size_t number) {
     const std::string type = layer_["type"].Text();
     network_.Name(absl::StrCat(type, ".", number));
-    const Elements y = ReadAs(type);
+    Elements y = ReadAs(type);
     if (static_cast<int>(y.size()) != outputs_) {
       layer_["shape"].Refuse(absl::StrCat(
           "has ", outputs_, " values, but the layer gives ", y.size()));

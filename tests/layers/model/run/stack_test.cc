@@ -122,8 +122,8 @@ bool IsStack(const Graph& graph) {
 
 // A stream of some inputs, which is fed a piece at a time.
 struct Feed {
-  explicit Feed(const Model& source)
-      : model(source),
+  explicit Feed(Model source)
+      : model(std::move(source)),
         inputs(RandomFloats(kSteps * model.input_size(), 1)),
         outputs(kSteps * model.output_size()) {}
 
