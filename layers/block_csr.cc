@@ -6,6 +6,8 @@
 #include <cstring>
 #include <vector>
 
+#include "layers/files/little_endian.h"
+
 namespace sparse_matmul::internal {
 namespace {
 
@@ -144,6 +146,17 @@ BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
           if (cols.contains({col, col + 1})) visit(col - cols.begin, at);
         });
       });
+}
+
+BlockCsr Widened(const BlockCsr& matrix) {
+  BlockCsr wide = matrix;
+  wide.type = ElementType::kFixed16;
+  wide.values.resize(matrix.values.size() * sizeof(int16_t));
+  for (size_t i = 0; i < matrix.values.size(); ++i) {
+    StoreLittleEndian<int16_t>(static_cast<int8_t>(matrix.values[i]),
+                               wide.values.data(), i);
+  }
+  return wide;
 }
 
 BlockCsr StackRows(const BlockCsr& matrix, absl::Span<const Range> ranges) {

@@ -145,4 +145,14 @@ int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row) {
   return sum;
 }
 
+int32_t OffsetCorrection(const BlockCsr& matrix, int row,
+                         const KernelTable& kernels) {
+  int64_t sum = 0;
+  ForEachInRow(matrix, row, [&](int /*col*/, const uint8_t* element) {
+    sum += static_cast<int8_t>(*element);
+  });
+  // This may wrap, as the kernel's sum then does.
+  return static_cast<int32_t>(-sum * kernels.int8_offset);
+}
+
 }  // namespace sparse_matmul::internal

@@ -24,6 +24,10 @@ void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
 // The sum of the int8 weights that a lane has in one of its rows.
 int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row);
 
+// What cancels the offset of the inputs in the sum of a whole row of int8.
+int32_t OffsetCorrection(const BlockCsr& matrix, int row,
+                         const KernelTable& kernels);
+
 }  // namespace sparse_matmul::internal
 
 #endif  // LAYERS_FILL_TILES_H_

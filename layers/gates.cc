@@ -51,6 +51,7 @@ void AddVectors(ElementType type, const void* a, const void* b, int count,
     case ElementType::kFixed16:
       return Add<int16_t>(a, b, count, out);
     case ElementType::kInt8:
+    case ElementType::kInt8x16:
       return Add<int8_t>(a, b, count, out);
     case ElementType::kFixed32:
       return Add<int32_t>(a, b, count, out);

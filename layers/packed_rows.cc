@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -67,13 +68,24 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                       const std::vector<int>& places,
                       const KernelTable& kernels, PackFor use) {
   if (lanes.empty()) return;
-  const ProductTable& table = kernels.products[static_cast<int>(matrix.type)];
+  // Where the ISA has no kernel for int8x16, that of fixed16 serves.
+  std::optional<BlockCsr> widened;
+  const auto kernels_of = [&](const BlockCsr& source, TileFormat format) {
+    return &kernels.products[static_cast<int>(source.type)]
+                            [static_cast<int>(format)];
+  };
+  const auto source_for = [&](TileFormat format) -> const BlockCsr& {
+    if (kernels_of(matrix, format)->large != nullptr) return matrix;
+    if (!widened.has_value()) widened = Widened(matrix);
+    return *widened;
+  };
   large_ = std::max(*std::max_element(places.begin(), places.end()),
                     matrix.cols) > std::numeric_limits<uint16_t>::max();
   for (Lane& lane : lanes) {
-    const ProductKernels& choice = table[static_cast<int>(lane.format)];
+    const BlockCsr& source = source_for(lane.format);
+    const ProductKernels& choice = *kernels_of(source, lane.format);
     large_ = large_ || choice.max_batch == 0;
-    RepeatOverfullTiles(matrix, choice, lane);
+    RepeatOverfullTiles(source, choice, lane);
   }
   // Longest first, so that a strip's lanes need little padding and a loop
   // mostly runs as long as the one before it, which the CPU predicts.
@@ -91,7 +103,8 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
         std::min(first + LayoutOf(format, matrix.type).lanes, lanes.size());
     while (next < limit && lanes[next].format == format) ++next;
 
-    const ProductKernels& choice = table[static_cast<int>(format)];
+    const BlockCsr& source = source_for(format);
+    const ProductKernels& choice = *kernels_of(source, format);
     const ProductKernel* by_batch =
         large_ ? &choice.large : choice.by_batch.data();
     if (chunks_.empty() || chunks_.back().by_batch != by_batch ||
@@ -101,7 +114,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                          indices_.size()});
     }
     ++chunks_.back().strips;
-    AppendStrip(matrix, absl::MakeConstSpan(&lanes[first], next - first),
+    AppendStrip(source, absl::MakeConstSpan(&lanes[first], next - first),
                 places, choice,
                 matrix.type == ElementType::kInt8 ? kernels.int8_offset : 0);
   }

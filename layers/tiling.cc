@@ -228,8 +228,11 @@ double Cost(const Lane& lane, ElementType type) {
                                           2.8, 3.0,  1.3, 1.1, 28};
   constexpr double kInt8[kTileFormats] = {8,    4.3, 2.8, 0, 1.35,
                                           1.35, 1.2, 0.8, 0, 7.3};
+  constexpr double kInt8x16[kTileFormats] = {12,  6.2, 3.5,  1.9, 2.4,
+                                             1.4, 1.5, 1.15, 0.8, 14.5};
   const double* table = type == ElementType::kFixed16   ? kFixed16
                         : type == ElementType::kInt8    ? kInt8
+                        : type == ElementType::kInt8x16 ? kInt8x16
                         : type == ElementType::kFloat32 ? kFloat32
                                                         : kHalf;
   const double per_tile = table[static_cast<int>(lane.format)];

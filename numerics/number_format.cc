@@ -56,6 +56,8 @@ const char* NameOf(ElementType type) {
       return "fixed16";
     case ElementType::kInt8:
       return "int8";
+    case ElementType::kInt8x16:
+      return "int8x16";
     case ElementType::kFixed32:
       return "fixed32";
   }
@@ -74,6 +76,7 @@ void ToFloats(NumberFormat format, const void* from, size_t count, float* to) {
     case ElementType::kFixed16:
       return Widen<int16_t>(from, count, scale, to);
     case ElementType::kInt8:
+    case ElementType::kInt8x16:
       return Widen<int8_t>(from, count, scale, to);
     case ElementType::kFixed32:
       return Widen<int32_t>(from, count, scale, to);
@@ -93,6 +96,7 @@ void FromFloats(const float* from, size_t count, NumberFormat format,
     case ElementType::kFixed16:
       return Narrow<int16_t>(from, count, scale, to);
     case ElementType::kInt8:
+    case ElementType::kInt8x16:
       return Narrow<int8_t>(from, count, scale, to);
     case ElementType::kFixed32:
       return Narrow<int32_t>(from, count, scale, to);

@@ -30,11 +30,12 @@ enum class WeightType {
   kFloat32,
   kBfloat16,
   kFloat16,
-  kFixed16,  // It and kInt8 give the same bits on every CPU.
+  kFixed16,  // It and the int8 types give the same bits on every CPU.
   kInt8,
   // For each matrix, the fastest type that keeps every output precise. That is
   // tested by running the model, which takes about a second.
   kAuto,
+  kInt8x16,  // int8 weights, and 16-bit inputs.
 };
 
 // The weights of y = matrix * x + bias.

@@ -2,7 +2,7 @@
 """Trains a small denoiser, prunes it to 90%, and plots quality against speed.
 
 It needs no data, and takes about three minutes on one core. Install the package
-with its torch extra, and matplotlib. docs/faster.md has the results to expect.
+with its torch extra, and matplotlib.
 """
 
 import argparse
@@ -16,7 +16,6 @@ import wave
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import matplotlib as mpl
 import torch
 from matplotlib.figure import Figure
 from sparse_matmul.torch import Pruner, export
@@ -201,8 +200,6 @@ def plot(results: list[Result], path: Path) -> None:
     axes.grid(alpha=0.25)
     axes.legend(loc="lower left")
     figure.savefig(path.with_suffix(".png"), dpi=150)
-    with mpl.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path.with_suffix(".svg"), metadata={"Date": None})
 
 
 # 4. All together.

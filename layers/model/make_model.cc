@@ -33,6 +33,8 @@ absl::StatusOr<std::vector<TypeChoice>> ChooseTypes(const Graph& graph,
       return ForEachMatrix(graph, ElementType::kFixed16);
     case WeightType::kInt8:
       return ForEachMatrix(graph, ElementType::kInt8);
+    case WeightType::kInt8x16:
+      return ForEachMatrix(graph, ElementType::kInt8x16);
     case WeightType::kAuto: {
       SM_ASSIGN_OR_RETURN(CheckedTypes checked,
                           CheckTypes(graph, ProposeTypes(graph)));

@@ -30,7 +30,8 @@ inline constexpr int kMaxColumns = 8;
 // some strips and each column of a batch. Strides count elements between
 // columns. `output` overlaps neither of the others.
 struct ProductOperands {
-  // float; int16_t for fixed16 weights; bytes from `quantize_bytes` for int8.
+  // float; int16_t for fixed16 and int8x16 weights; bytes from
+  // `quantize_bytes` for int8.
   const void* input = nullptr;
   ptrdiff_t input_stride = 0;
   // float, or int32_t for fixed16 weights, whose sums wrap modulo 2^32. It is
@@ -47,7 +48,7 @@ struct ProductOperands {
   // For fixed16 weights, in place of the shift. If it is set, `initial` and the
   // output are float, and the product is multiplied by
   // (row_scales[slot] * column_scales[column]) before `initial` is added.
-  // int8 weights need it.
+  // int8 and int8x16 weights need it.
   const float* row_scales = nullptr;
   std::array<float, kMaxColumns> column_scales{};
 };
@@ -63,7 +64,8 @@ using ProductKernel = void (*)(const Strips&, const ProductOperands&,
 inline constexpr int kMaxPairSum = 128;
 
 // The kernels for one type of weight and one tile format. All are null unless
-// `HasFormat`.
+// `HasFormat`. Any of int8x16's may be null, and such tiles are then packed as
+// fixed16.
 struct ProductKernels {
   int max_batch = 0;  // Zero in an ISA that has only `large` kernels.
   // With 16-bit indices, by batch size less one. Null past `max_batch`.
@@ -77,8 +79,10 @@ struct ProductKernels {
 };
 
 using ProductTable = std::array<ProductKernels, kTileFormats>;
-// By the ElementType of the weights.
-using ProductTables = std::array<ProductTable, 5>;
+
+// Weights have one of the first so many ElementTypes.
+inline constexpr int kWeightTypeCount = 6;
+using ProductTables = std::array<ProductTable, kWeightTypeCount>;
 
 // `out` may be `in`.
 using UnaryKernel = void (*)(const float* in, int count, float alpha,
@@ -138,8 +142,9 @@ inline constexpr int kFusedCellCols = 4;
 
 // Up to a vector of units of a fused cell, and the columns that they read. From
 // `offset` on they have these, each as a vector for one gate after another:
-// the weights of each word of input; for fixed16, the rows' scales; the bias;
-// and each thin column. All but the first are float.
+// the weights of each word of input; for int8, what cancels the inputs' offset;
+// for any integers, the rows' scales; the bias; and each thin column. The last
+// three are float.
 struct CellGroup {
   int first_unit = 0;
   int units = 0;
@@ -156,8 +161,8 @@ struct FusedCellOperands {
   int groups = 0;
   int direction = 1;  // Or -1.
   const uint8_t* weights = nullptr;
-  const void* input = nullptr;  // float, or int16_t for fixed16 weights.
-  float input_scale = 1;        // For the latter.
+  const void* input = nullptr;  // As in ProductOperands.
+  float input_scale = 1;        // For integer weights.
   const float* thin_inputs = nullptr;
   int thin_cols = 0;
 };
@@ -165,9 +170,14 @@ struct FusedCellOperands {
 using FusedCellKernel = void (*)(const FusedCellOperands& operands);
 
 struct FusedCellKernels {
-  FusedCellKernel gru;
-  FusedCellKernel lstm;
+  FusedCellKernel gru = nullptr;
+  FusedCellKernel lstm = nullptr;
+  int units = 0;  // In a group.
 };
+
+// By the ElementType of the weights. Those of int8 take no pair of weights that
+// adds up to more than `kMaxPairSum`.
+using FusedCellTable = std::array<FusedCellKernels, kWeightTypeCount>;
 
 // A vector at each of several steps.
 template <typename Float>
@@ -233,9 +243,10 @@ struct PanelOperands {
   const void* weights = nullptr;
   int rows = 0;
   int steps = 0;
-  int step_cols = 1;  // 2 for fixed16, and for floats where `pairs` allows.
+  int step_cols = 1;  // A word of inputs, or two floats where `pairs` allows.
   const float* bias = nullptr;
   const float* row_scales = nullptr;
+  const int32_t* corrections = nullptr;  // For int8, as in Strips.
 };
 
 struct PanelKernel {
@@ -272,8 +283,6 @@ struct KernelTable {
   GateKernel gru_gates;  // In place, on any number type.
   CellKernels cells;
   CellKernels fma_cells;  // Faster, for models with float weights.
-  // By the ElementType of the weights, up to kFixed16.
-  std::array<FusedCellKernels, 4> fused_cells;
 
   // Each row of `out` is the bias, plus each of its `width` inputs times its
   // column, in turn. Columns are as long as a row, and lie end to end.
@@ -294,6 +303,11 @@ struct KernelTable {
 
   // The largest magnitude, which is not finite if any value is not.
   float (*max_magnitude)(const float* values, int count);
+
+  // out = (values - offsets) * scales, where `offsets` may be null. Returns
+  // `max_magnitude` of that. It writes whole vectors, as the next does.
+  float (*even_out)(const float* values, const float* offsets,
+                    const float* scales, int count, float* out);
 
   // out = values * scale, rounded to nearest even. The results must fit. It
   // writes whole vectors, so `out` needs room for `count` rounded up to 16.
@@ -317,9 +331,11 @@ struct KernelTable {
   StackKernels stack;
   // From the smallest up. The last may be null.
   std::array<SmallCellKernel, 4> small_cells;
+  FusedCellTable fused_cells;  // Those of int8 and int8x16 may be null.
 
-  PanelKernel float_panel = {};
-  PanelKernel fixed16_panel = {};
+  // By the ElementType of the weights. That of int8 takes any pair.
+  std::array<PanelKernel, kWeightTypeCount> panels = {};
+  FusedCellTable wide_cells = {};  // With more units in a group, or null.
 };
 
 // The table that sparse_matmul/isa.h describes as active.

@@ -49,7 +49,8 @@ inline constexpr int kTileFormats = 10;
 inline constexpr int kWordsInVector = 8;
 
 constexpr int InputsInWord(ElementType weights) {
-  return IsInteger(weights) ? static_cast<int>(4 / SizeOf(weights)) : 1;
+  if (weights == ElementType::kInt8) return 4;
+  return IsInteger(weights) ? 2 : 1;
 }
 
 // Gathering single bytes would cost more than the zeros that it skips, so int8

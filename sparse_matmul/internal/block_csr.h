@@ -114,6 +114,9 @@ constexpr Range Hull(Range a, Range b) {
 BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
                    BlockShape block);
 
+// An int8 or int8x16 matrix as fixed16, with the same integers.
+BlockCsr Widened(const BlockCsr& matrix);
+
 // Some ranges of the rows of `matrix`, one below another.
 BlockCsr StackRows(const BlockCsr& matrix, absl::Span<const Range> ranges);
 

@@ -15,24 +15,30 @@
 
 namespace sparse_matmul::internal {
 
-// Weights and inputs are any of these but kFixed32. Only models have kInt8.
+// Weights and inputs are any of these but kFixed32. Only models have kInt8
+// and kInt8x16.
 enum class ElementType : uint8_t {
   kFloat32,
   kBfloat16,
   kFloat16,
   kFixed16,
   kInt8,
+  kInt8x16,  // int8 weights, whose inputs are fixed16's.
   kFixed32,
 };
 
+constexpr bool IsByte(ElementType type) {
+  return type == ElementType::kInt8 || type == ElementType::kInt8x16;
+}
+
 constexpr size_t SizeOf(ElementType type) {
-  if (type == ElementType::kInt8) return 1;
+  if (IsByte(type)) return 1;
   return type == ElementType::kFloat32 || type == ElementType::kFixed32 ? 4 : 2;
 }
 
 // Negative zero counts.
 inline bool IsZero(ElementType type, const uint8_t* element) {
-  if (type == ElementType::kInt8) return *element == 0;
+  if (IsByte(type)) return *element == 0;
   if (SizeOf(type) == 4) {
     uint32_t bits = 0;
     std::memcpy(&bits, element, sizeof(bits));
@@ -44,11 +50,11 @@ inline bool IsZero(ElementType type, const uint8_t* element) {
 }
 
 constexpr bool IsInteger(ElementType type) {
-  return type == ElementType::kFixed16 || type == ElementType::kInt8 ||
+  return type == ElementType::kFixed16 || IsByte(type) ||
          type == ElementType::kFixed32;
 }
 
-// "float32", "bfloat16", "float16", "fixed16", "int8" or "fixed32".
+// Such as "float32" or "int8x16".
 const char* NameOf(ElementType type);
 
 struct NumberFormat {

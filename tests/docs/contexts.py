@@ -75,6 +75,14 @@ batches = [example] * steps
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 def loss(model, batch): return model(batch).square().mean()
 """,
+    "sm.distill(": """
+import torch
+from types import SimpleNamespace
+def hurried(*args, real=sm.distill, **options):
+    return real(*args, **options | {"minutes": 0.01})
+sm = SimpleNamespace(distill=hurried)
+x = np.tile(x, (64, 1))
+""",
     "gru.weight_hh_*": """
 import torch
 from sparse_matmul.torch import Pruner

@@ -114,6 +114,12 @@ def script(words):
         assert all(f"\ncheck_{name}()" in text for name in words[1:])
 
 
+def python_module(words):
+    package = ROOT / "tools/python" / words[2].replace(".", "/")
+    text = (package / "__main__.py").read_text()
+    assert all(f'"{word}"' in text for word in words[3:] if word.startswith("-"))
+
+
 def built_program(words):
     name = words[0].removeprefix("build/release/bin/")
     assert re.search(rf"add_executable\({name}\s", build_files())
@@ -134,6 +140,7 @@ RULES = {
     r"cpack ": written_in("cmake/Packages.cmake", "include(CPack)"),
     r"pip install ": pip,
     r"(python )?(tools|examples|\.ci)/": script,
+    r"python -m sparse_matmul\.": python_module,
     r"build/release/bin/": built_program,
     r"echo [\d ]+\| build/example-c/step_c ": written_in(
         "examples/c/CMakeLists.txt", "add_executable(step_c"

@@ -14,9 +14,10 @@ namespace sparse_matmul::internal {
 namespace {
 
 CompressOptions ChooseOptions(size_t choice) {
-  constexpr AskedType kTypes[] = {ElementType::kFloat32,  ElementType::kFixed16,
-                                  ElementType::kBfloat16, ElementType::kFloat16,
-                                  ElementType::kInt8,     std::nullopt};
+  constexpr AskedType kTypes[] = {
+      ElementType::kFloat32, ElementType::kFixed16, ElementType::kBfloat16,
+      ElementType::kFloat16, ElementType::kInt8,    ElementType::kInt8x16,
+      std::nullopt};
   const auto take = [&choice](size_t count) {
     return std::exchange(choice, choice / count) % count;
   };

@@ -148,14 +148,17 @@ void RoundToIntegers(Graph& graph, std::minstd_rand& random) {
     if (linear == nullptr ||
         linear->matrix.weights.type != ElementType::kFloat32)
       continue;
-    auto matrix =
-        Encode(linear->matrix.weights,
-               random() % 2 == 0 ? ElementType::kFixed16 : ElementType::kInt8);
+    constexpr ElementType kTypes[] = {ElementType::kFixed16, ElementType::kInt8,
+                                      ElementType::kInt8x16};
+    auto matrix = Encode(linear->matrix.weights, kTypes[random() % 3]);
     if (!matrix.ok()) continue;
     matrix->diagonal = linear->matrix.diagonal;
     if (const int cols = matrix->weights.cols;
-        cols > kThinCols && random() % 4 == 0)
+        cols > kThinCols && random() % 4 == 0) {
       matrix->column_scales = RandomFloats(cols, random());
+      if (random() % 2 == 0)
+        matrix->column_offsets = RandomFloats(cols, random());
+    }
     if (matrix->weights.type == ElementType::kFixed16 &&
         matrix->weights.cols > kThinCols && random() % 4 == 0)
       matrix->input_type = InputType::kHalves;

@@ -16,7 +16,7 @@ namespace {
 
 using AnyKernel = void (*)();
 
-// From `unary` up to the optional panels, a table has nothing but kernels.
+// From `unary` up to the small cells, a table has nothing but kernels.
 // Reading them as an array takes in those that are added later.
 auto OtherKernels(const KernelTable& table) {
   constexpr size_t kOffset = offsetof(KernelTable, unary);
@@ -56,8 +56,11 @@ TEST(KernelTableTest, EachIsaHasItsOwnProductsForEveryTypeAndFormat) {
       for (int format = 0; format < kTileFormats; ++format) {
         SCOPED_TRACE(testing::Message()
                      << "type " << type << ", format " << format);
-        if (HasFormat(static_cast<ElementType>(type),
-                      static_cast<TileFormat>(format))) {
+        const auto weights = static_cast<ElementType>(type);
+        const bool is_optional = weights == ElementType::kInt8x16 &&
+                                 table.products[type][format].large == nullptr;
+        if (HasFormat(weights, static_cast<TileFormat>(format)) &&
+            !is_optional) {
           ExpectProducts(table.products[type][format],
                          &table != &ScalarKernels());
         }

@@ -59,6 +59,7 @@ void ExpectSameOutputs(const std::string& name, const MakeGraph& graph,
                        const MakeInputs& inputs) {
   ExpectSameOutputs(name, ElementType::kFixed16, graph, inputs);
   ExpectSameOutputs(name, ElementType::kInt8, graph, inputs);
+  ExpectSameOutputs(name, ElementType::kInt8x16, graph, inputs);
 }
 
 // Enough for a full batch of steps and a short one.

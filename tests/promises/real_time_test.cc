@@ -142,7 +142,7 @@ void ForEachSubject(int threads,
     unsigned seed = 0;
     for (const ElementType type :
          {ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
-          ElementType::kFixed16, ElementType::kInt8}) {
+          ElementType::kFixed16, ElementType::kInt8x16, ElementType::kInt8}) {
       SCOPED_TRACE(NameOf(type));
       check(StreamCalls(LoadAs(RecurrentGraph(40), type), options));
       for (int i = 0; i < 3; ++i) {

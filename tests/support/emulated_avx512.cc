@@ -30,6 +30,7 @@
 #define SIMDE_X86_AVX512VNNI_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512/blend.h>
 #include <simde/x86/avx512/broadcast.h>
+#include <simde/x86/avx512/cvt.h>
 #include <simde/x86/avx512/cvts.h>
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/dpwssd.h>

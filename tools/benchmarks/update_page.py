@@ -11,7 +11,8 @@ Each peer is a shared library that implements peer.h, for these tasks:
   opus.so             product: the sparse int8 kernel in RNNoise's source
   onnxruntime.so, rtneural_xsimd.so, rtneural_eigen.so    step
   nam_core.so, neuralaudio.so, and those two of RTNeural  run
-The section "speech" instead needs the onnxruntime package in this Python.
+The section "speech" instead needs the onnxruntime package in this Python, and
+"tradeoff" needs sparse_matmul, torch, tensorflow-cpu and ai-edge-litert.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from report import (
     quality,
     scaling,
     speech,
+    tradeoff,
     two_four,
 )
 from report.lab import Lab
@@ -48,7 +50,9 @@ ON_THE_PAGE = (
     scaling.sparsity,
     scaling.pruned,
     compression.calibrated,
+    compression.fitted,
     compression.min_snr,
+    tradeoff.tradeoff,
     scaling.threads,
     quality.latency,
 )

@@ -170,10 +170,11 @@ absl::Status AddTypeFlag(absl::string_view text, CompressOptions& options) {
 
 void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
   CompressOptions& compression = options.compression;
-  AddRepeatedFlag(command, "--dtype", AddTypeFlag, compression,
-                  "The type of the stored weights: auto (default), fixed16, "
-                  "int8, float32, float16 or bfloat16. Repeat it with LAYER= "
-                  "for single matrices")
+  AddRepeatedFlag(
+      command, "--dtype", AddTypeFlag, compression,
+      "The type of the stored weights: auto (default), fixed16, "
+      "int8x16, int8, float32, float16 or bfloat16. Repeat it with LAYER= "
+      "for single matrices")
       ->type_name("[LAYER=]TYPE");
   CLI::Option* sparsity =
       command
@@ -189,20 +190,25 @@ void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
   AddChoice(command, "--block", compression.block, kBlockShapes,
             "Rows x columns of a block (default: that of the zeros, or 4x4). "
             "2:4 keeps two weights in every four");
-  CLI::Option* calibrate =
-      AddText(command, "--calibrate", options.calibration,
-              "Real inputs, as for run, to fit pruning to and to measure on")
-          ->type_name("FILE");
-  command
-      .add_option_function<double>(
-          "--min-snr",
-          [&compression](double db) { compression.min_snr_db = db; },
-          "Find each layer's fastest sparsity, block and type that keep this "
-          "SNR")
-      ->type_name("DB")
-      ->check(CheckDecibels)
-      ->needs(calibrate)
-      ->excludes(sparsity);
+  CLI::Option* calibrate = AddText(command, "--calibrate", options.calibration,
+                                   "Real inputs, as for run, to fit pruning "
+                                   "and int8 to, and to measure on")
+                               ->type_name("FILE");
+  CLI::Option* min_snr =
+      command
+          .add_option_function<double>(
+              "--min-snr",
+              [&compression](double db) { compression.min_snr_db = db; },
+              "Find each layer's fastest sparsity, block and type that keep "
+              "this "
+              "SNR")
+          ->type_name("DB")
+          ->check(CheckDecibels)
+          ->needs(calibrate)
+          ->excludes(sparsity);
+  AddChoice(command, "--isa", compression.isa, kIsaKinds,
+            "The kind of CPU that --min-snr chooses for (default: this one's)")
+      ->needs(min_snr);
 }
 
 const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
@@ -231,6 +237,7 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
       --layers lstm:memory,linear:actor.0,elu,linear:actor.2
   sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --min-snr 30
   sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --sparsity 0.5
+  sparse-matmul convert model.onnx -o model.smm --calibrate x.npy --dtype int8
   sparse-matmul convert model.onnx -o model.smm --dtype int8 --dtype head=float32
   sparse-matmul convert model.onnx -o model.c --emit-c
   sparse-matmul convert w.npy --bias b.npy -o layer.smm

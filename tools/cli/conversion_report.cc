@@ -73,11 +73,16 @@ void PrintWarning(const CompressedModel& model, const CompressOptions& options,
   }
   out << "Prune less, " << (coarse ? "leave out --dtype, " : "")
       << (model.verdict.has_value() ? "" : "give --calibrate real inputs, ")
-      << "or fine-tune while pruning: sparse_matmul.torch does that.\n";
+      << "or retrain while pruning: sparse_matmul.distill does that.\n";
 }
 
 void PrintCalibrationNotes(const CompressedModel& model, const Verdict& verdict,
                            const CompressOptions& options, std::ostream& out) {
+  if (verdict.isa.has_value()) {
+    out << "Chosen for speed on " << NameOf(*verdict.isa)
+        << (options.isa.has_value() ? ".\n"
+                                    : ". For another CPU, give --isa.\n");
+  }
   if (!WasPruned(model)) {
     if (options.prunes())
       out << "Pruning lost nothing: enough of the model's blocks were zero or "

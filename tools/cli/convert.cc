@@ -31,20 +31,6 @@ absl::StatusOr<Array> ReadCalibration(const ConvertOptions& options,
   return ReadSequence(data, inputs);
 }
 
-absl::Status CheckOutput(const ConvertOptions& options,
-                         std::vector<std::string> sources) {
-  if (options.calibration.has_value() &&
-      !options.calibration_in_memory.has_value())
-    sources.push_back(*options.calibration);
-  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, sources));
-  if (!options.emit_c)
-    return CheckNotAnotherFormat(options.output, "a binary model file",
-                                 {".smm"});
-  return CheckNotAnotherFormat(
-      options.output, "C source",
-      {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".txt"});
-}
-
 // Leaves any calibration steps in `inputs`.
 absl::StatusOr<CompressedModel> CompressAsAsked(const Graph& graph,
                                                 const ConvertOptions& options,
@@ -66,17 +52,37 @@ absl::StatusOr<AskedType> ParseType(absl::string_view name) {
   std::string names = "auto";
   if (name == names) return AskedType();
   for (const ElementType type :
-       {ElementType::kFixed16, ElementType::kInt8, ElementType::kFloat32,
-        ElementType::kFloat16, ElementType::kBfloat16}) {
+       {ElementType::kFixed16, ElementType::kInt8x16, ElementType::kInt8,
+        ElementType::kFloat32, ElementType::kFloat16, ElementType::kBfloat16}) {
     if (name == NameOf(type)) return AskedType(type);
     absl::StrAppend(&names, ", ", NameOf(type));
   }
   return Invalid(Describe("dtype", name), " is not one of ", names);
 }
 
+absl::Status CheckOutput(const ConvertOptions& options,
+                         std::vector<std::string> sources) {
+  if (options.calibration.has_value() &&
+      !options.calibration_in_memory.has_value())
+    sources.push_back(*options.calibration);
+  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, sources));
+  if (!options.emit_c)
+    return CheckNotAnotherFormat(options.output, "a binary model file",
+                                 {".smm"});
+  return CheckNotAnotherFormat(
+      options.output, "C source",
+      {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".txt"});
+}
+
 absl::Status Convert(const ConvertOptions& options, std::ostream& out,
                      const ProgressSink& progress) {
   SM_ASSIGN_OR_RETURN(const ImportedGraph imported, Import(options.source));
+  return ConvertImported(imported, options, out, progress);
+}
+
+absl::Status ConvertImported(const ImportedGraph& imported,
+                             const ConvertOptions& options, std::ostream& out,
+                             const ProgressSink& progress) {
   SM_RETURN_IF_ERROR(CheckOutput(options, imported.files));
   Array inputs;
   SM_ASSIGN_OR_RETURN(

@@ -6,6 +6,7 @@
 #include <optional>
 #include <ostream>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -36,6 +37,16 @@ struct ConvertOptions {
 // whole model's error and speed. Only calibration makes `progress`.
 absl::Status Convert(const ConvertOptions& options, std::ostream& out,
                      const ProgressSink& progress = nullptr);
+
+// The same, for a source that has been read already.
+absl::Status ConvertImported(const ImportedGraph& imported,
+                             const ConvertOptions& options, std::ostream& out,
+                             const ProgressSink& progress);
+
+// Fails if `options.output` is one of `sources` or the calibration data, or is
+// named as another kind of file.
+absl::Status CheckOutput(const ConvertOptions& options,
+                         std::vector<std::string> sources);
 
 }  // namespace sparse_matmul::internal
 

@@ -53,6 +53,7 @@ RangeMeter::RangeMeter(const Node& node)
       cols_(MatrixOf(node).weights.cols),
       scaler_(MatrixOf(node), ScalarKernels()),
       column_scales_(MatrixOf(node).column_scales),
+      column_offsets_(MatrixOf(node).column_offsets),
       row_scales_(ScalesOfRowsInUse(MatrixOf(node))),
       integers_(scaler_.bytes_for_input()) {}
 
@@ -71,7 +72,8 @@ void RangeMeter::AddVector(int64_t step, absl::Span<const float> input) {
   double noise = 0;
   for (size_t col = 0; col < cols_; ++col) {
     const double value =
-        input[col] * (column_scales_.empty() ? 1 : column_scales_[col]);
+        (input[col] - (column_offsets_.empty() ? 0 : column_offsets_[col])) *
+        (column_scales_.empty() ? 1 : column_scales_[col]);
     if (value == 0) continue;
     const double rounded = std::nearbyint(value / unit) * unit;
     ++non_zeros_;

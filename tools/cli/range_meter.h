@@ -43,6 +43,7 @@ class RangeMeter {
   size_t cols_;
   InputScaler scaler_;
   absl::Span<const float> column_scales_;
+  absl::Span<const float> column_offsets_;
   std::vector<float> row_scales_;  // Ascending, of the rows that are not zero.
   AlignedVector<uint8_t> integers_;
 

@@ -20,7 +20,8 @@ namespace {
 LayerSummary Summarize(const std::string& name, const Linear& linear) {
   const Matrix& matrix = linear.matrix;
   const size_t floats = matrix.row_scales.size() + matrix.column_scales.size() +
-                        matrix.diagonal.size() + linear.bias.size();
+                        matrix.column_offsets.size() + matrix.diagonal.size() +
+                        linear.bias.size();
   return {name, &matrix, linear.positions,
           matrix.weights.bytes() + floats * sizeof(float)};
 }

@@ -8,10 +8,13 @@ add_library(sparse_matmul_compress STATIC
   by_snr.cc
   calibration.cc
   choice.cc
+  column_scaling.cc
   compress.cc
   cost_model.cc
   damping.cc
+  error_feedback.cc
   filter.cc
+  fit_rounding.cc
   frontier.cc
   input_profile.cc
   menu.cc
@@ -24,6 +27,7 @@ add_library(sparse_matmul_compress STATIC
   recurrent.cc
   sensitivity.cc
   snr.cc
+  spare_fragile.cc
   surgeon.cc
   to_two_four.cc
   two_four_solver.cc

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "layers/model/precision/trial.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/compress/fit_rounding.h"
 #include "tools/compress/frontier.h"
 #include "tools/compress/menu.h"
 #include "tools/compress/snr.h"
@@ -38,7 +39,9 @@ absl::Status CheckReach(const Graph& graph, const CompressOptions& options,
   if (!options.type.has_value() && options.layer_types.empty())
     return absl::OkStatus();
 
-  SM_ASSIGN_OR_RETURN(const Graph best, Apply(graph, Unpruned(graph, options)));
+  SM_ASSIGN_OR_RETURN(
+      const Graph best,
+      ApplyFitted(graph, Unpruned(graph, options), calibration));
   SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(best));
   const auto refuse = [&](double found, absl::string_view where) {
     return OutOfReach(
@@ -89,7 +92,8 @@ absl::Status Search(const Frontier& frontier, const Menu& menu,
     SM_ASSIGN_OR_RETURN(std::vector<Choice> choices,
                         menu.Serve(frontier.Options(mix)));
     // Solved weights can outgrow their type.
-    const absl::StatusOr<Graph> trial = Apply(graph, choices);
+    const absl::StatusOr<Graph> trial =
+        ApplyFitted(graph, choices, examiner.calibration);
     bool keeps = false;
     if (trial.ok()) {
       SM_ASSIGN_OR_RETURN(keeps, examiner.Passes(*trial));

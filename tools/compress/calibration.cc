@@ -149,36 +149,45 @@ absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
   return calibration;
 }
 
-absl::Status Calibration::Vary(const Graph& graph, Progress& progress) {
-  std::vector<int64_t> all_steps(steps_);
-  std::iota(all_steps.begin(), all_steps.end(), 0);
-  std::vector<int64_t> fit_steps;
-  for (const Chunk& chunk : chunks_) {
-    if (chunk.held_out) continue;
-    for (int i = 0; i < chunk.steps; ++i) fit_steps.push_back(chunk.first + i);
-  }
+std::vector<double> Calibration::OutputPowers() const {
   std::vector<double> powers;
   powers.reserve(energies_.size());
   for (const Energy energy : energies_)
     powers.push_back((energy.fit + energy.held_out) / steps_);
+  return powers;
+}
 
-  const int64_t fitted_length =
+absl::Status Calibration::Vary(const Graph& graph, int weight,
+                               Progress& progress) {
+  std::vector<int64_t> steps;
+  for (const Chunk& chunk : chunks_) {
+    if (chunk.held_out) continue;
+    for (int i = 0; i < chunk.steps; ++i) steps.push_back(chunk.first + i);
+  }
+  const int64_t length =
       std::max<int64_t>(steps_ / kStepsPerFittedStep, kMinCalibrationSteps);
-  const int64_t fresh_length =
-      std::max(steps_ / kStepsPerFreshStep, kLeastStepsForSnr);
-  std::vector<Signal> fitted =
-      MakeVariations(graph, inputs_, fit_steps, fitted_length);
-  SM_RETURN_IF_ERROR(progress.Begin(
-      "Varying the data", fitted.size() * (2 * fitted_length + fresh_length)));
-  SM_RETURN_IF_ERROR(Learn(graph, fitted, progress));
+  std::vector<Signal> signals = MakeVariations(graph, inputs_, steps, length);
+  SM_RETURN_IF_ERROR(
+      progress.Begin("Varying the data", 2 * length * signals.size()));
+  SM_RETURN_IF_ERROR(Learn(graph, signals, weight, progress));
   SM_ASSIGN_OR_RETURN(
       fitted_variations_,
-      VariedTrial::Create(graph, std::move(fitted), powers, progress));
+      VariedTrial::Create(graph, std::move(signals), OutputPowers(), progress));
+  return progress.End();
+}
+
+absl::Status Calibration::SetExam(const Graph& graph, Progress& progress) {
+  std::vector<int64_t> steps(steps_);
+  std::iota(steps.begin(), steps.end(), 0);
+  const int64_t length =
+      std::max(steps_ / kStepsPerFreshStep, kLeastStepsForSnr);
+  std::vector<Signal> signals = MakeVariations(graph, inputs_, steps, length);
+  SM_RETURN_IF_ERROR(
+      progress.Begin("Making test signals", length * signals.size() + steps_));
+  signals.push_back(MakeLongQuietVariation(graph, inputs_, steps));
   SM_ASSIGN_OR_RETURN(
       fresh_variations_,
-      VariedTrial::Create(
-          graph, MakeVariations(graph, inputs_, all_steps, fresh_length),
-          powers, progress));
+      VariedTrial::Create(graph, std::move(signals), OutputPowers(), progress));
   return progress.End();
 }
 
@@ -238,7 +247,7 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
 }
 
 absl::Status Calibration::Learn(const Graph& graph,
-                                const std::vector<Signal>& signals,
+                                const std::vector<Signal>& signals, int weight,
                                 Progress& progress) {
   const Graph probed = WithProbes(graph);
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(probed));
@@ -264,7 +273,7 @@ absl::Status Calibration::Learn(const Graph& graph,
             MeanSquare(seen, offsets[i], offsets[i + 1], stride), usual[i]);
         Moments& moments = layers_[i].fit;
         for (size_t at = offsets[i]; at < offsets[i + 1]; at += moments.cols)
-          moments.Add(&seen[at], steps, stride, times);
+          moments.Add(&seen[at], steps, stride, times * weight);
         return absl::OkStatus();
       }));
       SM_RETURN_IF_ERROR(progress.Advance(steps));

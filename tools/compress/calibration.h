@@ -5,6 +5,7 @@
 #ifndef TOOLS_COMPRESS_CALIBRATION_H_
 #define TOOLS_COMPRESS_CALIBRATION_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -38,6 +39,8 @@ struct Noise {
   double bound = 0;
   // On the worst of the variations that were fitted to, over kVariedLeeway.
   double varied = 0;
+
+  double greatest() const { return std::max(worst, varied); }
 };
 
 class Calibration {
@@ -55,8 +58,9 @@ class Calibration {
                                              Progress& progress);
 
   // Adds variations of the fitted steps to what weights are fitted to, and to
-  // what `NoiseOf` runs. `graph` is the one that was collected from.
-  absl::Status Vary(const Graph& graph, Progress& progress);
+  // what `NoiseOf` runs. Each of their steps counts `weight` times. `graph` is
+  // the one that was collected from.
+  absl::Status Vary(const Graph& graph, int weight, Progress& progress);
 
   // One for each matrix, in order.
   const std::vector<Layer>& layers() const { return layers_; }
@@ -64,8 +68,10 @@ class Calibration {
   // Runs another version of the model.
   absl::StatusOr<Noise> NoiseOf(const Graph& approximate) const;
 
-  // Runs it on longer variations, of all the steps, that nothing was fitted to.
-  // See `VariedTrial::Worst`. Before `Vary` there are none.
+  // Makes longer variations, of all the steps, that nothing is fitted to.
+  absl::Status SetExam(const Graph& graph, Progress& progress);
+
+  // Runs it on those. See `VariedTrial::Worst`.
   absl::StatusOr<Finding> Examine(const Graph& approximate,
                                   double enough) const;
 
@@ -96,7 +102,7 @@ class Calibration {
   absl::Status Observe(const Graph& graph, Progress& progress);
   // Adds to the moments that weights are fitted to.
   absl::Status Learn(const Graph& graph, const std::vector<Signal>& signals,
-                     Progress& progress);
+                     int weight, Progress& progress);
   // Where each layer's inputs start among the probed model's outputs, and where
   // the last end.
   std::vector<size_t> ProbeOffsets(const Graph& graph) const;
@@ -106,6 +112,7 @@ class Calibration {
   void AddEnergies(const Chunk& chunk, Function value,
                    std::vector<Energy>& energies) const;
   absl::Span<const float> InputsOf(const Chunk& chunk) const;
+  std::vector<double> OutputPowers() const;  // The energy of each in a step.
 
   absl::Span<const float> inputs_;
   int64_t steps_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
 #include "layers/model/precision/check_types.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
@@ -14,7 +15,10 @@
 #include "tools/compress/by_snr.h"
 #include "tools/compress/calibration.h"
 #include "tools/compress/choice.h"
+#include "tools/compress/cost_model.h"
+#include "tools/compress/fit_rounding.h"
 #include "tools/compress/snr.h"
+#include "tools/compress/spare_fragile.h"
 #include "tools/compress/to_two_four.h"
 
 namespace sparse_matmul::internal {
@@ -72,7 +76,7 @@ absl::Status CheckOptions(const Graph& graph, const CompressOptions& options) {
 // that was asked for is left out of the trial, since its errors are wanted.
 absl::StatusOr<CompressedModel> Finish(const Graph& graph,
                                        const CompressOptions& options,
-                                       std::vector<Choice>& choices,
+                                       std::vector<Choice> choices,
                                        absl::Span<const float> samples) {
   std::vector<AskedType> settled;
   settled.reserve(choices.size());
@@ -95,9 +99,12 @@ absl::StatusOr<CompressedModel> Finish(const Graph& graph,
     const size_t i = model.reasons.size();
     if (const AskedType type = settled[i]) {
       model.lossy_as_asked |= type != ElementType::kFloat32;
-      types.choices[i] = {*type, options.TypeOf(node.name).has_value()
-                                     ? "as asked"
-                                     : "fastest at this SNR"};
+      const AskedType asked = options.TypeOf(node.name);
+      types.choices[i] = {
+          *type, !asked.has_value() ? "fastest at this SNR"
+                 : asked == type
+                     ? "as asked"
+                     : absl::StrCat("too fragile for ", NameOf(*asked))};
     }
     model.reasons.push_back(types.choices[i].reason);
   }
@@ -180,15 +187,27 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
   SM_ASSIGN_OR_RETURN(Calibration calibration,
                       Calibration::Collect(graph, inputs, progress));
   if (options.min_snr_db.has_value()) {
-    SM_RETURN_IF_ERROR(calibration.Vary(graph, progress));
+    SM_RETURN_IF_ERROR(calibration.Vary(graph, /*weight=*/1, progress));
+    SM_RETURN_IF_ERROR(calibration.SetExam(graph, progress));
   }
   SM_ASSIGN_OR_RETURN(Candidate chosen,
                       Choose(graph, options, calibration, progress));
+  if (!options.min_snr_db.has_value() &&
+      std::any_of(chosen.choices.begin(), chosen.choices.end(),
+                  [](const Choice& c) { return CanFit(c.layer, c.type); })) {
+    // Rounding gains less than pruning from leaning on one recording.
+    SM_RETURN_IF_ERROR(calibration.Vary(graph, /*weight=*/4, progress));
+    SM_RETURN_IF_ERROR(
+        SpareFragile(graph, options, calibration, progress, chosen.choices));
+  }
   SM_ASSIGN_OR_RETURN(CompressedModel model,
                       Finish(graph, options, chosen.choices, inputs));
+  SM_RETURN_IF_ERROR(FitRounding(chosen.choices, calibration, model.graph));
   SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(model.graph));
   model.verdict = {SnrDb(1, noise.held_out), calibration.held_out_steps(),
                    calibration.IsScarce(), chosen.by_magnitude};
+  if (options.min_snr_db.has_value())
+    model.verdict->isa = options.isa.value_or(ActiveIsaKind());
   model.distortions = Distortions(
       graph, chosen.choices, model.graph,
       [&](size_t layer, const Linear& exact, const Linear& approximate) {

@@ -32,6 +32,8 @@ struct Verdict {
   int64_t steps = 0;
   bool scarce = false;        // See `Calibration::IsScarce`.
   bool by_magnitude = false;  // That did better than pruning by saliency.
+  std::optional<IsaKind> isa =
+      std::nullopt;  // That a minimum SNR was fastest on.
 };
 
 struct CompressedModel {
@@ -51,7 +53,8 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options);
 
 // The same for any `options`, with the finite inputs of consecutive steps to
-// calibrate on. The result does not depend on the CPU or its number of cores.
+// calibrate on. The result does not depend on the CPU or its number of cores,
+// but for the default of `options.isa`.
 absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options,
                                          absl::Span<const float> inputs,

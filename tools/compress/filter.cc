@@ -9,9 +9,14 @@ namespace sparse_matmul::internal {
 namespace {
 
 constexpr double kPole = 0.9;
+constexpr double kBoomyPole = 0.98;
 constexpr int kMufflingPasses = 8;
 constexpr int kNotches = 4;
 constexpr double kEcho = 0.8;
+
+double PoleOf(Filter filter) {
+  return filter == Filter::kBoomy ? kBoomyPole : kPole;
+}
 
 // Adds to each value `gain` times the one that came `delay` before it.
 void AddEcho(size_t delay, double gain, std::vector<double>& values) {
@@ -22,9 +27,9 @@ void AddEcho(size_t delay, double gain, std::vector<double>& values) {
 void FilterWaveform(Filter filter, std::vector<double>& values) {
   if (filter == Filter::kBright) {
     AddEcho(1, -kPole, values);
-  } else if (filter == Filter::kDull) {
+  } else if (filter == Filter::kDull || filter == Filter::kBoomy) {
     for (size_t i = 1; i < values.size(); ++i)
-      values[i] += kPole * values[i - 1];
+      values[i] += PoleOf(filter) * values[i - 1];
   } else if (filter == Filter::kMuffled) {
     for (int pass = 0; pass < kMufflingPasses; ++pass) AddEcho(1, 1, values);
   } else {
@@ -36,9 +41,9 @@ void FilterWaveform(Filter filter, std::vector<double>& values) {
 // needs no function whose last bit differs between maths libraries.
 double Response(Filter filter, size_t band, size_t size) {
   const double frequency = (static_cast<double>(band) + 0.5) / size;
-  const double rising = 1 - kPole + 2 * kPole * frequency;
+  const double rising = 1 - PoleOf(filter) + 2 * PoleOf(filter) * frequency;
   if (filter == Filter::kBright) return rising;
-  if (filter == Filter::kDull) return 1 / rising;
+  if (filter == Filter::kDull || filter == Filter::kBoomy) return 1 / rising;
   if (filter == Filter::kMuffled) {
     constexpr double kDeepest = 0x1p-8;
     double response = 1;

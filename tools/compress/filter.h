@@ -13,6 +13,7 @@ enum class Filter {
   kNone,
   kBright,   // Tilts it up by 26 dB from end to end.
   kDull,     // Tilts it down as far.
+  kBoomy,    // The same, down to five times lower frequencies.
   kMuffled,  // Empties the upper bands.
   kComb,     // Cuts four notches, 19 dB deep.
 };

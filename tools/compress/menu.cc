@@ -19,7 +19,8 @@ namespace {
 // neither faster than fixed16 nor more exact.
 constexpr BlockShape kFastShapes[] = {{4, 4}, {8, 4}, {16, 1}};
 constexpr ElementType kFastTypes[] = {
-    ElementType::kFloat32, ElementType::kFixed16, ElementType::kInt8};
+    ElementType::kFloat32, ElementType::kFixed16, ElementType::kInt8x16,
+    ElementType::kInt8};
 
 // The cost model is rough, so a form that loses something is offered only if it
 // promises to take at most this share of the time of one that does not.
@@ -28,8 +29,8 @@ constexpr double kWorthwhile = 0.9;
 // Dampings are chosen before it is known how many blocks will go.
 constexpr double kTypicalShare = 0.5;
 
-// Those that fixed16 has beyond int8's.
-constexpr double kFurtherBits = 6;
+// Those that fixed16 has beyond fitted int8's.
+constexpr double kFurtherBits = 5;
 
 }  // namespace
 
@@ -42,6 +43,7 @@ absl::StatusOr<Menu> Menu::Create(const Graph& graph,
   if (options.block.has_value()) shapes = {*options.block};
 
   Menu menu;
+  menu.isa_ = options.isa.value_or(ActiveIsaKind());
   CompressOptions form;
   form.block = options.block;
   menu.unpruned_ = Unpruned(graph, form);
@@ -93,19 +95,22 @@ absl::Status Menu::List(int layer, int node,
     SM_ASSIGN_OR_RETURN(narrow_noise,
                         prober.NoiseOf(node, whole, ElementType::kFixed16));
   }
+  SM_ASSIGN_OR_RETURN(const double int8x16_noise,
+                      prober.NoiseOf(node, whole, ElementType::kInt8x16));
   const auto offer = [&](Option option, double cycles, double pruning_noise) {
+    const double rounding_noise =
+        option.type == ElementType::kFloat32   ? 0
+        : option.type == ElementType::kInt8    ? int8_noise
+        : option.type == ElementType::kInt8x16 ? int8x16_noise
+                                               : narrow_noise;
     options_[layer].push_back(option);
-    if (option.type != ElementType::kFloat32) {
-      pruning_noise +=
-          option.type == ElementType::kInt8 ? int8_noise : narrow_noise;
-    }
-    prices_[layer].push_back({cycles, pruning_noise});
+    prices_[layer].push_back({cycles, pruning_noise + rounding_noise});
   };
   // By type: the time that a pruned form must beat.
   std::vector<double> limits;
   const std::vector<bool> all(whole.matrix.weights.block_cols.size(), true);
   for (const ElementType type : types) {
-    const double cycles = EstimateCycles(whole, all, type);
+    const double cycles = EstimateCycles(whole, all, type, isa_);
     const bool is_first = limits.empty();
     if (is_first || cycles <= limits.back()) offer({type}, cycles, 0);
     limits.push_back(is_first ? kWorthwhile * cycles
@@ -118,7 +123,7 @@ absl::Status Menu::List(int layer, int node,
     const std::vector<bool> kept(half.matrix.weights.block_cols.size(), true);
     SM_ASSIGN_OR_RETURN(const double pruning_noise, prober.NoiseOf(node, half));
     for (const ElementType type : types)
-      offer({type, 0, 0, true}, EstimateCycles(half, kept, type),
+      offer({type, 0, 0, true}, EstimateCycles(half, kept, type, isa_),
             pruning_noise);
     return progress.Advance(1);
   }
@@ -129,7 +134,8 @@ absl::Status Menu::List(int layer, int node,
     for (const int removed : curve.Levels()) {
       const std::vector<bool> kept = ranking.Kept(removed);
       for (size_t t = 0; t < types.size(); ++t) {
-        const double cycles = EstimateCycles(ranking.layer(), kept, types[t]);
+        const double cycles =
+            EstimateCycles(ranking.layer(), kept, types[t], isa_);
         if (cycles > limits[t]) continue;
         offer({types[t], static_cast<int>(shape), removed}, cycles,
               curve.Predict(removed));

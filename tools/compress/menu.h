@@ -52,6 +52,7 @@ class Menu {
   absl::Status List(int layer, int node, const std::vector<ElementType>& types,
                     double noise, const Prober& prober, Progress& progress);
 
+  IsaKind isa_ = IsaKind::kAvx2;
   std::vector<Choice> unpruned_;
   std::vector<Choice> two_four_;                // Only if that is the block.
   std::vector<std::vector<Ranking>> rankings_;  // By shape, then by layer.

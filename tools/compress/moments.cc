@@ -57,7 +57,7 @@ double Power(const Linear& layer, const Linear* other, const Moments& inputs) {
         const std::vector<double> row = DecodeRow(linear.matrix, top + i);
         weights.col(i).head(inputs.cols) +=
             sign * Map<const VectorXd>(row.data(), inputs.cols);
-        bias[i] += sign * linear.bias[top + i];
+        bias[i] += sign * DecodeBias(linear, top + i);
       }
     };
     add(layer, 1);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "layers/model/precision/cost.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "sparse_matmul/internal/number_format.h"
 
@@ -44,6 +45,10 @@ struct CompressOptions {
   // matrix, out of the blocks and so safe from pruning. Without this, only a
   // diagonal that already lies outside a matrix's blocks is kept.
   bool keep_diagonal = false;
+
+  // The kind of CPU that `min_snr_db` is to be fastest on. By default it is
+  // this one's.
+  std::optional<IsaKind> isa;
 
   AskedType TypeOf(const std::string& layer) const {
     const auto found = layer_types.find(layer);

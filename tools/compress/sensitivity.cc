@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "layers/model/graph/encode.h"
 #include "layers/model/precision/propose_types.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/compress/choice.h"
+#include "tools/compress/fit_rounding.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -21,8 +21,6 @@ constexpr double kMostFloor = 1e-4;
 
 // A smaller share of a layer's loss would drown in fixed16's noise.
 constexpr double kLeastLoss = 1e-3;
-
-double Worst(const Noise& noise) { return std::max(noise.worst, noise.varied); }
 
 }  // namespace
 
@@ -39,7 +37,7 @@ absl::StatusOr<Prober> Prober::Create(const Graph& graph,
   }
   SM_ASSIGN_OR_RETURN(Graph plain, WithTypes(blocked, types));
   SM_ASSIGN_OR_RETURN(const Noise found, calibration.NoiseOf(plain));
-  const double floor = Worst(found);
+  const double floor = found.greatest();
   if (floor > kMostFloor) return Prober(blocked, calibration, 0);
   return Prober(std::move(plain), calibration, floor);
 }
@@ -50,12 +48,15 @@ ElementType Prober::TypeOf(int node) const {
 
 absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
                                        std::optional<ElementType> type) const {
+  const auto inputs = std::find_if(
+      calibration_->layers().begin(), calibration_->layers().end(),
+      [&](const Calibration::Layer& one) { return one.node == node; });
   Graph changed = plain_;
-  SM_ASSIGN_OR_RETURN(
-      *LayerOf(changed.nodes[node]),
-      Round(plain_.nodes[node].name, layer, type.value_or(TypeOf(node))));
+  SM_ASSIGN_OR_RETURN(*LayerOf(changed.nodes[node]),
+                      RoundFitted(plain_.nodes[node].name, layer,
+                                  type.value_or(TypeOf(node)), *inputs));
   SM_ASSIGN_OR_RETURN(const Noise found, calibration_->NoiseOf(changed));
-  const double noise = Worst(found);
+  const double noise = found.greatest();
   // By chance, a small change can cancel some of the floor.
   return std::clamp(std::max(noise - floor_, noise / 100), kLeastNoise,
                     kMostNoise);

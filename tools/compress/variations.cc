@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <iterator>
 #include <limits>
+#include <numeric>
 #include <random>
 #include <utility>
 
@@ -21,6 +22,7 @@ enum class Background {
   kBabble,     // Several other steps at once.
   kHiss,       // As strong in the data's empty bands as in its full ones.
   kHissAlone,  // In place of the data.
+  kRumble,     // Hiss that is nearly all at the lowest frequencies.
 };
 
 // Loudness is in doublings of the data's, which are 6 dB each and need no
@@ -39,6 +41,7 @@ constexpr Recipe kRecipes[] = {
     {"hiss", 0, Filter::kNone, Background::kHissAlone, -2},
     {"rumble", 0, Filter::kDull, Background::kHissAlone, -1},
     {"your inputs with hiss", 0, Filter::kNone, Background::kHiss, -2},
+    {"your inputs with rumble", 0, Filter::kNone, Background::kRumble, 1},
     {"your inputs with babble", 0, Filter::kNone, Background::kBabble},
     {"your inputs backwards", 0, Filter::kNone, Background::kHiss, -5, true},
     {"your inputs backwards and muffled", 0, Filter::kMuffled,
@@ -66,14 +69,23 @@ class Varier {
         profile_(ProfileOf(source_, size)) {}
 
   // `places` are among the source's steps.
-  Values Vary(const Recipe& recipe, const std::vector<int64_t>& places) {
+  Values Vary(Recipe recipe, const std::vector<int64_t>& places) {
+    if (recipe.background == Background::kRumble &&
+        (profile_.kind == InputKind::kCentred ||
+         profile_.kind == InputKind::kSensors))
+      recipe.background = Background::kNone;  // They are not sound.
     Values values;
     values.reserve(places.size() * size_);
-    for (const int64_t place : places) {
+    for (size_t step = 0; step < places.size(); ++step) {
       const Values background = Draw(recipe.background);
-      for (size_t i = 0; i < size_; ++i)
-        values.push_back(
-            Mix(recipe, source_[place * size_ + i], background[i], i));
+      values.insert(values.end(), background.begin(), background.end());
+    }
+    if (recipe.background == Background::kRumble)
+      ApplyFilter(Filter::kBoomy, profile_, values);
+    for (size_t place = 0; place < values.size(); ++place) {
+      const size_t i = place % size_;
+      values[place] = Mix(recipe, source_[places[place / size_] * size_ + i],
+                          values[place], i);
     }
     ApplyFilter(recipe.filter, profile_, values);
     for (size_t place = 0; place < values.size(); ++place) {
@@ -174,17 +186,19 @@ std::vector<int64_t> PlacesFor(int64_t recipe, int64_t count, int64_t length) {
   return places;
 }
 
-}  // namespace
+// A recipe, and which of the steps it plays.
+using Order = std::pair<Recipe, std::vector<int64_t>>;
 
-std::vector<Signal> MakeVariations(const Graph& graph,
-                                   absl::Span<const float> inputs,
-                                   absl::Span<const int64_t> steps,
-                                   int64_t length) {
+std::vector<Signal> Make(const Graph& graph, absl::Span<const float> inputs,
+                         absl::Span<const int64_t> steps,
+                         const std::vector<Order>& orders) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   const size_t stride = TotalSize(graph, graph.inputs);
   std::vector<Signal> signals;
-  for (const Recipe& recipe : kRecipes)
-    signals.push_back({recipe.name, std::vector<float>(length * stride)});
+  signals.reserve(orders.size());
+  for (const auto& [recipe, places] : orders)
+    signals.push_back(
+        {recipe.name, std::vector<float>(places.size() * stride)});
   for (const PortInfo& port : InfoOf(graph, graph.inputs)) {
     const size_t size = port.size;
     Values source;
@@ -195,8 +209,8 @@ std::vector<Signal> MakeVariations(const Graph& graph,
     }
     Varier varier(std::move(source), size);
     for (size_t recipe = 0; recipe < signals.size(); ++recipe) {
-      const Values values = varier.Vary(
-          kRecipes[recipe], PlacesFor(recipe, steps.size(), length));
+      const Values values =
+          varier.Vary(orders[recipe].first, orders[recipe].second);
       for (size_t i = 0; i < values.size(); ++i) {
         signals[recipe].inputs[i / size * stride + port.offset + i % size] =
             static_cast<float>(std::clamp(values[i], -kLargest, kLargest));
@@ -204,6 +218,28 @@ std::vector<Signal> MakeVariations(const Graph& graph,
     }
   }
   return signals;
+}
+
+}  // namespace
+
+std::vector<Signal> MakeVariations(const Graph& graph,
+                                   absl::Span<const float> inputs,
+                                   absl::Span<const int64_t> steps,
+                                   int64_t length) {
+  std::vector<Order> orders;
+  for (const Recipe& recipe : kRecipes)
+    orders.emplace_back(recipe, PlacesFor(orders.size(), steps.size(), length));
+  return Make(graph, inputs, steps, orders);
+}
+
+Signal MakeLongQuietVariation(const Graph& graph,
+                              absl::Span<const float> inputs,
+                              absl::Span<const int64_t> steps) {
+  const Recipe recipe = {"your inputs made quieter and muffled", -5,
+                         Filter::kMuffled};
+  std::vector<int64_t> places(steps.size());
+  std::iota(places.begin(), places.end(), 0);
+  return std::move(Make(graph, inputs, steps, {{recipe, places}})[0]);
 }
 
 }  // namespace sparse_matmul::internal

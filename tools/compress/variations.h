@@ -23,6 +23,12 @@ std::vector<Signal> MakeVariations(const Graph& graph,
                                    absl::Span<const int64_t> steps,
                                    int64_t length);
 
+// All of `steps` in turn, quiet and muffled. A recurrent model may take that
+// long to drift.
+Signal MakeLongQuietVariation(const Graph& graph,
+                              absl::Span<const float> inputs,
+                              absl::Span<const int64_t> steps);
+
 }  // namespace sparse_matmul::internal
 
 #endif  // TOOLS_COMPRESS_VARIATIONS_H_

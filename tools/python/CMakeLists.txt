@@ -48,6 +48,7 @@ set(package "${PROJECT_BINARY_DIR}/python/sparse_matmul")
 
 nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
   bind_convert.cc
+  bind_graph.cc
   bind_matmul.cc
   bind_model.cc
   bind_nm.cc

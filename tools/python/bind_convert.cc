@@ -20,6 +20,7 @@
 #include "tools/cli/convert.h"
 #include "tools/cli/progress_printer.h"
 #include "tools/cli/report.h"
+#include "tools/files/write_file.h"
 #include "tools/import/arrays/array.h"
 #include "tools/import/arrays/stored_array.h"
 #include "tools/python/bindings.h"
@@ -94,7 +95,7 @@ void ReadNumbers(
 SourceOptions ToSourceOptions(nb::handle request) {
   SourceOptions options;
   options.weights =
-      ReadSource(request.attr("source"), "source", options.weights_in_memory);
+      ReadSource(request.attr("weights"), "source", options.weights_in_memory);
   if (const nb::object bias = request.attr("bias"); !bias.is_none()) {
     const bool is_path = nb::isinstance<nb::bytes>(bias);
     options.bias = is_path ? FromBytes(bias) : "bias";
@@ -136,6 +137,8 @@ CompressOptions ToCompressOptions(nb::handle request) {
   options.sparsity = nb::cast<double>(request.attr("sparsity"));
   if (const nb::object db = request.attr("min_snr"); !db.is_none())
     options.min_snr_db = nb::cast<double>(db);
+  if (const nb::object isa = request.attr("isa"); !isa.is_none())
+    options.isa = Choose("isa", isa, kIsaKinds);
   options.keep_diagonal = nb::cast<bool>(request.attr("keep_diagonal"));
   return options;
 }
@@ -143,7 +146,12 @@ CompressOptions ToCompressOptions(nb::handle request) {
 ConvertOptions ToConvertOptions(nb::handle request) {
   ConvertOptions options;
   options.compression = ToCompressOptions(request);
-  options.source = ToSourceOptions(request);
+  if (const nb::object source = request.attr("source");
+      nb::isinstance<ImportedGraph>(source)) {
+    options.source.weights = "the model";
+  } else {
+    options.source = ToSourceOptions(source);
+  }
   if (const nb::object data = request.attr("calibrate"); !data.is_none()) {
     options.calibration =
         ReadSource(data, "calibrate", options.calibration_in_memory);
@@ -153,10 +161,26 @@ ConvertOptions ToConvertOptions(nb::handle request) {
   return options;
 }
 
+// Reads a Source, and checks that `output` may be written.
+ImportedGraph ImportSource(nb::handle source, const nb::bytes& output) {
+  ConvertOptions options;
+  options.source = ToSourceOptions(source);
+  options.output = FromBytes(output);
+  ImportedGraph imported =
+      ValueOrRaise(CallWithoutGil([&] { return Import(options.source); }));
+  RaiseIfError(CheckOutput(options, imported.files));
+  RaiseIfError(CheckWritable(options.output));
+  return imported;
+}
+
 // Takes a Request of sparse_matmul/_convert.py, and returns the report. Passes
 // each piece of the progress display to `show`. If that or a signal handler
 // raises an exception, the conversion stops and writes nothing.
 nb::bytes ConvertRequest(nb::handle request, const nb::callable& show) {
+  const nb::object source = request.attr("source");
+  const auto* imported = nb::isinstance<ImportedGraph>(source)
+                             ? nb::cast<const ImportedGraph*>(source)
+                             : nullptr;
   const ConvertOptions options = ToConvertOptions(request);
   std::ostringstream report;
   std::ostringstream unshown;
@@ -170,7 +194,7 @@ nb::bytes ConvertRequest(nb::handle request, const nb::callable& show) {
   {
     WithoutGil released;
     ProgressPrinter printer(unshown);
-    status = Convert(options, report, [&](absl::string_view task, int percent) {
+    const auto progress = [&](absl::string_view task, int percent) {
       printer.Show(task, percent);
       try {
         released.CallPython(flush);
@@ -179,7 +203,10 @@ nb::bytes ConvertRequest(nb::handle request, const nb::callable& show) {
         raised = std::current_exception();
         return absl::CancelledError();
       }
-    });
+    };
+    status = imported == nullptr
+                 ? Convert(options, report, progress)
+                 : ConvertImported(*imported, options, report, progress);
   }
   flush();  // The end of a line that was cut short.
   if (raised) std::rethrow_exception(raised);
@@ -191,6 +218,7 @@ nb::bytes ConvertRequest(nb::handle request, const nb::callable& show) {
 
 void BindConvert(nb::module_& module) {
   module.def("convert", ConvertRequest);
+  module.def("import_graph", ImportSource);
   module.def("check_matrix_shape", [](const std::vector<int64_t>& shape,
                                       const std::string& argument) {
     RaiseIfError(InContext(argument, CheckMatrixShape(shape)));

@@ -17,6 +17,7 @@
 namespace sparse_matmul::internal {
 
 void BindConvert(nanobind::module_& module);
+void BindGraph(nanobind::module_& module);
 void BindMatMul(nanobind::module_& module);
 void BindModel(nanobind::module_& module);
 void BindNm(nanobind::module_& module);

@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {
   module.attr("VERSION") = SPARSE_MATMUL_VERSION;
   sparse_matmul::internal::ImportNumpy();
   sparse_matmul::internal::BindConvert(module);
+  sparse_matmul::internal::BindGraph(module);
   sparse_matmul::internal::BindMatMul(module);
   sparse_matmul::internal::BindModel(module);
   sparse_matmul::internal::BindNm(module);

@@ -22,7 +22,7 @@ using flatbuffers::Vector;
 // Indexed by schema::WeightType.
 constexpr ElementType kWeightTypes[] = {
     ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
-    ElementType::kFixed16, ElementType::kInt8};
+    ElementType::kFixed16, ElementType::kInt8,     ElementType::kInt8x16};
 
 }  // namespace
 
@@ -85,11 +85,12 @@ Offset<schema::Matrix> BufferWriter::Write(const Matrix& matrix) {
   };
   const auto diagonal = write_any(matrix.diagonal);
   const auto column_scales = write_any(matrix.column_scales);
+  const auto column_offsets = write_any(matrix.column_offsets);
   return schema::CreateMatrix(
       builder_, type, weights.rows, weights.cols, weights.block.height,
       weights.block.width, row_starts, block_cols, values, row_scales,
       matrix.input_limit, diagonal, patterns, column_scales,
-      static_cast<schema::InputType>(matrix.input_type));
+      static_cast<schema::InputType>(matrix.input_type), column_offsets);
 }
 
 std::vector<int32_t> BufferWriter::AsBoxes(const std::vector<int32_t>& indices,
@@ -197,11 +198,13 @@ Matrix BufferReader::Read(const schema::Matrix* matrix) {
           matrix->input_limit(),
           Read(matrix->diagonal()),
           Read(matrix->column_scales()),
-          static_cast<InputType>(matrix->input_type())};
+          static_cast<InputType>(matrix->input_type()),
+          Read(matrix->column_offsets())};
 }
 
 uint32_t FormatNeededBy(const Matrix& matrix) {
   if (!matrix.column_scales.empty() ||
+      matrix.weights.type == ElementType::kInt8x16 ||
       matrix.input_type != InputType::kAsWeights)
     return 4;
   if (matrix.weights.block.two_four) return 3;

@@ -104,8 +104,9 @@ absl::Status CheckFixedPoint(const Matrix& matrix) {
   const BlockCsr& weights = matrix.weights;
   SM_RETURN_IF_ERROR(
       CheckFloats("the list of row scales", matrix.row_scales, weights.rows));
-  const bool bytes = weights.type == ElementType::kInt8;
-  const int largest = bytes ? kMaxInt8 : kMaxFixed16;
+  const bool bytes = IsByte(weights.type);
+  const int largest =
+      weights.type == ElementType::kInt8 ? kMaxInt8 : kMaxFixed16;
   if (matrix.input_limit < 1 || matrix.input_limit > largest) {
     return Invalid("the input limit is ", matrix.input_limit,
                    ", but must be from 1 to ", largest);
@@ -120,7 +121,8 @@ absl::Status CheckFixedPoint(const Matrix& matrix) {
       norm += magnitude;
       peak = std::max(peak, magnitude);
     });
-    if (peak > largest) return Invalid("row ", row, " holds ", -peak);
+    if (peak > (bytes ? kMaxInt8 : kMaxFixed16))
+      return Invalid("row ", row, " holds ", -peak);
     if (norm * matrix.input_limit > std::numeric_limits<int32_t>::max()) {
       return Invalid("the sum of row ", row, " could overflow");
     }
@@ -145,6 +147,12 @@ absl::Status CheckMatrix(const Matrix& matrix) {
                      " columns have column scales");
     }
     SM_RETURN_IF_ERROR(CheckFloats("the column scales", matrix.column_scales,
+                                   matrix.weights.cols));
+  }
+  if (!matrix.column_offsets.empty()) {
+    if (matrix.column_scales.empty())
+      return Invalid("column offsets need column scales");
+    SM_RETURN_IF_ERROR(CheckFloats("the column offsets", matrix.column_offsets,
                                    matrix.weights.cols));
   }
   if (matrix.input_type != InputType::kAsWeights &&

@@ -1,9 +1,12 @@
 #include "layers/model/graph/encode.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -27,7 +30,7 @@ float ToFloat(ElementType type, const uint8_t* element) {
 absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type,
                               InputType input) {
   if (type == ElementType::kFixed16) return ToFixed16(weights, input);
-  if (type == ElementType::kInt8) return ToInt8(weights);
+  if (IsByte(type)) return ToInt8(weights, type);
 
   const size_t count = weights.values.size() / sizeof(float);
   Matrix matrix;
@@ -76,6 +79,44 @@ std::vector<double> DecodeRow(const Matrix& matrix, int row) {
   if (!matrix.diagonal.empty())
     values[row % weights.cols] += matrix.diagonal[row];
   return values;
+}
+
+double DecodeBias(const Linear& layer, int row) {
+  const Matrix& matrix = layer.matrix;
+  double bias = layer.bias[row];
+  if (matrix.column_offsets.empty()) return bias;
+  ForEachInRow(matrix.weights, row, [&](int col, const uint8_t* element) {
+    bias -= double{matrix.row_scales[row]} * matrix.column_scales[col] *
+            ToFloat(matrix.weights.type, element) * matrix.column_offsets[col];
+  });
+  return bias;
+}
+
+void ShareInputLimits(Graph& graph) {
+  std::map<int, std::vector<Matrix*>> readers;  // By value.
+  for (Node& node : graph.nodes) {
+    if (auto* linear = std::get_if<Linear>(&node.operation))
+      readers[node.inputs[0]].push_back(&linear->matrix);
+  }
+  for (auto& [value, matrices] : readers) {
+    std::stable_sort(matrices.begin(), matrices.end(),
+                     [](const Matrix* a, const Matrix* b) {
+                       return a->input_limit < b->input_limit;
+                     });
+    std::vector<const Matrix*> leaders;
+    for (Matrix* matrix : matrices) {
+      const auto leader =
+          std::find_if(leaders.begin(), leaders.end(), [&](const Matrix* m) {
+            return 2 * m->input_limit >= matrix->input_limit &&
+                   RoundInputsAlike(*m, *matrix);
+          });
+      if (leader != leaders.end()) {
+        matrix->input_limit = (*leader)->input_limit;
+      } else if (leaders.size() < kMostRoundings) {
+        leaders.push_back(matrix);
+      }
+    }
+  }
 }
 
 }  // namespace sparse_matmul::internal

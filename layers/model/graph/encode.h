@@ -3,6 +3,7 @@
 #ifndef LAYERS_MODEL_GRAPH_ENCODE_H_
 #define LAYERS_MODEL_GRAPH_ENCODE_H_
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,16 @@ absl::StatusOr<Linear> Round(const std::string& name, const Linear& layer,
 
 // The real numbers that one row of `matrix` stands for, zeros included.
 std::vector<double> DecodeRow(const Matrix& matrix, int row);
+
+// The bias that goes with that row, for inputs that keep their offsets.
+double DecodeBias(const Linear& layer, int row);
+
+// The ways to round one value that are looked at for sharing.
+inline constexpr size_t kMostRoundings = 8;
+
+// Gives the products that read one value the lowest of their input limits, so
+// that a step rounds it once. None loses more than a bit of its input.
+void ShareInputLimits(Graph& graph);
 
 }  // namespace sparse_matmul::internal
 

@@ -19,7 +19,7 @@ inline constexpr int kThinCols = 4;
 
 // What a product multiplies its weights by. Model files hold these numbers.
 enum class InputType : uint8_t {
-  kAsWeights,  // Integers of the weights' size, or floats.
+  kAsWeights,  // The integers or floats that the weights' type implies.
   // For fixed16: two integers for each input, the second of which holds what
   // the first rounded off. That leaves the weights more of the sum's 31 bits
   // too, and they are still fetched only once.
@@ -30,11 +30,11 @@ enum class InputType : uint8_t {
 struct Matrix {
   BlockCsr weights;
 
-  // The next two are for fixed16 and int8. A weight is its integer times its
+  // The next two are for integer weights. A weight is its integer times its
   // row's scale.
   std::vector<float> row_scales;
   // Inputs are scaled to integers in [-input_limit, input_limit]. It is from 1
-  // to the type's largest, and each row's sum of magnitudes times it fits in
+  // to the input's largest, and each row's sum of magnitudes times it fits in
   // int32, so no sum can wrap.
   int input_limit = 0;
 
@@ -43,14 +43,32 @@ struct Matrix {
   // which would otherwise take a block in every block row.
   std::vector<float> diagonal;
 
-  // For fixed16 and int8 with more than kThinCols: empty, or a further scale
+  // For integer weights with more than kThinCols: empty, or a further scale
   // for each column's weights. It is applied to the input before that is
   // rounded, so that a loud input which counts for little spoils no others.
   std::vector<float> column_scales = {};
 
   // Any other needs more than kThinCols.
   InputType input_type = InputType::kAsWeights;
+
+  // Only with column scales: empty, or what is taken from each input before its
+  // scale. The bias makes up for it. The diagonal reads the inputs as they are.
+  std::vector<float> column_offsets = {};
 };
+
+// Whether one conversion of an input to integers would serve both, were their
+// input limits equal.
+inline bool RoundInputsAlike(const Matrix& a, const Matrix& b) {
+  const auto is_plain = [](const Matrix& m) {
+    return IsInteger(m.weights.type) && m.weights.cols > kThinCols &&
+           m.input_type == InputType::kAsWeights && m.diagonal.empty();
+  };
+  return is_plain(a) && is_plain(b) && a.weights.cols == b.weights.cols &&
+         (a.weights.type == ElementType::kInt8) ==
+             (b.weights.type == ElementType::kInt8) &&
+         a.column_scales == b.column_scales &&
+         a.column_offsets == b.column_offsets;
+}
 
 }  // namespace sparse_matmul::internal
 

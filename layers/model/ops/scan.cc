@@ -144,7 +144,7 @@ class ScanDefinition final : public Definition<Scan, schema::Scan> {
     maker.ForEachPart([&](int worker, Range part) {
       task.own = {part.begin / task.units,
                   std::min(part.end / task.units, scan.batch)};
-      if (FusesScan(scan)) {
+      if (FusesScan(scan, maker.kernels())) {
         task.fused = &model.Cell(maker.number(), worker);
       } else {
         task.product = &model.Weights(maker.number(), worker);

@@ -6,12 +6,12 @@
 
 namespace sparse_matmul::internal {
 
-void FuseCellProducts(StagedGraph& staged) {
+void FuseCellProducts(StagedGraph& staged, const KernelTable& kernels) {
   for (Stage& cell : staged.stages) {
     if (!cell.Is<GruCell, LstmCell>()) continue;
     const int units = staged.value_sizes[cell.outputs[0]];
     const Stage* h = staged.ProductBehind(cell.inputs[1]);
-    if (h == nullptr || !CanFuse(h->linear->matrix, units)) continue;
+    if (h == nullptr || !CanFuse(h->linear->matrix, units, kernels)) continue;
     cell.linear = staged.AbsorbProduct(cell.inputs[1]);
     const Stage* x = staged.ProductBehind(cell.inputs[0]);
     if (x != nullptr && x->linear->matrix.weights.cols <= kThinCols &&

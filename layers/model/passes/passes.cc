@@ -1,5 +1,7 @@
 #include "layers/model/passes/passes.h"
 
+#include <functional>
+
 #include "sparse_matmul/internal/require.h"
 
 namespace sparse_matmul::internal {
@@ -22,7 +24,10 @@ bool IsInOrder(const StagedGraph& staged) {
 }  // namespace
 
 StagedGraph StageGraph(const Graph& graph, const PassOptions& options) {
-  using Pass = void (*)(StagedGraph&);
+  using Pass = std::function<void(StagedGraph&)>;
+  const Pass fuse_cell_products = [&](StagedGraph& staged) {
+    FuseCellProducts(staged, *options.fuse_cells_for);
+  };
   const Pass in_order[] = {
       options.find_stack ? FindStack : nullptr,
       FindHistories,
@@ -30,14 +35,15 @@ StagedGraph StageGraph(const Graph& graph, const PassOptions& options) {
       FuseSelections,
       FuseCellSums,
       FuseEpilogues,
-      options.fuse_cells ? FuseCellProducts : nullptr,
+      options.fuse_cells_for != nullptr ? fuse_cell_products : nullptr,
       FindViews,
       ShareWindows,
+      ShareRoundedInputs,
       // It refers to stages by number, so none may be dropped after it.
       TieProductsToCells,
   };
   StagedGraph staged(graph);
-  for (const Pass pass : in_order) {
+  for (const Pass& pass : in_order) {
     if (pass == nullptr) continue;
     pass(staged);
     staged.DropAbsorbed();

@@ -6,11 +6,12 @@
 
 #include "layers/model/graph/graph.h"
 #include "layers/model/plan/stages.h"
+#include "numerics/kernels/kernel_table.h"
 
 namespace sparse_matmul::internal {
 
 struct PassOptions {
-  bool fuse_cells = true;
+  const KernelTable* fuse_cells_for = nullptr;  // With none, no cell is fused.
   bool offload = false;
   bool find_stack = true;
 };
@@ -25,9 +26,10 @@ void OffloadProducts(StagedGraph& staged);
 void FuseSelections(StagedGraph& staged);
 void FuseCellSums(StagedGraph& staged);
 void FuseEpilogues(StagedGraph& staged);
-void FuseCellProducts(StagedGraph& staged);
+void FuseCellProducts(StagedGraph& staged, const KernelTable& kernels);
 void FindViews(StagedGraph& staged);
 void ShareWindows(StagedGraph& staged);
+void ShareRoundedInputs(StagedGraph& staged);
 void TieProductsToCells(StagedGraph& staged);
 
 }  // namespace sparse_matmul::internal

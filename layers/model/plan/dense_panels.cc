@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "layers/fill_tiles.h"
+
 namespace sparse_matmul::internal {
 namespace {
 
 PanelKernel KernelFor(const BlockCsr& matrix, const KernelTable& kernels) {
-  if (matrix.type == ElementType::kFloat32) return kernels.float_panel;
-  return matrix.type == ElementType::kFixed16 ? kernels.fixed16_panel
-                                              : PanelKernel();
+  return kernels.panels[static_cast<int>(matrix.type)];
 }
 
 // Calls `visit(row, col, element)` for each weight that is not zero.
@@ -28,7 +28,6 @@ void ForEachWeight(const BlockCsr& matrix, Range rows, Visitor visit) {
 
 std::vector<DensePanels::Panel> DensePanels::Cut(const BlockCsr& matrix,
                                                  const PanelKernel& kernel) {
-  const bool integer = IsInteger(matrix.type);
   const int half = kernel.words / 2;
   const int halves = DivideRoundingUp(matrix.rows, half);
   const int paired = kernel.pairs && halves % 2 == 1 && matrix.cols % 2 == 0
@@ -49,7 +48,7 @@ std::vector<DensePanels::Panel> DensePanels::Cut(const BlockCsr& matrix,
   for (int left = (halves - paired + 1) / 2; left > 0;) {
     const int vectors =
         DivideRoundingUp(left, DivideRoundingUp(left, kernel.most_vectors));
-    add(vectors * kernel.words, integer ? 2 : 1);
+    add(vectors * kernel.words, InputsInWord(matrix.type));
     left -= vectors;
   }
   if (paired > 0) add(paired * half, 2);
@@ -84,11 +83,17 @@ DensePanels::DensePanels(const BlockCsr& matrix, const std::vector<float>& bias,
                          const KernelTable& kernels)
     : kernel_(KernelFor(matrix, kernels)),
       element_bytes_(SizeOf(matrix.type)),
+      input_bytes_(sizeof(float) / InputsInWord(matrix.type)),
       panels_(Cut(matrix, kernel_)),
       bias_(bias.begin(), bias.end()),
       row_scales_(row_scales.begin(), row_scales.end()) {
   bias_.resize(matrix.rows + kernel_.words);
   row_scales_.resize(bias_.size());
+  if (matrix.type == ElementType::kInt8) {
+    corrections_.resize(bias_.size());
+    for (int row = 0; row < matrix.rows; ++row)
+      corrections_[row] = OffsetCorrection(matrix, row, kernels);
+  }
   size_t bytes = 0;
   for (Panel& panel : panels_) {
     panel.offset = bytes;
@@ -114,11 +119,13 @@ void DensePanels::Multiply(const PanelOperands& whole) const {
     operands.weights = weights_.data() + panel.offset;
     operands.rows = panel.rows.size();
     operands.step_cols = panel.step_cols;
-    operands.steps = panel.cols.size() >> (panel.step_cols - 1);
+    operands.steps = panel.cols.size() >> (panel.step_cols / 2);
     operands.bias = &bias_[panel.rows.begin];
     operands.row_scales = &row_scales_[panel.rows.begin];
     operands.input = static_cast<const uint8_t*>(whole.input) +
-                     panel.cols.begin * element_bytes_;
+                     panel.cols.begin * input_bytes_;
+    if (!corrections_.empty())
+      operands.corrections = &corrections_[panel.rows.begin];
     operands.output = whole.output + panel.rows.begin;
     kernel_.run(operands);
   }

@@ -24,8 +24,8 @@ class DensePanels {
   DensePanels(const BlockCsr& matrix, const std::vector<float>& bias,
               const std::vector<float>& row_scales, const KernelTable& kernels);
 
-  // `whole` has what concerns the columns. Integer ones have room for one more
-  // input than the matrix takes.
+  // `whole` has what concerns the columns. Integer ones have room for whole
+  // words of inputs.
   void Multiply(const PanelOperands& whole) const;
 
  private:
@@ -42,10 +42,12 @@ class DensePanels {
 
   PanelKernel kernel_;
   size_t element_bytes_;
+  size_t input_bytes_;
   std::vector<Panel> panels_;
   AlignedVector<uint8_t> weights_;
   AlignedVector<float> bias_;
   AlignedVector<float> row_scales_;
+  AlignedVector<int32_t> corrections_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -46,7 +46,8 @@ Squeezed ByRows(const BlockCsr& weights) {
 bool CanOffload(const Linear& linear) {
   const BlockCsr& weights = linear.matrix.weights;
   return weights.block.two_four && weights.type != ElementType::kFloat32 &&
-         weights.type != ElementType::kFixed16 && weights.cols > kThinCols;
+         weights.type != ElementType::kFixed16 &&
+         weights.type != ElementType::kInt8x16 && weights.cols > kThinCols;
 }
 
 absl::StatusOr<Gpu*> GpuFor(const Graph& graph, Device device) {

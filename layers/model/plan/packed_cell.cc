@@ -2,20 +2,20 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
+#include "layers/fill_tiles.h"
 #include "layers/model/plan/packed_linear.h"
+#include "layers/two_four.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// Cuts `part` at each multiple of a vector, where dense blocks most likely
-// start.
-std::vector<Range> CutIntoGroups(Range part) {
+// Cuts `part` at each multiple of `size`, where dense blocks most likely start.
+std::vector<Range> CutIntoGroups(Range part, int size) {
   std::vector<Range> groups;
   for (int begin = part.begin; begin < part.end; begin = groups.back().end) {
-    groups.push_back(
-        {begin,
-         std::min((begin / kWordsInVector + 1) * kWordsInVector, part.end)});
+    groups.push_back({begin, std::min((begin / size + 1) * size, part.end)});
   }
   return groups;
 }
@@ -43,17 +43,65 @@ Range ColumnsOf(const BlockCsr& matrix, int units, Range group) {
   return {begin, begin + size};
 }
 
+// Whether the kernels can read these columns. In int8, pairs must stay pairs.
+bool CanRead(const BlockCsr& matrix, Range cols) {
+  return cols.begin >= 0 &&
+         (matrix.type != ElementType::kInt8 || cols.begin % 2 == 0);
+}
+
+bool HasSaturatingPair(const BlockCsr& matrix) {
+  bool found = false;
+  for (int row = 0; row < matrix.rows && !found; ++row) {
+    const uint8_t* last = nullptr;
+    int last_col = -1;
+    ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
+      found |= col % 2 == 1 && last_col == col - 1 &&
+               PairSaturates(matrix.type, last, element);
+      last = element;
+      last_col = col;
+    });
+  }
+  return found;
+}
+
+// The weights that groups of `size` units would multiply in one gate.
+size_t WorkInGroups(const BlockCsr& matrix, int units, Range part, int size) {
+  size_t work = 0;
+  for (const Range group : CutIntoGroups(part, size)) {
+    const Range cols = ColumnsOf(matrix, units, group);
+    if (!CanRead(matrix, cols)) return std::numeric_limits<size_t>::max();
+    work += static_cast<size_t>(cols.size()) * size;
+  }
+  return work;
+}
+
+// Null if the ISA has none for this type.
+const FusedCellKernels& ChooseKernels(const BlockCsr& matrix, int units,
+                                      Range part, const KernelTable& kernels) {
+  const FusedCellKernels& wide =
+      kernels.wide_cells[static_cast<int>(matrix.type)];
+  const size_t work = WorkInGroups(matrix, units, part, kWordsInVector);
+  return wide.gru != nullptr && WorkInGroups(matrix, units, part, wide.units) <=
+                                    work + work / 8
+             ? wide
+             : kernels.fused_cells[static_cast<int>(matrix.type)];
+}
+
 }  // namespace
 
-bool CanFuse(const Matrix& recurrent, int units) {
+bool CanFuse(const Matrix& recurrent, int units, const KernelTable& kernels) {
   const BlockCsr& matrix = recurrent.weights;
-  if (matrix.type == ElementType::kInt8 || !recurrent.diagonal.empty() ||
+  if (!recurrent.diagonal.empty() ||
       recurrent.input_type != InputType::kAsWeights || matrix.cols <= kThinCols)
     return false;
+  if (matrix.type == ElementType::kInt8 &&
+      (kernels.fused_cells[static_cast<int>(matrix.type)].gru == nullptr ||
+       matrix.block.width % 2 != 0 || HasSaturatingPair(matrix)))
+    return false;
   size_t covered = 0;
-  for (const Range group : CutIntoGroups({0, units})) {
+  for (const Range group : CutIntoGroups({0, units}, kWordsInVector)) {
     const Range cols = ColumnsOf(matrix, units, group);
-    if (cols.begin < 0) return false;
+    if (!CanRead(matrix, cols)) return false;
     covered +=
         static_cast<size_t>(cols.size()) * group.size() * (matrix.rows / units);
   }
@@ -66,8 +114,13 @@ bool CanFuse(const Matrix& recurrent, int units) {
 PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
                        Range part, const KernelTable& kernels)
     : recurrent_(recurrent), units_(units) {
-  const FusedCellKernels& choice =
-      kernels.fused_cells[static_cast<int>(weights().type)];
+  FusedCellKernels choice = ChooseKernels(weights(), units, part, kernels);
+  std::optional<BlockCsr> widened;
+  if (choice.gru == nullptr) {
+    widened = Widened(weights());
+    choice = ChooseKernels(*widened, units, part, kernels);
+  }
+  group_units_ = choice.units;
   kernel_ = weights().rows == 3 * units ? choice.gru : choice.lstm;
   const std::vector<float>& scales = recurrent.matrix.row_scales;
   if (!scales.empty()) {
@@ -81,37 +134,44 @@ PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
     thin_bias_ = std::any_of(thin->bias.begin(), thin->bias.end(),
                              [](float bias) { return bias != 0; });
   }
-  for (const Range group : CutIntoGroups(part)) {
+  for (const Range group : CutIntoGroups(part, group_units_)) {
     const Range cols = ColumnsOf(weights(), units, group);
     columns_ = Hull(columns_, cols);
     groups_.push_back({group.begin - part.begin, group.size(), cols.begin,
                        cols.size(), static_cast<ptrdiff_t>(bytes_.size())});
-    AppendWeights(group, cols, kernels.cells_by_column);
+    AppendWeights(widened.has_value() ? *widened : weights(), group, cols,
+                  kernels.cells_by_column);
+    if (weights().type == ElementType::kInt8) {
+      AppendWords(group, [&](int row) {
+        return OffsetCorrection(weights(), row, kernels);
+      });
+    }
     if (!scales.empty())
-      AppendFloats(group, [&](int row) { return scales[row]; });
-    AppendFloats(group, [&](int row) { return recurrent.bias[row]; });
+      AppendWords(group, [&](int row) { return scales[row]; });
+    AppendWords(group, [&](int row) { return recurrent.bias[row]; });
     if (thin_bias_)
-      AppendFloats(group, [&](int row) { return thin->bias[row]; });
+      AppendWords(group, [&](int row) { return thin->bias[row]; });
     for (size_t col = 0; col < static_cast<size_t>(thin_cols_); ++col)
-      AppendFloats(group, [&](int row) {
+      AppendWords(group, [&](int row) {
         return thin_columns[col * weights().rows + row];
       });
   }
   bytes_.shrink_to_fit();
 }
 
-void PackedCell::AppendWeights(Range units, Range cols, bool by_column) {
-  const size_t size = SizeOf(weights().type);
+void PackedCell::AppendWeights(const BlockCsr& matrix, Range units, Range cols,
+                               bool by_column) {
+  const size_t size = SizeOf(matrix.type);
   const size_t gates = weights().rows / units_;
   const int in_word = by_column ? 1 : InputsInWord(weights().type);
   const size_t first = bytes_.size();
-  bytes_.resize(first + cols.size() * gates * kWordsInVector * size);
+  bytes_.resize(first + cols.size() * gates * group_units_ * size);
   for (size_t gate = 0; gate < gates; ++gate) {
     for (int i = 0; i < units.size(); ++i) {
       const int row = static_cast<int>(gate) * units_ + units.begin + i;
-      ForEachInRow(weights(), row, [&](int col, const uint8_t* element) {
+      ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
         col -= cols.begin;
-        const size_t word = (col / in_word * gates + gate) * kWordsInVector + i;
+        const size_t word = (col / in_word * gates + gate) * group_units_ + i;
         std::memcpy(&bytes_[first + (word * in_word + col % in_word) * size],
                     element, size);
       });
@@ -120,14 +180,15 @@ void PackedCell::AppendWeights(Range units, Range cols, bool by_column) {
 }
 
 template <typename Function>
-void PackedCell::AppendFloats(Range units, Function value) {
+void PackedCell::AppendWords(Range units, Function value) {
   for (int top = 0; top < weights().rows; top += units_) {
-    float vector[kWordsInVector] = {};
-    for (int i = 0; i < units.size(); ++i)
-      vector[i] = value(top + units.begin + i);
-    bytes_.resize(bytes_.size() + sizeof(vector));
-    std::memcpy(&bytes_[bytes_.size() - sizeof(vector)], vector,
-                sizeof(vector));
+    const size_t first = bytes_.size();
+    bytes_.resize(first + group_units_ * sizeof(float));
+    for (int i = 0; i < units.size(); ++i) {
+      const auto word = value(top + units.begin + i);
+      static_assert(sizeof(word) == sizeof(float));
+      std::memcpy(&bytes_[first + i * sizeof(word)], &word, sizeof(word));
+    }
   }
 }
 

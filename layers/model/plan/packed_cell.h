@@ -18,11 +18,12 @@ namespace sparse_matmul::internal {
 
 // Whether `recurrent` suits the fused kernels, for a cell of `units`. It must
 // be nearly dense, or made of dense blocks that all gates share.
-bool CanFuse(const Matrix& recurrent, int units);
+bool CanFuse(const Matrix& recurrent, int units, const KernelTable& kernels);
 
 // Several sequences are faster as a batch of one product.
-inline bool FusesScan(const Scan& scan) {
-  return scan.batch == 1 && CanFuse(scan.recurrent.matrix, scan.units());
+inline bool FusesScan(const Scan& scan, const KernelTable& kernels) {
+  return scan.batch == 1 &&
+         CanFuse(scan.recurrent.matrix, scan.units(), kernels);
 }
 
 class PackedCell {
@@ -47,15 +48,17 @@ class PackedCell {
  private:
   const BlockCsr& weights() const { return recurrent_.matrix.weights; }
 
-  void AppendWeights(Range units, Range cols, bool by_column);
+  void AppendWeights(const BlockCsr& matrix, Range units, Range cols,
+                     bool by_column);
   // Appends a vector for each gate, with `value(row)` for each of `units`.
   template <typename Function>
-  void AppendFloats(Range units, Function value);
+  void AppendWords(Range units, Function value);
 
   const Linear& recurrent_;
 
   const int units_;
-  std::optional<InputScaler> scaler_;  // For fixed16.
+  int group_units_ = 0;
+  std::optional<InputScaler> scaler_;  // For integer weights.
   FusedCellKernel kernel_;
   Range columns_;
   int thin_cols_ = 0;

@@ -52,8 +52,11 @@ AlignedVector<float> FloatColumns(const BlockCsr& weights,
 PackedLinear::PackedLinear(const Linear& linear,
                            const std::vector<std::vector<Range>>& row_groups,
                            bool relu, const KernelTable& kernels, PackFor use,
-                           int positions)
-    : linear_(linear), kernels_(kernels), is_one_row_(IsOneRow(weights())) {
+                           int positions, bool shared_input)
+    : linear_(linear),
+      kernels_(kernels),
+      shared_input_(shared_input),
+      is_one_row_(IsOneRow(weights())) {
   const bool kernels_suffice = !IsUnpacked() && linear.matrix.diagonal.empty();
   const bool halves = linear.matrix.input_type == InputType::kHalves;
   if (halves || positions > 1) use = PackFor::kBatches;
@@ -66,6 +69,7 @@ PackedLinear::PackedLinear(const Linear& linear,
   row_groups_.reserve(row_groups.size());
   for (const std::vector<Range>& ranges : row_groups)
     row_groups_.push_back(MakeRowGroup(ranges, use, positions));
+  if (shared_input) columns_ = {0, scaler_->floats_when_shared()};
 }
 
 PackedLinear::RowGroup PackedLinear::MakeRowGroup(
@@ -74,8 +78,12 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
   int count = 0;
   for (const Range rows : ranges) count += rows.size();
   const bool all = count == whole.weights.rows;
-  const BlockCsr some = all ? BlockCsr() : StackRows(whole.weights, ranges);
-  const BlockCsr& matrix = all ? whole.weights : some;
+  std::optional<BlockCsr> changed;
+  if (!all) changed = StackRows(whole.weights, ranges);
+  // Several positions wait for the multipliers, and not for the weights.
+  if (positions > 1 && whole.weights.type == ElementType::kInt8x16)
+    changed = Widened(all ? whole.weights : *changed);
+  const BlockCsr& matrix = changed.has_value() ? *changed : whole.weights;
   std::vector<float> bias = Stack(linear_.bias, ranges);
   if (HasHalves()) {
     for (float& half : bias) half /= 2;  // Both columns start from it.
@@ -155,21 +163,35 @@ void PackedLinear::Multiply(const float* input, ptrdiff_t input_stride,
          {rows.rows, columns, output_stride}, output);
 }
 
+template <typename Operands>
+void PackedLinear::RoundInputs(const float* input, ptrdiff_t stride,
+                               int columns, uint8_t* scratch,
+                               Operands& operands, float* steps) const {
+  if (!shared_input_) {
+    operands.input = scratch;
+    operands.input_stride = scaler_->size();
+    return scaler_->Scale(input, stride, columns, scratch,
+                          scaler_->bytes_for_input(), steps);
+  }
+  operands.input = input;
+  operands.input_stride = stride * scaler_->integers_in_float();
+  for (ptrdiff_t c = 0; c < columns; ++c)
+    steps[c] = input[c * stride + columns_.end - 1];
+}
+
 void PackedLinear::MultiplyPanels(const DensePanels& panels,
                                   PanelOperands operands,
                                   uint8_t* scratch) const {
   if (!scaler_.has_value()) return panels.Multiply(operands);
   const PanelOperands whole = operands;
   float scales[kPanelColumns];
-  operands.input = scratch;
-  operands.input_stride = scaler_->size();
   operands.column_scales = scales;
   for (int first = 0; first < whole.columns; first += kPanelColumns) {
     operands.columns = std::min(whole.columns - first, kPanelColumns);
     operands.output = whole.output + first * whole.output_stride;
-    scaler_->Scale(
+    RoundInputs(
         static_cast<const float*>(whole.input) + first * whole.input_stride,
-        whole.input_stride, operands.columns, scratch, scales);
+        whole.input_stride, operands.columns, scratch, operands, scales);
     panels.Multiply(operands);
   }
 }
@@ -184,10 +206,8 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   operands.input = input;
   operands.input_stride = stride;
   if (!scaler_.has_value()) return;
-  operands.input = scratch;
-  operands.input_stride = scaler_->size();
-  scaler_->Scale(input, stride, columns, scratch,
-                 operands.column_scales.data());
+  RoundInputs(input, stride, columns, scratch, operands,
+              operands.column_scales.data());
   call.halves = reinterpret_cast<float*>(
       scratch + kMaxColumns * scaler_->bytes_for_input());
 }

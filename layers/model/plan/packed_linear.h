@@ -36,9 +36,12 @@ class PackedLinear {
   // Each row group is some ascending, non-empty ranges of rows, whose results
   // it writes end to end. `linear` must outlive this. With several `positions`,
   // which are the columns that each step has, there is just one row group.
+  // With `shared_input`, inputs come as passes/share_rounded_inputs leaves
+  // them.
   PackedLinear(const Linear& linear,
                const std::vector<std::vector<Range>>& row_groups, bool relu,
-               const KernelTable& kernels, PackFor use, int positions);
+               const KernelTable& kernels, PackFor use, int positions,
+               bool shared_input = false);
 
   const Linear& linear() const { return linear_; }
   int row_groups() const { return static_cast<int>(row_groups_.size()); }
@@ -98,6 +101,10 @@ class PackedLinear {
   RowGroup MakeRowGroup(const std::vector<Range>& ranges, PackFor use,
                         int positions);
   void Read(Range cols) { columns_ = Hull(columns_, cols); }
+  // Points `operands` at some inputs as integers, and gives their `steps`.
+  template <typename Operands>
+  void RoundInputs(const float* input, ptrdiff_t stride, int columns,
+                   uint8_t* scratch, Operands& operands, float* steps) const;
   bool HasHalves() const { return scaler_.has_value() && scaler_->halves(); }
   // Each half of an input is a column for the kernels. This adds their results.
   void MultiplyHalves(const RowGroup& rows, const Call& call,
@@ -111,7 +118,8 @@ class PackedLinear {
   const Linear& linear_;
   const KernelTable& kernels_;
   std::optional<InputScaler> scaler_;  // If the inputs become integers.
-  bool is_one_row_ = false;            // Of float32, short and dense.
+  bool shared_input_ = false;
+  bool is_one_row_ = false;  // Of float32, short and dense.
   bool kernel_relu_ = false;
   bool later_relu_ = false;
   bool needs_finish_ = false;

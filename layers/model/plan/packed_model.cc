@@ -32,10 +32,11 @@ PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
       cells(HasFloatWeights(graph) && !options.reproducible ? kernels.fma_cells
                                                             : kernels.cells),
       workers(options.workers),
-      staged(StageGraph(graph, {/*fuse_cells=*/options.lone_stream,
-                                /*offload=*/options.gpu != nullptr,
-                                /*find_stack=*/options.lone_stream &&
-                                    !options.reproducible})),
+      staged(StageGraph(
+          graph,
+          {/*fuse_cells_for=*/options.lone_stream ? &kernels : nullptr,
+           /*offload=*/options.gpu != nullptr,
+           /*find_stack=*/options.lone_stream && !options.reproducible})),
       sharings(ShareStages(staged, workers, options.share_everything)),
       stack(PackAnyStack(staged)) {
   const ScopedFloatMode mode;  // Packing computes too.
@@ -68,7 +69,7 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
   };
   const int rows = whole.linear->matrix.weights.rows;
   if (const auto* scan = std::get_if<Scan>(whole.operation)) {
-    if (FusesScan(*scan)) {
+    if (FusesScan(*scan, kernels)) {
       cells_.try_emplace({stage, worker}, *whole.linear, nullptr, scan->units(),
                          Range{0, scan->units()}, table);
     } else {
@@ -109,7 +110,8 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
       row_groups[0].push_back({top + part.begin, top + part.end});
   }
   products_.try_emplace({stage, worker}, *whole.linear, row_groups, whole.relu,
-                        table, options.use, whole.linear->positions);
+                        table, options.use, whole.linear->positions,
+                        whole.reads_rounding);
 }
 
 }  // namespace sparse_matmul::internal

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "layers/model/ops/history.h"
+#include "layers/model/ops/rounding.h"
 #include "layers/model/ops/stack.h"
 #include "layers/model/plan/handoffs.h"
 #include "layers/model/plan/task_maker.h"
@@ -95,6 +96,8 @@ class Scheduler {
       MakeHistoryTasks(maker);
     } else if (stage.stack != nullptr) {
       MakeStackTasks(maker);
+    } else if (stage.rounds_for != nullptr) {
+      MakeRoundingTasks(maker);
     } else {
       MakeTasks(*stage.operation, maker);
     }

@@ -136,8 +136,8 @@ void AssignAncestors(const StagedGraph& staged, int worker,
 int UsefulWorkers(const Graph& graph, bool offload) {
   double total = 0;
   double largest = 0;
-  for (const Group& group :
-       GroupProducts(StageGraph(graph, {/*fuse_cells=*/false, offload}))) {
+  for (const Group& group : GroupProducts(
+           StageGraph(graph, {/*fuse_cells_for=*/nullptr, offload}))) {
     if (group.work < kLeastToShare) continue;
     total += group.work;
     largest = std::max(largest, group.work);

@@ -56,9 +56,11 @@ struct EpilogueStep {
 // - A fused cell absorbs the Linear of its h terms, and that of its x terms if
 //   it is thin. It takes their inputs in place of the terms.
 //
-// One with no operation is a history or a stack. A history adds its input to a
-// ring, and its outputs are the views of that ring, of which the first is that
-// same frame. A stack is the whole of a narrow causal graph, with its states.
+// One with no operation is a history, a stack or a rounding. A history adds its
+// input to a ring, and its outputs are the views of that ring, of which the
+// first is that same frame. A stack is the whole of a narrow causal graph, with
+// its states. A rounding turns a value into integers, for all the products that
+// read it.
 struct Stage {
   int node = kNone;
   const Operation* operation = nullptr;
@@ -86,6 +88,9 @@ struct Stage {
 
   int ring = kNone;  // For a history.
   std::shared_ptr<const Channels> stack = nullptr;
+
+  const Linear* rounds_for = nullptr;  // For a rounding: one of its readers.
+  bool reads_rounding = false;
 
   // Those, or else `count` windows of this width, end to end.
   std::vector<WindowRun> WindowRuns(int count, int width) const {

@@ -188,6 +188,7 @@ absl::StatusOr<Graph> WithTypes(Graph graph,
                         Round(node.name, *layer, chosen.type, chosen.input));
     layer->matrix.column_scales = std::move(scales);
   }
+  ShareInputLimits(graph);
   return graph;
 }
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "layers/model/graph/matrix.h"
 #include "numerics/kernels/kernel_table.h"
@@ -22,9 +23,8 @@ class InputScaler {
   // `matrix` must outlive this.
   InputScaler(const Matrix& matrix, const KernelTable& kernels)
       : kernels_(kernels),
-        column_scales_(matrix.column_scales.empty()
-                           ? nullptr
-                           : matrix.column_scales.data()),
+        column_scales_(DataOrNull(matrix.column_scales)),
+        column_offsets_(DataOrNull(matrix.column_offsets)),
         cols_(matrix.weights.cols),
         limit_(static_cast<float>(matrix.input_limit)),
         bytes_(matrix.weights.type == ElementType::kInt8),
@@ -47,6 +47,13 @@ class InputScaler {
     return static_cast<ptrdiff_t>(size_in_bytes()) / (bytes_ ? 1 : 2);
   }
 
+  // A value that several products read is rounded once, into vectors of this
+  // many floats' room. The last of them holds the value of a step.
+  int floats_when_shared() const {
+    return static_cast<int>((size_in_bytes() + kCacheLine) / sizeof(float));
+  }
+  ptrdiff_t integers_in_float() const { return bytes_ ? 4 : 2; }
+
   // Returns the value of one integer step. If the peak is not finite that is
   // NaN, and so is every output: an infinity could have the wrong sign, and a
   // gate would then hide it.
@@ -54,11 +61,10 @@ class InputScaler {
     return Round(input, FindPeak(input, to), to);
   }
 
-  // The same for several. Each is a chain of long waits, which overlap if all
-  // the peaks come first.
+  // The same for several, whose results lie `bytes` apart. Each is a chain of
+  // long waits, which overlap if all the peaks come first.
   void Scale(const float* inputs, ptrdiff_t stride, int count, uint8_t* to,
-             float* steps) const {
-    const size_t bytes = bytes_for_input();
+             size_t bytes, float* steps) const {
     for (ptrdiff_t i = 0; i < count; ++i)
       steps[i] = FindPeak(inputs + i * stride, to + i * bytes);
     for (ptrdiff_t i = 0; i < count; ++i)
@@ -66,6 +72,10 @@ class InputScaler {
   }
 
  private:
+  static const float* DataOrNull(const std::vector<float>& floats) {
+    return floats.empty() ? nullptr : floats.data();
+  }
+
   // Where an input lies once each column has had its scale.
   float* Evened(uint8_t* to) const {
     return reinterpret_cast<float*>(to + LinesFor(sizeof(int16_t)));
@@ -74,12 +84,11 @@ class InputScaler {
   float FindPeak(const float* input, uint8_t* to) const {
     // A smaller peak would make the scale overflow.
     constexpr float kSmallestPeak = 1e-30F;
-    if (column_scales_ != nullptr) {
-      kernels_.binary[static_cast<int>(BinaryFunction::kMultiply)](
-          {input}, {column_scales_}, {cols_}, Evened(to));
-      input = Evened(to);
-    }
-    return std::max(kernels_.max_magnitude(input, cols_), kSmallestPeak);
+    return std::max(column_scales_ == nullptr
+                        ? kernels_.max_magnitude(input, cols_)
+                        : kernels_.even_out(input, column_offsets_,
+                                            column_scales_, cols_, Evened(to)),
+                    kSmallestPeak);
   }
 
   float Round(const float* input, float peak, uint8_t* to) const {
@@ -104,6 +113,7 @@ class InputScaler {
 
   const KernelTable& kernels_;
   const float* const column_scales_;
+  const float* const column_offsets_;
   const int cols_;
   const float limit_;
   const bool bytes_;

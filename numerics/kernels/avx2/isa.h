@@ -150,6 +150,10 @@ struct Avx2Primitives {
   static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
     return _mm256_cvtph_ps(Read<__m128i>(from));
   }
+  // To a vector of fixed16 weights.
+  static SM_INLINE Ints Widen(const NarrowFixed16* from) {
+    return As<Ints>(_mm256_cvtepi8_epi16(Read<__m128i>(from)));
+  }
   static SM_INLINE Ints Widen(const int16_t* from) {
     return As<Ints>(_mm256_cvtepi16_epi32(Read<__m128i>(from)));
   }

@@ -22,8 +22,12 @@ namespace sparse_matmul::internal {
 const KernelTable& Avx2Kernels() {
   static constexpr KernelTable kTable = [] {
     KernelTable table = MakeKernelTable<Avx2>(MakeProductTables<Avx2>());
-    table.float_panel = PanelProduct<Avx2, float>::kKernel;
-    table.fixed16_panel = PanelProduct<Avx2, int16_t>::kKernel;
+    UsePanels<Avx2, float>(table);
+    UsePanels<Avx2, int16_t>(table);
+    table.fused_cells[static_cast<int>(ElementType::kInt8)] =
+        MakeFusedCellKernels<Avx2, int8_t>();
+    table.fused_cells[static_cast<int>(ElementType::kInt8x16)] =
+        MakeFusedCellKernels<Avx2, NarrowFixed16>();
     return table;
   }();
   return kTable;

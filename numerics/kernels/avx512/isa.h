@@ -21,6 +21,7 @@ struct Avx512Loop {
   static constexpr int kChains = 4;
   // Sixteen sums of a panel already fill both multipliers.
   static constexpr int kMaxBatch = 4;
+  static constexpr int32_t kInt8Offset = Avx2Primitives<Build>::kInt8Offset;
   static constexpr bool kInt8PairsSaturate = !Build::kVnni;
   static constexpr bool kPicksWords = true;
 
@@ -110,6 +111,16 @@ struct Avx512Loop {
     static_assert(kPieces == 1);
     const __m256i narrow = _mm512_maskz_cvtsepi32_epi16(0xFFFF, As<__m512i>(v));
     std::memcpy(p[0], &narrow, sizeof(narrow));
+  }
+
+  static SM_INLINE void StoreLowBytes(Ints v, uint8_t* to) {
+    using Bytes = uint8_t __attribute__((vector_size(16)));
+    const Bytes bytes = __builtin_convertvector(v, Bytes);
+    std::memcpy(to, &bytes, sizeof(bytes));
+  }
+
+  static SM_INLINE Ints Widen(const NarrowFixed16* from) {
+    return As<Ints>(_mm512_cvtepi8_epi16(Read<__m256i>(from)));
   }
 
   // The sum of each two adjacent words of `a`, and then of `b`.

@@ -39,7 +39,9 @@ template <typename Build, typename Weight, TileFormat... kFormats>
 void UseWideProducts(KernelTable& table) {
   constexpr auto kType = static_cast<int>(TypeOfWeight<Weight>());
   (UseWideProduct<Build, Weight, kFormats>(table.products[kType]), ...);
-  UseWideTwoFour<Build, Weight>(table.products[kType]);
+  if constexpr (!std::is_same_v<Weight, NarrowFixed16>)
+    UseWideTwoFour<Build, Weight>(table.products[kType]);
+  table.wide_cells[kType] = MakeFusedCellKernels<Avx512Loop<Build>, Weight>();
 }
 
 template <typename Build>
@@ -48,7 +50,7 @@ KernelTable WithWideFloats(KernelTable table) {
   UseWideProducts<Build, float, TileFormat::k64x4, TileFormat::k32x4,
                   TileFormat::k8x4, TileFormat::k4x4>(table);
   using Isa = Avx512Loop<Build>;
-  table.float_panel = PanelProduct<Isa, float>::kKernel;
+  UsePanels<Isa, float>(table);
   table.unary =
       MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>());
   table.binary =
@@ -61,7 +63,9 @@ KernelTable WithWideFloats(KernelTable table) {
   table.contract = &SmallProducts<Isa>::Contract;
   table.depthwise = &SmallProducts<Isa>::Depthwise;
   table.max_magnitude = &Scaling<Isa>::MaxMagnitude;
+  table.even_out = &Scaling<Isa>::EvenOut;
   table.quantize = &Scaling<Isa>::Quantize;
+  table.quantize_bytes = &Scaling<Isa>::QuantizeBytes;
   table.dot = &SmallProducts<Isa>::Dot;
   table.is_finite = &Scaling<Isa>::IsFinite;
   table.stack = StackLoop<Isa>::kKernels;
@@ -72,9 +76,12 @@ KernelTable WithWideFloats(KernelTable table) {
 
 template <typename Build>
 KernelTable WithWideIntegers(KernelTable table) {
-  table.fixed16_panel = PanelProduct<Avx512Loop<Build>, int16_t>::kKernel;
+  UsePanels<Avx512Loop<Build>, int16_t>(table);
+  if constexpr (Build::kVnni) UsePanels<Avx512Loop<Build>, int8_t>(table);
   UseWideProducts<Build, int16_t, TileFormat::k64x4, TileFormat::k4x4>(table);
   UseWideProducts<Build, int8_t, TileFormat::k64x4, TileFormat::k8x4>(table);
+  UseWideProducts<Build, NarrowFixed16, TileFormat::k64x4, TileFormat::k4x4>(
+      table);
   return table;
 }
 

@@ -6,6 +6,7 @@
 
 #include "numerics/kernels/generic/gates.h"
 #include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/weights.h"
 
 namespace sparse_matmul::internal {
 
@@ -13,8 +14,8 @@ namespace sparse_matmul::internal {
 template <typename Isa>
 struct OwnCellLoop : std::false_type {};
 
-// `Weight` is float, bfloat16, fp16 or int16_t. CellGroup has the layout. With
-// int16_t it gives the bits of the separate kernels.
+// `Weight` is as for a Product, and CellGroup has the layout. With integers it
+// gives the bits of the separate kernels.
 template <typename Isa, typename Weight, int kGates>
 class FusedCell {
  public:
@@ -48,36 +49,39 @@ class FusedCell {
   }
 
  private:
-  static constexpr bool kFixed = std::is_same_v<Weight, int16_t>;
+  static constexpr ElementType kType = TypeOfWeight<Weight>();
+  static constexpr bool kFixed = IsInteger(kType);
+  static constexpr int kWords = VectorMath<Isa>::kWords;
   using G = Gates<Isa, /*kFma=*/!kFixed>;
   using Floats = typename Isa::Floats;
-  using Input = std::conditional_t<kFixed, int16_t, float>;
+  using Input = InputOf<Weight>;
   using Vector = std::conditional_t<kFixed, typename Isa::Ints, Floats>;
 
-  static constexpr int kInputsInWord = kFixed ? 2 : 1;
-  // A float addition takes several cycles, so each gate has two sums.
-  static constexpr int kChains = kFixed ? 1 : 2;
+  static constexpr int kInputsInWord = InputsInWord(kType);
+  // A float addition takes several cycles, as does a wide integer multiply-add,
+  // so each gate then has two sums.
+  static constexpr int kChains =
+      !kFixed || (kWords > kWordsInVector && kInputsInWord == 2) ? 2 : 1;
   // Float gates are short and need the registers, so they run whole, while this
   // many cache lines arrive.
   static constexpr int kLinesDuringGates = 12;
 
-  // Fixed16 weights are prefetched a group ahead, in either direction, unless
+  // Integer weights are prefetched a group ahead, in either direction, unless
   // two groups would crowd level 1.
-  static constexpr int kMostColsAhead = 128;
+  static constexpr int kColumnBytes = kWords * sizeof(Weight);  // In a gate.
+  static constexpr int kMostColsAhead = 2048 / kColumnBytes;
   static constexpr ptrdiff_t kBytesAhead = 2048;
+  static constexpr int kLinesInStep =
+      (kFusedCellCols * kGates * kColumnBytes + 63) / 64;
 
   // Loads a vector, and moves past it.
   template <typename T>
   static SM_INLINE auto Take(const T*& from) {
     const T* const first = from;
-    from += std::is_integral_v<T> ? 2 * kWordsInVector : kWordsInVector;
-    if constexpr (std::is_arithmetic_v<T>) {
-      return Isa::template Gather<
-          std::conditional_t<std::is_integral_v<T>, Vector, Floats>, 1>(
-          {first});
-    } else {
-      return Isa::Widen(first);
-    }
+    from += std::is_same_v<T, Weight> ? kInputsInWord * kWords : kWords;
+    return LoadWeights<
+        Isa, std::conditional_t<std::is_same_v<T, float>, Floats, Vector>>(
+        first);
   }
 
   // The product of one group, as far as it has got.
@@ -114,7 +118,7 @@ class FusedCell {
     SM_INLINE_BULKY void AddByPrimitives(int cols) {
       for (const Input* end = input_ + cols; input_ != end;
            input_ += kFusedCellCols) {
-        if constexpr (kFixed) PrefetchLines(ahead_, kGates);
+        if constexpr (kFixed) PrefetchLines(ahead_, kLinesInStep);
         SM_UNROLL
         for (int word = 0; word < kFusedCellCols / kInputsInWord; ++word) {
           const auto inputs =
@@ -122,7 +126,7 @@ class FusedCell {
           SM_UNROLL
           for (int g = 0; g < kGates; ++g) {
             Vector& sum = sums_[word % kChains][g];
-            sum = Isa::MultiplyAdd(inputs, Take(weights_), sum);
+            sum = MultiplyAddAs<Isa, kType>(inputs, Take(weights_), sum);
           }
         }
       }
@@ -133,15 +137,24 @@ class FusedCell {
                                         Floats (&h)[kGates]) const {
       // The next group has up to six more vectors for each gate.
       if constexpr (kFixed) PrefetchLines(ahead_, 3 * kGates);
-      const auto* rest = reinterpret_cast<const float*>(weights_);
+      const auto* corrections = reinterpret_cast<const int32_t*>(weights_);
+      Vector totals[kGates];
+      SM_UNROLL
+      for (int g = 0; g < kGates; ++g) {
+        totals[g] = sums_[0][g];
+        if constexpr (kChains > 1) totals[g] = Isa::Add(totals[g], sums_[1][g]);
+        if constexpr (kType == ElementType::kInt8)
+          totals[g] = Isa::Add(totals[g], Take(corrections));
+      }
+      const auto* rest = reinterpret_cast<const float*>(corrections);
       SM_UNROLL
       for (int g = 0; g < kGates; ++g) {
         if constexpr (kFixed) {
           h[g] =
-              Isa::Multiply(Isa::ToFloats(sums_[0][g]),
+              Isa::Multiply(Isa::ToFloats(totals[g]),
                             Isa::Multiply(Take(rest), Isa::Splat(input_scale)));
         } else {
-          h[g] = Isa::Add(sums_[0][g], sums_[1][g]);
+          h[g] = totals[g];
         }
       }
       SM_UNROLL

@@ -36,7 +36,8 @@ constexpr CellKernels MakeCellKernels() {
 
 template <typename Isa, typename Weight>
 constexpr FusedCellKernels MakeFusedCellKernels() {
-  return {&FusedCell<Isa, Weight, 3>::Run, &FusedCell<Isa, Weight, 4>::Run};
+  return {&FusedCell<Isa, Weight, 3>::Run, &FusedCell<Isa, Weight, 4>::Run,
+          VectorMath<Isa>::kWords};
 }
 
 template <typename Isa>
@@ -58,16 +59,13 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       &Gates<Isa, false>::Gru,
       MakeCellKernels<Isa, false>(),
       MakeCellKernels<Isa, true>(),
-      {MakeFusedCellKernels<Isa, float>(),
-       MakeFusedCellKernels<Isa, csrblocksparse::bfloat16>(),
-       MakeFusedCellKernels<Isa, csrblocksparse::fp16>(),
-       MakeFusedCellKernels<Isa, int16_t>()},
       &Elementwise<Isa>::AddColumns,
       &Elementwise<Isa>::AddProducts,
       &SmallProducts<Isa>::Contract,
       &SmallProducts<Isa>::Depthwise,
       &Elementwise<Isa>::Sample,
       &Scaling<Isa>::MaxMagnitude,
+      &Scaling<Isa>::EvenOut,
       &Scaling<Isa>::Quantize,
       &Scaling<Isa>::QuantizeBytes,
       &Scaling<Isa>::QuantizeHalves,
@@ -75,7 +73,11 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       &Scaling<Isa>::IsFinite,
       StackLoop<Isa>::kKernels,
       {MakeSmallCell<Isa, 1>(), MakeSmallCell<Isa, 2>(),
-       MakeSmallCell<Isa, 3>()}};
+       MakeSmallCell<Isa, 3>()},
+      {MakeFusedCellKernels<Isa, float>(),
+       MakeFusedCellKernels<Isa, csrblocksparse::bfloat16>(),
+       MakeFusedCellKernels<Isa, csrblocksparse::fp16>(),
+       MakeFusedCellKernels<Isa, int16_t>()}};
 }
 
 }  // namespace sparse_matmul::internal

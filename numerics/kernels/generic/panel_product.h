@@ -6,16 +6,18 @@
 
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/vector_math.h"
+#include "numerics/kernels/generic/weights.h"
 
 namespace sparse_matmul::internal {
 
-// `Weight` is float or int16_t. PanelOperands has the layout. With int16_t it
-// gives the bits of `Product`.
+// `Weight` is float, int16_t or int8_t. PanelOperands has the layout. With
+// integers it gives the bits of `Product`.
 template <typename Isa, typename Weight>
 class PanelProduct {
   using V = VectorMath<Isa>;
   using Floats = typename Isa::Floats;
-  static constexpr bool kInteger = std::is_integral_v<Weight>;
+  static constexpr ElementType kType = TypeOfWeight<Weight>();
+  static constexpr bool kInteger = IsInteger(kType);
   using Vector = std::conditional_t<kInteger, typename Isa::Ints, Floats>;
 
   static constexpr bool kWide = V::kWords > kWordsInVector;
@@ -65,7 +67,7 @@ class PanelProduct {
   // that the loop has the registers to itself.
   template <int kVectors, int kRowWords, int kColumns>
   [[gnu::noinline]] static void RunTile(const PanelOperands& op, int first) {
-    constexpr ptrdiff_t kInWord = kInteger ? 2 : 1;
+    constexpr ptrdiff_t kInWord = InputsInWord(kType);
     const Weight* inputs[kColumns];
     SM_UNROLL
     for (int c = 0; c < kColumns; ++c) {
@@ -76,7 +78,7 @@ class PanelProduct {
     SM_UNROLL
     for (int c = 0; c < kColumns; ++c) {
       SM_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[c][v] = Vector{};
+      for (int v = 0; v < kVectors; ++v) sums[c][v] = FirstSums(op, v);
     }
     const auto* weights = static_cast<const Weight*>(op.weights);
     const ptrdiff_t end = op.steps * kRowWords * kInWord;
@@ -84,7 +86,7 @@ class PanelProduct {
       Vector w[kVectors];
       SM_UNROLL
       for (int v = 0; v < kVectors; ++v, weights += V::kWords * kInWord)
-        w[v] = Isa::InRegister(Isa::template Gather<Vector, 1>({weights}));
+        w[v] = Isa::InRegister(LoadWeights<Isa, Vector>(weights));
       SM_UNROLL
       for (int c = 0; c < kColumns; ++c) {
         const auto x =
@@ -94,7 +96,7 @@ class PanelProduct {
         } else {
           SM_UNROLL
           for (int v = 0; v < kVectors; ++v)
-            sums[c][v] = Isa::MultiplyAdd(x, w[v], sums[c][v]);
+            sums[c][v] = MultiplyAddAs<Isa, kType>(x, w[v], sums[c][v]);
         }
       }
     }
@@ -103,6 +105,14 @@ class PanelProduct {
     for (int c = 0; c < kColumns; ++c) {
       if (first + c < ending.columns)
         Finish<kRowWords>(ending, first + c, sums[c]);
+    }
+  }
+
+  static SM_INLINE Vector FirstSums(const PanelOperands& op, ptrdiff_t v) {
+    if constexpr (kType == ElementType::kInt8) {
+      return V::Load(op.corrections + v * V::kWords, V::kWords);
+    } else {
+      return Vector{};
     }
   }
 
@@ -134,6 +144,12 @@ class PanelProduct {
   static constexpr PanelKernel kKernel = {&Run, V::kWords, kMostVectors,
                                           kPairs};
 };
+
+template <typename Isa, typename Weight>
+constexpr void UsePanels(KernelTable& table) {
+  table.panels[static_cast<int>(TypeOfWeight<Weight>())] =
+      PanelProduct<Isa, Weight>::kKernel;
+}
 
 }  // namespace sparse_matmul::internal
 

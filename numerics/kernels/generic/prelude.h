@@ -45,14 +45,25 @@
 
 namespace sparse_matmul::internal {
 
+// An int8x16 weight, which is widened to fixed16 as it is loaded.
+enum class NarrowFixed16 : int8_t {};
+
 template <typename Weight>
 constexpr ElementType TypeOfWeight() {
-  if constexpr (std::is_integral_v<Weight>) {
+  if constexpr (std::is_same_v<Weight, NarrowFixed16>) {
+    return ElementType::kInt8x16;
+  } else if constexpr (std::is_integral_v<Weight>) {
     return sizeof(Weight) == 1 ? ElementType::kInt8 : ElementType::kFixed16;
   } else {
     return FormatOf<Weight>().type;
   }
 }
+
+// What such weights are multiplied by.
+template <typename Weight>
+using InputOf = std::conditional_t<
+    std::is_integral_v<Weight>, Weight,
+    std::conditional_t<std::is_same_v<Weight, NarrowFixed16>, int16_t, float>>;
 
 // Hides where a pointer came from. The compiler then keeps it in a register,
 // where it would otherwise compute it afresh for every load.

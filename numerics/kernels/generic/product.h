@@ -7,11 +7,12 @@
 
 #include "numerics/kernels/generic/epilogue.h"
 #include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/weights.h"
 
 namespace sparse_matmul::internal {
 
-// `Weight` is float, bfloat16, fp16, int16_t or int8_t. See tiles.h for the
-// layout.
+// `Weight` is float, bfloat16, fp16, int16_t, int8_t or NarrowFixed16. See
+// tiles.h for the layout.
 //
 // `Loop` has the primitives of the inner loop. Its registers may each hold two
 // of `Isa`'s vectors, in which case it also has `Join` and `Split`.
@@ -29,14 +30,16 @@ class Product {
         return RunTo<Ending::kFixed16>(strips, operands, first_column);
       }
     }
-    RunTo<kType == ElementType::kInt8 ? Ending::kCorrected : Ending::kAsItIs>(
-        strips, operands, first_column);
+    constexpr Ending kUsual = kType == ElementType::kInt8 ? Ending::kCorrected
+                              : IsByte(kType)             ? Ending::kScaled
+                                                          : Ending::kAsItIs;
+    RunTo<kUsual>(strips, operands, first_column);
   }
 
  private:
   static constexpr ElementType kType = TypeOfWeight<Weight>();
-  static constexpr bool kInteger = std::is_integral_v<Weight>;
-  using Input = std::conditional_t<kInteger, Weight, float>;
+  static constexpr bool kInteger = IsInteger(kType);
+  using Input = InputOf<Weight>;
   using Sum = std::conditional_t<kInteger, int32_t, float>;
   using Vector =
       std::conditional_t<kInteger, typename Isa::Ints, typename Isa::Floats>;
@@ -74,7 +77,13 @@ class Product {
                                     (kFormat == TileFormat::k16x4 &&
                                      kType == ElementType::kFloat32 &&
                                      kSpan == 1);
-  static constexpr int kChains = kOneChain ? 1 : std::min(kGroups, 2 * kSpan);
+  // A wide integer multiply-add waits as long, which shows when the weights
+  // arrive as fast as int8x16's do.
+  static constexpr bool kTwoChains =
+      kType == ElementType::kInt8x16 && kSpan > 1 && kBatch == 1 && kGroups > 1;
+  static constexpr int kChains = kTwoChains  ? 2
+                                 : kOneChain ? 1
+                                             : std::min(kGroups, 2 * kSpan);
   static constexpr int kChainsAtOnce =
       kChains * kSums <= 12 * kSpan ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
@@ -228,7 +237,7 @@ class Product {
     Register w[kRegisters];
     SM_UNROLL
     for (int r = 0; r < kRegisters; ++r) {
-      w[r] = LoadWeights(weights + r * kSpan * kInputsInVector);
+      w[r] = LoadWeights<Loop, Register>(weights + r * kSpan * kInputsInVector);
       if constexpr (kBatch > 1) w[r] = Loop::InRegister(w[r]);
     }
     SM_UNROLL
@@ -237,31 +246,15 @@ class Product {
         return LoadRegister(inputs[b], cols, group, r * kSpan);
       };
       Register* const column = sums + b * kRegisters;
-      if constexpr (kType == ElementType::kFixed16 && kBatch > 1 &&
+      if constexpr (std::is_same_v<Input, int16_t> && kBatch > 1 &&
                     kSpan == 1 && kLayout.height >= 2 * kVectorRows) {
         Isa::MultiplyAddTwo({x(0), x(1)}, w, column);
       } else {
         SM_UNROLL
         for (int r = 0; r < kRegisters; ++r) {
-          column[r] = MultiplyAdd(x(r), w[r], column[r]);
+          column[r] = MultiplyAddAs<Loop, kType>(x(r), w[r], column[r]);
         }
       }
-    }
-  }
-
-  static SM_INLINE Register MultiplyAdd(Register x, Register w, Register sum) {
-    if constexpr (kType == ElementType::kInt8) {
-      return Loop::MultiplyAddBytes(x, w, sum);
-    } else {
-      return Loop::MultiplyAdd(x, w, sum);
-    }
-  }
-
-  static SM_INLINE Register LoadWeights(const Weight* weights) {
-    if constexpr (std::is_arithmetic_v<Weight>) {
-      return Loop::template Gather<Register, 1>({weights});
-    } else {
-      return Loop::Widen(weights);
     }
   }
 

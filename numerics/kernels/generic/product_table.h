@@ -43,11 +43,21 @@ constexpr ProductKernels MakeSmallKernels() {
           nullptr, std::is_same_v<Weight, int8_t> && Loop::kInt8PairsSaturate};
 }
 
+// Other tiles spend their time on inputs, and gain nothing from narrow weights.
+constexpr bool SuitsInt8x16(TileFormat format) {
+  const TileLayout layout = LayoutOf(format, ElementType::kInt8x16);
+  return layout.width == 4 && layout.height > 1;
+}
+
 template <typename Isa, typename Weight, TileFormat kFormat>
 constexpr ProductKernels MakeProductKernels() {
-  if constexpr (kFormat == TileFormat::k2of4) {
+  constexpr ElementType kType = TypeOfWeight<Weight>();
+  constexpr bool kWanted = kType == ElementType::kInt8x16
+                               ? SuitsInt8x16(kFormat)
+                               : HasFormat(kType, kFormat);
+  if constexpr (kWanted && kFormat == TileFormat::k2of4) {
     return MakeTwoFourKernels<Isa, Weight>();
-  } else if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat)) {
+  } else if constexpr (kWanted) {
     ProductKernels kernels = MakeSmallKernels<Isa, Weight, kFormat>();
     kernels.large = &Product<Isa, Weight, uint32_t, kFormat, 1>::Run;
     return kernels;
@@ -70,7 +80,8 @@ constexpr ProductTables MakeProductTables() {
           MakeProductTable<Isa, csrblocksparse::bfloat16>(kFormats),
           MakeProductTable<Isa, csrblocksparse::fp16>(kFormats),
           MakeProductTable<Isa, int16_t>(kFormats),
-          MakeProductTable<Isa, int8_t>(kFormats)};
+          MakeProductTable<Isa, int8_t>(kFormats),
+          MakeProductTable<Isa, NarrowFixed16>(kFormats)};
 }
 
 }  // namespace sparse_matmul::internal

@@ -12,11 +12,28 @@ template <typename Isa>
 struct Scaling {
   using V = VectorMath<Isa>;
 
-  // Compares bit patterns, which order as magnitudes do and put NaN on top.
   static float MaxMagnitude(const float* values, int count) {
+    return FindPeak(count, [&](ptrdiff_t i, int n)
+                               SM_INLINED { return V::Load(values + i, n); });
+  }
+
+  static float EvenOut(const float* values, const float* offsets,
+                       const float* scales, int count, float* out) {
+    return FindPeak(count, [&](ptrdiff_t i, int n) SM_INLINED {
+      auto v = V::Load(values + i, n);
+      if (offsets != nullptr) v = V::Subtract(v, V::Load(offsets + i, n));
+      v = V::Multiply(v, V::Load(scales + i, n));
+      V::Store(v, out + i, V::kWords);
+      return v;
+    });
+  }
+
+  // Compares bit patterns, which order as magnitudes do and put NaN on top.
+  template <typename Function>
+  static SM_INLINE float FindPeak(int count, Function vector_at) {
     constexpr ptrdiff_t kChains = 4;
     const auto bits_at = [&](ptrdiff_t i, int n) SM_INLINED {
-      return V::MagnitudeBits(V::Load(values + i, n));
+      return V::MagnitudeBits(vector_at(i, n));
     };
     typename Isa::Ints chains[kChains] = {};
     ptrdiff_t first = 0;

@@ -25,6 +25,7 @@ sparse_matmul_test(runtime_test
     plan/dense_panels_test.cc
     plan/fused_cell_test.cc
     plan/plan_test.cc
+    plan/rounded_inputs_test.cc
     plan/schedule_test.cc
     plan/small_cell_test.cc
     plan/two_four_test.cc

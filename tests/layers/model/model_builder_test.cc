@@ -151,6 +151,7 @@ TEST(ModelBuilderTest, CellsMatchTheOracleInEveryType) {
   } cases[] = {{WeightType::kFloat32, ElementType::kFloat32, 110},
                {WeightType::kFixed16, ElementType::kFixed16, 70},
                {WeightType::kInt8, ElementType::kInt8, 30},
+               {WeightType::kInt8x16, ElementType::kInt8x16, 35},
                {WeightType::kFloat16, ElementType::kFloat16, 55},
                {WeightType::kBfloat16, ElementType::kBfloat16, 35}};
   for (const auto& [type, stored, min_snr] : cases) {

@@ -157,7 +157,9 @@ def test_magnitude_pruning_stands_if_it_does_better():
     np.testing.assert_array_equal(stored_matrix(16)[:, :8], weights[:, :8])
 
 
-@pytest.mark.parametrize("goal", [("--sparsity", 0.6), ("--min-snr", 20)])
+@pytest.mark.parametrize(
+    "goal", [("--sparsity", 0.6), ("--min-snr", 20, "--isa", "avx2")]
+)
 def test_the_file_depends_on_neither_isa_nor_cores(goal):
     tensors = torch_layer("gru", 32, 32)
     tensors["weight_ih"] = fade_blocks(tensors["weight_ih"], 0.7)

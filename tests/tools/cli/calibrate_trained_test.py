@@ -61,12 +61,22 @@ def steps_of(name, path):
 
 
 @pytest.mark.skipif(not AUDIO.is_dir(), reason=f"no recordings in {AUDIO}")
+@pytest.mark.parametrize("name", ["dtln_1", "silero_vad"])
+@pytest.mark.parametrize(("dtype", "least"), [("int8", 32), ("int8x16", 39)])
+def test_fitted_bytes_hold_on_another_recording(name, dtype, least):
+    inputs = steps_of(name, AUDIO / "speech_16k.wav")
+    calibrate(MODELS / name / "model.onnx", inputs, "--dtype", dtype)
+    outputs = run(np.load(MODELS / name / "input.npy"))
+    assert snr_db(np.load(MODELS / name / "expected.npy"), outputs) >= least
+
+
+@pytest.mark.skipif(not AUDIO.is_dir(), reason=f"no recordings in {AUDIO}")
 @pytest.mark.parametrize(("name", "wanted"), [("dtln_1", 30), ("silero_vad", 20)])
 def test_a_minimum_snr_holds_on_other_recordings(name, wanted):
     source = MODELS / name / "model.onnx"
     succeed("convert", source, "-o", "exact.smm", "--dtype", "float32")
     calibrate(source, steps_of(name, AUDIO / "speech_16k.wav"), "--min-snr", wanted)
-    assert "int8" in {layer["type"] for layer in layers()}
+    assert any(layer["type"].startswith("int8") for layer in layers())
     for path in (
         MODELS / "noisy_speech.wav",
         AUDIO / "speech_8k.wav",

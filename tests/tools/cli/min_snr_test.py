@@ -15,7 +15,7 @@ from calibrating import (
     model_snr,
 )
 from checkpoints import named, run_torch, torch_layer
-from driver import call, fail, run, snr_db, uniform
+from driver import call, fail, run, snr_db, uniform, usable_isas
 from onnx_net import Net
 
 GRU = ("--layers", "gru:cell")
@@ -153,15 +153,34 @@ def test_variations_that_the_model_cannot_take_are_left_out():
     assert layers()[0]["type"] == "int8"
 
 
+def test_int8x16_comes_between_int8_and_fixed16():
+    peaky = uniform(100, 256) ** 5
+    calibrate(uniform(256, 256), peaky, "--min-snr", 38, "--isa", "avx2")
+    assert layers()[0]["type"] == "int8x16"
+
+
+def test_it_chooses_for_this_cpu_unless_told_another():
+    flags = uniform(256, 256), uniform(100, 256), "--min-snr", 25
+    for isa in set(usable_isas()) - {"scalar"}:
+        assert f"Chosen for speed on {isa}. For another" in calibrate(*flags, isa=isa)
+    # Without dot products, ARM multiplies bytes no faster than floats.
+    for isa, dtype in ("neon", "float32"), ("neon_dot", "int8"):
+        assert f"Chosen for speed on {isa}.\n" in calibrate(*flags, "--isa", isa)
+        assert layers()[0]["type"] == dtype
+    assert "--min-snr" in fail(
+        "convert", "w.npy", "-o", "m.smm", "--isa", "neon", code=2
+    )
+
+
 def test_a_given_type_that_suits_only_this_recording_is_refused():
-    # In int8 the small weights round to zero, which only the upper bands show.
+    # In int8 the small weights round coarsely, which only the upper bands show.
     weights = uniform(8, 128)
     weights[:, 0] = 1000
     inputs = recording("magnitudes", 400, top_db=-60)
     inputs[:, 0] *= 100
     np.save("w.npy", weights)
     np.save("c.npy", inputs)
-    flags = ("--calibrate", "c.npy", "--min-snr", 50, "--dtype", "int8")
+    flags = ("--calibrate", "c.npy", "--min-snr", 57, "--dtype", "int8")
     result = call("convert", "w.npy", "-o", "m.smm", *flags)
     assert result.returncode == 1
     assert re.search(r"int8 gives \S+ dB on hiss", result.stderr.decode())

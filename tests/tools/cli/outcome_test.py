@@ -29,16 +29,16 @@ def test_ruinous_pruning_points_to_the_remedies():
     weights = uniform(32, 32)
     warning = re.search(r"Warning: pruning .*", convert(weights, "--sparsity", 0.9))[0]
     assert "--calibrate" in warning
-    assert "fine-tune" in warning
+    assert "distill" in warning
     report = calibrate(weights, uniform(99, 32), "--sparsity", 0.9)
-    assert "fine-tune" in report
+    assert "distill" in report
     assert "--calibrate" not in report
 
 
 def test_ruinous_rounding_is_not_blamed_on_pruning():
-    # One loud input, which no weight reads, leaves int8 no bits for the rest.
-    weights, inputs = uniform(8, 8), uniform(40, 8)
-    weights[:, 0], inputs[:, 0] = 0, 1000
+    # The model keeps only what tiny differences between its inputs make.
+    weights, inputs = uniform(8, 8), uniform(40, 8) + 1000 * uniform(40, 1)
+    weights -= weights.mean(1, keepdims=True)
     assert "Warning: rounding" in calibrate(weights, inputs, "--dtype", "int8")
 
 

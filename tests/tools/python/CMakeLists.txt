@@ -21,5 +21,6 @@ set_property(TEST python.nm APPEND PROPERTY ENVIRONMENT_MODIFICATION
   "PYTHONPATH=path_list_append:${cache}/sparse_matmul/ml_dtypes")
 
 # What pytest returns for a file that skips as a whole.
-set_property(TEST python.torch_calibrate python.torch_export python.torch_pruner
+set_property(TEST python.torch_calibrate python.torch_distill
+  python.torch_distill_network python.torch_export python.torch_pruner
   python.torch_refusal PROPERTY SKIP_RETURN_CODE 5)

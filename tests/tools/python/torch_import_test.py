@@ -21,3 +21,9 @@ def test_the_torch_module_names_the_extra():
     last_line = without_torch("import sparse_matmul.torch").stderr.splitlines()[-1]
     assert last_line.startswith("ModuleNotFoundError: sparse_matmul.torch needs PyT")
     assert "[torch]" in last_line
+
+
+def test_distill_names_the_extra():
+    code = "import sparse_matmul as sm; sm.distill('a.onnx', 'a.smm', 'x.npy')"
+    last_line = without_torch(code).stderr.splitlines()[-1]
+    assert last_line.startswith("ModuleNotFoundError: sparse_matmul.distill needs PyT")

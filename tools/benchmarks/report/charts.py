@@ -14,6 +14,8 @@ from .figures import number
 from .lab import Lab
 
 Series = Mapping[str, Sequence[float]]
+# For each series, the name and place of each point.
+Points = Mapping[str, Sequence[tuple[str, float, float]]]
 # For each kind of work, the row, start and length of each stretch of it.
 Stretches = Mapping[str, Sequence[tuple[int, float, float]]]
 
@@ -101,6 +103,25 @@ def lines(
         axes.set(title=title, xlabel=across)
     grid[0].set_ylim(bottom=0)
     grid[0].set_ylabel(chart.measure)
+    grid[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return _save(lab, chart, figure)
+
+
+def scatter(lab: Lab, chart: Chart, panels: Mapping[str, tuple[str, Points]]) -> str:
+    """A panel says what its heights are. A point is labelled, if it has a name."""
+    figure = Figure(figsize=(9, 3.9), layout="constrained")
+    grid = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (title, (height, series)) in zip(grid, panels.items(), strict=True):
+        for i, (label, points) in enumerate(series.items()):
+            _, across, up = zip(*points, strict=True)
+            axes.plot(across, up, label=label, color=_COLOURS[i], marker=_MARKERS[i])
+            for name, x, y in points:
+                near = {"xytext": (5, -9), "textcoords": "offset points"}
+                axes.annotate(name, (x, y), fontsize="small", **near)
+        axes.grid(color=_INK, alpha=0.25)
+        axes.margins(0.15)
+        axes.set_xlim(left=0)
+        axes.set(title=title, xlabel=chart.measure, ylabel=height)
     grid[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
     return _save(lab, chart, figure)
 

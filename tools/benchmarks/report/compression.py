@@ -1,17 +1,17 @@
 """Sections on what calibration keeps and gains.
 
 A model is calibrated on the first half of its inputs and measured on the second, except
-that `min_snr` calibrates an audio model on another recording and measures on them all.
+that `fitted` and `min_snr` calibrate an audio model on another recording, and measure
+on all its inputs.
 """
 
 import time
-import wave
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from . import subjects
+from . import recordings, subjects
 from .figures import fastest, number, ratio
 from .lab import Lab
 from .quality import snr
@@ -35,25 +35,16 @@ def _mask(lab: Lab, magnitudes: Array) -> Array:
     return mask
 
 
-def _speech(lab: Lab, name: str) -> Array:
+def speech(lab: Lab, name: str) -> Array:
     """A minute of speech, in the form that an audio model takes."""
-    with wave.open(str(lab.data("audio/speech_16k.wav"))) as file:
-        samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / 2**15
+    samples = recordings.read(lab.data("audio/speech_16k.wav"))
     if name == "effect_lstm":
         # A step is one sample, so a tenth of a second in every three is plenty.
-        steps = sliding_window_view(samples, 1600)[::48000].reshape(-1, 1)
-    elif name == "silero_vad":
-        steps = sliding_window_view(samples, 576)[::512]
-    elif name == "nsnet2":
-        window = np.sqrt(np.hanning(513)[:-1])
-        spectra = np.fft.rfft(sliding_window_view(samples, 512)[::256] * window)
-        steps = np.log(np.maximum(np.abs(spectra) ** 2, 1e-12))
-    else:
-        spectra = np.fft.rfft(sliding_window_view(samples, 512)[::128])
-        steps = np.abs(spectra)
-        if name == "dtln_2":
-            steps = np.fft.irfft(spectra * _mask(lab, steps.astype(np.float32)))
-    return np.asarray(steps, np.float32)
+        samples = sliding_window_view(samples, 1600)[::48000].ravel()
+    if name != "dtln_2":
+        return recordings.to_steps(name, samples)
+    mask = _mask(lab, recordings.to_steps("dtln_1", samples))
+    return np.fft.irfft(recordings.dtln_spectra(samples) * mask).astype(np.float32)
 
 
 def _convert(
@@ -89,11 +80,31 @@ def calibrated(lab: Lab) -> str:
     return lab.table(header, rows)
 
 
+def fitted(lab: Lab) -> str:
+    rows = []
+    for name in subjects.ONNX_MODELS:
+        inputs = speech(lab, name)
+        plain = subjects.model_step(lab, name, "fixed16")
+        models = {"plain": subjects.trained_model(lab, name, "int8")}
+        for dtype in "int8", "int8x16":
+            models[dtype] = _convert(lab, name, dtype, inputs)[0]
+        field = {key: {**plain, "path": model} for key, model in models.items()}
+        times = lab.race(1, {"fixed16": plain, **field})
+        rows.append([MODEL_TITLES[name], fastest(times["fixed16"])])
+        for key, model in models.items():
+            share = ratio(times[key], times["fixed16"])
+            rows[-1] += [_snr(lab, name, model, whole=True), str(share)]
+    header = ["Time over fixed16's", "fixed16"]
+    for title in "int8", "Fitted int8", "Fitted int8x16":
+        header += [f"{title}, dB", "Time"]
+    return lab.table(header, rows)
+
+
 def min_snr(lab: Lab) -> str:
     rows = []
     for name in _RECURRENT:
         audio = name in _AUDIO
-        inputs = _speech(lab, name) if audio else _first_half(lab, name)
+        inputs = speech(lab, name) if audio else _first_half(lab, name)
         model, seconds = _convert(lab, name, None, inputs, "--min-snr", 30)
         plain = subjects.model_step(lab, name, "fixed16")
         times = lab.race(0.6, {"plain": plain, "ours": {**plain, "path": model}})

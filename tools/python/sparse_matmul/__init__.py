@@ -16,9 +16,11 @@ from ._model import Model, load
 from ._nm import NmMatrix, nm_pack, nm_spmm
 from ._ports import Port
 from ._streams import Stream, StreamBatch
+from .distill import Distilled, distill
 
 __all__ = [
     "AccuracyWarning",
+    "Distilled",
     "Model",
     "NmMatrix",
     "NotFiniteError",
@@ -28,6 +30,7 @@ __all__ = [
     "StreamBatch",
     "__version__",
     "convert",
+    "distill",
     "load",
     "matmul",
     "nm_pack",

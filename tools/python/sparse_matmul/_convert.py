@@ -19,7 +19,7 @@ from ._tensors import Tensor, read_state_dict
 from ._text import StrPath, decode_message, encode_name, encode_path
 
 _Value = TypeVar("_Value")
-_Source: TypeAlias = bytes | Floats | dict[bytes, Tensor]
+_Arrays: TypeAlias = bytes | Floats | dict[bytes, Tensor]
 
 _WARNING = re.compile(r"^Warning: (.*)\n(?=Wrote )", re.MULTILINE)
 _PICKLE_ADVICE = (
@@ -35,18 +35,10 @@ class SparseMatrix(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    """The arguments of `convert`, as the extension reads them. Bytes are text."""
+class Source:
+    """What to read and how, as the extension takes it. Bytes are text."""
 
-    source: _Source
-    output: bytes
-    dtype: str
-    layer_dtypes: dict[bytes, str]
-    sparsity: float
-    block: str | None
-    keep_diagonal: bool
-    calibrate: _Source | None
-    min_snr: float | None
+    weights: _Arrays
     layers: bytes | None
     bias: bytes | Floats | None
     states: dict[bytes, bytes]
@@ -57,11 +49,27 @@ class Request:
     initial_values: dict[bytes, list[float]]
     initial_files: list[bytes]
     quality: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Likewise, all the arguments of `convert`."""
+
+    source: Source | _core.Graph
+    output: bytes
+    dtype: str
+    layer_dtypes: dict[bytes, str]
+    sparsity: float
+    block: str | None
+    keep_diagonal: bool
+    calibrate: _Arrays | None
+    min_snr: float | None
+    isa: str | None
     emit_c: bool
 
 
 def convert(
-    source: StrPath | ArrayLike | SparseMatrix | Mapping[str, Any],
+    source: StrPath | ArrayLike | SparseMatrix | Mapping[str, Any] | _core.Graph,
     output: StrPath,
     *,
     dtype: DTypeLike | Mapping[str | None, DTypeLike] | None = None,
@@ -70,6 +78,7 @@ def convert(
     keep_diagonal: bool = False,
     calibrate: StrPath | ArrayLike | Mapping[str, ArrayLike] | None = None,
     min_snr: float | None = None,
+    isa: str | None = None,
     layers: str | Sequence[str] | None = None,
     bias: StrPath | ArrayLike | None = None,
     state: Mapping[str, str | None] | None = None,
@@ -91,17 +100,19 @@ def convert(
             of integers are refused.
         output: The file to write. A failure leaves an existing one whole.
         dtype: The type of the stored weights: "auto" by default, "fixed16",
-            "int8", "float32", "float16" or "bfloat16". Or a dict of them by
-            layer name, in which the key None stands for all other layers.
+            "int8x16", "int8", "float32", "float16" or "bfloat16". Or a dict of
+            them by layer name, in which the key None stands for all other layers.
         sparsity: The share of blocks to remove, at least 0 and below 1.
         block: Rows by columns of a block, as "4x4" or (4, 4). By default it is
             that of the zeros, or 4x4.
         keep_diagonal: Never prunes the diagonal of a recurrent matrix's gates.
-        calibrate: Real inputs, to fit pruning to and to measure on: what
-            `Stream.run` takes, or the path of a .npy or .npz file.
+        calibrate: Real inputs, to fit pruning and int8 to and to measure on:
+            what `Stream.run` takes, or the path of a .npy or .npz file.
         min_snr: In place of `sparsity`, finds each layer's fastest sparsity,
             block and type that keep the output above this many dB. It needs
             `calibrate`. A `dtype` or `block` narrows the search.
+        isa: The kind of CPU that `min_snr` chooses for: "avx2", "avx512", "neon"
+            or "neon_dot". By default it is this one's.
         layers: For a state dict, .safetensors or .npz: the layers in order, as
             "gru:rnn,linear:fc,sigmoid" or a list of such items. Without it, the
             error lists the tensors.
@@ -133,14 +144,11 @@ def convert(
         raise ValueError("keep_diagonal= needs sparsity= or block='2:4'")
     if min_snr is not None and (calibrate is None or sparsity is not None):
         raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
+    if isa is not None and min_snr is None:
+        raise ValueError("isa= needs min_snr=")
     dtypes: dict[Any, object] = (
         dict(dtype) if isinstance(dtype, Mapping) else {None: dtype}
     )
-    kept = [keep_output] if isinstance(keep_output, str) else keep_output
-    initial_files = []
-    if isinstance(initial_state, str | os.PathLike):
-        initial_files.append(encode_path(initial_state, "initial_state"))
-        initial_state = None
     request = Request(
         output=encode_path(output, "output"),
         dtype=_dtype_name(dtypes.pop(None, None)),
@@ -148,11 +156,62 @@ def convert(
             encode_name(layer, "dtype"): _dtype_name(kind)
             for layer, kind in dtypes.items()
         },
-        sparsity=0.0 if sparsity is None else _check_sparsity(sparsity),
-        block=None if block is None else _block_name(block),
+        sparsity=0.0 if sparsity is None else check_sparsity(sparsity),
+        block=None if block is None else block_name(block),
         keep_diagonal=bool(keep_diagonal),
         calibrate=None if calibrate is None else _read_calibration(calibrate),
         min_snr=None if min_snr is None else _check_decibels(min_snr),
+        isa=isa,
+        emit_c=bool(emit_c),
+        source=source
+        if isinstance(source, _core.Graph)
+        else describe_source(
+            source,
+            layers=layers,
+            bias=bias,
+            state=state,
+            shape=shape,
+            set=set,
+            time_axis=time_axis,
+            keep_output=keep_output,
+            initial_state=initial_state,
+            quality=quality,
+        ),
+    )
+    try:
+        report = decode_message(
+            _core.convert(request, (lambda _: None) if quiet else _show_progress)
+        )
+    except ValueError as error:
+        if isinstance(source, str | os.PathLike) and ": it is a pickle" in str(error):
+            raise ValueError(f"{error}\n{_PICKLE_ADVICE}") from None
+        raise
+    if not quiet:
+        print(_WARNING.sub("", report), end="")
+    for message in _WARNING.findall(report):
+        warn(f"{os.fspath(output)}: {message}", AccuracyWarning)
+
+
+def describe_source(
+    source: Any,
+    *,
+    layers: str | Sequence[str] | None = None,
+    bias: StrPath | ArrayLike | None = None,
+    state: Mapping[str, str | None] | None = None,
+    shape: Mapping[str, str | Sequence[int]] | None = None,
+    set: Mapping[str, ArrayLike] | None = None,
+    time_axis: Mapping[str, int | None] | None = None,
+    keep_output: str | Sequence[str] = (),
+    initial_state: StrPath | Mapping[str, ArrayLike] | None = None,
+    quality: float | None = None,
+) -> Source:
+    """The options are those of `convert`."""
+    kept = [keep_output] if isinstance(keep_output, str) else keep_output
+    initial_files = []
+    if isinstance(initial_state, str | os.PathLike):
+        initial_files.append(encode_path(initial_state, "initial_state"))
+        initial_state = None
+    return Source(
         layers=None if layers is None else _join_layers(layers),
         bias=None if bias is None else _path_or_weights(bias, "bias"),
         states={
@@ -167,29 +226,16 @@ def convert(
         kept_outputs=[encode_name(name, "keep_output") for name in kept],
         initial_values=_numbers_by_input(initial_state, "initial_state"),
         initial_files=initial_files,
-        quality=None if quality is None else _to_number(quality, "quality"),
-        emit_c=bool(emit_c),
-        source=_read_source(source),
+        quality=None if quality is None else to_number(quality, "quality"),
+        weights=_read_source(source),
     )
-    try:
-        report = decode_message(
-            _core.convert(request, (lambda _: None) if quiet else _show_progress)
-        )
-    except ValueError as error:
-        if isinstance(request.source, bytes) and ": it is a pickle" in str(error):
-            raise ValueError(f"{error}\n{_PICKLE_ADVICE}") from None
-        raise
-    if not quiet:
-        print(_WARNING.sub("", report), end="")
-    for message in _WARNING.findall(report):
-        warn(f"{os.fspath(output)}: {message}", AccuracyWarning)
 
 
 def _show_progress(text: bytes) -> None:
     print(text.decode(), end="", file=sys.stderr, flush=True)
 
 
-def _read_source(source: Any) -> _Source:
+def _read_source(source: Any) -> _Arrays:
     if is_named(source):
         return read_state_dict(source, "source")
     if hasattr(source, "state_dict"):
@@ -205,7 +251,7 @@ def _read_source(source: Any) -> _Source:
     return _path_or_weights(source, "source")
 
 
-def _read_calibration(inputs: object) -> _Source:
+def _read_calibration(inputs: object) -> _Arrays:
     if not is_named(inputs):
         return _path_or_array(inputs, "calibrate")
     tensors = {}
@@ -241,14 +287,14 @@ def _dtype_name(dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def _to_number(value: object, argument: str) -> float:
+def to_number(value: object, argument: str) -> float:
     if not isinstance(value, SupportsFloat):
         raise TypeError(f"{argument} must be a number, not {value!r}")
     return float(value)
 
 
-def _check_sparsity(value: object) -> float:
-    sparsity = _to_number(value, "sparsity")
+def check_sparsity(value: object) -> float:
+    sparsity = to_number(value, "sparsity")
     if not 0 <= sparsity < 1:
         raise ValueError(
             f"sparsity={value} is not at least 0 and below 1. For 90%, write 0.9"
@@ -257,13 +303,13 @@ def _check_sparsity(value: object) -> float:
 
 
 def _check_decibels(value: object) -> float:
-    decibels = _to_number(value, "min_snr")
+    decibels = to_number(value, "min_snr")
     if not 0 < decibels < math.inf:
         raise ValueError(f"min_snr={value} is not a number of dB above 0, such as 30")
     return decibels
 
 
-def _block_name(block: object) -> str:
+def block_name(block: object) -> str:
     return "x".join(map(str, block)) if isinstance(block, tuple | list) else str(block)
 
 

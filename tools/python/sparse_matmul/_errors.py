@@ -49,6 +49,17 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def explain_missing_torch(error: ModuleNotFoundError, user: str) -> Exception:
+    """Returns what to raise in place of `error`, which `user` met on importing."""
+    if error.name != "torch":
+        return error
+    return ModuleNotFoundError(
+        f"{user} needs PyTorch. Install sparse-matmul with its torch extra, as in: "
+        "pip install '.[torch]'",
+        name=error.name,
+    )
+
+
 def from_status(message: bytes, not_found: bool) -> Exception:
     """Returns the exception for an absl::Status. The extension calls this."""
     text = decode_message(message)

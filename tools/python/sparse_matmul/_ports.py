@@ -33,22 +33,24 @@ def to_step(x: ArrayLike | Mapping[str, ArrayLike], ports: tuple[Port, ...]) -> 
     """Returns a plain array of one step's values, in any shape."""
     if not is_named(x):
         return _check_step(x, total_size(ports), "x")
-    _check_names(x, ports)
+    _check_names(x, ports, "x")
     parts = [_check_step(x[p.name], p.size, f"x[{p.name!r}]") for p in ports]
     return np.concatenate(parts, axis=None)
 
 
-def to_rows(x: ArrayLike | Mapping[str, ArrayLike], ports: tuple[Port, ...]) -> Floats:
+def to_rows(
+    x: ArrayLike | Mapping[str, ArrayLike], ports: tuple[Port, ...], argument: str = "x"
+) -> Floats:
     """Returns a plain array with a row for each step, or each stream."""
     if not is_named(x):
-        return _check_rows(x, total_size(ports), "x")
-    _check_names(x, ports)
-    parts = [_check_rows(x[p.name], p.size, f"x[{p.name!r}]") for p in ports]
+        return _check_rows(x, total_size(ports), argument)
+    _check_names(x, ports, argument)
+    parts = [_check_rows(x[p.name], p.size, f"{argument}[{p.name!r}]") for p in ports]
     for port, part in zip(ports, parts, strict=True):
         if len(part) != len(parts[0]):
             raise ValueError(
-                f"x[{port.name!r}] has {len(part)} rows, but x[{ports[0].name!r}] "
-                f"has {len(parts[0])}"
+                f"{argument}[{port.name!r}] has {len(part)} rows, but "
+                f"{argument}[{ports[0].name!r}] has {len(parts[0])}"
             )
     return np.ascontiguousarray(np.concatenate(parts, axis=1))
 
@@ -58,10 +60,14 @@ def by_name(y: Floats, ports: tuple[Port, ...]) -> dict[str, Floats]:
     return {port.name: y[..., port.offset : port.offset + port.size] for port in ports}
 
 
-def _check_names(x: Mapping[str, ArrayLike], ports: tuple[Port, ...]) -> None:
+def _check_names(
+    x: Mapping[str, ArrayLike], ports: tuple[Port, ...], argument: str
+) -> None:
     names = [port.name for port in ports]
     if set(x) != set(names):
-        raise ValueError(f"x has the keys {list(x)}, but the model takes {names}")
+        raise ValueError(
+            f"{argument} has the keys {list(x)}, but the model takes {names}"
+        )
 
 
 def _check_step(x: object, size: int, argument: str) -> Floats:

@@ -28,7 +28,7 @@ std::vector<float> Gaussian(int count, float deviation = 1) {
 
 // Also checks the promises of a Matrix, and that no pair would saturate.
 Matrix ValidInt8(const BlockCsr& weights) {
-  Matrix matrix = ToInt8(weights);
+  Matrix matrix = ToInt8(weights, ElementType::kInt8);
   Graph graph{{weights.cols, weights.rows}, {{"x", 0}}, {{"y", 1}}, {}, {}};
   graph.nodes.push_back(
       {"layer", {0}, {1}, Linear{matrix, std::vector<float>(weights.rows)}});

@@ -21,6 +21,10 @@ using ::testing::ElementsAre;
 
 constexpr int kUnits = 16;
 
+void FuseScalarCells(StagedGraph& staged) {
+  FuseCellProducts(staged, ScalarKernels());
+}
+
 class PassesTest : public testing::Test {
  protected:
   int Dense(const std::string& name, int input, int rows) {
@@ -137,12 +141,12 @@ TEST_F(PassesTest, ACellAbsorbsASumOfItsTerms) {
 
 TEST_F(PassesTest, ACellAbsorbsItsRecurrentProduct) {
   AddGru(Dense("dense", x_, 3 * kUnits));
-  EXPECT_THAT(After(FuseCellProducts), ElementsAre("dense", "gru"));
+  EXPECT_THAT(After(FuseScalarCells), ElementsAre("dense", "gru"));
 }
 
 TEST_F(PassesTest, ACellAbsorbsAThinProductToo) {
   AddGru(Dense("thin", builder_.AddInput("sample", 1), 3 * kUnits));
-  EXPECT_THAT(After(FuseCellProducts), ElementsAre("gru"));
+  EXPECT_THAT(After(FuseScalarCells), ElementsAre("gru"));
 }
 
 TEST_F(PassesTest, AProductIsTiedToTheCellThatAloneReadsIt) {

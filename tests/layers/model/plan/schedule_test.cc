@@ -88,7 +88,7 @@ TEST(ScheduleTest, RunningOverTimeGivesTheBitsOfSingleSteps) {
 
 TEST(ScheduleTest, OnlyRecurrentProductsAndCellsGoAStepAtATime) {
   const Graph graph = BlockDiagonalStack();
-  const StagedGraph staged = StageGraph(graph, {/*fuse_cells=*/false});
+  const StagedGraph staged = StageGraph(graph, {/*fuse_cells_for=*/nullptr});
   std::string order;
   for (const Phase& phase : PhasesOverTime(staged)) {
     for (const int s : phase.stages)

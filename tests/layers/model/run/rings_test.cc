@@ -191,7 +191,7 @@ TEST(HistoryTest, NanIsReportedUntilItHasLeft) {
 
 TEST(HistoryTest, OnlyThePartThatDoesNotFeedItselfBecomesARing) {
   const Graph graph = Packed(0.5F);
-  const StagedGraph staged = StageGraph(graph, {});
+  const StagedGraph staged = StageGraph(graph, {&ScalarKernels()});
   ASSERT_EQ(staged.rings.size(), 1);
   EXPECT_EQ(staged.rings[0].length, 20);
   ASSERT_EQ(staged.kept.size(), 1);

@@ -11,16 +11,12 @@ Example:
     export(model, example, "model.smm")
 """
 
+from .._errors import explain_missing_torch
+
 try:
     from ._export import export
     from ._pruner import Pruner
 except ModuleNotFoundError as error:
-    if error.name != "torch":
-        raise
-    raise ModuleNotFoundError(
-        "sparse_matmul.torch needs PyTorch. Install sparse-matmul with its torch "
-        "extra, as in: pip install '.[torch]'",
-        name=error.name,
-    ) from error
+    raise explain_missing_torch(error, "sparse_matmul.torch") from error
 
 __all__ = ["Pruner", "export"]
