@@ -192,9 +192,13 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
   }
   SM_ASSIGN_OR_RETURN(Candidate chosen,
                       Choose(graph, options, calibration, progress));
-  if (!options.min_snr_db.has_value() &&
+  const bool asks_for_bytes =
+      !options.min_snr_db.has_value() &&
       std::any_of(chosen.choices.begin(), chosen.choices.end(),
-                  [](const Choice& c) { return CanFit(c.layer, c.type); })) {
+                  [](const Choice& c) {
+                    return IsByte(c.type.value_or(ElementType::kFloat32));
+                  });
+  if (asks_for_bytes) {
     // Rounding gains less than pruning from leaning on one recording.
     SM_RETURN_IF_ERROR(calibration.Vary(graph, /*weight=*/4, progress));
     SM_RETURN_IF_ERROR(
@@ -202,8 +206,18 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
   }
   SM_ASSIGN_OR_RETURN(CompressedModel model,
                       Finish(graph, options, chosen.choices, inputs));
-  SM_RETURN_IF_ERROR(FitRounding(chosen.choices, calibration, model.graph));
-  SM_ASSIGN_OR_RETURN(const Noise noise, calibration.NoiseOf(model.graph));
+  Graph fitted = model.graph;
+  SM_RETURN_IF_ERROR(FitRounding(chosen.choices, calibration, fitted));
+  SM_ASSIGN_OR_RETURN(Noise noise, calibration.NoiseOf(fitted));
+  Noise plain = noise;
+  if (asks_for_bytes) {
+    SM_ASSIGN_OR_RETURN(plain, calibration.NoiseOf(model.graph));
+  }
+  if (plain.worst < noise.worst) {
+    noise = plain;
+  } else {
+    model.graph = std::move(fitted);
+  }
   model.verdict = {SnrDb(1, noise.held_out), calibration.held_out_steps(),
                    calibration.IsScarce(), chosen.by_magnitude};
   if (options.min_snr_db.has_value())

@@ -38,14 +38,18 @@ absl::Status SpareFragile(const Graph& graph, const CompressOptions& options,
   std::vector<Candidate> candidates;
   double all_cycles = 0;
   for (size_t i = 0; i < choices.size(); ++i) {
-    const auto& [layer, type, spared] = choices[i];
+    auto& [layer, type, spared] = choices[i];
     const Node& node = graph.nodes[calibration.layers()[i].node];
+    const bool is_named = options.layer_types.count(node.name) > 0;
+    // It runs in floats, whatever it stores.
+    if (!is_named && IsByte(type.value_or(ElementType::kFloat32)) &&
+        layer.matrix.weights.cols <= kThinCols)
+      type = ElementType::kFixed16;
     const double cycles =
         EstimateCycles(layer, type.value_or(ElementType::kFixed16));
     all_cycles += cycles;
     // A GPU has no 2:4 product for the wider types.
-    if (!CanFit(layer, type) || layer.matrix.weights.block.two_four ||
-        options.layer_types.count(node.name) > 0)
+    if (!CanFit(layer, type) || layer.matrix.weights.block.two_four || is_named)
       continue;
     const ElementType wider = type == ElementType::kInt8 && layer.positions == 1
                                   ? ElementType::kInt8x16

@@ -90,6 +90,17 @@ def test_the_report_is_true_and_any_isa_writes_the_same_file():
     assert measured - 1 < layer_db < measured + 30
 
 
+def test_weights_that_are_bytes_already_are_not_rounded_again():
+    weights = np.round(uniform(48, 64) * 60)
+    weights[:, :2] = 127, 0
+    fitted, plain = fitted_and_plain(weights, uniform(600, 64), "--dtype", "int8x16")
+    assert fitted == plain > 80
+
+
+def test_a_thin_matrix_takes_fixed16():
+    assert fitted_and_plain(uniform(48, 4), uniform(300, 4), "--dtype", "int8")[0] > 70
+
+
 def save_fragile_model():
     """Its small first matrix gives large sums, whose differences are all that count."""
     half = uniform(32, 16)

@@ -159,6 +159,30 @@ def test_ctrl_c_writes_the_best_model_so_far():
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+def test_an_error_in_training_writes_the_best_model_so_far():
+    calls = []
+
+    def failing_data(_):
+        calls.append(None)
+        return DATA[:100] * (np.nan if len(calls) == 800 else 1)
+
+    with pytest.raises(ValueError, match="NaN or infinite") as caught:
+        distill(failing_data, minutes=5)
+    assert f"{1 - density():.1%} sparse, was written" in caught.value.__notes__[0]
+
+
+def test_a_ruined_model_is_warned_of():
+    with pytest.warns(sm.AccuracyWarning, match="ruined"):
+        distill(uniform(500, 32), sparsity=0.99)
+
+
+@pytest.mark.parametrize("constant", [0, 300.3, 44100])
+def test_inputs_that_barely_move(constant):
+    data = DATA * np.float32(1e-3 if constant else 0)
+    data[:, 0] = constant
+    assert distill(data, held_out=lambda _: data[:50]).snr > 10
+
+
 def test_batches_without_a_finite_gradient_are_passed_over():
     calls = []
 

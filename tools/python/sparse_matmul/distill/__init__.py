@@ -35,7 +35,7 @@ def distill(
     """Writes a sparse model that has been trained to give a dense one's outputs.
 
     It needs PyTorch, and uses a GPU if that has one. Ctrl-C ends the training, and
-    the best model so far is written.
+    the best model so far is written. So it is before an error is raised from training.
 
     Args:
         source: Anything that `convert` reads.
@@ -67,6 +67,9 @@ def distill(
         OSError: A file could not be read or written.
         TypeError: An argument is of the wrong type.
         ValueError: The model, the data or the options cannot be used.
+
+    Warns:
+        AccuracyWarning: The model is ruined, or had almost no time to learn.
     """
     started = time.monotonic()
     block = block_name(block)

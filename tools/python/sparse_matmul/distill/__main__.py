@@ -4,6 +4,7 @@ import argparse
 import runpy
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -88,13 +89,16 @@ def main() -> None:
         pairs = (text.rpartition("=") for text in options["dtype"])
         options["dtype"] = {layer or None: kind for layer, _, kind in pairs}
     # A job scheduler's request to stop loses no more than Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.showwarning = lambda text, *_, **__: print(
+        f"Warning: {text}", file=sys.stderr
+    )
     try:
         distill(**options)
     except (OSError, ValueError, ModuleNotFoundError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit("\n".join([f"error: {error}", *getattr(error, "__notes__", [])]))
     except KeyboardInterrupt:
-        print("Interrupted. No model was written.", file=sys.stderr)
+        print("Interrupted.", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)
 
 

@@ -39,11 +39,14 @@ class Clips:
             self._make = data
         else:
             self._fixed = self._read(data, "data")
-        if held_out is not None:
-            self.held_out = self._read(held_out, "held_out")
-        elif callable(data):
+        if held_out is None and callable(data):
+            held_out = data
+        if callable(held_out):
             random = np.random.default_rng([seed, 1])
-            self.held_out = [self._read_one(data(random), "data()") for _ in range(16)]
+            name = "data()" if held_out is data else "held_out()"
+            self.held_out = [self._read_one(held_out(random), name) for _ in range(16)]
+        elif held_out is not None:
+            self.held_out = self._read(held_out, "held_out")
         else:
             self._fixed, self.held_out = _split(self._fixed)
         lengths = np.array([len(clip) for clip in self._fixed or self.held_out])

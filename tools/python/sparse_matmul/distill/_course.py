@@ -1,10 +1,8 @@
 """Spends the time: gradual pruning, and then recovery at a falling rate."""
 
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .. import _core
@@ -31,27 +29,6 @@ class Checkpoint:
     graph: _core.Graph
     sparsity: float
     score: Score
-
-
-@contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """Turns the first Ctrl-C into an event, so that no update is left half done."""
-    event = threading.Event()
-    handler = signal.getsignal(signal.SIGINT)
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or handler is not signal.default_int_handler:
-        yield event
-        return
-
-    def defer(*_: object) -> None:
-        signal.signal(signal.SIGINT, handler)
-        event.set()
-
-    signal.signal(signal.SIGINT, defer)
-    try:
-        yield event
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 class Course:

@@ -1,5 +1,6 @@
 """Sets a course up from the user's arguments, and writes its result."""
 
+import os
 import sys
 import tempfile
 import time
@@ -17,7 +18,8 @@ from .._errors import AccuracyWarning, warn
 from .._model import Model, load
 from .._text import StrPath, decode_message, encode_path
 from ._clips import Batches, Clips, run_original
-from ._course import Course, deferred_interrupt
+from ._course import Checkpoint, Course
+from ._interrupt import deferred_interrupt
 from ._judge import Judge, snr_db
 from ._losses import DefaultLoss
 from ._network import Network
@@ -37,6 +39,9 @@ _LEAST_SAMPLE = 256
 _MOST_SAMPLE = 25_000
 
 _LEAST_AGREEMENT_DB = 30
+_FEW_UPDATES = 100
+# A model is ruined if it loses this share of what a constant would.
+_RUINED = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,29 +107,56 @@ def run(job: Job) -> Distilled:
     where = "CPU" if device.type == "cpu" else "GPU"
     job.show(f"Training on the {where}, on {count} runs of {steps} steps at a time.")
     course = Course(student, judge, job.sparsity, job.learning_rate, job.show)
-    with deferred_interrupt() as interrupt, torch.enable_grad():
-        best = course.run(deadline, interrupt)
+
+    def write(best: Checkpoint) -> None:
+        # Asked for 2:4, `convert` would prune again. It finds that pattern unasked.
+        shape = None if block is None else job.block
         convert(
             best.graph,
             job.output,
             dtype=job.dtype,
-            block=job.block,
+            block=shape,
             calibrate=calibration,
             quiet=True,
         )
-    written = load(job.output)
-    after = judge.score(written)
-    result = Distilled(
-        best.sparsity,
-        after.snr,
-        after.loss,
-        after.metric,
-        before.metric,
-        interrupt.is_set(),
-    )
-    if not job.quiet:
-        report(result, job.output, held_out, written, dense)
-    if student.updates < 100 and not result.interrupted:
+
+    with deferred_interrupt() as interrupt:
+        try:
+            with torch.enable_grad():
+                best = course.run(deadline, interrupt)
+        except Exception as error:
+            if course.best is not None and student.updates > 0:
+                write(course.best)
+                error.add_note(
+                    f"The best model so far, {course.best.sparsity:.1%} sparse, was "
+                    f"written to {os.fspath(job.output)}."
+                )
+            raise
+        interrupted = interrupt.is_set()
+        write(best)
+        written = load(job.output)
+        after = judge.score(written)
+        result = Distilled(
+            best.sparsity,
+            after.snr,
+            after.loss,
+            after.metric,
+            before.metric,
+            interrupted,
+        )
+        if not job.quiet:
+            report(result, job.output, held_out, written, dense)
+    if (
+        after.loss - before.loss
+        > _RUINED * (judge.loss_of_a_constant() - before.loss)
+        > 0
+    ):
+        warn(
+            "the model is ruined: on the held-out data it does little better than a "
+            "constant. Give it more data and minutes, or a lower sparsity",
+            AccuracyWarning,
+        )
+    if student.updates < _FEW_UPDATES and not interrupted:
         warn(
             f"there was time for only {student.updates} updates. Give it more minutes",
             AccuracyWarning,

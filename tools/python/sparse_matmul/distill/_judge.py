@@ -49,17 +49,24 @@ class Judge:
             metric = None if self.metric is None else float(self.metric(model))
         except NotFiniteError:
             return Score(-math.inf, math.inf, None)
-        losses = [
-            float(self.loss(*(torch.tensor(x[None], device=self.device) for x in clip)))
-            for clip in zip(outputs, self.targets, self.inputs, strict=True)
-        ]
-        loss = np.average(losses, weights=[len(clip) for clip in outputs])
         found, wanted = (
             by_name(np.concatenate(clips), model.outputs)
             for clips in (outputs, self.targets)
         )
         snr = min(snr_db(wanted[name], found[name]) for name in wanted)
-        return Score(snr, float(loss), metric)
+        return Score(snr, self._loss_of(outputs), metric)
+
+    def loss_of_a_constant(self) -> float:
+        """That of a model which always gives each output's mean."""
+        mean = np.concatenate(self.targets).mean(0)
+        return self._loss_of([np.broadcast_to(mean, y.shape) for y in self.targets])
+
+    def _loss_of(self, outputs: Sequence[Floats]) -> float:
+        losses = [
+            float(self.loss(*(torch.tensor(x[None], device=self.device) for x in clip)))
+            for clip in zip(outputs, self.targets, self.inputs, strict=True)
+        ]
+        return float(np.average(losses, weights=[len(clip) for clip in outputs]))
 
 
 def snr_db(exact: Floats, approximate: Floats) -> float:

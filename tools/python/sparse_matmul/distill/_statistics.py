@@ -76,5 +76,9 @@ class Statistics:
     def spread(self) -> Tensor:
         """Each input's deviation. None is zero, or very far below the others."""
         variances = torch.cat([c.diagonal() for c in self.covariances()]).clamp_min(0)
-        active = variances[variances > 1e-12 * self.mean().square()]
-        return (variances + (0.01 * active.median() if len(active) else 1)).sqrt()
+        # Below this, a variance is mostly the rounding of its sums.
+        dust = 1e-10 * self.mean().square() + 1e-60
+        active = variances[variances > dust]
+        return (
+            variances + dust + (0.01 * active.median() if len(active) else 1)
+        ).sqrt()
