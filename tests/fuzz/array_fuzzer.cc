@@ -1,8 +1,10 @@
-// Fuzzes .npy files and Lyra's. The first part of an input names a form, and
-// the rest depend on it:
+// Fuzzes arrays, single matrices and Lyra's. The first part of an input names a
+// form, and the rest depend on it:
 //
 //   npy       weights and a bias, for `convert`
 //   header    the header and the data of weights, which get the right prefix
+//   file      a .npz or Matrix Market file, for `convert`
+//   scipy     the .npy files of SciPy's format, shape, data and two indices
 //   sequence  a .npy or .npz file, for `run`
 //   raw       Lyra's weights, mask and bias
 //   gz        the same, in files named ".gz"
@@ -23,6 +25,7 @@
 #include "tests/fuzz/convert_and_step.h"
 #include "tests/fuzz/harness.h"
 #include "tools/cli/sequence_files.h"
+#include "tools/import/arrays/npy.h"
 #include "tools/import/import.h"
 
 namespace sparse_matmul::internal {
@@ -52,11 +55,29 @@ Model ModelOfTwoInputs() {
 void ReadInputs(const Bytes& file) {
   static const auto* const kModel = new Model(ModelOfTwoInputs());
   const auto sequence =
-      ReadSequence(WriteScratch("inputs", file), kModel->inputs());
+      ReadSequence({WriteScratch("inputs", file)}, kModel->inputs());
   if (!sequence.ok()) return;
-  Require(
-      sequence->values.size() == 3 * static_cast<size_t>(sequence->shape[0]),
-      "a sequence does not have the values that its shape says");
+  Require(sequence->steps.values.size() ==
+              3 * static_cast<size_t>(sequence->steps.shape[0]),
+          "a sequence does not have the values that its shape says");
+}
+
+// Without the archive, whose checksums would stop most changes.
+void ReadScipy(const std::vector<Bytes>& parts, size_t choice) {
+  const std::vector<std::string> names[] = {{"format"},
+                                            {"shape"},
+                                            {"data"},
+                                            {"indptr", "row", "offsets"},
+                                            {"indices", "col"}};
+  NamedArrays arrays;
+  for (size_t i = 0; i < std::size(names); ++i) {
+    const auto array = ParseAnyNpy(parts[i + 1]);
+    if (!array.ok()) return;
+    for (const std::string& name : names[i]) arrays[name] = *array;
+  }
+  SourceOptions options;
+  options.weights_in_memory = std::move(arrays);
+  Convert(options, choice);
 }
 
 void WriteLyraFile(const std::string& name, const Bytes& bytes, bool deflate) {
@@ -112,6 +133,11 @@ void Fuzz(const std::vector<Bytes>& parts, size_t choice) {
     options.weights = WriteScratch("weights.npy", file);
     Convert(options, choice);
     ReadInputs(file);
+  } else if (form == "file") {
+    options.weights = WriteScratch("weights.mtx", parts[1]);
+    Convert(options, choice);
+  } else if (form == "scipy") {
+    ReadScipy(parts, choice);
   } else if (form == "sequence") {
     ReadInputs(parts[1]);
   } else if (form == "raw" || form == "gz" || form == "deflate") {
@@ -124,6 +150,6 @@ void Fuzz(const std::vector<Bytes>& parts, size_t choice) {
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   namespace internal = sparse_matmul::internal;
-  internal::Fuzz(internal::SplitParts(data, size, 4), size);
+  internal::Fuzz(internal::SplitParts(data, size, 6), size);
   return 0;
 }

@@ -102,6 +102,23 @@ def array():
             yield join("header", file[10:end], file[end:])
     yield join("sequence", saved(np.save, ramp(2, 1, 3)))
     yield join("sequence", saved(np.savez, a=ramp(2), b=ramp(2, 2)))
+    yield join("sequence", saved(np.save, ramp(2, 2, 3, dtype=">i2")))
+    yield join("file", saved(np.savez, ramp(4, 3, 1)))
+    for form, body in (
+        ("coordinate real general", "% A note.\n3 4 2\n1 2 0.5\n3 4 -1e3"),
+        ("coordinate pattern symmetric", "3 3 2\n2 1\n3 3"),
+        ("array integer skew-symmetric", "3 3\n1\n2\n3"),
+    ):
+        yield join("file", f"%%MatrixMarket matrix {form}\n{body}\n".encode())
+    for form, data, first, second in (
+        ("csr", ramp(3), [0, 1, 1, 2, 3], [0, 5, 2]),
+        ("csc", ramp(3), [0, 1, 1, 2, 3, 3, 3], [0, 3, 2]),
+        ("bsr", ramp(2, 2, 3), [0, 1, 2], [1, 0]),
+        ("coo", ramp(3), [0, 3, 3], [5, 1, 1]),
+        ("dia", ramp(2, 6), [-1, 2], []),
+    ):
+        arrays = form.encode(), [4, 6], data, first, second
+        yield join("scipy", *(saved(np.save, np.array(x)) for x in arrays))
     for rows, cols in (1, 1), (4, 8), (5, 3):
         mask = (ramp(rows, cols) > 0).astype("<f4")
         for dtype in "<f4", "<i2":

@@ -1,5 +1,6 @@
 #include "tools/cli/command_line.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <new>
@@ -74,6 +75,33 @@ CLI::Option* AddText(CLI::App& command, const char* flag,
       flag, [&target](const std::string& text) { target = text; }, help);
 }
 
+// Adds a flag that takes one or more files. Call it after adding the command's
+// positional argument, which may come straight after a flag's first file.
+CLI::Option* AddFiles(CLI::App& command, const char* flag,
+                      std::vector<std::string>& files, const char* help) {
+  const auto add = [&files](const std::string& file) { files.push_back(file); };
+  CLI::Option* option =
+      command.add_option_function<std::string>(flag, add, help)
+          ->trigger_on_parse()
+          ->type_name("FILE...");
+  const auto add_more = [&command, option, add](const std::string& file) {
+    const std::vector<CLI::Option*>& order = command.parse_order();
+    const auto before = std::find_if(
+        order.rbegin(), order.rend(),
+        [](const CLI::Option* o) { return !o->get_group().empty(); });
+    if (before == order.rend() || *before != option)
+      throw CLI::ExtrasError({file});
+    add(file);
+  };
+  command.add_option("MORE")
+      ->each(add_more)
+      ->expected(0, -1)
+      ->allow_extra_args()
+      ->trigger_on_parse()
+      ->group("");
+  return option;
+}
+
 // Adds a flag that may be repeated, and that takes one value each time.
 template <typename Options>
 CLI::Option* AddRepeatedFlag(CLI::App& command, const char* flag,
@@ -134,7 +162,7 @@ void AddFormatOptions(CLI::App& command, SourceOptions& options) {
       "Start a state at these values, or several at the arrays of a .npz file")
       ->type_name("NAME=1|FILE");
   AddText(command, "--bias", options.bias,
-          ".npy: a .npy of shape [outputs] (default zeros)")
+          "One matrix: a .npy of shape [outputs] (default zeros)")
       ->type_name("FILE");
 }
 
@@ -190,10 +218,9 @@ void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
   AddChoice(command, "--block", compression.block, kBlockShapes,
             "Rows x columns of a block (default: that of the zeros, or 4x4). "
             "2:4 keeps two weights in every four");
-  CLI::Option* calibrate = AddText(command, "--calibrate", options.calibration,
-                                   "Real inputs, as for run, to fit pruning "
-                                   "and int8 to, and to measure on")
-                               ->type_name("FILE");
+  CLI::Option* calibrate = AddFiles(
+      command, "--calibrate", options.calibration,
+      "Real inputs, as for run, to fit pruning and int8 to, and to measure on");
   CLI::Option* min_snr =
       command
           .add_option_function<double>(
@@ -217,7 +244,7 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   command
       .add_option("WEIGHTS", options.source.weights,
                   "A .onnx, .safetensors or .npz model, an amplifier's .nam or "
-                  ".json, a .npy of shape "
+                  ".json, a .npy, .npz or .mtx of shape "
                   "[outputs, inputs], or a Lyra file prefix")
       ->required()
       ->type_name("PATH");
@@ -251,12 +278,11 @@ const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "run", "Run a model on each row of an array, carrying its state");
   AddModel(command, options.model);
-  command
-      .add_option("-i,--input", options.input,
-                  "A .npy of shape [steps, values], or a .npz with such an "
-                  "array for each input")
-      ->required()
-      ->type_name("FILE");
+  AddFiles(
+      command, "-i,--input", options.inputs,
+      "A .npy of shape [steps, values] or [clips, steps, values], or a .npz "
+      "with such an array for each input. Each clip and file starts afresh")
+      ->required();
   command
       .add_option(
           "-o,--output", options.output,

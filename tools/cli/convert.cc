@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "layers/model/file/model_file.h"
 #include "layers/model/port_info.h"
 #include "numerics/platform/errors.h"
@@ -22,28 +23,29 @@
 namespace sparse_matmul::internal {
 namespace {
 
-absl::StatusOr<Array> ReadCalibration(const ConvertOptions& options,
-                                      const Graph& graph) {
+absl::StatusOr<Sequence> ReadCalibration(const ConvertOptions& options,
+                                         const Graph& graph) {
   const std::vector<PortInfo> inputs = InfoOf(graph, graph.inputs);
-  const std::string& data = *options.calibration;
   if (options.calibration_in_memory.has_value())
-    return InContext(data, ToSequence(*options.calibration_in_memory, inputs));
-  return ReadSequence(data, inputs);
+    return InContext(options.calibration[0],
+                     ToSequence(*options.calibration_in_memory, inputs));
+  return ReadSequence(options.calibration, inputs);
 }
 
 // Leaves any calibration steps in `inputs`.
 absl::StatusOr<CompressedModel> CompressAsAsked(const Graph& graph,
                                                 const ConvertOptions& options,
                                                 const ProgressSink& progress,
-                                                Array& inputs) {
+                                                Sequence& inputs) {
   const std::string& source = options.source.weights;
-  if (!options.calibration.has_value())
+  if (options.calibration.empty())
     return InContext(source, Compress(graph, options.compression));
   SM_RETURN_IF_ERROR(CheckWritable(options.output));
   SM_ASSIGN_OR_RETURN(inputs, ReadCalibration(options, graph));
   return InContext(
-      absl::StrCat(source, " with ", *options.calibration),
-      Compress(graph, options.compression, inputs.values, progress));
+      absl::StrCat(source, " with ", absl::StrJoin(options.calibration, ", ")),
+      Compress(graph, options.compression,
+               {inputs.steps.values, inputs.clip_starts}, progress));
 }
 
 }  // namespace
@@ -62,9 +64,9 @@ absl::StatusOr<AskedType> ParseType(absl::string_view name) {
 
 absl::Status CheckOutput(const ConvertOptions& options,
                          std::vector<std::string> sources) {
-  if (options.calibration.has_value() &&
-      !options.calibration_in_memory.has_value())
-    sources.push_back(*options.calibration);
+  if (!options.calibration_in_memory.has_value())
+    sources.insert(sources.end(), options.calibration.begin(),
+                   options.calibration.end());
   SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, sources));
   if (!options.emit_c)
     return CheckNotAnotherFormat(options.output, "a binary model file",
@@ -84,7 +86,7 @@ absl::Status ConvertImported(const ImportedGraph& imported,
                              const ConvertOptions& options, std::ostream& out,
                              const ProgressSink& progress) {
   SM_RETURN_IF_ERROR(CheckOutput(options, imported.files));
-  Array inputs;
+  Sequence inputs;
   SM_ASSIGN_OR_RETURN(
       const CompressedModel model,
       CompressAsAsked(imported.graph, options, progress, inputs));
@@ -92,7 +94,7 @@ absl::Status ConvertImported(const ImportedGraph& imported,
       model.verdict.has_value() ? std::nullopt
                                 : MeasureAccuracy(imported.graph, model);
   const absl::StatusOr<Speeds> speeds =
-      MeasureSpeeds(imported.graph, model.graph, inputs.values);
+      MeasureSpeeds(imported.graph, model.graph, inputs.steps.values);
   SM_ASSIGN_OR_RETURN(
       const std::vector<uint8_t> file,
       InContext(options.source.weights, SerializeModel(model.graph)));

@@ -26,8 +26,8 @@ struct ConvertOptions {
   CompressOptions compression;
   // The inputs of consecutive steps, as `run` reads them. A minimum SNR needs
   // it.
-  std::optional<std::string> calibration;
-  // Stands in for that file, and `calibration` is then what messages call it.
+  std::vector<std::string> calibration;
+  // Stands in for those files, and `calibration` is then what messages call it.
   std::optional<Arrays> calibration_in_memory;
   std::string output;
   bool emit_c = false;  // Whether `output` is C source.

@@ -4,10 +4,11 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "layers/limits.h"
 #include "layers/model/file/model_file.h"
@@ -38,9 +39,11 @@ bool OutputAndStateAreFinite(absl::Span<const float> output, const Model& model,
          stream.SaveState(absl::MakeSpan(state)) == StepResult::kOk;
 }
 
-absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
+absl::StatusOr<Array> RunSteps(const Subject& subject, const Sequence& sequence,
                                Stream& stream) {
   const Model& model = subject.model;
+  const Array& input = sequence.steps;
+  const std::vector<int64_t>& starts = sequence.clip_starts;
   const int64_t steps = input.shape[0];
   if (steps * model.output_size() * int64_t{sizeof(float)} > kMaxArrayBytes) {
     return Invalid(steps, " steps of ", model.output_size(),
@@ -52,19 +55,20 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
   Array output{{steps, model.output_size()}, std::vector<float>(steps * out)};
   std::vector<float> values(subject.stepped.output_size());
   for (int64_t step = 0; step < steps; ++step) {
+    if (std::binary_search(starts.begin(), starts.end(), step)) stream.Reset();
     const StepResult result =
         stream.Step({&input.values[step * in], in}, absl::MakeSpan(values));
     if (result == StepResult::kDeviceError)
-      return InContext(absl::StrCat("step ", step), stream.device_status());
+      return InContext(NameStep(sequence, step), stream.device_status());
     if (subject.watcher != nullptr) {
-      SM_RETURN_IF_ERROR(InContext(absl::StrCat("step ", step),
+      SM_RETURN_IF_ERROR(InContext(NameStep(sequence, step),
                                    subject.watcher->Look(step, values)));
     }
     // With sizes and inputs checked, this is the only other way to fail.
     if (result != StepResult::kOk &&
         (subject.watcher == nullptr ||
          !OutputAndStateAreFinite({values.data(), out}, model, stream))) {
-      return Invalid("step ", step,
+      return Invalid(NameStep(sequence, step),
                      ": the output overflows float32 or is NaN; "
                      "--check-finite names the layer");
     }
@@ -75,15 +79,15 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Array& input,
 }
 
 absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
-  SM_ASSIGN_OR_RETURN(const Array input,
-                      ReadSequence(options.input, subject.model.inputs()));
+  SM_ASSIGN_OR_RETURN(Sequence sequence,
+                      ReadSequence(options.inputs, subject.model.inputs()));
   SM_ASSIGN_OR_RETURN(
       Stream stream,
       InContext(options.model, subject.stepped.NewStream(options.stream)));
-  SM_ASSIGN_OR_RETURN(
-      const Array output,
-      InContext(options.input, RunSteps(subject, input, stream)));
-  return WriteSequence(options.output, subject.model.outputs(), output);
+  SM_ASSIGN_OR_RETURN(sequence.steps,
+                      InContext(absl::StrJoin(options.inputs, ", "),
+                                RunSteps(subject, sequence, stream)));
+  return WriteSequence(options.output, subject.model.outputs(), sequence);
 }
 
 absl::StatusOr<Model> ModelOf(const Graph& graph) {
@@ -109,8 +113,9 @@ absl::Status RunWatched(const RunOptions& options, std::ostream& out) {
 
 absl::Status Run(const RunOptions& options, std::ostream& out) {
   SM_RETURN_IF_ERROR(ActiveIsa().status());
-  SM_RETURN_IF_ERROR(
-      CheckNotAnInput(options.output, {options.model, options.input}));
+  std::vector<std::string> sources = options.inputs;
+  sources.push_back(options.model);
+  SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, sources));
   SM_RETURN_IF_ERROR(CheckSequenceName(options.output));
   if (options.watch.any()) return RunWatched(options, out);
   SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));

@@ -5,6 +5,7 @@
 
 #include <ostream>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "sparse_matmul/model.h"
@@ -14,7 +15,7 @@ namespace sparse_matmul::internal {
 
 struct RunOptions {
   std::string model;
-  std::string input;
+  std::vector<std::string> inputs;  // Their results lie end to end.
   std::string output;
   StreamOptions stream;
   WatchOptions watch;

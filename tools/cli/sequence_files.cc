@@ -20,6 +20,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
+#include "tools/import/arrays/integers.h"
 #include "tools/import/arrays/npy.h"
 #include "tools/import/arrays/npz.h"
 
@@ -30,34 +31,51 @@ int WidthOf(Ports ports) {
   return ports.empty() ? 0 : ports.back().offset + ports.back().size;
 }
 
-// The shape with each step's axes flattened into `width` values.
+// [steps, width] or [clips, steps, width], with each step's axes flattened.
 absl::StatusOr<std::vector<int64_t>> ShapeInSteps(
     const std::vector<int64_t>& shape, int64_t width) {
+  using Shape = std::vector<int64_t>;
   if (shape.empty()) {
     return Invalid(
         "input must be [steps, values] or [values], but the shape is []");
   }
+  const auto values_from = [&](ptrdiff_t axis) {
+    return std::accumulate(shape.begin() + axis, shape.end(), int64_t{1},
+                           std::multiplies<>());
+  };
   // One axis is one step, unless the model takes one value at a time.
   const bool has_steps = shape.size() > 1 || width == 1;
-  const int64_t values =
-      std::accumulate(shape.begin() + (has_steps ? 1 : 0), shape.end(),
-                      int64_t{1}, std::multiplies<>());
-  if (values != width) {
-    return Invalid("the shape ", Bracketed(shape), " gives ", values,
-                   " values a step, but the model takes ", width);
-  }
-  return std::vector<int64_t>{has_steps ? shape[0] : 1, width};
+  const int64_t values = values_from(has_steps ? 1 : 0);
+  if (values == width) return Shape{has_steps ? shape[0] : 1, width};
+  // Samples in two axes are as likely to be channels as clips.
+  if ((shape.size() > 2 || (shape.size() == 2 && shape[0] == 1)) &&
+      values_from(2) == width)
+    return Shape{shape[0], shape[1], width};
+  return Invalid("the shape ", Bracketed(shape), " gives ", values,
+                 " values a step, but the model takes ", width);
 }
 
-absl::StatusOr<Array> ToSteps(Array array, int64_t width) {
-  SM_ASSIGN_OR_RETURN(array.shape, ShapeInSteps(array.shape, width));
-  for (size_t i = 0; i < array.values.size(); ++i) {
-    if (!std::isfinite(array.values[i])) {
-      return Invalid("step ", i / width, ": value ", i % width, " is ",
-                     NonFiniteName(array.values[i]));
+absl::StatusOr<Sequence> ToSteps(Array array, int64_t width) {
+  SM_ASSIGN_OR_RETURN(const std::vector<int64_t> shape,
+                      ShapeInSteps(array.shape, width));
+  const auto steps = static_cast<int64_t>(array.values.size()) / width;
+  Sequence sequence{{{steps, width}, std::move(array.values)}};
+  sequence.has_clip_axis = shape.size() == 3 && steps > 0;
+  for (int64_t clip = 1; sequence.has_clip_axis && clip < shape[0]; ++clip)
+    sequence.clip_starts.push_back(clip * shape[1]);
+  const std::vector<float>& values = sequence.steps.values;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values[i])) {
+      return Invalid(NameStep(sequence, static_cast<int64_t>(i) / width),
+                     ": value ", i % width, " is ", NonFiniteName(values[i]));
     }
   }
-  return array;
+  return sequence;
+}
+
+absl::StatusOr<Sequence> ToSteps(StoredArray stored, int64_t width) {
+  SM_ASSIGN_OR_RETURN(Array array, NumbersOf(std::move(stored)));
+  return ToSteps(std::move(array), width);
 }
 
 absl::Status CheckNames(const NamedArrays& arrays, Ports ports) {
@@ -83,67 +101,104 @@ absl::Status CheckNames(const NamedArrays& arrays, Ports ports) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Array> Interleave(NamedArrays arrays, Ports ports) {
+absl::StatusOr<Sequence> Interleave(NamedArrays arrays, Ports ports) {
+  // What np.savez calls an array that it is given no name for.
+  const std::string unnamed = "arr_0";
+  if (arrays.size() == 1 && arrays.count(unnamed) == 1)
+    return ToSteps(std::move(arrays.at(unnamed)), WidthOf(ports));
   SM_RETURN_IF_ERROR(CheckNames(arrays, ports));
-  std::vector<Array> parts;
+  std::vector<Sequence> parts;
   for (const PortInfo& port : ports) {
-    StoredArray& stored = arrays.at(port.name);
     const std::string what = Describe("array", port.name);
-    SM_RETURN_IF_ERROR(InContext(what, stored.unusable));
-    if (!stored.is_float()) {
-      return Invalid(what, " has ", Describe("dtype", stored.dtype),
-                     ". Save it as float32");
-    }
+    const std::string first = Describe("array", ports[0].name);
     SM_ASSIGN_OR_RETURN(
         parts.emplace_back(),
-        InContext(what, ToSteps(std::move(stored.array), port.size)));
-    if (parts.back().shape[0] != parts[0].shape[0]) {
-      return Invalid(what, " has ", parts.back().shape[0], " steps, but ",
-                     Describe("array", ports[0].name), " has ",
-                     parts[0].shape[0]);
+        InContext(what, ToSteps(std::move(arrays.at(port.name)), port.size)));
+    const Sequence& part = parts.back();
+    if (part.steps.shape[0] != parts[0].steps.shape[0]) {
+      return Invalid(what, " has ", part.steps.shape[0], " steps, but ", first,
+                     " has ", parts[0].steps.shape[0]);
+    }
+    if (part.clip_starts != parts[0].clip_starts) {
+      return Invalid(what, " has ", part.clip_starts.size(), " clip(s), but ",
+                     first, " has ", parts[0].clip_starts.size());
     }
   }
-  const int64_t steps = parts[0].shape[0];
-  Array sequence{{steps, WidthOf(ports)}, {}};
-  sequence.values.reserve(steps * WidthOf(ports));
+  const int64_t steps = parts[0].steps.shape[0];
+  Sequence sequence{{{steps, WidthOf(ports)}, {}},
+                    parts[0].clip_starts,
+                    parts[0].has_clip_axis};
+  std::vector<float>& values = sequence.steps.values;
+  values.reserve(steps * WidthOf(ports));
   for (int64_t step = 0; step < steps; ++step) {
-    for (const Array& part : parts) {
-      const float* row = &part.values[step * part.shape[1]];
-      sequence.values.insert(sequence.values.end(), row, row + part.shape[1]);
+    for (const Sequence& part : parts) {
+      const float* row = &part.steps.values[step * part.steps.shape[1]];
+      values.insert(values.end(), row, row + part.steps.shape[1]);
     }
   }
   return sequence;
 }
 
-absl::StatusOr<Array> ParseSequence(absl::Span<const uint8_t> file,
-                                    Ports inputs) {
+absl::StatusOr<Sequence> ParseSequence(absl::Span<const uint8_t> file,
+                                       Ports inputs) {
   if (file.size() >= 2 && file[0] == 'P' && file[1] == 'K') {
     SM_ASSIGN_OR_RETURN(NamedArrays arrays, ParseNpz(file));
     return Interleave(std::move(arrays), inputs);
   }
-  SM_ASSIGN_OR_RETURN(Array array, ParseNpy(file));
+  SM_ASSIGN_OR_RETURN(StoredArray array, ParseAnyNpy(file));
   return ToSteps(std::move(array), WidthOf(inputs));
 }
 
-Array ColumnsOf(const Array& sequence, const PortInfo& port) {
-  const int64_t steps = sequence.shape[0];
-  Array part{{steps, port.size}, std::vector<float>(steps * port.size)};
+// As it is saved, with `size` values from `offset` in each step.
+Array ColumnsOf(const Sequence& sequence, int64_t offset, int64_t size) {
+  const Array& whole = sequence.steps;
+  const int64_t steps = whole.shape[0];
+  Array part{{steps, size}, std::vector<float>(steps * size)};
   for (int64_t step = 0; step < steps; ++step) {
-    std::copy_n(&sequence.values[step * sequence.shape[1] + port.offset],
-                port.size, &part.values[step * port.size]);
+    std::copy_n(&whole.values[step * whole.shape[1] + offset], size,
+                &part.values[step * size]);
   }
+  const auto clips = static_cast<int64_t>(sequence.clip_starts.size());
+  if (sequence.has_clip_axis) part.shape = {clips, steps / clips, size};
   return part;
 }
 
 }  // namespace
 
-absl::StatusOr<Array> ReadSequence(const std::string& path, Ports inputs) {
-  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
-                      ReadFile(path, kMaxArrayBytes));
-  return InContext(path, ParseSequence(file, inputs));
+std::string NameStep(const Sequence& sequence, int64_t step) {
+  const std::vector<int64_t>& starts = sequence.clip_starts;
+  if (starts.size() == 1) return absl::StrCat("step ", step);
+  const auto start = std::upper_bound(starts.begin(), starts.end(), step) - 1;
+  return absl::StrCat("clip ", start - starts.begin(), ", step ",
+                      step - *start);
 }
 
-absl::StatusOr<Array> ToSequence(Arrays arrays, Ports inputs) {
+absl::StatusOr<Sequence> ReadSequence(absl::Span<const std::string> paths,
+                                      Ports inputs) {
+  Sequence all{{{0, WidthOf(inputs)}, {}}, {}};
+  for (const std::string& path : paths) {
+    SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
+                        ReadFile(path, kMaxArrayBytes));
+    SM_ASSIGN_OR_RETURN(Sequence one,
+                        InContext(path, ParseSequence(file, inputs)));
+    if (paths.size() == 1) return one;
+    std::vector<float>& values = all.steps.values;
+    if (values.size() + one.steps.values.size() >
+        kMaxArrayBytes / sizeof(float)) {
+      return Invalid(
+          path, ": with the files before it, it is too large: the limit is ",
+          kMaxArrayBytes, " bytes");
+    }
+    for (const int64_t start : one.clip_starts)
+      all.clip_starts.push_back(all.steps.shape[0] + start);
+    all.steps.shape[0] += one.steps.shape[0];
+    values.insert(values.end(), one.steps.values.begin(),
+                  one.steps.values.end());
+  }
+  return all;
+}
+
+absl::StatusOr<Sequence> ToSequence(Arrays arrays, Ports inputs) {
   if (auto* array = std::get_if<Array>(&arrays))
     return ToSteps(std::move(*array), WidthOf(inputs));
   return Interleave(std::get<NamedArrays>(std::move(arrays)), inputs);
@@ -159,12 +214,13 @@ absl::Status CheckSequenceName(const std::string& path) {
 }
 
 absl::Status WriteSequence(const std::string& path, Ports outputs,
-                           const Array& sequence) {
+                           const Sequence& sequence) {
   if (ExtensionOf(path) != ".npz")
-    return WriteFile(path, SerializeNpy(sequence));
+    return WriteFile(
+        path, SerializeNpy(ColumnsOf(sequence, 0, sequence.steps.shape[1])));
   std::vector<std::pair<std::string, Array>> arrays;
   for (const PortInfo& port : outputs)
-    arrays.emplace_back(port.name, ColumnsOf(sequence, port));
+    arrays.emplace_back(port.name, ColumnsOf(sequence, port.offset, port.size));
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       InContext(path, SerializeNpz(arrays)));
   return WriteFile(path, file);

@@ -6,7 +6,9 @@
 #ifndef TOOLS_CLI_SEQUENCE_FILES_H_
 #define TOOLS_CLI_SEQUENCE_FILES_H_
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -18,21 +20,31 @@ namespace sparse_matmul::internal {
 
 using Ports = absl::Span<const PortInfo>;
 
-// All take and give [steps, values] arrays with the ports end to end.
+// Steps in one or more clips, each of which starts from the initial state.
+struct Sequence {
+  Array steps;  // [steps, values], with the ports end to end.
+  std::vector<int64_t> clip_starts = {0};  // Ascending.
+  // Whether it is saved as [clips, steps, values]. Its clips are then as long.
+  bool has_clip_axis = false;
+};
 
-// Reads a model's inputs from either kind of file, and requires finite
-// values. An error starts with `path`.
-absl::StatusOr<Array> ReadSequence(const std::string& path, Ports inputs);
+// Such as "step 3", or "clip 1, step 0" if there are several.
+std::string NameStep(const Sequence& sequence, int64_t step);
 
-// The same, from what such a file would hold. An error has only the cause.
-absl::StatusOr<Array> ToSequence(Arrays arrays, Ports inputs);
+// Reads a model's inputs from files of either kind, one after another, and
+// requires finite values. An error starts with a path.
+absl::StatusOr<Sequence> ReadSequence(absl::Span<const std::string> paths,
+                                      Ports inputs);
+
+// The same, from what one such file would hold. An error has only the cause.
+absl::StatusOr<Sequence> ToSequence(Arrays arrays, Ports inputs);
 
 // Refuses a `path` with any extension but .npy or .npz, in either case.
 absl::Status CheckSequenceName(const std::string& path);
 
 // Writes its outputs to a .npz if `path` ends so, and otherwise to a .npy.
 absl::Status WriteSequence(const std::string& path, Ports outputs,
-                           const Array& sequence);
+                           const Sequence& sequence);
 
 }  // namespace sparse_matmul::internal
 

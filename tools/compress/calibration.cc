@@ -98,9 +98,9 @@ int WeightOf(double power, double usual) {
 
 }  // namespace
 
-Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
-    : inputs_(inputs),
-      steps_(static_cast<int64_t>(inputs.size()) /
+Calibration::Calibration(const Graph& graph, Clips clips)
+    : inputs_(clips.inputs),
+      steps_(static_cast<int64_t>(inputs_.size()) /
              TotalSize(graph, graph.inputs)),
       layers_(EmptyLayers(graph)),
       outputs_(InfoOf(graph, graph.outputs)),
@@ -115,19 +115,23 @@ Calibration::Calibration(const Graph& graph, absl::Span<const float> inputs)
   constexpr int kStretches = 8;
   for (int stretch = 0; stretch < kStretches; ++stretch) {
     const int64_t end = steps_ * (stretch + 1) / kStretches;
-    for (int64_t first = steps_ * stretch / kStretches; first < end;
-         first += longest_chunk_) {
+    for (int64_t first = steps_ * stretch / kStretches; first < end;) {
+      const auto* next =
+          std::upper_bound(clips.starts.begin(), clips.starts.end(), first);
+      const int64_t last = std::min({first + longest_chunk_, end,
+                                     next == clips.starts.end() ? end : *next});
       chunks_.push_back(
-          {first, static_cast<int>(std::min(longest_chunk_, end - first)),
-           stretch % 4 == 3});
+          {first, static_cast<int>(last - first), stretch % 4 == 3,
+           std::binary_search(clips.starts.begin(), next, first)});
+      first = last;
     }
   }
 }
 
 absl::StatusOr<Calibration> Calibration::Collect(const Graph& graph,
-                                                 absl::Span<const float> inputs,
+                                                 Clips clips,
                                                  Progress& progress) {
-  Calibration calibration(graph, inputs);
+  Calibration calibration(graph, clips);
   if (calibration.steps_ < kMinCalibrationSteps) {
     return Invalid("calibration needs at least ", kMinCalibrationSteps,
                    " steps, and hundreds to do well, but there are ",
@@ -223,6 +227,7 @@ absl::Status Calibration::Observe(const Graph& graph, Progress& progress) {
   const size_t outputs = TotalSize(graph, graph.outputs);
   const std::vector<size_t> offsets = ProbeOffsets(graph);
   for (const Chunk& chunk : chunks_) {
+    if (chunk.starts_clip) (void)runner->Reset(0);
     std::vector<float> seen(chunk.steps * stride);
     (void)runner->Run(InputsOf(chunk), absl::MakeSpan(seen));
     const auto bad = std::find_if_not(seen.begin(), seen.end(), IsFinite);
@@ -287,6 +292,7 @@ absl::StatusOr<Noise> Calibration::NoiseOf(const Graph& approximate) const {
   std::vector<Energy> errors(outputs_.size());
   std::vector<float> outputs;
   for (const Chunk& chunk : chunks_) {
+    if (chunk.starts_clip) (void)runner->Reset(0);
     outputs.resize(chunk.steps * runner->output_size());
     if (runner->Run(InputsOf(chunk), absl::MakeSpan(outputs)) !=
         StepResult::kOk)

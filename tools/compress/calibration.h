@@ -14,6 +14,7 @@
 #include "absl/types/span.h"
 #include "layers/model/graph/graph.h"
 #include "sparse_matmul/model.h"
+#include "tools/compress/clips.h"
 #include "tools/compress/moments.h"
 #include "tools/compress/progress.h"
 #include "tools/compress/varied_trial.h"
@@ -52,9 +53,8 @@ class Calibration {
     Moments held_out;
   };
 
-  // `inputs` are those of consecutive steps, and must outlive the result.
-  static absl::StatusOr<Calibration> Collect(const Graph& graph,
-                                             absl::Span<const float> inputs,
+  // The inputs of `clips` must outlive the result.
+  static absl::StatusOr<Calibration> Collect(const Graph& graph, Clips clips,
                                              Progress& progress);
 
   // Adds variations of the fitted steps to what weights are fitted to, and to
@@ -85,11 +85,12 @@ class Calibration {
   absl::Status CheckEnoughForSnr() const;
 
  private:
-  // Consecutive steps that are all held out, or none of which is.
+  // Consecutive steps of one clip, that are all held out, or none of which is.
   struct Chunk {
     int64_t first;
     int steps;
     bool held_out;
+    bool starts_clip;
   };
 
   struct Energy {
@@ -97,7 +98,7 @@ class Calibration {
     double held_out = 0;
   };
 
-  Calibration(const Graph& graph, absl::Span<const float> inputs);
+  Calibration(const Graph& graph, Clips clips);
 
   absl::Status Observe(const Graph& graph, Progress& progress);
   // Adds to the moments that weights are fitted to.

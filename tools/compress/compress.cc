@@ -180,12 +180,12 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
 
 absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options,
-                                         absl::Span<const float> inputs,
+                                         Clips clips,
                                          const ProgressSink& sink) {
   SM_RETURN_IF_ERROR(CheckOptions(graph, options));
   Progress progress(sink);
   SM_ASSIGN_OR_RETURN(Calibration calibration,
-                      Calibration::Collect(graph, inputs, progress));
+                      Calibration::Collect(graph, clips, progress));
   if (options.min_snr_db.has_value()) {
     SM_RETURN_IF_ERROR(calibration.Vary(graph, /*weight=*/1, progress));
     SM_RETURN_IF_ERROR(calibration.SetExam(graph, progress));
@@ -205,7 +205,7 @@ absl::StatusOr<CompressedModel> Compress(const Graph& graph,
         SpareFragile(graph, options, calibration, progress, chosen.choices));
   }
   SM_ASSIGN_OR_RETURN(CompressedModel model,
-                      Finish(graph, options, chosen.choices, inputs));
+                      Finish(graph, options, chosen.choices, clips.inputs));
   Graph fitted = model.graph;
   SM_RETURN_IF_ERROR(FitRounding(chosen.choices, calibration, fitted));
   SM_ASSIGN_OR_RETURN(Noise noise, calibration.NoiseOf(fitted));

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "layers/model/graph/graph.h"
 #include "layers/model/precision/trial.h"
+#include "tools/compress/clips.h"
 #include "tools/compress/options.h"
 #include "tools/compress/progress.h"
 
@@ -52,13 +52,12 @@ struct CompressedModel {
 absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options);
 
-// The same for any `options`, with the finite inputs of consecutive steps to
+// The same for any `options`, with finite inputs to
 // calibrate on. The result does not depend on the CPU or its number of cores,
 // but for the default of `options.isa`.
 absl::StatusOr<CompressedModel> Compress(const Graph& graph,
                                          const CompressOptions& options,
-                                         absl::Span<const float> inputs,
-                                         const ProgressSink& sink);
+                                         Clips clips, const ProgressSink& sink);
 
 }  // namespace sparse_matmul::internal
 

@@ -4,7 +4,7 @@
 #   sparse_matmul_import_amps   the same without ONNX
 #   sparse_matmul_import_front  what both need: the front end, and amplifiers
 #
-# sparse_matmul_readers adds arrays and checkpoints, for the tools alone.
+# sparse_matmul_readers adds arrays, matrices and checkpoints, for the tools alone.
 
 # Headers only, and only at build time.
 find_package(nlohmann_json REQUIRED)
@@ -71,8 +71,8 @@ if(SPARSE_MATMUL_BUILD_TOOLS)
   find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
   find_library(LIBZIP_LIBRARY zip REQUIRED)
   sparse_matmul_importer(sparse_matmul_readers STATIC arrays/*.cc
-    checkpoint/*.cc file_format.cc import.cc initial_state.cc lone_layer.cc
-    lyra_layer.cc)
+    checkpoint/*.cc file_format.cc import.cc initial_state.cc lyra_layer.cc
+    matrices/*.cc)
   target_link_libraries(sparse_matmul_readers
     PUBLIC sparse_matmul_import PRIVATE "${LIBZIP_LIBRARY}")
   target_include_directories(sparse_matmul_readers SYSTEM

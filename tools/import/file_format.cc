@@ -13,6 +13,7 @@
 #include "tools/import/amps/import_amp.h"
 #include "tools/import/arrays/npz.h"
 #include "tools/import/front/shell_quote.h"
+#include "tools/import/matrices/matrix_market.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -115,6 +116,7 @@ absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
   // First, because its length can begin like any of the others.
   if (LooksLikeSafetensors(text)) return FileFormat::kSafetensors;
   if (absl::StartsWith(text, "\x93NUMPY")) return FileFormat::kNpy;
+  if (LooksLikeMatrixMarket(text)) return FileFormat::kMatrixMarket;
   if (LooksLikeAmp(file)) return FileFormat::kAmp;
   if (absl::StartsWith(text, "PK")) return DetectZip(path, file);
   if (absl::StartsWith(text, "\x89HDF")) return ResaveKeras(path);
@@ -126,12 +128,14 @@ absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
     return ResavePickle(path);  // By its protocol number.
   }
   if (absl::EndsWith(path, ".npy")) return FileFormat::kNpy;
+  if (absl::EndsWith(path, ".mtx")) return FileFormat::kMatrixMarket;
   if (absl::EndsWith(path, ".npz")) return FileFormat::kNpz;
   if (absl::EndsWith(path, ".safetensors")) return FileFormat::kSafetensors;
   // Exporters write the field ir_version first, and this is its tag.
   if (absl::EndsWith(path, ".onnx") || file[0] == 0x08)
     return FileFormat::kOnnx;
-  return Invalid("not a .onnx, .nam, .json, .safetensors, .npz or .npy file");
+  return Invalid(
+      "not a .onnx, .nam, .json, .safetensors, .npz, .npy or .mtx file");
 }
 
 }  // namespace sparse_matmul::internal

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
@@ -23,8 +24,10 @@
 #include "tools/import/arrays/safetensors.h"
 #include "tools/import/checkpoint/import_checkpoint.h"
 #include "tools/import/file_format.h"
-#include "tools/import/lone_layer.h"
 #include "tools/import/lyra_layer.h"
+#include "tools/import/matrices/lone_layer.h"
+#include "tools/import/matrices/matrix_market.h"
+#include "tools/import/matrices/scipy.h"
 #include "tools/import/onnx/import_onnx.h"
 
 namespace sparse_matmul::internal {
@@ -36,11 +39,9 @@ absl::Status CheckOptionsApply(const SourceOptions& options,
     return Invalid(options.weights, ": ", flag, " is only for ", formats);
   };
   const bool in_memory = options.weights_in_memory.has_value();
-  if (options.bias.has_value() && format != FileFormat::kNpy) {
-    return only_for("--bias", in_memory ? "a matrix" : ".npy files");
-  }
-  if (options.layers.has_value() && format != FileFormat::kNpz &&
-      format != FileFormat::kSafetensors) {
+  if (options.bias.has_value() && format != FileFormat::kNpy)
+    return only_for("--bias", "a single matrix");
+  if (options.layers.has_value() && format != FileFormat::kNpz) {
     return only_for("--layers",
                     in_memory ? "a state dict" : ".safetensors and .npz files");
   }
@@ -95,22 +96,49 @@ absl::StatusOr<ImportedGraph> ImportLyra(const SourceOptions& options) {
 }
 
 absl::StatusOr<ImportedGraph> ImportMatrix(const SourceOptions& options,
-                                           const Array& weights) {
-  SM_RETURN_IF_ERROR(InContext(options.weights, CheckWeights(weights)));
-  Array bias{{weights.shape[0]}, std::vector<float>(weights.shape[0])};
+                                           absl::StatusOr<BlockCsr> read) {
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
+  SM_ASSIGN_OR_RETURN(BlockCsr weights,
+                      InContext(options.weights, std::move(read)));
+  Array bias{{weights.rows}, std::vector<float>(weights.rows)};
   if (options.bias.has_value()) {
     SM_ASSIGN_OR_RETURN(bias, options.bias_in_memory.has_value()
                                   ? *options.bias_in_memory
                                   : ReadNpy(*options.bias));
     SM_RETURN_IF_ERROR(InContext(*options.bias, CheckBias(bias, weights)));
   }
-  return OneLayerModel(options.weights,
-                       MakeLinear(weights.values, std::move(bias.values)),
-                       FilesOf(options));
+  Linear linear;
+  linear.matrix.weights = std::move(weights);
+  linear.bias = std::move(bias.values);
+  return OneLayerModel(options.weights, std::move(linear), FilesOf(options));
+}
+
+// `what` is empty if the array is all that its file can hold.
+absl::StatusOr<ImportedGraph> ImportArray(const SourceOptions& options,
+                                          const Array& weights,
+                                          const std::string& what) {
+  SM_ASSIGN_OR_RETURN(ImportedGraph model,
+                      ImportMatrix(options, ToWeights(weights)));
+  if (weights.shape.size() > 2 || !what.empty()) {
+    const Graph& graph = model.graph;
+    model.notes.push_back(absl::StrCat(
+        "Read ", what.empty() ? "the weights" : what, ", of shape ",
+        Bracketed(weights.shape), ", as ", TotalSize(graph, graph.outputs),
+        " outputs by ", TotalSize(graph, graph.inputs), " inputs."));
+  }
+  return model;
 }
 
 absl::StatusOr<ImportedGraph> ImportTensors(const SourceOptions& options,
                                             const NamedArrays& arrays) {
+  if (IsScipyMatrix(arrays))
+    return ImportMatrix(options, ReadScipyMatrix(arrays));
+  if (!options.layers.has_value() && IsOneMatrix(arrays)) {
+    const auto& [name, stored] = *arrays.begin();
+    SM_RETURN_IF_ERROR(InContext(options.weights, stored.unusable));
+    return ImportArray(options, stored.array, Describe("array", name));
+  }
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpz));
   SM_ASSIGN_OR_RETURN(
       ImportedCheckpoint model,
       InContext(options.weights, ImportCheckpoint(arrays, options.layers)));
@@ -138,7 +166,7 @@ absl::Status CheckLargeFile(const std::string& path) {
       .read(reinterpret_cast<char*>(start.data()),
             static_cast<std::streamsize>(start.size()));
   if (const auto shape = ParseNpyShape(start); shape.ok()) {
-    return CheckMatrixShape(*shape);
+    return ShapeAsMatrix(*shape).status();
   }
   const auto format = DetectFormat(path, start);
   for (const auto& [kind, most] : {std::pair(FileFormat::kOnnx, kMaxModelBytes),
@@ -152,11 +180,14 @@ absl::Status CheckLargeFile(const std::string& path) {
 absl::StatusOr<ImportedGraph> ImportFile(const SourceOptions& options) {
   const std::string& path = options.weights;
   SM_RETURN_IF_ERROR(InContext(path, CheckLargeFile(path)));
+  // Collections of Matrix Market files publish them so.
+  const auto read = absl::EndsWith(path, ".mtx.gz") ? ReadGzipFile : ReadFile;
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
-                      ReadFile(path, kMaxArrayBytes));
+                      read(path, kMaxArrayBytes));
   SM_ASSIGN_OR_RETURN(const FileFormat format,
                       InContext(path, DetectFormat(path, file)));
-  SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
+  if (format == FileFormat::kOnnx || format == FileFormat::kAmp)
+    SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
   if (format == FileFormat::kOnnx) return ImportGraph(options, file);
   if (format == FileFormat::kAmp) {
     SM_ASSIGN_OR_RETURN(importer::ConvertedModel amp,
@@ -165,7 +196,12 @@ absl::StatusOr<ImportedGraph> ImportFile(const SourceOptions& options) {
   }
   if (format == FileFormat::kNpy) {
     SM_ASSIGN_OR_RETURN(const Array weights, InContext(path, ParseNpy(file)));
-    return ImportMatrix(options, weights);
+    return ImportArray(options, weights, "");
+  }
+  if (format == FileFormat::kMatrixMarket) {
+    return ImportMatrix(
+        options, ParseMatrixMarket({reinterpret_cast<const char*>(file.data()),
+                                    file.size()}));
   }
   const auto parse = format == FileFormat::kNpz ? ParseNpz : ParseSafetensors;
   SM_ASSIGN_OR_RETURN(const NamedArrays arrays, InContext(path, parse(file)));
@@ -174,18 +210,15 @@ absl::StatusOr<ImportedGraph> ImportFile(const SourceOptions& options) {
 
 absl::StatusOr<ImportedGraph> ImportFromMemory(const SourceOptions& options) {
   const Arrays& arrays = *options.weights_in_memory;
-  if (const auto* weights = std::get_if<Array>(&arrays)) {
-    SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
-    return ImportMatrix(options, *weights);
-  }
-  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpz));
+  if (const auto* weights = std::get_if<Array>(&arrays))
+    return ImportArray(options, *weights, "");
   return ImportTensors(options, std::get<NamedArrays>(arrays));
 }
 
 // Whether `path` is a file, or is meant to be one.
 bool NamesAFile(const std::string& path) {
-  for (const char* extension :
-       {".aidax", ".json", ".nam", ".npy", ".npz", ".onnx", ".safetensors"}) {
+  for (const char* extension : {".aidax", ".json", ".mtx", ".mtx.gz", ".nam",
+                                ".npy", ".npz", ".onnx", ".safetensors"}) {
     if (absl::EndsWith(path, extension)) return true;
   }
   std::error_code counts_as_missing;

@@ -18,9 +18,10 @@ namespace sparse_matmul::internal {
 
 // An option that does not apply to the format of `weights` is an error.
 struct SourceOptions {
-  // A .onnx, amplifier, .safetensors, .npz or .npy file, or a Lyra prefix.
+  // A .onnx, amplifier, .safetensors, .npz, .npy or .mtx file, or a Lyra
+  // prefix.
   std::string weights;
-  std::optional<std::string> bias;    // A .npy file, to go with .npy weights.
+  std::optional<std::string> bias;    // A .npy file, to go with one matrix.
   std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
   importer::PortOptions onnx;
   std::optional<double> quality;  // For an amplifier.

@@ -23,6 +23,7 @@
 #include "tools/files/write_file.h"
 #include "tools/import/arrays/array.h"
 #include "tools/import/arrays/stored_array.h"
+#include "tools/import/matrices/lone_layer.h"
 #include "tools/python/bindings.h"
 #include "tools/python/gil.h"
 #include "tools/python/numpy_array.h"
@@ -152,9 +153,13 @@ ConvertOptions ToConvertOptions(nb::handle request) {
   } else {
     options.source = ToSourceOptions(source);
   }
-  if (const nb::object data = request.attr("calibrate"); !data.is_none()) {
-    options.calibration =
-        ReadSource(data, "calibrate", options.calibration_in_memory);
+  if (const nb::object data = request.attr("calibrate");
+      nb::isinstance<nb::list>(data)) {
+    for (const nb::handle path : data)
+      options.calibration.push_back(FromBytes(path));
+  } else if (!data.is_none()) {
+    options.calibration = {
+        ReadSource(data, "calibrate", options.calibration_in_memory)};
   }
   options.output = FromBytes(request.attr("output"));
   options.emit_c = nb::cast<bool>(request.attr("emit_c"));
@@ -221,7 +226,7 @@ void BindConvert(nb::module_& module) {
   module.def("import_graph", ImportSource);
   module.def("check_matrix_shape", [](const std::vector<int64_t>& shape,
                                       const std::string& argument) {
-    RaiseIfError(InContext(argument, CheckMatrixShape(shape)));
+    RaiseIfError(InContext(argument, ShapeAsMatrix(shape).status()));
   });
 }
 

@@ -147,9 +147,11 @@ ImportedGraph WithWeights(ImportedGraph self, const nb::dict& changes) {
   return self;
 }
 
-nb::bytes ReadInputs(const ImportedGraph& self, const nb::bytes& path) {
+nb::tuple ReadInputs(const ImportedGraph& self, const nb::bytes& path) {
   const std::vector<PortInfo> inputs = InfoOf(self.graph, self.graph.inputs);
-  return BytesOf(ValueOrRaise(ReadSequence(FromBytes(path), inputs)).values);
+  const Sequence sequence =
+      ValueOrRaise(ReadSequence({FromBytes(path)}, inputs));
+  return nb::make_tuple(BytesOf(sequence.steps.values), sequence.clip_starts);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ from onnx_fixtures import inspect, run_named
 
 FOLDER = Path(os.environ["SPARSE_MATMUL_SHARED_DIR"]) / "cases"
 CASES = sorted(path.parent for path in FOLDER.rglob("case.json"))
+SUFFIXES = (".mtx", ".npy", ".onnx")
 # In the names of ONNX files that may be refused.
 QUANTISED = ("quant", "int8", "qdq", "qoperator")
 
@@ -20,13 +21,11 @@ pytestmark = pytest.mark.skipif(not CASES, reason=f"no cases in {FOLDER}")
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
 @pytest.mark.parametrize(("dtype", "floor"), [("float32", 80), ("auto", 50)])
 def test_a_case_is_right_or_refused(folder, dtype, floor):
-    if folder.name == "input_batch_axis":
-        pytest.skip("run does not take inputs with a batch axis")
     case = json.loads((folder / "case.json").read_text())
     model = folder / case["model"]
     result = call("convert", model, "-o", "m.smm", "--dtype", dtype, *case["flags"])
     is_amp = folder.parent.name == "amps"
-    is_supported = (is_amp or model.suffix == ".onnx") and not any(
+    is_supported = (is_amp or model.suffix in SUFFIXES) and not any(
         word in folder.name for word in QUANTISED
     )
     if result.returncode != 0:
@@ -38,7 +37,7 @@ def test_a_case_is_right_or_refused(folder, dtype, floor):
     expected = dict(np.load(folder / "expected.npz"))
     if len(inputs) == 1:
         inputs = {inspect()["inputs"][0]["name"]: inputs.popitem()[1]}
-    outputs = run_named({name: x.reshape(len(x), -1) for name, x in inputs.items()})
+    outputs = run_named(inputs)
     if len(expected) == 1 and len(outputs) == 1:
         outputs = dict(zip(expected, outputs.values(), strict=True))
     floor = 80 if is_amp else floor

@@ -233,7 +233,7 @@ def test_a_checkpoint_can_come_through_a_pipe():
 )
 def test_an_option_for_another_format(path, flag, value):
     np.save("w.npy", WEIGHT)
-    np.savez("c.npz", weight=WEIGHT)
+    np.savez("c.npz", weight=WEIGHT, bias=WEIGHT[:, 0])
     Path("g.onnx").write_bytes(b"\x08\x07")
     message = fail("convert", flag, value, path, "-o", "m.smm")
     assert f"{path}: {flag} is only for" in message

@@ -27,7 +27,7 @@ def test_every_tensor_is_listed():
     ("tensors", "line"),
     [
         ({"a.weight": uniform(3, 4), "a.bias": uniform(3)}, '"a", 4 to 3: linear\n'),
-        ({"a.weight": uniform(3, 4)}, "linear, unless it is an embedding"),
+        ({"a.weight": uniform(3, 4), "step": 1}, "linear, unless it is an embedding"),
         ({"a/kernel:0": uniform(4, 1)}, "4 to 1: linear, and then the Dense's own"),
         (named("m.{}_l0", torch_layer("lstm", 5, 4)), '"m", 5 to 4: lstm\n'),
         (torch_layer("rnn", 2, 3), '"", 2 to 3: rnn_tanh or rnn_relu'),
@@ -54,7 +54,7 @@ def test_there_is_no_guess_to_paste():
 
 
 def test_control_characters_are_escaped():
-    text = advice({"a\x1b\n.weight": uniform(2, 2)})
+    text = advice({"a\x1b\n.weight": uniform(2, 2), "step": 1})
     assert "\x1b" not in text
     assert r'prefix "a\033\n"' in text
 

@@ -26,7 +26,8 @@ class DeviceFlagTest : public testing::Test {
     const Graph graph =
         Encoded(ThinnedToTwoFour(RecurrentGraph(8)), ElementType::kInt8);
     ASSERT_TRUE(WriteFile(model_, SerializeModel(graph).value()).ok());
-    ASSERT_TRUE(WriteSequence(input_, {}, {{3, 7}, RandomFloats(21, 0)}).ok());
+    ASSERT_TRUE(
+        WriteSequence(input_, {}, {{{3, 7}, RandomFloats(21, 0)}}).ok());
   }
 
   // What the command prints.

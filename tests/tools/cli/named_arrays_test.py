@@ -35,7 +35,7 @@ def test_a_lone_port_may_be_named_too(steps):
         ({"gain": GAIN, "memory": GAIN}, 'array "memory" is not an input'),
         ({"gain": GAIN[:2]}, 'array "gain" has 2 steps, but array "audio" has 3'),
         ({"gain": AUDIO}, 'array "gain": the shape [3, 5] gives 5 values'),
-        ({"gain": GAIN.astype("<i4")}, 'array "gain" has dtype "<i4"'),
+        ({"gain": GAIN.astype("<c8")}, 'array "gain": it has dtype "<c8"'),
         ({"gain": GAIN * [[1], [np.nan], [1]]}, 'array "gain": step 1: value 0 is NaN'),
     ],
 )

@@ -89,7 +89,7 @@ def test_ports_lie_end_to_end_and_state_is_carried():
         ((0, 5), "gives 5 values a step, but the model takes 4"),
         ((8,), "gives 8 values a step, but the model takes 4"),
         ((), "must be [steps, values]"),
-        ((1, 2, 4), "gives 8 values a step, but the model takes 4"),
+        ((2, 2, 3), "gives 6 values a step, but the model takes 4"),
     ],
 )
 def test_input_of_the_wrong_shape(shape, cause):

@@ -131,7 +131,7 @@ def test_flags_in_a_message_become_keywords(flags, keywords):
 
 
 def test_a_state_dict_without_layers_gets_a_list_of_them():
-    tensors = {"a --set b.weight": WEIGHTS}
+    tensors = {"a --set b.weight": WEIGHTS, "a --set b.bias": WEIGHTS[:, 0]}
     with pytest.raises(ValueError, match=r"^source: a checkpoint needs layers=") as e:
         sm.convert(tensors, "m.smm")
     assert 'prefix "a --set b"' in str(e.value)
@@ -161,7 +161,7 @@ def test_a_name_that_looks_like_a_flag_stays_as_it_is():
         ("w.npy", {"keep_diagonal": True}, ValueError, "needs sparsity="),
         ("w.npy", {"set": {"x": 1}}, ValueError, "set= is only for .onnx"),
         (WEIGHTS, {"layers": "linear"}, ValueError, "layers= is only for a state dict"),
-        (STATE_DICT, {"bias": [0]}, ValueError, "bias= is only for a matrix"),
+        (STATE_DICT, {"bias": [0]}, ValueError, "bias= is only for a single matrix"),
         (STATE_DICT, {"layers": "gru:absent"}, ValueError, "^source: .*absent"),
         (STATE_DICT, {"layers": [1]}, TypeError, "layers: a name must be a string"),
         (CELL, {"state": "state0=next0"}, TypeError, "state must be a dict"),

@@ -33,7 +33,7 @@ def play(network, clips, steps, observer=None):
     """In runs of `steps`, with the state carried."""
     state, outputs = network.initial_state(len(clips)), []
     for run in torch.tensor(clips).split(steps, 1):
-        y, state = network(run, state, observer)
+        y, state, _ = network(run, state, observer)
         outputs.append(y)
     return torch.cat(outputs, 1)
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from . import subjects
 from .charts import Chart, lines
-from .figures import number
 from .lab import Lab
 from .subjects import MODEL_TITLES, Array
 
@@ -22,18 +21,14 @@ def latency(lab: Lab) -> str:
         works[MODEL_TITLES[name]] = subjects.model_step(lab, name, "fixed16")
     works["Only reading 1 MiB"] = {"task": "read", "count": 2**20}
     percentiles = (50, 90, 99, 99.9)
-    rows, series = [], {}
+    series = {}
     for title, work in works.items():
         times = lab.race(1, {title: work}, "steps")[title]
         values = np.percentile(times, percentiles)
         series[title] = list(values / values[0])
-        p50, _, p99, p999 = map(number, values)
-        rows.append([title, p50, p99, p999])
     ticks = [f"p{percentile}" for percentile in percentiles]
-    header = ["fixed16 on one thread, unless stated", "p50", "p99", "p99.9"]
     chart = Chart("latency", "The tail of step times", "Time over the median")
-    picture = lines(lab, chart, "Percentile", ticks, {"": series})
-    return f"{picture}\n\n{lab.table(header, rows)}"
+    return lines(lab, chart, "Percentile", ticks, {"": series})
 
 
 def snr(lab: Lab, model: Path, inputs: Path, expected: Array) -> float:

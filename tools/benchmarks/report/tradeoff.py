@@ -18,7 +18,7 @@ from .page import UnavailableError
 from .recordings import Steps
 
 _SPARSITIES = (0.75, 0.9)
-_MINUTES = 3
+_MINUTES = 2
 _CALIBRATION_STEPS = 8000
 
 
@@ -110,7 +110,7 @@ def _race(entries: list[Entry], turns: int) -> list[float]:
 
 
 def tradeoff(lab: Lab) -> str:
-    """Its chart is shown in docs/faster.md."""
+    """The page gets the chart, and its figures are printed."""
     for module in "sparse_matmul", "torch", ".litert":
         _need(module)
     _need("torch").set_num_threads(1)
@@ -137,5 +137,5 @@ def tradeoff(lab: Lab) -> str:
             series.setdefault(entry.series, []).append((entry.label, micros, score))
             row += [number(micros), f"{score:.1f}"]
         panels[title] = task.measure, series
-    scatter(lab, Chart("tradeoff", "Quality against speed", "µs a step"), panels)
-    return lab.table(header, rows)
+    print(lab.table(header, rows))
+    return scatter(lab, Chart("tradeoff", "Quality against speed", "µs a step"), panels)

@@ -90,10 +90,15 @@ StoredType TypeOf(absl::string_view dtype) {
 absl::StatusOr<StoredArray> ParseAnyNpy(absl::Span<const uint8_t> file) {
   SM_ASSIGN_OR_RETURN(const Sections sections, Split(file));
   SM_ASSIGN_OR_RETURN(const NpyHeader header, ParseNpyHeader(sections.header));
-  return DecodeArray(
-      {header.descr, TypeOf(header.descr), header.shape,
-       absl::StartsWith(header.descr, ">"), header.fortran_order},
-      sections.data);
+  const StoredLayout layout = {header.descr, TypeOf(header.descr), header.shape,
+                               absl::StartsWith(header.descr, ">"),
+                               header.fortran_order};
+  SM_ASSIGN_OR_RETURN(StoredArray stored, DecodeArray(layout, sections.data));
+  if (stored.type == StoredType::kOther) {
+    stored.bytes.assign(sections.data.begin(), sections.data.end());
+    stored.fortran_order = header.fortran_order;
+  }
+  return stored;
 }
 
 absl::StatusOr<Array> ParseNpy(absl::Span<const uint8_t> file) {

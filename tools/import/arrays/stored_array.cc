@@ -19,9 +19,7 @@
 #include "sparse_matmul/numerics/float16_types.h"
 
 namespace sparse_matmul::internal {
-namespace {
 
-// The number of elements, once `data_bytes` is known to be just enough.
 absl::StatusOr<size_t> CountElements(absl::Span<const int64_t> shape,
                                      size_t element_bytes, size_t data_bytes) {
   auto bytes = static_cast<int64_t>(element_bytes);
@@ -44,7 +42,6 @@ absl::StatusOr<size_t> CountElements(absl::Span<const int64_t> shape,
   return needed / element_bytes;
 }
 
-// Where element `stored` of an array in Fortran order goes in C order.
 size_t FortranToC(absl::Span<const int64_t> shape, size_t stored) {
   size_t offset = 0;
   for (const size_t size : shape) {
@@ -53,6 +50,8 @@ size_t FortranToC(absl::Span<const int64_t> shape, size_t stored) {
   }
   return offset;
 }
+
+namespace {
 
 template <typename Stored>
 absl::StatusOr<StoredArray> Decode(const StoredLayout& layout,

@@ -62,7 +62,7 @@ class Request:
     sparsity: float
     block: str | None
     keep_diagonal: bool
-    calibrate: _Arrays | None
+    calibrate: _Arrays | list[bytes] | None
     min_snr: float | None
     isa: str | None
     emit_c: bool
@@ -76,7 +76,11 @@ def convert(
     sparsity: float | None = None,
     block: str | tuple[int, int] | None = None,
     keep_diagonal: bool = False,
-    calibrate: StrPath | ArrayLike | Mapping[str, ArrayLike] | None = None,
+    calibrate: StrPath
+    | Sequence[StrPath]
+    | ArrayLike
+    | Mapping[str, ArrayLike]
+    | None = None,
     min_snr: float | None = None,
     isa: str | None = None,
     layers: str | Sequence[str] | None = None,
@@ -94,10 +98,10 @@ def convert(
     """Writes the model file that `sparse-matmul convert` would, and its report.
 
     Args:
-        source: The path of a .onnx, .nam, .json, .safetensors, .npz or .npy file,
-            or a Lyra prefix. Or a dense or sparse matrix of shape [outputs,
-            inputs]. Or a state dict of NumPy arrays or PyTorch tensors. Arrays
-            of integers are refused.
+        source: The path of a .onnx, .nam, .json, .safetensors, .npz, .npy or .mtx
+            file, or a Lyra prefix. Or a dense or sparse matrix of shape
+            [outputs, inputs]. Or a state dict of NumPy arrays or PyTorch tensors.
+            Arrays of integers are refused.
         output: The file to write. A failure leaves an existing one whole.
         dtype: The type of the stored weights: "auto" by default, "fixed16",
             "int8x16", "int8", "float32", "float16" or "bfloat16". Or a dict of
@@ -107,7 +111,8 @@ def convert(
             that of the zeros, or 4x4.
         keep_diagonal: Never prunes the diagonal of a recurrent matrix's gates.
         calibrate: Real inputs, to fit pruning and int8 to and to measure on:
-            what `Stream.run` takes, or the path of a .npy or .npz file.
+            what `Stream.run` takes, [clips, steps, values], or the paths of
+            .npy or .npz files.
         min_snr: In place of `sparsity`, finds each layer's fastest sparsity,
             block and type that keep the output above this many dB. It needs
             `calibrate`. A `dtype` or `block` narrows the search.
@@ -251,7 +256,11 @@ def _read_source(source: Any) -> _Arrays:
     return _path_or_weights(source, "source")
 
 
-def _read_calibration(inputs: object) -> _Arrays:
+def _read_calibration(inputs: object) -> _Arrays | list[bytes]:
+    if isinstance(inputs, list | tuple) and any(
+        isinstance(x, str | os.PathLike) for x in inputs[:1]
+    ):
+        return [encode_path(path, "calibrate") for path in inputs]
     if not is_named(inputs):
         return _path_or_array(inputs, "calibrate")
     tensors = {}

@@ -1,8 +1,7 @@
-"""The user's inputs as clips, and as batches with the original model's outputs."""
+"""The user's inputs as clips, and as batches of runs."""
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from .._text import encode_path
 # A clip is run on this many runs, or up to three times as many.
 _LEAST_RUNS = 12
 
-# The original model takes about as long as a third of the training on a clip.
+# Making a clip can take as long as training on it.
 _USES = 4
 _POOL_BYTES = 1 << 28
 
@@ -65,7 +64,13 @@ class Clips:
 
     def _read(self, data: Any, argument: str) -> list[Floats]:
         size = self._model.input_size
-        if isinstance(data, str | os.PathLike) or is_named(data):
+        if isinstance(data, str | os.PathLike):
+            values, starts = self._graph.read_inputs(encode_path(data, argument))
+            steps = np.frombuffer(values, np.float32).reshape(-1, size)
+            return [
+                self._read_one(x, os.fspath(data)) for x in np.split(steps, starts[1:])
+            ]
+        if is_named(data):
             return [self._read_one(data, argument)]
         if not isinstance(data, Sequence):
             data = to_numpy(data, argument)
@@ -75,12 +80,13 @@ class Clips:
                 return [self._read_one(data, argument)]  # Which says what is wrong.
         if len(data) == 0:
             raise ValueError(f"{argument} has no clips")
-        return [self._read_one(x, f"{argument}[{i}]") for i, x in enumerate(data)]
+        clips = []
+        for i, x in enumerate(data):
+            name, is_file = f"{argument}[{i}]", isinstance(x, str | os.PathLike)
+            clips += self._read(x, name) if is_file else [self._read_one(x, name)]
+        return clips
 
     def _read_one(self, clip: Any, argument: str) -> Floats:
-        if isinstance(clip, str | os.PathLike):
-            data = self._graph.read_inputs(encode_path(clip, argument))
-            clip = np.frombuffer(data, np.float32).reshape(-1, self._model.input_size)
         rows = to_rows(clip, self._model.inputs, argument)
         if len(rows) == 0:
             raise ValueError(f"{argument} has no steps")
@@ -110,55 +116,40 @@ def run_original(model: Model, clip: Floats) -> Floats:
         raise ValueError("the model itself gives NaN or infinity on the data") from None
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Each is [clips, steps, values], but for a flag for each clip that starts."""
-
-    inputs: Floats
-    targets: Floats
-    starts: list[bool]
-
-
 class Batches:
     """Plays several clips side by side, a run of `steps` at a time."""
 
-    def __init__(
-        self, clips: Clips, original: Model, count: int, steps: int, seed: int
-    ) -> None:
-        self.count = count
+    def __init__(self, clips: Clips, count: int, steps: int, seed: int) -> None:
         self._clips, self._steps = clips, steps
-        self._original = original
         self._random = np.random.default_rng([seed, 0])
-        self._pool: list[tuple[Floats, Floats]] = []
+        self._pool: list[Floats] = []
         self._pool_bytes = 0
         self._draws = 0
-        empty = np.empty((0, 0), np.float32)
-        self._playing = [(empty, empty)] * count
+        self._playing = [np.empty((0, 0), np.float32)] * count
 
-    def __next__(self) -> Batch:
+    def __next__(self) -> tuple[Floats, list[bool]]:
+        """Returns [clips, steps, values], and for each clip whether it starts."""
         steps = self._steps
-        starts = [len(inputs) < steps for inputs, _ in self._playing]
+        starts = [len(clip) < steps for clip in self._playing]
         playing = [
-            self._draw() if start else pair
-            for start, pair in zip(starts, self._playing, strict=True)
+            self._draw() if start else clip
+            for start, clip in zip(starts, self._playing, strict=True)
         ]
-        self._playing = [(x[steps:], y[steps:]) for x, y in playing]
-        inputs = np.stack([x[:steps] for x, _ in playing])
-        return Batch(inputs, np.stack([y[:steps] for _, y in playing]), starts)
+        self._playing = [clip[steps:] for clip in playing]
+        return np.stack([clip[:steps] for clip in playing]), starts
 
-    def _draw(self) -> tuple[Floats, Floats]:
+    def _draw(self) -> Floats:
         random, pool = self._random, self._pool
         self._draws += 1
         if self._draws > len(self._playing) and self._draws % _USES != 0:
             return pool[random.integers(len(pool))]
         runs = int(random.integers(_LEAST_RUNS, 3 * _LEAST_RUNS))
-        inputs = self._clips.draw(random, runs * self._steps)
-        if len(inputs) < self._steps:
-            inputs = np.resize(inputs, (self._steps, inputs.shape[1]))
-        pair = inputs, run_original(self._original, inputs)
+        clip = self._clips.draw(random, runs * self._steps)
+        if len(clip) < self._steps:
+            clip = np.resize(clip, (self._steps, clip.shape[1]))
         if self._pool_bytes < _POOL_BYTES and len(pool) < 4 * len(self._playing):
-            self._pool_bytes += sum(part.nbytes for part in pair)
-            pool.append(pair)
+            self._pool_bytes += clip.nbytes
+            pool.append(clip)
         else:
-            pool[random.integers(len(pool))] = pair
-        return pair
+            pool[random.integers(len(pool))] = clip
+        return clip

@@ -76,11 +76,6 @@ class Course:
     def _progress(self) -> float:
         return (time.monotonic() - self._start) / self._seconds
 
-    def _rate_now(self) -> float:
-        falling = min((1 - self._progress()) / (1 - _PRUNING), 1)
-        rising = min((self._student.updates + 1) / _WARM_UP, 1)
-        return self._rate * max(falling, 0) * rising
-
     def _observe(self, batches: int) -> None:
         """Takes fewer batches if they are slow."""
         enough = self._progress() + _STAGE_SHARE * _PRUNING / _MOST_STAGES * batches
@@ -100,7 +95,9 @@ class Course:
                 self._update()
 
     def _update(self) -> None:
-        self._student.update(self._rate_now())
+        falling = max(min((1 - self._progress()) / (1 - _PRUNING), 1), 0)
+        rising = min((self._student.updates + 1) / _WARM_UP, 1)
+        self._student.update(self._rate * falling * rising, guidance=falling**2)
         if self._student.failures >= _MOST_FAILURES:
             self._student.network.load_state_dict(self._saved)
             self._student.failures = 0

@@ -89,7 +89,7 @@ def run(job: Job) -> Distilled:
 
     count, steps = _batch_shape(network, original, work, clips.usual_length)
     _check_agreement(network, held_out[0][:steps], targets[0][:steps])
-    batches = Batches(clips, original, count, steps, job.seed)
+    batches = Batches(clips, count, steps, job.seed)
     height, _, width = job.block.partition("x")
     block = (int(height), int(width)) if width else None
     student = Student(network, batches, loss, block)

@@ -1,7 +1,7 @@
 """An imported graph as a differentiable PyTorch module."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -14,6 +14,12 @@ from ._wiring import Group, Indices, Node, Operand, Tap, Wiring
 
 # By value, its latest steps as [size, steps, clips].
 State = dict[int, Tensor]
+
+
+class Result(NamedTuple):
+    outputs: Tensor  # [clips, steps, values]
+    state: State  # It has no gradient.
+    hidden: list[Tensor]  # Of each cell that keeps a state, as [size, columns].
 
 
 class Network(nn.Module):
@@ -48,8 +54,8 @@ class Network(nn.Module):
 
     def forward(
         self, x: Tensor, state: State, observer: Observer | None = None
-    ) -> tuple[Tensor, State]:
-        """Takes and gives [clips, steps, values]. The new state has no gradient."""
+    ) -> Result:
+        """`x` is [clips, steps, values]."""
         for matrix in self.matrices:
             matrix.observer = observer
         run = _Run(self, x, state)
@@ -62,7 +68,7 @@ class Network(nn.Module):
                 run.loop(group)
             elif group.nodes[0].number not in absorbed:
                 run.node(group.nodes[0])
-        return run.outputs(), run.state()
+        return Result(run.outputs(), run.state(), run.hidden())
 
     def to_graph(self) -> _core.Graph:
         """The graph, with the weights as they now are."""
@@ -165,6 +171,16 @@ class _Run:
     def outputs(self) -> Tensor:
         ports = [self._by_step(self._read(x)) for x in self._network.wiring.outputs]
         return (ports[0] if len(ports) == 1 else torch.cat(ports)).permute(2, 1, 0)
+
+    def hidden(self) -> list[Tensor]:
+        return [
+            self._values[node.outputs[0]]
+            for group in self._network.wiring.groups
+            for node in group.nodes
+            if group.is_loop
+            and node.kind in ("gru", "lstm", "scan")
+            and node.outputs[0] in self._values
+        ]
 
     def state(self) -> State:
         with torch.no_grad():
