@@ -1,6 +1,5 @@
 #include "tools/cli/command_line.h"
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 #include <new>
@@ -79,26 +78,26 @@ CLI::Option* AddText(CLI::App& command, const char* flag,
 // positional argument, which may come straight after a flag's first file.
 CLI::Option* AddFiles(CLI::App& command, const char* flag,
                       std::vector<std::string>& files, const char* help) {
-  const auto add = [&files](const std::string& file) { files.push_back(file); };
-  CLI::Option* option =
-      command.add_option_function<std::string>(flag, add, help)
-          ->trigger_on_parse()
-          ->type_name("FILE...");
-  const auto add_more = [&command, option, add](const std::string& file) {
-    const std::vector<CLI::Option*>& order = command.parse_order();
-    const auto before = std::find_if(
-        order.rbegin(), order.rend(),
-        [](const CLI::Option* o) { return !o->get_group().empty(); });
-    if (before == order.rend() || *before != option)
-      throw CLI::ExtrasError({file});
-    add(file);
-  };
-  command.add_option("MORE")
-      ->each(add_more)
-      ->expected(0, -1)
-      ->allow_extra_args()
-      ->trigger_on_parse()
-      ->group("");
+  CLI::Option* option = command.add_option(flag)
+                            ->description(help)
+                            ->take_all()
+                            ->allow_extra_args(false)
+                            ->type_name("FILE...");
+  // The parser sees a flag's further files as positional arguments.
+  CLI::Option* more =
+      command.add_option("MORE")->expected(0, -1)->allow_extra_args()->group(
+          "");
+  command.parse_complete_callback([&command, &files, option, more] {
+    std::map<const CLI::Option*, size_t> taken;
+    bool follows_flag = false;
+    for (const CLI::Option* given : command.parse_order()) {
+      if (given != more) follows_flag = given == option;
+      if (given != more && given != option) continue;
+      const std::string& file = given->results().at(taken[given]++);
+      if (!follows_flag) throw CLI::ExtrasError({file});
+      files.push_back(file);
+    }
+  });
   return option;
 }
 
