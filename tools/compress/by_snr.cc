@@ -67,7 +67,12 @@ struct Examiner {
     if (std::max(noise.bound, noise.varied) > allowed) return false;
     const double most = kVariedLeeway * allowed;
     SM_ASSIGN_OR_RETURN(const Finding worst, calibration.Examine(model, most));
-    return worst.noise <= most;
+    if (worst.noise > most) return false;
+    // Drift comes in rare, large errors, which a run may miss. So it has no
+    // leeway.
+    SM_ASSIGN_OR_RETURN(const Finding drift,
+                        calibration.ExamineAtLength(model, allowed));
+    return drift.noise <= allowed;
   }
 
   const Calibration& calibration;

@@ -186,9 +186,13 @@ absl::Status Calibration::SetExam(const Graph& graph, Progress& progress) {
   const int64_t length =
       std::max(steps_ / kStepsPerFreshStep, kLeastStepsForSnr);
   std::vector<Signal> signals = MakeVariations(graph, inputs_, steps, length);
+  std::vector<Signal> long_signals = MakeLongVariations(graph, inputs_, steps);
   SM_RETURN_IF_ERROR(
-      progress.Begin("Making test signals", length * signals.size() + steps_));
-  signals.push_back(MakeLongQuietVariation(graph, inputs_, steps));
+      progress.Begin("Making test signals",
+                     length * signals.size() + steps_ * long_signals.size()));
+  SM_ASSIGN_OR_RETURN(long_variations_,
+                      VariedTrial::Create(graph, std::move(long_signals),
+                                          OutputPowers(), progress));
   SM_ASSIGN_OR_RETURN(
       fresh_variations_,
       VariedTrial::Create(graph, std::move(signals), OutputPowers(), progress));
@@ -330,6 +334,12 @@ absl::StatusOr<Finding> Calibration::Examine(const Graph& approximate,
                                              double enough) const {
   SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
   return fresh_variations_.Worst(*runner, enough);
+}
+
+absl::StatusOr<Finding> Calibration::ExamineAtLength(const Graph& approximate,
+                                                     double enough) const {
+  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(approximate));
+  return long_variations_.Worst(*runner, enough);
 }
 
 absl::Status Calibration::CheckEnoughForSnr() const {

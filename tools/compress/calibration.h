@@ -75,6 +75,10 @@ class Calibration {
   absl::StatusOr<Finding> Examine(const Graph& approximate,
                                   double enough) const;
 
+  // The same on quiet ones that are as long as the data.
+  absl::StatusOr<Finding> ExamineAtLength(const Graph& approximate,
+                                          double enough) const;
+
   int64_t held_out_steps() const;
 
   // Whether some matrix has more inputs than there are vectors to fit it to.
@@ -126,6 +130,7 @@ class Calibration {
   bool scarce_ = false;
   VariedTrial fitted_variations_;
   VariedTrial fresh_variations_;
+  VariedTrial long_variations_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -56,7 +56,12 @@ absl::StatusOr<double> Prober::NoiseOf(int node, const Linear& layer,
                       RoundFitted(plain_.nodes[node].name, layer,
                                   type.value_or(TypeOf(node)), *inputs));
   SM_ASSIGN_OR_RETURN(const Noise found, calibration_->NoiseOf(changed));
-  const double noise = found.greatest();
+  double noise = found.greatest();
+  if (type.has_value() && IsByte(*type)) {
+    SM_ASSIGN_OR_RETURN(const Finding drift,
+                        calibration_->ExamineAtLength(changed, kMostNoise));
+    noise = std::max(noise, drift.noise);
+  }
   // By chance, a small change can cancel some of the floor.
   return std::clamp(std::max(noise - floor_, noise / 100), kLeastNoise,
                     kMostNoise);

@@ -23,6 +23,8 @@ enum class Background {
   kHiss,       // As strong in the data's empty bands as in its full ones.
   kHissAlone,  // In place of the data.
   kRumble,     // Hiss that is nearly all at the lowest frequencies.
+  kThumps,     // In place of the data: bursts that are lower still, as on a
+               // microphone.
 };
 
 // Loudness is in doublings of the data's, which are 6 dB each and need no
@@ -40,6 +42,7 @@ struct Recipe {
 constexpr Recipe kRecipes[] = {
     {"hiss", 0, Filter::kNone, Background::kHissAlone, -2},
     {"rumble", 0, Filter::kDull, Background::kHissAlone, -1},
+    {"thumps", 0, Filter::kNone, Background::kThumps, 1},
     {"your inputs with hiss", 0, Filter::kNone, Background::kHiss, -2},
     {"your inputs with rumble", 0, Filter::kNone, Background::kRumble, 1},
     {"your inputs with babble", 0, Filter::kNone, Background::kBabble},
@@ -70,9 +73,10 @@ class Varier {
 
   // `places` are among the source's steps.
   Values Vary(Recipe recipe, const std::vector<int64_t>& places) {
-    if (recipe.background == Background::kRumble &&
-        (profile_.kind == InputKind::kCentred ||
-         profile_.kind == InputKind::kSensors))
+    const bool is_low = recipe.background == Background::kRumble ||
+                        recipe.background == Background::kThumps;
+    if (is_low && (profile_.kind == InputKind::kCentred ||
+                   profile_.kind == InputKind::kSensors))
       recipe.background = Background::kNone;  // They are not sound.
     Values values;
     values.reserve(places.size() * size_);
@@ -82,6 +86,7 @@ class Varier {
     }
     if (recipe.background == Background::kRumble)
       ApplyFilter(Filter::kBoomy, profile_, values);
+    if (recipe.background == Background::kThumps) MakeThumps(values);
     for (size_t place = 0; place < values.size(); ++place) {
       const size_t i = place % size_;
       values[place] = Mix(recipe, source_[places[place / size_] * size_ + i],
@@ -101,6 +106,18 @@ class Varier {
   double Amplify(double value, int doublings, size_t i) const {
     return profile_.has_levels() ? value + doublings * profile_.Doubling(i)
                                  : std::ldexp(value, doublings);
+  }
+
+  // From hiss. Between the bursts it is up to 42 dB quieter.
+  void MakeThumps(Values& values) {
+    ApplyFilter(Filter::kBoomy, profile_, values);
+    ApplyFilter(Filter::kBoomy, profile_, values);
+    const size_t burst = size_ * std::max<size_t>(4, 1024 / size_);
+    int gain = 0;
+    for (size_t place = 0; place < values.size(); ++place) {
+      if (place % burst == 0) gain = 1 - static_cast<int>(random_() % 8);
+      values[place] = Amplify(values[place], gain, place % size_);
+    }
   }
 
   // One step of a background that is about as loud as the data.
@@ -159,7 +176,9 @@ class Varier {
              size_t i) const {
     if (recipe.background == Background::kNone) return value;
     background = Amplify(background, recipe.background_gain, i);
-    if (recipe.background == Background::kHissAlone) return background;
+    if (recipe.background == Background::kHissAlone ||
+        recipe.background == Background::kThumps)
+      return background;
     if (profile_.has_levels()) return std::max(value, background);
     if (profile_.kind == InputKind::kMagnitudes)
       return std::sqrt(value * value + background * background);
@@ -232,14 +251,18 @@ std::vector<Signal> MakeVariations(const Graph& graph,
   return Make(graph, inputs, steps, orders);
 }
 
-Signal MakeLongQuietVariation(const Graph& graph,
-                              absl::Span<const float> inputs,
-                              absl::Span<const int64_t> steps) {
-  const Recipe recipe = {"your inputs made quieter and muffled", -5,
-                         Filter::kMuffled};
+std::vector<Signal> MakeLongVariations(const Graph& graph,
+                                       absl::Span<const float> inputs,
+                                       absl::Span<const int64_t> steps) {
   std::vector<int64_t> places(steps.size());
   std::iota(places.begin(), places.end(), 0);
-  return std::move(Make(graph, inputs, steps, {{recipe, places}})[0]);
+  std::vector<Order> orders;
+  for (const int gain : {-5, -3}) {
+    orders.emplace_back(
+        Recipe{"your inputs made quieter and muffled", gain, Filter::kMuffled},
+        places);
+  }
+  return Make(graph, inputs, steps, orders);
 }
 
 }  // namespace sparse_matmul::internal

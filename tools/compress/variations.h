@@ -23,11 +23,11 @@ std::vector<Signal> MakeVariations(const Graph& graph,
                                    absl::Span<const int64_t> steps,
                                    int64_t length);
 
-// All of `steps` in turn, quiet and muffled. A recurrent model may take that
-// long to drift.
-Signal MakeLongQuietVariation(const Graph& graph,
-                              absl::Span<const float> inputs,
-                              absl::Span<const int64_t> steps);
+// All of `steps` in turn, muffled and at two quiet levels. A recurrent model
+// may take that long to drift.
+std::vector<Signal> MakeLongVariations(const Graph& graph,
+                                       absl::Span<const float> inputs,
+                                       absl::Span<const int64_t> steps);
 
 }  // namespace sparse_matmul::internal
 

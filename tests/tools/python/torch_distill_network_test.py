@@ -80,7 +80,7 @@ def test_every_kind_of_graph_matches_the_runtime():
 
 @pytest.mark.parametrize(
     "name",
-    ["cells", "convolutions", "products", "time_and_frequency", "transposed_biquad"],
+    ["cells", "convolutions", "products", "time_and_frequency", "unrolled"],
 )
 def test_gradients_match_the_runtimes_differences(name):
     network = network_of(FIXTURES / f"{name}.onnx")
