@@ -1,6 +1,7 @@
 #include "tools/compress/spare_fragile.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 #include "layers/model/precision/cost.h"
@@ -19,6 +20,9 @@ double Enough(AskedType type) {
 
 // The share that sparing may add to the time of all the matrices.
 constexpr double kMostTime = 0.1;
+
+// Variations count as having at most this many times the noise of the data.
+constexpr double kMostHarshness = 10;
 
 // A matrix with less of the noise than this is not fragile.
 constexpr double kLeastShare = 0.05;
@@ -69,7 +73,15 @@ absl::Status SpareFragile(const Graph& graph, const CompressOptions& options,
   SM_ASSIGN_OR_RETURN(const Graph rounded,
                       ApplyFitted(graph, choices, calibration));
   SM_ASSIGN_OR_RETURN(const Noise whole, calibration.NoiseOf(rounded));
-  const double enough = std::max(Enough(options.type), floor.greatest() / 4);
+  // A variation may all but silence an output, which then has a poor SNR in any
+  // type.
+  const double harshness =
+      whole.worst > 0
+          ? std::max(whole.varied / (kMostHarshness * whole.worst), 1.0)
+          : 1;
+  const double enough = std::max(
+      (std::isfinite(harshness) ? harshness : 1) * Enough(options.type),
+      floor.greatest() / 4);
   if (whole.greatest() - floor.greatest() <= enough) return absl::OkStatus();
 
   SM_RETURN_IF_ERROR(progress.Begin("Weighing layers", candidates.size()));
