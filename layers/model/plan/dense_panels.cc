@@ -83,7 +83,6 @@ DensePanels::DensePanels(const BlockCsr& matrix, const std::vector<float>& bias,
                          const KernelTable& kernels)
     : kernel_(KernelFor(matrix, kernels)),
       element_bytes_(SizeOf(matrix.type)),
-      input_bytes_(sizeof(float) / InputsInWord(matrix.type)),
       panels_(Cut(matrix, kernel_)),
       bias_(bias.begin(), bias.end()),
       row_scales_(row_scales.begin(), row_scales.end()) {
@@ -123,7 +122,7 @@ void DensePanels::Multiply(const PanelOperands& whole) const {
     operands.bias = &bias_[panel.rows.begin];
     operands.row_scales = &row_scales_[panel.rows.begin];
     operands.input = static_cast<const uint8_t*>(whole.input) +
-                     panel.cols.begin * input_bytes_;
+                     panel.cols.begin * element_bytes_;
     if (!corrections_.empty())
       operands.corrections = &corrections_[panel.rows.begin];
     operands.output = whole.output + panel.rows.begin;

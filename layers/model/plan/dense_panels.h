@@ -42,7 +42,6 @@ class DensePanels {
 
   PanelKernel kernel_;
   size_t element_bytes_;
-  size_t input_bytes_;
   std::vector<Panel> panels_;
   AlignedVector<uint8_t> weights_;
   AlignedVector<float> bias_;
