@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "layers/model/graph/encode.h"
+#include "layers/model/graph/grid.h"
 #include "numerics/dense/parallel.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/compress/column_scaling.h"
@@ -16,8 +17,11 @@
 namespace sparse_matmul::internal {
 
 bool CanFit(const Linear& layer, AskedType type) {
-  return type.has_value() && IsByte(*type) &&
-         layer.matrix.weights.cols > kThinCols;
+  if (!type.has_value() || !IsByte(*type) ||
+      layer.matrix.weights.cols <= kThinCols)
+    return false;
+  const std::optional<Grid> grid = FindGrid(layer.matrix.weights);
+  return !grid.has_value() || !grid->FitsIn(*type);
 }
 
 absl::Status FitRounding(const std::vector<Choice>& choices,

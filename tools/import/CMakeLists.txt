@@ -1,7 +1,7 @@
 # The importers. Three static libraries are installed:
 #
 #   sparse_matmul_import        sparse_matmul/import.h, with every reader below
-#   sparse_matmul_import_amps   the same without ONNX
+#   sparse_matmul_import_amps   the same without ONNX and TFLite
 #   sparse_matmul_import_front  what both need: the front end, and amplifiers
 #
 # sparse_matmul_readers adds arrays, matrices and checkpoints, for the tools alone.
@@ -46,8 +46,12 @@ sparse_matmul_precompile(sparse_matmul_import_front <bitset> <filesystem>
 sparse_matmul_importer(sparse_matmul_import_api OBJECT
   library/c_import.cc library/import_model.cc)
 sparse_matmul_importer(sparse_matmul_import STATIC
-  library/with_onnx.cc onnx/*.cc)
-sparse_matmul_importer(sparse_matmul_import_amps STATIC library/without_onnx.cc)
+  library/with_graphs.cc onnx/*.cc tflite/*.cc)
+sparse_matmul_flatbuffers(sparse_matmul_tflite_schema tflite/tflite.fbs)
+target_link_libraries(sparse_matmul_import PRIVATE
+  "$<BUILD_INTERFACE:sparse_matmul_tflite_schema>")
+sparse_matmul_importer(sparse_matmul_import_amps STATIC
+  library/without_graphs.cc)
 
 foreach(name import import_amps)
   set(library sparse_matmul_${name})

@@ -14,6 +14,7 @@
 #include "tools/import/arrays/npz.h"
 #include "tools/import/front/shell_quote.h"
 #include "tools/import/matrices/matrix_market.h"
+#include "tools/import/tflite/import_tflite.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -115,6 +116,7 @@ absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
   if (text.empty()) return Invalid("it is empty");
   // First, because its length can begin like any of the others.
   if (LooksLikeSafetensors(text)) return FileFormat::kSafetensors;
+  if (LooksLikeTflite(file)) return FileFormat::kTflite;
   if (absl::StartsWith(text, "\x93NUMPY")) return FileFormat::kNpy;
   if (LooksLikeMatrixMarket(text)) return FileFormat::kMatrixMarket;
   if (LooksLikeAmp(file)) return FileFormat::kAmp;

@@ -11,7 +11,15 @@
 
 namespace sparse_matmul::internal {
 
-enum class FileFormat { kNpy, kMatrixMarket, kNpz, kSafetensors, kOnnx, kAmp };
+enum class FileFormat {
+  kNpy,
+  kMatrixMarket,
+  kNpz,
+  kSafetensors,
+  kOnnx,
+  kTflite,
+  kAmp
+};
 
 // Goes by the contents, since names such as ".ckpt" and ".bin" say little, and
 // by the extension only for a file too damaged to recognise. For a pickle or a

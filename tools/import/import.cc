@@ -29,6 +29,7 @@
 #include "tools/import/matrices/matrix_market.h"
 #include "tools/import/matrices/scipy.h"
 #include "tools/import/onnx/import_onnx.h"
+#include "tools/import/tflite/import_tflite.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -47,15 +48,15 @@ absl::Status CheckOptionsApply(const SourceOptions& options,
   }
   if (options.quality.has_value() && format != FileFormat::kAmp)
     return only_for("--quality", ".nam files");
-  if (format != FileFormat::kOnnx) {
-    if (!options.onnx.states.empty()) return only_for("--state", ".onnx files");
-    if (!options.onnx.shapes.empty()) return only_for("--shape", ".onnx files");
-    if (!options.onnx.constants.empty())
-      return only_for("--set", ".onnx files");
+  if (format != FileFormat::kOnnx && format != FileFormat::kTflite) {
+    constexpr const char* kGraphs = ".onnx and .tflite files";
+    if (!options.onnx.states.empty()) return only_for("--state", kGraphs);
+    if (!options.onnx.shapes.empty()) return only_for("--shape", kGraphs);
+    if (!options.onnx.constants.empty()) return only_for("--set", kGraphs);
     if (!options.onnx.time_axes.empty())
-      return only_for("--time-axis", ".onnx files");
+      return only_for("--time-axis", kGraphs);
     if (!options.onnx.kept_outputs.empty())
-      return only_for("--keep-output", ".onnx files");
+      return only_for("--keep-output", kGraphs);
   }
   return absl::OkStatus();
 }
@@ -186,9 +187,16 @@ absl::StatusOr<ImportedGraph> ImportFile(const SourceOptions& options) {
                       read(path, kMaxArrayBytes));
   SM_ASSIGN_OR_RETURN(const FileFormat format,
                       InContext(path, DetectFormat(path, file)));
-  if (format == FileFormat::kOnnx || format == FileFormat::kAmp)
+  if (format == FileFormat::kOnnx || format == FileFormat::kTflite ||
+      format == FileFormat::kAmp)
     SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
   if (format == FileFormat::kOnnx) return ImportGraph(options, file);
+  if (format == FileFormat::kTflite) {
+    SM_ASSIGN_OR_RETURN(importer::ConvertedModel model,
+                        InContext(path, ImportTflite(file, options.onnx)));
+    return ImportedGraph{
+        std::move(model.graph), {path}, std::move(model.notes)};
+  }
   if (format == FileFormat::kAmp) {
     SM_ASSIGN_OR_RETURN(importer::ConvertedModel amp,
                         InContext(path, ImportAmp(file, options.quality)));

@@ -113,16 +113,15 @@ absl::Status CheckFixedPoint(const Matrix& matrix) {
   }
   for (int row = 0; row < weights.rows; ++row) {
     int64_t norm = 0;
-    int peak = 0;
+    int lowest = 0;
     ForEachInRow(weights, row, [&](int /*col*/, const uint8_t* element) {
-      const int magnitude =
-          std::abs(bytes ? static_cast<int8_t>(*element)
-                         : LoadLittleEndian<int16_t>(element));
-      norm += magnitude;
-      peak = std::max(peak, magnitude);
+      const int weight = bytes ? static_cast<int8_t>(*element)
+                               : LoadLittleEndian<int16_t>(element);
+      norm += std::abs(weight);
+      lowest = std::min(lowest, weight);
     });
-    if (peak > (bytes ? kMaxInt8 : kMaxFixed16))
-      return Invalid("row ", row, " holds ", -peak);
+    if (lowest < -LargestNegative(weights.type))
+      return Invalid("row ", row, " holds ", lowest);
     if (norm * matrix.input_limit > std::numeric_limits<int32_t>::max()) {
       return Invalid("the sum of row ", row, " could overflow");
     }

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "layers/files/little_endian.h"
 #include "layers/model/graph/fixed16.h"
+#include "layers/model/graph/grid.h"
 #include "layers/model/graph/int8.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
@@ -29,6 +30,10 @@ float ToFloat(ElementType type, const uint8_t* element) {
 
 absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type,
                               InputType input) {
+  if (IsInteger(type)) {
+    if (const auto grid = FindGrid(weights); grid && grid->FitsIn(type))
+      return KeepIntegers(weights, *grid, type, input);
+  }
   if (type == ElementType::kFixed16) return ToFixed16(weights, input);
   if (IsByte(type)) return ToInt8(weights, type);
 

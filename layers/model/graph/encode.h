@@ -16,7 +16,8 @@ namespace sparse_matmul::internal {
 
 // Rounds finite float32 `weights` to `type`, keeping their blocks. A weight
 // that `type` cannot hold is an error, which gives its position. Only fixed16
-// heeds `input`.
+// heeds `input`. Weights that are quantised already keep their integers, if
+// those fit.
 absl::StatusOr<Matrix> Encode(const BlockCsr& weights, ElementType type,
                               InputType input = InputType::kAsWeights);
 

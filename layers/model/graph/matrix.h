@@ -12,7 +12,14 @@ namespace sparse_matmul::internal {
 
 // The largest magnitude of a fixed16 weight or input. -32768 is never used.
 inline constexpr int kMaxFixed16 = 32767;
-inline constexpr int kMaxInt8 = 127;  // Nor is -128.
+inline constexpr int kMaxInt8 = 127;
+
+// The magnitude of an integer type's lowest weight. Only int8x16, which is
+// widened before it is multiplied, may have -128.
+constexpr int LargestNegative(ElementType type) {
+  if (type == ElementType::kInt8x16) return kMaxInt8 + 1;
+  return type == ElementType::kInt8 ? kMaxInt8 : kMaxFixed16;
+}
 
 // So few inputs are not worth packing, nor turning into integers.
 inline constexpr int kThinCols = 4;

@@ -30,6 +30,7 @@ TypeChoice AfterFailure(TypeChoice choice, const Finding& failure) {
   if (!choice.halves_would_pay)
     return {choice.fallback, NameOf(choice.type) + cause};
   choice.reason = "input in halves, as a whole one" + cause;
+  choice.type = ElementType::kFixed16;
   choice.input = InputType::kHalves;
   choice.halves_would_pay = false;
   return choice;

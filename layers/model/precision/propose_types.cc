@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "layers/model/graph/encode.h"
+#include "layers/model/graph/grid.h"
 #include "layers/model/passes/channels.h"
 #include "layers/model/precision/cost.h"
 #include "layers/model/precision/feedback.h"
@@ -124,6 +125,14 @@ class Proposer {
     if (raw && HasWeakDirections(layer.matrix.weights))
       return {kWide, "it may cancel what its inputs share"};
     const bool fetch_bound = IsFetchBound(layer, cycles);
+    if (const std::optional<Grid> grid = FindGrid(layer.matrix.weights)) {
+      TypeChoice exact{grid->FitsIn(ElementType::kInt8x16)
+                           ? ElementType::kInt8x16
+                           : ElementType::kFixed16,
+                       "it holds the file's own integers"};
+      exact.halves_would_pay = fetch_bound;
+      return exact;
+    }
     const ElementType fallback =
         fetch_bound && SuitsFloat16(spread) ? ElementType::kFloat16 : kWide;
     TypeChoice narrow{ElementType::kFixed16, "safe and faster", fallback};

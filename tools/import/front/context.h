@@ -34,6 +34,13 @@ struct Overlap {
   Element tail;          // And one that belongs to a later frame.
 };
 
+// What an integer that a step computes was made from.
+struct Quantised {
+  Element real;  // Clamped to the range of the integers.
+  Element scale;
+  Element zero_point;
+};
+
 // What is learnt about a graph while it is evaluated.
 struct Findings {
   std::vector<std::string> notes;
@@ -66,6 +73,9 @@ struct Findings {
   // node. A stream only equals the whole sequence if they turn out to be state.
   std::map<int, std::string> carried;
   std::vector<Recurrence> recurrences;
+
+  std::map<Element, Quantised> quantised;  // By integer.
+  bool has_clamps = false;                 // From quantised ranges.
 };
 
 // Records that `what`, such as a node, cannot be converted.

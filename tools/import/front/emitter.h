@@ -39,6 +39,7 @@ class Emitter {
 
   // Names the nodes and states that follow.
   void set_name(std::string name) { name_ = std::move(name); }
+  const std::string& name() const { return name_; }
 
   Elements AddInput(const std::string& name, int64_t size);
   void AddOutput(const std::string& name, const Elements& elements,

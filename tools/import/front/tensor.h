@@ -139,6 +139,16 @@ struct IntegerType {
 };
 inline constexpr IntegerType kInt64 = {64, true};
 
+struct Interval {
+  bool operator==(Interval other) const {
+    return low == other.low && high == other.high;
+  }
+  bool is_all() const { return *this == Interval(); }
+
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
 // How a tensor that runs through the whole sequence lines up with the steps.
 // Each index along the axis is a frame, and a step has as many as its shape.
 struct TimeAxis {
@@ -198,6 +208,9 @@ struct Tensor {
   bool time_is_hidden = false;
   // It is a constant that comes from --set.
   bool from_user = false;
+  // It stands for integers whose scale a step would choose, or for that scale
+  // or zero point. It is really the unrounded numbers, with a scale of 1.
+  bool is_unscaled = false;
 
   // It stands for this list of tensors, and is itself empty.
   std::shared_ptr<const List> items;

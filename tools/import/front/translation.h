@@ -38,6 +38,7 @@ struct Translation {
   std::vector<Recurrence> recurrences;
   // The value from `Emitter::JoinRequirements`.
   std::optional<int> requirements_hold;
+  bool has_clamps = false;  // As in `Findings`.
 
   // As in `PortOptions`.
   std::vector<std::string> kept_outputs;

@@ -11,7 +11,8 @@
 #include "numerics/platform/status_macros.h"
 #include "sparse_matmul/import.h"
 #include "tools/import/amps/import_amp.h"
-#include "tools/import/library/read_onnx.h"
+#include "tools/import/library/read_graph.h"
+#include "tools/import/tflite/import_tflite.h"
 
 namespace sparse_matmul {
 namespace {
@@ -22,14 +23,17 @@ using Bytes = absl::Span<const uint8_t>;
 
 absl::StatusOr<internal::importer::ConvertedModel> ReadGraph(
     const std::string& path, Bytes bytes, const ImportOptions& options) {
+  if (internal::LooksLikeTflite(bytes))
+    return internal::ReadTflite(path, bytes);
   if (internal::LooksLikeAmp(bytes))
     return InContext(path, internal::ImportAmp(bytes, options.quality));
   // Exporters write the field ir_version first, and this is its tag.
   if ((!bytes.empty() && bytes[0] == 0x08) || absl::EndsWith(path, ".onnx"))
     return internal::ReadOnnx(path, bytes);
   return InContext(
-      path, Invalid(bytes.empty() ? "it is empty"
-                                  : "not a .nam, .json, .onnx or .smm model"));
+      path, Invalid(bytes.empty()
+                        ? "it is empty"
+                        : "not a .nam, .json, .onnx, .tflite or .smm model"));
 }
 
 absl::StatusOr<ImportedModel> Import(const std::string& path, Bytes bytes,

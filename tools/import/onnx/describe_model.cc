@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "tools/import/front/context.h"
 #include "tools/import/front/tensor.h"
 #include "tools/import/front/work.h"
@@ -17,6 +18,11 @@
 
 namespace sparse_matmul::internal::importer::onnx_reader {
 namespace {
+
+bool IsRecurrent(const FileNode& node) {
+  return node.type == "GRU" || node.type == "LSTM" || node.type == "RNN" ||
+         node.type == "com.microsoft.DynamicQuantizeLSTM";
+}
 
 // Which of a file's tensors and nodes are float64.
 class Float64Parts {
@@ -81,13 +87,12 @@ class Float64Parts {
 // The tensors that are a recurrent layer's final state, at most reshaped. After
 // one frame, the layer's result has the same numbers.
 std::set<std::string> FinalStates(const FileGraph& file) {
-  const std::set<std::string> layers = {"GRU", "LSTM", "RNN"};
   const std::set<std::string> copies = {"Concat",  "Identity",  "Reshape",
                                         "Squeeze", "Transpose", "Unsqueeze"};
   std::set<std::string> names;
   for (const FileNode& node : file.nodes) {
     if (node.inputs.empty() || node.outputs.empty()) continue;
-    if (layers.count(node.type) != 0) {
+    if (IsRecurrent(node)) {
       names.insert(node.outputs.begin() + 1, node.outputs.end());
     } else if (copies.count(node.type) != 0 &&
                names.count(node.inputs[0]) != 0) {
@@ -99,10 +104,11 @@ std::set<std::string> FinalStates(const FileGraph& file) {
 
 bool MayHaveMemory(const FileGraph& graph) {
   for (const FileNode& node : graph.nodes) {
-    for (const char* type :
-         {"AveragePool", "Conv", "ConvTranspose", "CumSum", "GRU", "LSTM",
-          "Loop", "MaxPool", "RNN", "com.microsoft.FusedConv"}) {
-      if (node.type == type) return true;
+    if (IsRecurrent(node)) return true;
+    for (const char* word : {"Conv", "CumSum", "Loop", "Pool"}) {
+      if (absl::StrContains(node.type, word) &&
+          !absl::StrContains(node.type, "Global"))
+        return true;
     }
     for (const auto& [name, attribute] : node.attributes) {
       if (attribute.graph && MayHaveMemory(*attribute.graph)) return true;
@@ -115,12 +121,10 @@ bool MayHaveMemory(const FileGraph& graph) {
 // choice of a branch or the length of a sequence. Returns whether an output is.
 bool Reaches(const FileGraph& graph, std::set<std::string>& reached) {
   for (const FileNode& node : graph.nodes) {
-    const bool recurrent =
-        node.type == "GRU" || node.type == "LSTM" || node.type == "RNN";
     bool computed = false;
     for (size_t i = 0; i < node.inputs.size() && node.type != "If"; ++i) {
       constexpr size_t kSequenceLengths = 4;
-      if (recurrent && i == kSequenceLengths) continue;
+      if (IsRecurrent(node) && i == kSequenceLengths) continue;
       computed = computed || reached.count(node.inputs[i]) != 0;
     }
     for (const auto& [name, attribute] : node.attributes) {

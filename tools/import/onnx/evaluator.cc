@@ -99,6 +99,11 @@ class Evaluator {
     for (const std::string& name : graph.outputs) {
       SM_ASSIGN_OR_RETURN(const Tensor* output, scope.Read(name));
       if (output == nullptr) return Invalid("an output has no name");
+      if (output->is_unscaled) {
+        return Invalid(Describe("output", name),
+                       " comes from DynamicQuantizeLinear, which only a "
+                       "product may read");
+      }
       outputs.push_back(*output);
     }
     return outputs;

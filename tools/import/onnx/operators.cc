@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -28,8 +29,9 @@ const std::map<std::string, Operator>& AllOperators() {
          {ConstantOperators, ControlFlowOperators, ConvolutionOperators,
           ElementwiseOperators, FourierOperators, FusedOperators,
           IndexingOperators, LogicOperators, NormalizationOperators,
-          ProductOperators, RecurrentOperators, ReductionOperators,
-          ReshapingOperators, ResizeOperators, SequenceOperators}) {
+          ProductOperators, QuantisedOperators, RecurrentOperators,
+          ReductionOperators, ReshapingOperators, ResizeOperators,
+          SequenceOperators}) {
       for (const Operator& entry : family()) operators[entry.type] = entry;
     }
     return operators;
@@ -120,6 +122,25 @@ absl::Status CheckLists(const Operator& op, const Call& call) {
   return absl::OkStatus();
 }
 
+// Whether its outputs are unscaled too. Their scale may only be put back.
+absl::StatusOr<bool> CheckUnscaled(const Call& call) {
+  const std::string& type = call.node.type;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    if (!call.has(i) || !call.input(i).is_unscaled) continue;
+    if (IsAmong(type, "Flatten Identity Reshape Squeeze Transpose Unsqueeze"))
+      return true;
+    if ((type != "Mul" || !call.input(i).is_constant()) &&
+        !IsAmong(type,
+                 "ConvInteger DequantizeLinear MatMulInteger Shape "
+                 "com.microsoft.MatMulIntegerToFloat")) {
+      return Invalid("its ", Describe("input", call.node.inputs[i]),
+                     " comes from DynamicQuantizeLinear, which only a product "
+                     "may read");
+    }
+  }
+  return false;
+}
+
 // For an operator whose result has the type of its input, and which does more
 // than move it.
 absl::Status CheckComputedIntegers(Call& call) {
@@ -145,8 +166,13 @@ absl::Status CheckComputedIntegers(Call& call) {
 
 }  // namespace
 
-const Operator& OperatorNamed(const char* type) {
-  return AllOperators().at(type);
+absl::StatusOr<std::vector<Tensor>> RunAs(const char* type, const Call& call,
+                                          const LayerInputs& inputs) {
+  FileNode node = call.node;
+  node.type = type;
+  Call plain{call.context, node, call.opset, inputs, call.run_graph, {}};
+  SM_RETURN_IF_ERROR(AllOperators().at(type).run(plain));
+  return std::move(plain.outputs);
 }
 
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
@@ -190,6 +216,7 @@ absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
 
 absl::Status RunOperator(const Operator& op, Call& call) {
   SM_RETURN_IF_ERROR(CheckLists(op, call));
+  SM_ASSIGN_OR_RETURN(const bool unscaled, CheckUnscaled(call));
   if (const std::optional<ExactFunction> function =
           FindExactFunction(call.node);
       function && NeedsExactArithmetic(*function, call.inputs)) {
@@ -200,6 +227,7 @@ absl::Status RunOperator(const Operator& op, Call& call) {
   for (Tensor& y : call.outputs) {
     if (!y.is_constant() && AnyLength(y.elements())) return UsesLength();
     if ((op.flags & Operator::kSetsType) != 0) continue;
+    y.is_unscaled = unscaled;
     y.integral = call.input(0).integral;
     y.integer_type = call.input(0).integer_type;
   }

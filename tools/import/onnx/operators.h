@@ -19,8 +19,10 @@ namespace sparse_matmul::internal::importer::onnx_reader {
 absl::StatusOr<const Operator*> FindOperator(const FileNode& node,
                                              const LayerInputs& inputs);
 
-// One that is known to be listed.
-const Operator& OperatorNamed(const char* type);
+// The outputs of an operator that is known to be listed, with the attributes of
+// `call` and other `inputs`, of which there are no more.
+absl::StatusOr<std::vector<Tensor>> RunAs(const char* type, const Call& call,
+                                          const LayerInputs& inputs);
 
 // Runs the node, and gives its outputs their type.
 absl::Status RunOperator(const Operator& op, Call& call);
@@ -36,6 +38,7 @@ std::vector<Operator> IndexingOperators();
 std::vector<Operator> LogicOperators();
 std::vector<Operator> NormalizationOperators();
 std::vector<Operator> ProductOperators();
+std::vector<Operator> QuantisedOperators();
 std::vector<Operator> RecurrentOperators();
 std::vector<Operator> ReductionOperators();
 std::vector<Operator> ReshapingOperators();

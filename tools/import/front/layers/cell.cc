@@ -16,6 +16,13 @@ constexpr BinaryFunction kAdd = BinaryFunction::kAdd;
 constexpr BinaryFunction kSubtract = BinaryFunction::kSubtract;
 constexpr BinaryFunction kMultiply = BinaryFunction::kMultiply;
 
+// From here on, clamping a cell does not change its tanh.
+constexpr float kTanhIsOne = 7.9F;
+
+Elements Within(Emitter& emitter, const Elements& x, Interval range) {
+  return range.is_all() ? x : Clip(emitter, x, range.low, range.high);
+}
+
 // Takes the last `rows` rows out of `weights`.
 Weights SplitOffRows(int64_t rows, Weights& weights) {
   Weights last{
@@ -65,11 +72,15 @@ Cell::Cell(Emitter& emitter, CellOptions options)
                  });
   fused_ = (is_lstm() || options_.kind == CellKind::kGruResetAfter) &&
            has_usual && options_.peepholes.empty() && !options_.clip &&
-           !options_.couples_gates;
+           !options_.couples_gates &&
+           std::min(-options_.cell_range.low, options_.cell_range.high) >=
+               kTanhIsOne;
 }
 
 absl::StatusOr<Elements> Cell::MultiplyInput(const Elements& x) const {
-  return emitter_->Multiply(options_.input, x, names().input);
+  SM_ASSIGN_OR_RETURN(const Elements share,
+                      emitter_->Multiply(options_.input, x, names().input));
+  return Within(*emitter_, share, options_.input_range);
 }
 
 absl::StatusOr<Cell::Memory> Cell::Step(const Elements& x,
@@ -88,6 +99,8 @@ absl::StatusOr<Cell::Memory> Cell::Step(const Elements& x,
                         emitter_->Multiply(*options_.projection, next.hidden,
                                            names().projection));
   }
+  if (fused_) next.cell = Within(*emitter_, next.cell, options_.cell_range);
+  next.hidden = Within(*emitter_, next.hidden, options_.hidden_range);
   return next;
 }
 
@@ -96,6 +109,7 @@ bool Cell::Scans(int64_t steps, int64_t batch) const {
   constexpr int64_t kMostWeightsForOneStep = 16384;
   const Weights& weights = options_.recurrent;
   return fused_ && !options_.projection && !emitter_->merges_rows() &&
+         options_.cell_range.is_all() && options_.hidden_range.is_all() &&
          (steps > 1 ||
           (batch > 1 && weights.rows * weights.cols <= kMostWeightsForOneStep));
 }
@@ -193,7 +207,9 @@ Cell::Memory Cell::LstmStep(const Elements& terms, const Elements& cell) const {
                               : gate(1, 2, cell);
   const Elements added =
       e.Apply(kMultiply, input, Activate(1, Gate(terms, 2, 4)));
-  const Elements next = e.Apply(kAdd, e.Apply(kMultiply, forget, cell), added);
+  const Elements next =
+      Within(e, e.Apply(kAdd, e.Apply(kMultiply, forget, cell), added),
+             options_.cell_range);
   const Elements output = gate(3, 1, next);
   return {e.Apply(kMultiply, output, options_.activations[2](e, next)), next};
 }

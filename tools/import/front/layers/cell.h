@@ -48,6 +48,10 @@ struct CellOptions {
   std::optional<Weights> projection;  // Of its hidden state.
   Elements peepholes;                 // Empty, or in the order i, o, f.
   bool couples_gates = false;  // The forget gate is one minus the input gate.
+  // What its input's share of the gates, its cell and its result are kept in.
+  Interval input_range;
+  Interval cell_range;
+  Interval hidden_range;
 
   CellNames names;
 };

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/emitter.h"
 #include "tools/import/front/layers/broadcast.h"
@@ -16,34 +15,6 @@ namespace {
 
 constexpr BinaryFunction kAdd = BinaryFunction::kAdd;
 constexpr BinaryFunction kMultiply = BinaryFunction::kMultiply;
-
-// Lines up a scale or zero point with the weights, which it is for all of, for
-// each index of one axis of, or for each block along that axis of.
-absl::StatusOr<Tensor> AlongWeights(const Tensor& weights, Tensor term,
-                                    const DequantizeOptions& options) {
-  if (term.size() == 1) return term;
-  const Shape& shape = weights.shape;
-  const int64_t block = options.block;
-  if (block == 0 && term.rank() != 1) return term;
-  SM_ASSIGN_OR_RETURN(const int axis,
-                      ResolveAxis(options.axis, weights.rank()));
-  if (block == 0) {
-    term.shape.resize(shape.size() - axis, 1);
-    return term;
-  }
-  Shape blocks = shape;
-  if (block > 0) blocks[axis] = (shape[axis] - 1) / block + 1;
-  if (block < 0 || term.shape != blocks) {
-    return Invalid("its blocks of ", block, " do not fit shapes ",
-                   ShapeName(shape), " and ", ShapeName(term.shape));
-  }
-  Offsets offsets = OffsetsOf(blocks);
-  const int64_t stride = Strides(blocks)[axis];
-  offsets[axis].resize(shape[axis]);
-  for (int64_t i = 0; i < shape[axis]; ++i)
-    offsets[axis][i] = i / block * stride;
-  return Pick(term, offsets);
-}
 
 }  // namespace
 
@@ -105,21 +76,6 @@ absl::StatusOr<Tensor> RaiseToPower(const Context& context, const Tensor& base,
     y = e.Apply(BinaryFunction::kPower, x, powers);
   }
   return ShapedLike(both[0], std::move(y));
-}
-
-absl::StatusOr<Tensor> Dequantize(const Context& context, const Tensor& weights,
-                                  const Tensor& scale, const Tensor* zero_point,
-                                  const DequantizeOptions& options) {
-  Tensor y = weights;
-  if (zero_point != nullptr) {
-    SM_ASSIGN_OR_RETURN(const Tensor zeros,
-                        AlongWeights(weights, *zero_point, options));
-    SM_ASSIGN_OR_RETURN(y,
-                        Combine(context, BinaryFunction::kSubtract, y, zeros));
-  }
-  SM_ASSIGN_OR_RETURN(const Tensor scales,
-                      AlongWeights(weights, scale, options));
-  return Combine(context, kMultiply, y, scales);
 }
 
 }  // namespace sparse_matmul::internal::importer

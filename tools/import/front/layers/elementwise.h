@@ -23,16 +23,6 @@ absl::StatusOr<Tensor> PRelu(const Context& context, const Tensor& input,
 absl::StatusOr<Tensor> RaiseToPower(const Context& context, const Tensor& base,
                                     const Tensor& exponent);
 
-struct DequantizeOptions {
-  int64_t axis = 1;   // Along which a vector of scales runs.
-  int64_t block = 0;  // How many indices of that axis share a scale, or 0.
-};
-
-// Turns stored weights into floats like any others. `zero_point` may be null.
-absl::StatusOr<Tensor> Dequantize(const Context& context, const Tensor& weights,
-                                  const Tensor& scale, const Tensor* zero_point,
-                                  const DequantizeOptions& options);
-
 }  // namespace sparse_matmul::internal::importer
 
 #endif  // TOOLS_IMPORT_FRONT_LAYERS_ELEMENTWISE_H_

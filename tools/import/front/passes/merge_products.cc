@@ -11,6 +11,7 @@
 
 #include "layers/files/little_endian.h"
 #include "layers/model/graph/graph_builder.h"
+#include "layers/model/graph/grid.h"
 #include "tools/import/front/passes/graph_edits.h"
 
 namespace sparse_matmul::internal::importer {
@@ -71,6 +72,8 @@ void MergeProducts(Graph& graph) {
         work + more > kMostWork) {
       continue;
     }
+    // Their product would have to be rounded again.
+    if (FindGrid(inner).has_value() && FindGrid(outer).has_value()) continue;
     work += more;
     if (std::optional<Linear> both = Compose(*first, *second)) {
       *second = *std::move(both);

@@ -7,6 +7,7 @@
 #include "numerics/platform/status_macros.h"
 #include "tools/import/front/passes/check_float64_states.h"
 #include "tools/import/front/passes/check_nan_constants.h"
+#include "tools/import/front/passes/drop_idle_clamps.h"
 #include "tools/import/front/passes/drop_outputs.h"
 #include "tools/import/front/passes/drop_unused.h"
 #include "tools/import/front/passes/drop_unused_rows.h"
@@ -57,6 +58,11 @@ constexpr Pass kPasses[] = {
     {"pair_states", PassKind::kPorts, PairStates},
     {"drop_outputs", PassKind::kPorts, DropOutputs},
     {"report_failures", PassKind::kOther, ReportFailures},
+    {"drop_idle_clamps", PassKind::kOther,
+     [](Translation& model) {
+       if (model.has_clamps) DropIdleClamps(model.graph);
+       return absl::OkStatus();
+     }},
     {"merge_repeats", PassKind::kSimplifies, Rewrite<MergeRepeats>},
     // A node that nothing reads would count as a reader in the next pass.
     {"drop_unused", PassKind::kSimplifies, Rewrite<DropUnused>},

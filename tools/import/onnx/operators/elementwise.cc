@@ -116,14 +116,6 @@ absl::Status RunPow(Call& call) {
   return call.Yield(RaiseToPower(call.context, call.input(0), call.input(1)));
 }
 
-absl::Status RunDequantizeLinear(Call& call) {
-  SM_RETURN_IF_ERROR(call.RequireConstant(0));
-  const DequantizeOptions options{call.node.Integer("axis", 1),
-                                  call.node.Integer("block_size", 0)};
-  return call.Yield(Dequantize(call.context, call.input(0), call.input(1),
-                               call.optional(2), options));
-}
-
 }  // namespace
 
 std::vector<Operator> ElementwiseOperators() {
@@ -164,8 +156,6 @@ std::vector<Operator> ElementwiseOperators() {
       {"Min", RunBinary<BinaryFunction::kMinimum>, 1, kAny},
       {"Max", RunBinary<BinaryFunction::kMaximum>, 1, kAny},
       {"Mean", RunMean, 1, kAny},
-      {"DequantizeLinear", RunDequantizeLinear, 2, 3,
-       "axis block_size output_dtype", Operator::kSetsType},
   };
 }
 

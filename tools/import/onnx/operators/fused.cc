@@ -22,13 +22,12 @@ namespace {
 constexpr BinaryFunction kAdd = BinaryFunction::kAdd;
 constexpr BinaryFunction kMultiply = BinaryFunction::kMultiply;
 
-// Runs ONNX's own operator on the node's attributes and first three inputs.
-absl::StatusOr<Tensor> RunAs(const Call& call, const char* type) {
+// Runs ONNX's own operator on the node's first three inputs.
+absl::StatusOr<Tensor> RunPlain(const Call& call, const char* type) {
   LayerInputs inputs = call.inputs;
   inputs.resize(3);
-  Call plain{call.context, call.node, call.opset, inputs, call.run_graph, {}};
-  SM_RETURN_IF_ERROR(OperatorNamed(type).run(plain));
-  return std::move(plain.outputs[0]);
+  SM_ASSIGN_OR_RETURN(const auto outputs, RunAs(type, call, inputs));
+  return outputs[0];
 }
 
 // Input 0, plus those of `others` that are given.
@@ -64,7 +63,7 @@ std::optional<double> NumberAt(const Call& call, const char* attribute,
 }
 
 absl::Status RunFusedGemm(Call& call) {
-  SM_ASSIGN_OR_RETURN(const Tensor y, RunAs(call, "Gemm"));
+  SM_ASSIGN_OR_RETURN(const Tensor y, RunPlain(call, "Gemm"));
   const bool has_gamma = call.node.Has("activation_gamma");
   return YieldActivated(
       call, y, NumberAt(call, "activation_alpha"),
@@ -72,7 +71,7 @@ absl::Status RunFusedGemm(Call& call) {
 }
 
 absl::Status RunFusedConv(Call& call) {
-  SM_ASSIGN_OR_RETURN(Tensor y, RunAs(call, "Conv"));
+  SM_ASSIGN_OR_RETURN(Tensor y, RunPlain(call, "Conv"));
   if (call.has(3)) {
     SM_ASSIGN_OR_RETURN(y, Combine(call.context, kAdd, y, call.input(3)));
   }

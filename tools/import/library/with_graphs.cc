@@ -1,8 +1,10 @@
 #include <utility>
 
+#include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/import/library/read_onnx.h"
+#include "tools/import/library/read_graph.h"
 #include "tools/import/onnx/import_onnx.h"
+#include "tools/import/tflite/import_tflite.h"
 
 namespace sparse_matmul::internal {
 
@@ -11,6 +13,11 @@ absl::StatusOr<importer::ConvertedModel> ReadOnnx(
   SM_ASSIGN_OR_RETURN(OnnxModel model, ImportOnnx(path, bytes, {}));
   return importer::ConvertedModel{std::move(model.graph),
                                   std::move(model.notes)};
+}
+
+absl::StatusOr<importer::ConvertedModel> ReadTflite(
+    const std::string& path, absl::Span<const uint8_t> bytes) {
+  return InContext(path, ImportTflite(bytes, {}));
 }
 
 }  // namespace sparse_matmul::internal
