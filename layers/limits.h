@@ -30,8 +30,14 @@ inline constexpr int64_t kMaxModelBytes = 2'000'000'000;
 // An array file, and the array that the outputs of a run make.
 inline constexpr int64_t kMaxArrayBytes = int64_t{1} << 32;
 
-// Arrays in a .npz or a .safetensors file.
+// Arrays in a checkpoint, and the bytes in a name that its reader joins.
 inline constexpr int kMaxNamedArrays = 1 << 16;
+inline constexpr int kMaxTensorName = 1024;
+
+// What describes a PyTorch or Keras model, beside its tensors' data: its bytes,
+// and its values.
+inline constexpr int64_t kMaxDescriptionBytes = int64_t{1} << 26;
+inline constexpr int64_t kMaxDescriptionValues = int64_t{1} << 21;
 
 // The JSON at the start of a .safetensors file.
 inline constexpr int64_t kMaxSafetensorsHeaderBytes = int64_t{1} << 24;

@@ -27,6 +27,10 @@ typedef struct smm_stream smm_stream;
 // a weight. It is used as a stream is.
 typedef struct smm_batch smm_batch;
 
+// A stream of an audio model that takes blocks of any size, as in
+// sparse_matmul/block_adapter.h. It is used as a stream is.
+typedef struct smm_adapter smm_adapter;
+
 // Worker threads that the app controls, for streams to borrow. Threads may
 // share one freely, and streams may outlive it.
 typedef struct smm_pool smm_pool;
@@ -186,6 +190,13 @@ SPARSE_MATMUL_EXPORT smm_status smm_batch_create(
 
 SPARSE_MATMUL_EXPORT void smm_batch_destroy(smm_batch* batch);
 
+// The model's one input is a hop of samples. The rest is as for a batch.
+SPARSE_MATMUL_EXPORT smm_status
+smm_adapter_create(const smm_model* model, int threads, const smm_pool* pool,
+                   smm_adapter** adapter, char* message, size_t message_size);
+
+SPARSE_MATMUL_EXPORT void smm_adapter_destroy(smm_adapter* adapter);
+
 // As smm_stream_create and smm_batch_create, but the float16, bfloat16 and int8
 // 2:4 products run on the calling thread's current GPU. A step may then block,
 // or give SMM_DEVICE_ERROR, which leaves what SMM_NOT_FINITE does.
@@ -242,6 +253,21 @@ SPARSE_MATMUL_EXPORT smm_status smm_stream_save_state(const smm_stream* stream,
 SPARSE_MATMUL_EXPORT smm_status smm_stream_restore_state(smm_stream* stream,
                                                          const float* state,
                                                          size_t state_size);
+
+// Runs a step for each hop that the `size` samples complete. `output` gets as
+// many, unless it is null, as it must be if the model's first output is no hop.
+SPARSE_MATMUL_EXPORT smm_status smm_adapter_process(smm_adapter* adapter,
+                                                    const float* input,
+                                                    float* output, size_t size);
+
+// All the outputs of the latest step, until the next call. Null for no adapter.
+SPARSE_MATMUL_EXPORT const float* smm_adapter_last_step(
+    const smm_adapter* adapter);
+
+// The samples by which the output trails the input. 0 for a null adapter.
+SPARSE_MATMUL_EXPORT int smm_adapter_latency(const smm_adapter* adapter);
+
+SPARSE_MATMUL_EXPORT smm_status smm_adapter_reset(smm_adapter* adapter);
 
 // Each is 0 for a null batch.
 SPARSE_MATMUL_EXPORT int smm_batch_streams(const smm_batch* batch);

@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "sparse_matmul/audio.h"
 #include "sparse_matmul/export.h"
 #include "sparse_matmul/model.h"
 
@@ -94,6 +95,7 @@ class Value {
   uint64_t builder_ = 0;
   int number_ = 0;
   int size_ = 0;
+  double latency_ = 0;
 };
 
 // A value that is carried between steps, as it is at the start of one.
@@ -102,6 +104,11 @@ class StateValue : public Value {};
 struct LstmValues {
   Value hidden;
   Value cell;
+};
+
+struct AnalysisValues {
+  Value features;
+  Value spectrum;  // As Features::kComplex. With kSamples there is none.
 };
 
 // No call fails by itself. The builder remembers its first error, which names
@@ -151,6 +158,25 @@ class SPARSE_MATMUL_EXPORT ModelBuilder {
   // Cuts `values` into one run for each of `indices`, and takes that element of
   // each run.
   Value AddSelect(const std::string& name, Value values, Value indices);
+
+  // A whole model, with its state and the types that it has. It takes a value
+  // for each of its inputs, and gives one for each of its outputs.
+  std::vector<Value> AddModel(const std::string& name, const Model& model,
+                              absl::Span<const Value> inputs);
+
+  // The rest are for audio. The model gets their sample rate and latency.
+
+  // `samples` is one hop.
+  AnalysisValues AddAnalysis(const std::string& name, const Framing& framing,
+                             Features features, Value samples);
+  // `mask` has a real or a complex factor for each bin.
+  Value AddMask(const std::string& name, Value spectrum, Value mask);
+  // The hop of samples that the spectra so far make up, with the window undone.
+  Value AddSynthesis(const std::string& name, const Framing& framing,
+                     Value spectrum);
+  // Its two halves, with no window: NumPy's irfft, and overlap-add.
+  Value AddInverseFourier(const std::string& name, Value spectrum);
+  Value AddOverlap(const std::string& name, Value frame, int hop);
 
   // Checks the whole model, and rounds its matrices to `type` as
   // `sparse-matmul convert` does. The builder is unchanged.

@@ -5,6 +5,8 @@
 #define SPARSE_MATMUL_SPARSE_MATMUL_H_
 
 // IWYU pragma: begin_exports
+#include "sparse_matmul/audio.h"
+#include "sparse_matmul/block_adapter.h"
 #include "sparse_matmul/device.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/layers/csr_blocksparse_matrix.h"

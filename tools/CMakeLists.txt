@@ -1,9 +1,15 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(audio_libraries REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr)
 
 # Everything but main(), for the command, tests and bindings to link.
 add_library(sparse_matmul_tools STATIC
+  audio/audio_ends.cc
+  audio/audio_file.cc
+  audio/recording.cc
+  audio/resampler.cc
   cli/bench.cc
   cli/c_array.cc
   cli/chrome_trace.cc
@@ -27,6 +33,7 @@ add_library(sparse_matmul_tools STATIC
   cli/range_meter.cc
   cli/report.cc
   cli/run.cc
+  cli/run_audio.cc
   cli/sequence_files.cc
   cli/step_timer.cc
   cli/stream_timing.cc
@@ -39,6 +46,7 @@ set_target_properties(sparse_matmul_tools PROPERTIES
 target_link_libraries(sparse_matmul_tools
   PUBLIC sparse_matmul_compress sparse_matmul_readers sparse_matmul_static
     absl::function_ref absl::strings nlohmann_json::nlohmann_json
+    PkgConfig::audio_libraries
   PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG)
 # A tool's time goes to the library and the pruner, and not to this code.
 sparse_matmul_optimisation(option -O1)

@@ -14,11 +14,12 @@ packages=(
   # The import library.
   nlohmann-json3-dev
   # The sparse-matmul command.
-  libcli11-dev libeigen3-dev libpng-dev libtbb-dev libzip-dev
+  libcli11-dev libeigen3-dev libhdf5-dev libpng-dev libsndfile1-dev libsoxr-dev
+  libtbb-dev libzip-dev
   # The Python package.
   python3-dev python3-pip python3-venv
   # The examples.
-  libkissfft-dev libsndfile1-dev lv2-dev
+  libkissfft-dev lv2-dev
   # Tests and benchmarks.
   libbenchmark-dev libgmock-dev libgtest-dev libprotozero-dev python3-numpy
   python3-pil python3-pytest python3-scipy qemu-user spin

@@ -1,6 +1,5 @@
 // Removes noise from a recording of speech. See examples/README.md.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <filesystem>
@@ -14,32 +13,34 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "denoiser.h"
+#include "dtln.h"
+#include "sparse_matmul/block_adapter.h"
 
 namespace denoise {
 namespace {
 
-absl::Status DenoiseFile(Denoiser& denoiser, const std::string& input,
-                         const std::string& output) {
+absl::Status DenoiseFile(const sparse_matmul::Model& model,
+                         const std::string& input, const std::string& output) {
+  constexpr size_t kBlock = 256;  // Any size will do.
+  auto denoiser = sparse_matmul::BlockAdapter::Create(model);
+  if (!denoiser.ok()) return denoiser.status();
   absl::StatusOr<std::vector<float>> samples =
-      examples::ReadWav(input, Denoiser::kSampleRate);
+      examples::ReadWav(input, kSampleRate);
   if (!samples.ok()) return samples.status();
 
   // Silence after the end pushes the last samples through the delay.
-  const size_t length = samples->size();
-  samples->resize(length + Denoiser::kDelay + Denoiser::kHop);
-  for (size_t at = 0; at < length + Denoiser::kDelay; at += Denoiser::kHop) {
-    Denoiser::Hop hop;
-    std::copy_n(&(*samples)[at], hop.size(), hop.begin());
-    if (!denoiser.Process(hop)) {
+  samples->resize(samples->size() + denoiser->latency());
+  const absl::Span<float> all = absl::MakeSpan(*samples);
+  for (size_t at = 0; at < all.size(); at += kBlock) {
+    // This is the part for an audio callback.
+    const absl::Span<float> block = all.subspan(at, kBlock);
+    if (denoiser->Process(block, block) != sparse_matmul::StepResult::kOk) {
       return absl::InvalidArgumentError(
           absl::StrCat(input, ": NaN or infinity near sample ", at));
     }
-    std::copy(hop.begin(), hop.end(), &(*samples)[at]);
   }
-  return examples::WriteWav(
-      output, Denoiser::kSampleRate,
-      absl::MakeSpan(*samples).subspan(Denoiser::kDelay, length));
+  return examples::WriteWav(output, kSampleRate,
+                            all.subspan(denoiser->latency()));
 }
 
 absl::Status Run(const std::string& mask_model, const std::string& refine_model,
@@ -53,9 +54,9 @@ absl::Status Run(const std::string& mask_model, const std::string& refine_model,
   }
   if (absl::Status status = examples::CheckWritable(output); !status.ok())
     return status;
-  absl::StatusOr<Denoiser> denoiser = Denoiser::Load(mask_model, refine_model);
-  if (!denoiser.ok()) return denoiser.status();
-  return DenoiseFile(*denoiser, input, output);
+  const auto model = LoadDtln(mask_model, refine_model);
+  if (!model.ok()) return model.status();
+  return DenoiseFile(*model, input, output);
 }
 
 }  // namespace

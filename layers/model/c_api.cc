@@ -10,6 +10,7 @@
 #include "absl/types/span.h"
 #include "layers/limits.h"
 #include "layers/model/c_handles.h"
+#include "sparse_matmul/block_adapter.h"
 #include "sparse_matmul/model.h"
 #include "sparse_matmul/threading/worker_pool.h"
 
@@ -19,6 +20,10 @@ struct smm_stream {
 
 struct smm_batch {
   sparse_matmul::StreamBatch batch;
+};
+
+struct smm_adapter {
+  sparse_matmul::BlockAdapter adapter;
 };
 
 struct smm_pool {
@@ -401,4 +406,38 @@ smm_status smm_batch_restore_state(smm_batch* batch, int stream,
     return SMM_INVALID_ARGUMENT;
   }
   return ToStatus(batch->batch.RestoreState(stream, {state, state_size}));
+}
+
+smm_status smm_adapter_create(const smm_model* model, int threads,
+                              const smm_pool* pool, smm_adapter** adapter,
+                              char* message, size_t message_size) {
+  return Create(model != nullptr,
+                [&] {
+                  return sparse_matmul::BlockAdapter::Create(
+                      model->model, Options(threads, pool));
+                },
+                SMM_INVALID_ARGUMENT, adapter, {message, message_size});
+}
+
+void smm_adapter_destroy(smm_adapter* adapter) { delete adapter; }
+
+smm_status smm_adapter_process(smm_adapter* adapter, const float* input,
+                               float* output, size_t size) {
+  if (adapter == nullptr || !IsBuffer(input, size)) return SMM_INVALID_ARGUMENT;
+  return ToStatus(adapter->adapter.Process(
+      {input, size}, {output, output == nullptr ? 0 : size}));
+}
+
+const float* smm_adapter_last_step(const smm_adapter* adapter) {
+  return adapter == nullptr ? nullptr : adapter->adapter.last_step().data();
+}
+
+int smm_adapter_latency(const smm_adapter* adapter) {
+  return adapter == nullptr ? 0 : adapter->adapter.latency();
+}
+
+smm_status smm_adapter_reset(smm_adapter* adapter) {
+  if (adapter == nullptr) return SMM_INVALID_ARGUMENT;
+  adapter->adapter.Reset();
+  return SMM_OK;
 }

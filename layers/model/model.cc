@@ -76,6 +76,10 @@ Model ModelMaker::Of(Graph graph) {
   return Model(std::make_shared<LoadedModel>(std::move(graph)));
 }
 
+const Graph* ModelMaker::GraphOf(const Model& model) {
+  return model.loaded_ ? &model.loaded_->graph() : nullptr;
+}
+
 }  // namespace internal
 
 namespace {

@@ -90,7 +90,7 @@ Value ModelBuilder::AddInput(const std::string& name, int size) {
 
 void ModelBuilder::AddOutput(const std::string& name, Value value) {
   draft_->Apply("output", name, {value}, [&](GraphBuilder& graph, Inputs in) {
-    graph.AddOutput(name, in[0]);
+    graph.AddOutput(name, in[0], internal::ModelDraft::LatencyOf(value));
     return in[0];
   });
 }
@@ -214,16 +214,20 @@ Value ModelBuilder::AddSelect(const std::string& name, Value values,
                        });
 }
 
+std::vector<Value> ModelBuilder::AddModel(const std::string& name,
+                                          const Model& model,
+                                          absl::Span<const Value> inputs) {
+  return draft_->AddModel(name, model, inputs);
+}
+
 absl::StatusOr<Model> ModelBuilder::Build(WeightType type) const {
-  SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish());
-  SM_ASSIGN_OR_RETURN(graph, internal::Rounded(std::move(graph), type));
+  SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish(type));
   return internal::ModelMaker::Of(std::move(graph));
 }
 
 absl::StatusOr<std::vector<uint8_t>> ModelBuilder::Serialize(
     WeightType type) const {
-  SM_ASSIGN_OR_RETURN(internal::Graph graph, draft_->Finish());
-  SM_ASSIGN_OR_RETURN(graph, internal::Rounded(std::move(graph), type));
+  SM_ASSIGN_OR_RETURN(const internal::Graph graph, draft_->Finish(type));
   return internal::SerializeModel(graph);
 }
 

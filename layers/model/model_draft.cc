@@ -1,9 +1,11 @@
 #include "layers/model/model_draft.h"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
 #include "layers/limits.h"
+#include "layers/model/make_model.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 
@@ -33,7 +35,46 @@ Value ModelDraft::Apply(const char* kind, const std::string& name,
   value.builder_ = id_;
   value.number_ = *result;
   value.size_ = graph_.size(*result);
+  for (const Value& input : inputs)
+    value.latency_ = std::max(value.latency_, input.latency_);
   return value;
+}
+
+std::vector<Value> ModelDraft::AddModel(const std::string& name,
+                                        const Model& model,
+                                        absl::Span<const Value> inputs) {
+  const Graph* const source = ModelMaker::GraphOf(model);
+  std::vector<int> numbers;
+  const Value first =
+      Apply("model", name, inputs,
+            [&](GraphBuilder& graph,
+                const std::vector<int>& in) -> absl::StatusOr<int> {
+              if (source == nullptr) return Invalid("it was moved from");
+              if (in.size() != source->inputs.size())
+                return Invalid("it has ", source->inputs.size(),
+                               " inputs, but is given ", in.size());
+              for (size_t i = 0; i < in.size(); ++i) {
+                if (const PortInfo& port = model.inputs()[i];
+                    port.size != graph.size(in[i]))
+                  return Invalid("its ", Describe("input", port.name),
+                                 " takes ", port.size, " values, but is given ",
+                                 graph.size(in[i]));
+              }
+              SM_RETURN_IF_ERROR(SetSampleRate(graph, model.sample_rate()));
+              for (size_t i = 0; i < source->nodes.size(); ++i)
+                copied_nodes_.insert(graph.nodes() + i);
+              numbers = graph.AddGraph(name + ".", *source, in);
+              return numbers[0];
+            });
+  // So that a caller may read the first before `Build` gives an error.
+  std::vector<Value> outputs(std::max<size_t>(model.outputs().size(), 1),
+                             first);
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    outputs[i].number_ = numbers[i];
+    outputs[i].size_ = graph_.size(numbers[i]);
+    outputs[i].latency_ += source->outputs[i].latency;
+  }
+  return outputs;
 }
 
 StateValue ModelDraft::AddState(const std::string& name,
@@ -65,7 +106,7 @@ void ModelDraft::SetNext(StateValue state, Value next) {
         });
 }
 
-absl::StatusOr<Graph> ModelDraft::Finish() const {
+absl::StatusOr<Graph> ModelDraft::Finish(WeightType type) const {
   SM_RETURN_IF_ERROR(status_);
   for (const auto& [number, state] : states_) {
     if (!state.has_next) {
@@ -73,7 +114,8 @@ absl::StatusOr<Graph> ModelDraft::Finish() const {
                      ": SetNext is never called for it");
     }
   }
-  return GraphBuilder(graph_).Finish();
+  SM_ASSIGN_OR_RETURN(Graph graph, GraphBuilder(graph_).Finish());
+  return Rounded(std::move(graph), type, copied_nodes_);
 }
 
 absl::StatusOr<std::vector<int>> ModelDraft::NumbersOf(
@@ -86,6 +128,15 @@ absl::StatusOr<std::vector<int>> ModelDraft::NumbersOf(
     numbers.push_back(value.number_);
   }
   return numbers;
+}
+
+absl::Status SetSampleRate(GraphBuilder& graph, double rate) {
+  double& known = graph.description().sample_rate;
+  if (rate != 0 && known != 0 && rate != known)
+    return Invalid("its sample rate is ", rate,
+                   " Hz, but that of an earlier part is ", known);
+  known = std::max(known, rate);
+  return absl::OkStatus();
 }
 
 absl::Status CheckVectorSize(int64_t size) {

@@ -4,8 +4,10 @@
 #ifndef LAYERS_MODEL_MODEL_DRAFT_H_
 #define LAYERS_MODEL_MODEL_DRAFT_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,11 +35,21 @@ class ModelDraft {
   Value Apply(const char* kind, const std::string& name,
               absl::Span<const Value> inputs, Edit edit);
 
+  // In steps. A result has that of its latest input, unless it is made later.
+  static double LatencyOf(Value value) { return value.latency_; }
+  static Value Later(Value value, double steps) {
+    value.latency_ += steps;
+    return value;
+  }
+
+  std::vector<Value> AddModel(const std::string& name, const Model& model,
+                              absl::Span<const Value> inputs);
+
   StateValue AddState(const std::string& name, std::vector<float> initial);
   void SetNext(StateValue state, Value next);
 
-  // A valid float32 graph, or the first error.
-  absl::StatusOr<Graph> Finish() const;
+  // A valid graph, or the first error.
+  absl::StatusOr<Graph> Finish(WeightType type) const;
 
  private:
   struct StateInfo {
@@ -51,8 +63,12 @@ class ModelDraft {
   const uint64_t id_;  // Never zero, and never another draft's.
   GraphBuilder graph_;
   std::map<int, StateInfo> states_;  // By the numbers of their values.
+  std::set<size_t> copied_nodes_;    // From other models.
   absl::Status status_;
 };
+
+// Refuses a second rate, other than 0.
+absl::Status SetSampleRate(GraphBuilder& graph, double rate);
 
 // Refuses a size that no vector of a model may have.
 absl::Status CheckVectorSize(int64_t size);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "CLI/CLI.hpp"
@@ -30,12 +31,22 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
 
+template <typename Choice>
+std::pair<std::string, Choice> Named(const Choice& choice) {
+  return {NameOf(choice), choice};
+}
+template <typename Choice>
+std::pair<std::string, Choice> Named(
+    const std::pair<const char*, Choice>& choice) {
+  return choice;
+}
+
 // Adds a flag that sets `target` to one of `choices`, by its name.
 template <typename Target, typename Choices>
 CLI::Option* AddChoice(CLI::App& command, const char* flag, Target& target,
                        const Choices& choices, const char* help) {
   std::map<std::string, Target> by_name;
-  for (const auto& choice : choices) by_name[NameOf(choice)] = choice;
+  for (const auto& choice : choices) by_name.insert(Named(choice));
   return command
       .add_option_function<std::string>(
           flag,
@@ -135,26 +146,26 @@ void AddFormatOptions(CLI::App& command, SourceOptions& options) {
       ->type_name("Q")
       ->check(CheckQualityFlag);
   AddText(command, "--layers", options.layers,
-          ".safetensors, .npz: the layers in order. Leave it out to list the "
+          "Checkpoints: the layers in order. Leave it out to list the "
           "tensors")
       ->type_name("KIND:PREFIX,...");
-  AddRepeatedFlag(command, "--state", AddStateFlag, options.onnx,
-                  ".onnx: feed an input from the last step's output")
+  AddRepeatedFlag(command, "--state", AddStateFlag, options.ports,
+                  "Graphs: feed an input from the last step's output")
       ->type_name("IN=OUT");
-  AddRepeatedFlag(command, "--shape", AddShapeFlag, options.onnx,
-                  ".onnx: the shape of an input in one step")
+  AddRepeatedFlag(command, "--shape", AddShapeFlag, options.ports,
+                  "Graphs: the shape of an input in one step")
       ->type_name("NAME=1x576");
   AddRepeatedFlag(
-      command, "--set", AddSetFlag, options.onnx,
-      ".onnx: make an input constant. Commas separate several values")
+      command, "--set", AddSetFlag, options.ports,
+      "Graphs: make an input constant. Commas separate several values")
       ->type_name("NAME=16000");
   AddRepeatedFlag(
-      command, "--time-axis", AddTimeAxisFlag, options.onnx,
-      ".onnx: stream along this axis, carrying the state. With none, "
+      command, "--time-axis", AddTimeAxisFlag, options.ports,
+      "Graphs: stream along this axis, carrying the state. With none, "
       "each step stands alone")
       ->type_name("INPUT=AXIS");
-  AddRepeatedFlag(command, "--keep-output", AddKeepOutputFlag, options.onnx,
-                  ".onnx: keep this output, and drop those that are not named")
+  AddRepeatedFlag(command, "--keep-output", AddKeepOutputFlag, options.ports,
+                  "Graphs: keep this output, and drop those that are not named")
       ->type_name("NAME");
   AddRepeatedFlag(
       command, "--initial-state", AddInitialStateFlag, options.initial_state,
@@ -237,12 +248,42 @@ void AddCompressionOptions(CLI::App& command, ConvertOptions& options) {
       ->needs(min_snr);
 }
 
+template <typename Number>
+CLI::Option* AddNumber(CLI::App& command, const char* flag,
+                       std::optional<Number>& target, const char* help) {
+  return command.add_option_function<Number>(
+      flag, [&target](const Number& number) { target = number; }, help);
+}
+
+void AddAudioOptions(CLI::App& command, AudioOptions& audio) {
+  AddNumber(command, "--sample-rate", audio.sample_rate,
+            "Make the model take audio at this rate")
+      ->type_name("HZ");
+  AddNumber(command, "--frame", audio.frame,
+            "The samples that the model sees at a time");
+  AddNumber(command, "--hop", audio.hop,
+            "The new samples in each step (default the frame)");
+  AddChoice(command, "--window", audio.window, kWindows,
+            "What each frame is multiplied by");
+  AddChoice(command, "--features", audio.features, kFeatures,
+            "What the model takes of a frame (default samples)");
+  AddChoice(command, "--synthesis", audio.synthesis, kSyntheses,
+            "What the model gives, which is turned into samples");
+  AddNumber(command, "--fft", audio.fft_size,
+            "The size of the transform, if it is longer than the frame");
+  AddNumber(command, "--mel-range", audio.mel_range,
+            "Where the mel bands lie, in Hz")
+      ->delimiter(',')
+      ->type_name("LOW,HIGH");
+}
+
 const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
   CLI::App& command =
       *app.add_subcommand("convert", "Turn trained weights into a model file");
   command
       .add_option("WEIGHTS", options.source.weights,
-                  "A .onnx, .safetensors or .npz model, an amplifier's .nam or "
+                  "An ONNX, TFLite, Keras or PyTorch file, a .safetensors or "
+                  ".npz checkpoint, an amplifier's .nam or "
                   ".json, a .npy, .npz or .mtx of shape "
                   "[outputs, inputs], or a Lyra file prefix")
       ->required()
@@ -254,9 +295,12 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
       "--emit-c", options.emit_c,
       "Write the model as C source: an array named after the file");
   AddFormatOptions(command, options.source);
+  AddAudioOptions(command, options.audio);
   AddCompressionOptions(command, options);
   command.footer(R"(Examples:
   sparse-matmul convert model.onnx -o model.smm
+  sparse-matmul convert gtcrn.onnx -o denoiser.smm --sample-rate 16000 --frame 512 \
+      --hop 256 --window sqrt-hann --features complex --synthesis complex
   sparse-matmul convert amp.nam -o amp.smm --quality 0
   sparse-matmul convert vad.onnx -o vad.smm --shape input=1x576 --set sr=16000
   sparse-matmul convert policy.safetensors -o policy.smm \
@@ -275,17 +319,19 @@ const CLI::App& AddConvert(CLI::App& app, ConvertOptions& options) {
 
 const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand(
-      "run", "Run a model on each row of an array, carrying its state");
+      "run",
+      "Run a model on audio or on each row of an array, carrying its state");
   AddModel(command, options.model);
   AddFiles(
       command, "-i,--input", options.inputs,
-      "A .npy of shape [steps, values] or [clips, steps, values], or a .npz "
+      "Audio, a .npy of shape [steps, values] or [clips, steps, values], or a "
+      ".npz "
       "with such an array for each input. Each clip and file starts afresh")
       ->required();
   command
-      .add_option(
-          "-o,--output", options.output,
-          "The float32 .npy to write, or a .npz with an array for each output")
+      .add_option("-o,--output", options.output,
+                  "The audio or float32 .npy to write, or a .npz with an array "
+                  "for each output")
       ->required()
       ->type_name("FILE");
   AddDevice(command, options.stream.device);
@@ -300,6 +346,7 @@ const CLI::App& AddRun(CLI::App& app, RunOptions& options) {
                    "Stop at the first layer with a NaN or infinity, and report "
                    "the range that fixed point loses");
   command.footer(R"(Examples:
+  sparse-matmul run denoiser.smm --input noisy.wav --output clean.wav
   sparse-matmul run layer.smm --input x.npy --output y.npy
   sparse-matmul run layer.smm -i x.npy -o y.npy --print linear --check-finite
   sparse-matmul run model.smm --input x.npz --output y.npz --threads 2)");
@@ -348,11 +395,13 @@ const CLI::App& AddBench(CLI::App& app, BenchOptions& options) {
   return command;
 }
 
-absl::Status ConvertShowingProgress(const ConvertOptions& options,
-                                    std::ostream& out, std::ostream& err) {
+template <typename Options>
+absl::Status ShowingProgress(
+    absl::Status (*command)(const Options&, std::ostream&, const ProgressSink&),
+    const Options& options, std::ostream& out, std::ostream& err) {
   ProgressPrinter printer(err);
-  // The report must not end up inside a model that is being piped.
-  return Convert(options, IsStandardOutput(options.output) ? err : out,
+  // The report must not end up inside a file that is being piped.
+  return command(options, IsStandardOutput(options.output) ? err : out,
                  [&](absl::string_view task, int percent) {
                    printer.Show(task, percent);
                    return absl::OkStatus();
@@ -401,10 +450,9 @@ forces an instruction set, such as scalar or avx2.)");
   try {
     app.parse(argc, argv);
     if (convert.parsed()) {
-      status = ConvertShowingProgress(convert_options, out, err);
+      status = ShowingProgress(Convert, convert_options, out, err);
     } else if (run.parsed()) {
-      status =
-          Run(run_options, IsStandardOutput(run_options.output) ? err : out);
+      status = ShowingProgress(Run, run_options, out, err);
     } else if (inspect.parsed()) {
       status = Inspect(
           inspect_options,

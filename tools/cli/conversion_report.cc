@@ -23,7 +23,7 @@ constexpr double kRuinedDb = 10;
 constexpr double kLosslessDb = 140;
 
 std::string FormatSnr(double db) {
-  return std::isinf(db) && db > 0 ? "exact" : absl::StrFormat("%.1f dB", db);
+  return db >= kLosslessDb ? "exact" : absl::StrFormat("%.1f dB", db);
 }
 
 std::string FormatWorst(const Finding& worst) {

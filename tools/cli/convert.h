@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "tools/audio/audio_ends.h"
 #include "tools/compress/options.h"
 #include "tools/compress/progress.h"
 #include "tools/import/arrays/stored_array.h"
@@ -24,6 +25,7 @@ absl::StatusOr<AskedType> ParseType(absl::string_view name);
 struct ConvertOptions {
   SourceOptions source;
   CompressOptions compression;
+  AudioOptions audio;
   // The inputs of consecutive steps, as `run` reads them. A minimum SNR needs
   // it.
   std::vector<std::string> calibration;

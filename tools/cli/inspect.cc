@@ -77,7 +77,8 @@ Json ToJson(const std::string& path, const Graph& graph) {
     }
   }
   json["latency"] = LatencyOf(graph);
-  const auto& [sample_rate, metadata] = graph.description;
+  const double sample_rate = graph.description.sample_rate;
+  const auto& metadata = graph.description.metadata;
   json["sample_rate"] = sample_rate > 0 ? Json(sample_rate) : Json();
   Json& entries = json["metadata"] = Json::object();
   for (const auto& [key, text, number] : metadata)

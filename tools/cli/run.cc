@@ -16,6 +16,8 @@
 #include "numerics/platform/status_macros.h"
 #include "sparse_matmul/isa.h"
 #include "sparse_matmul/model.h"
+#include "tools/audio/audio_file.h"
+#include "tools/cli/run_audio.h"
 #include "tools/cli/sequence_files.h"
 #include "tools/files/write_file.h"
 #include "tools/import/arrays/array.h"
@@ -80,13 +82,16 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Sequence& sequence,
 
 absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
   SM_ASSIGN_OR_RETURN(Sequence sequence,
-                      ReadSequence(options.inputs, subject.model.inputs()));
+                      ReadSequence(options.inputs, subject.model.inputs(),
+                                   subject.model.sample_rate()));
   SM_ASSIGN_OR_RETURN(
       Stream stream,
       InContext(options.model, subject.stepped.NewStream(options.stream)));
   SM_ASSIGN_OR_RETURN(sequence.steps,
                       InContext(absl::StrJoin(options.inputs, ", "),
                                 RunSteps(subject, sequence, stream)));
+  if (HasAudioName(options.output))
+    return WriteAsAudio(subject.model, options.output, sequence);
   return WriteSequence(options.output, subject.model.outputs(), sequence);
 }
 
@@ -111,14 +116,26 @@ absl::Status RunWatched(const RunOptions& options, std::ostream& out) {
 
 }  // namespace
 
-absl::Status Run(const RunOptions& options, std::ostream& out) {
+absl::Status Run(const RunOptions& options, std::ostream& out,
+                 const ProgressSink& progress) {
   SM_RETURN_IF_ERROR(ActiveIsa().status());
   std::vector<std::string> sources = options.inputs;
   sources.push_back(options.model);
   SM_RETURN_IF_ERROR(CheckNotAnInput(options.output, sources));
-  SM_RETURN_IF_ERROR(CheckSequenceName(options.output));
+  const bool writes_audio = HasAudioName(options.output);
+  if (!writes_audio) SM_RETURN_IF_ERROR(CheckSequenceName(options.output));
+  if (writes_audio && (options.watch.any() || options.inputs.size() > 1))
+    return Invalid(
+        options.output,
+        ": with several inputs, --print or --check-finite, write a .npy");
   if (options.watch.any()) return RunWatched(options, out);
   SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));
+  if (options.inputs.size() == 1 && IsAudioFile(options.inputs[0]))
+    return RunAudio(model, options, out, progress);
+  if (writes_audio && model.sample_rate() == 0)
+    return Invalid(options.output,
+                   ": the model states no sample rate. End the name with .npy, "
+                   "or convert it with --sample-rate");
   return RunFiles(options, {model, model, nullptr});
 }
 

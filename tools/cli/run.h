@@ -1,4 +1,4 @@
-// `sparse-matmul run`: steps a model over the rows of an array.
+// `sparse-matmul run`: steps a model over the rows of an array, or over audio.
 
 #ifndef TOOLS_CLI_RUN_H_
 #define TOOLS_CLI_RUN_H_
@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "sparse_matmul/model.h"
 #include "tools/cli/watcher.h"
+#include "tools/compress/progress.h"
 
 namespace sparse_matmul::internal {
 
@@ -21,8 +22,10 @@ struct RunOptions {
   WatchOptions watch;
 };
 
-// Writes to `out` only what `options.watch` asks for.
-absl::Status Run(const RunOptions& options, std::ostream& out);
+// Writes to `out` what `options.watch` asks for, or else a report on audio.
+// Only a long recording makes `progress`.
+absl::Status Run(const RunOptions& options, std::ostream& out,
+                 const ProgressSink& progress = nullptr);
 
 }  // namespace sparse_matmul::internal
 

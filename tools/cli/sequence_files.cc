@@ -18,6 +18,9 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/audio/audio_file.h"
+#include "tools/audio/recording.h"
+#include "tools/audio/resampler.h"
 #include "tools/files/output_name.h"
 #include "tools/files/write_file.h"
 #include "tools/import/arrays/integers.h"
@@ -163,6 +166,49 @@ Array ColumnsOf(const Sequence& sequence, int64_t offset, int64_t size) {
   return part;
 }
 
+absl::StatusOr<Sequence> ReadArrays(const std::string& path, Ports inputs) {
+  SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
+                      ReadFile(path, kMaxArrayBytes));
+  return InContext(path, ParseSequence(file, inputs));
+}
+
+// Silence completes the last hop.
+absl::StatusOr<Sequence> ReadAudio(const std::string& path, Ports inputs,
+                                   double sample_rate) {
+  SM_ASSIGN_OR_RETURN(AudioReader reader, AudioReader::Open(path));
+  const int channels = reader.format().channels;
+  const double recorded = reader.format().sample_rate;
+  SM_ASSIGN_OR_RETURN(const double rate,
+                      InContext(path, RateFor(inputs, sample_rate, recorded)));
+  std::vector<float> all;
+  for (bool done = false; !done;) {
+    SM_ASSIGN_OR_RETURN(const absl::Span<const float> block, reader.Read());
+    done = block.empty();
+    all.insert(all.end(), block.begin(), block.end());
+    if (static_cast<double>(all.size() * sizeof(float)) *
+            std::max(rate / recorded, 1.0) >
+        kMaxArrayBytes)
+      return Invalid(path, ": too long: the limit is ", kMaxArrayBytes,
+                     " bytes of samples");
+  }
+  const int64_t hop = inputs[0].size;
+  Sequence sequence{{{0, hop}, {}}, {}, /*has_clip_axis=*/channels > 1};
+  std::vector<float>& values = sequence.steps.values;
+  std::vector<float> own(all.size() / channels);
+  for (int c = 0; c < channels; ++c) {
+    for (size_t i = 0; i < own.size(); ++i) own[i] = all[i * channels + c];
+    SM_ASSIGN_OR_RETURN(Resampler resampler,
+                        InContext(path, Resampler::Create(recorded, rate)));
+    SM_RETURN_IF_ERROR(resampler.Push(own, values));
+    SM_RETURN_IF_ERROR(resampler.Finish(values));
+    sequence.clip_starts.push_back(sequence.steps.shape[0]);
+    sequence.steps.shape[0] =
+        (static_cast<int64_t>(values.size()) + hop - 1) / hop;
+    values.resize(sequence.steps.shape[0] * hop);
+  }
+  return sequence;
+}
+
 }  // namespace
 
 std::string NameStep(const Sequence& sequence, int64_t step) {
@@ -174,13 +220,12 @@ std::string NameStep(const Sequence& sequence, int64_t step) {
 }
 
 absl::StatusOr<Sequence> ReadSequence(absl::Span<const std::string> paths,
-                                      Ports inputs) {
+                                      Ports inputs, double sample_rate) {
   Sequence all{{{0, WidthOf(inputs)}, {}}, {}};
   for (const std::string& path : paths) {
-    SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
-                        ReadFile(path, kMaxArrayBytes));
-    SM_ASSIGN_OR_RETURN(Sequence one,
-                        InContext(path, ParseSequence(file, inputs)));
+    SM_ASSIGN_OR_RETURN(Sequence one, IsAudioFile(path)
+                                          ? ReadAudio(path, inputs, sample_rate)
+                                          : ReadArrays(path, inputs));
     if (paths.size() == 1) return one;
     std::vector<float>& values = all.steps.values;
     if (values.size() + one.steps.values.size() >

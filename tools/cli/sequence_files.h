@@ -32,9 +32,10 @@ struct Sequence {
 std::string NameStep(const Sequence& sequence, int64_t step);
 
 // Reads a model's inputs from files of either kind, one after another, and
-// requires finite values. An error starts with a path.
+// requires finite values. Each channel of an audio file is a clip, at the
+// model's `sample_rate`. An error starts with a path.
 absl::StatusOr<Sequence> ReadSequence(absl::Span<const std::string> paths,
-                                      Ports inputs);
+                                      Ports inputs, double sample_rate = 0);
 
 // The same, from what one such file would hold. An error has only the cause.
 absl::StatusOr<Sequence> ToSequence(Arrays arrays, Ports inputs);

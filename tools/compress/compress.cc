@@ -89,8 +89,7 @@ absl::StatusOr<CompressedModel> Finish(const Graph& graph,
     for (size_t i = 0; i < settled.size(); ++i) {
       if (settled[i].has_value()) proposed[i] = {};
     }
-    SM_ASSIGN_OR_RETURN(types,
-                        CheckTypes(pruned, std::move(proposed), samples));
+    SM_ASSIGN_OR_RETURN(types, CheckTypes(pruned, proposed, samples));
   }
   CompressedModel model;
   model.lossy_as_asked = options.prunes() || options.min_snr_db.has_value();
@@ -106,6 +105,7 @@ absl::StatusOr<CompressedModel> Finish(const Graph& graph,
                      ? "as asked"
                      : absl::StrCat("too fragile for ", NameOf(*asked))};
     }
+    model.lossy_as_asked |= !types.choices[i].needs_trial;
     model.reasons.push_back(types.choices[i].reason);
   }
   SM_ASSIGN_OR_RETURN(model.graph, WithTypes(std::move(pruned), types.choices));

@@ -43,7 +43,8 @@ struct CompressedModel {
   std::optional<Verdict> verdict;       // With calibration.
   // Where `auto` rounded any matrix, the worst that this did in its trial.
   std::optional<Finding> rounding;
-  // Whether options, and not only `auto`, may have changed a weight.
+  // Whether options or the source, and not only `auto`, may have cost
+  // precision.
   bool lossy_as_asked = false;
 };
 

@@ -12,7 +12,9 @@
 #include <random>
 #include <string>
 #include <system_error>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
@@ -38,11 +40,13 @@ absl::Status WriteAll(int fd, absl::Span<const uint8_t> bytes) {
   return absl::OkStatus();
 }
 
-absl::Status WriteDirectly(const std::string& path,
-                           absl::Span<const uint8_t> bytes) {
+// Writes all that the file is to hold.
+using Contents = absl::FunctionRef<absl::Status(int fd)>;
+
+absl::Status WriteDirectly(const std::string& path, Contents write_to) {
   const int fd = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   SM_RETURN_IF_ERROR(Check(fd));
-  absl::Status status = WriteAll(fd, bytes);
+  absl::Status status = write_to(fd);
   status.Update(Check(close(fd)));
   return status;
 }
@@ -60,7 +64,7 @@ fs::path FollowLinks(fs::path path) {
 
 // Without a `mode`, the umask decides.
 absl::Status Replace(const fs::path& path, std::optional<mode_t> mode,
-                     absl::Span<const uint8_t> bytes) {
+                     Contents write_to) {
   const fs::path temporary =
       path.parent_path() /
       absl::StrCat(".sparse-matmul-", std::random_device()(), ".tmp");
@@ -68,7 +72,7 @@ absl::Status Replace(const fs::path& path, std::optional<mode_t> mode,
       open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
            mode.value_or(DEFFILEMODE));
   SM_RETURN_IF_ERROR(Check(fd));
-  absl::Status status = WriteAll(fd, bytes);
+  absl::Status status = write_to(fd);
   if (mode.has_value()) status.Update(Check(fchmod(fd, *mode)));
   status.Update(Check(fsync(fd)));
   status.Update(Check(close(fd)));
@@ -77,23 +81,39 @@ absl::Status Replace(const fs::path& path, std::optional<mode_t> mode,
   return status;
 }
 
-absl::Status Write(const std::string& path, absl::Span<const uint8_t> bytes) {
-  if (IsStandardOutput(path)) return WriteAll(STDOUT_FILENO, bytes);
+absl::Status Write(const std::string& path, Contents write_to) {
+  if (IsStandardOutput(path)) return write_to(STDOUT_FILENO);
   struct stat existing {};
   if (const int result = stat(path.c_str(), &existing); result < 0) {
     if (errno != ENOENT) return Check(result);
-    return Replace(FollowLinks(path), std::nullopt, bytes);
+    return Replace(FollowLinks(path), std::nullopt, write_to);
   }
-  if (!S_ISREG(existing.st_mode)) return WriteDirectly(path, bytes);
+  if (!S_ISREG(existing.st_mode)) return WriteDirectly(path, write_to);
   SM_RETURN_IF_ERROR(Check(access(path.c_str(), W_OK)));
-  return Replace(FollowLinks(path), existing.st_mode & ACCESSPERMS, bytes);
+  return Replace(FollowLinks(path), existing.st_mode & ACCESSPERMS, write_to);
 }
 
 }  // namespace
 
 absl::Status WriteFile(const std::string& path,
                        absl::Span<const uint8_t> bytes) {
-  return InContext(path, Write(path, bytes));
+  return InContext(path,
+                   Write(path, [&](int fd) { return WriteAll(fd, bytes); }));
+}
+
+absl::Status WriteFile(const std::string& path, FILE* contents) {
+  const auto copy = [&](int fd) {
+    std::vector<uint8_t> block(size_t{1} << 20);
+    for (off_t at = 0;;) {
+      const ssize_t count =
+          pread(fileno(contents), block.data(), block.size(), at);
+      if (count <= 0) return Check(count);
+      SM_RETURN_IF_ERROR(
+          WriteAll(fd, {block.data(), static_cast<size_t>(count)}));
+      at += count;
+    }
+  };
+  return InContext(path, Write(path, copy));
 }
 
 absl::Status CheckWritable(const std::string& path) {

@@ -4,6 +4,7 @@
 #define TOOLS_FILES_WRITE_FILE_H_
 
 #include <cstdint>
+#include <cstdio>
 #include <string>
 
 #include "absl/status/status.h"
@@ -19,6 +20,9 @@ namespace sparse_matmul::internal {
 // output cannot be replaced, so they are written directly.
 absl::Status WriteFile(const std::string& path,
                        absl::Span<const uint8_t> bytes);
+
+// The same, with all that the file `contents` holds.
+absl::Status WriteFile(const std::string& path, FILE* contents);
 
 // Finds, before long work, most of the reasons why that would fail after it.
 absl::Status CheckWritable(const std::string& path);

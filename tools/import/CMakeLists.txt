@@ -4,7 +4,8 @@
 #   sparse_matmul_import_amps   the same without ONNX and TFLite
 #   sparse_matmul_import_front  what both need: the front end, and amplifiers
 #
-# sparse_matmul_readers adds arrays, matrices and checkpoints, for the tools alone.
+# sparse_matmul_readers adds arrays, matrices, checkpoints, PyTorch and Keras,
+# for the tools alone.
 
 # Headers only, and only at build time.
 find_package(nlohmann_json REQUIRED)
@@ -74,11 +75,14 @@ if(SPARSE_MATMUL_BUILD_TOOLS)
   # Debian's CMake package for libzip fails unless its programs are installed.
   find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
   find_library(LIBZIP_LIBRARY zip REQUIRED)
+  # CMake's module for HDF5 needs a C compiler.
+  find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+  find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5 REQUIRED)
   sparse_matmul_importer(sparse_matmul_readers STATIC arrays/*.cc
-    checkpoint/*.cc file_format.cc import.cc initial_state.cc lyra_layer.cc
-    matrices/*.cc)
+    checkpoint/*.cc file_format.cc import.cc initial_state.cc keras/*.cc
+    lyra_layer.cc matrices/*.cc pytorch/*.cc ../files/in_child.cc)
   target_link_libraries(sparse_matmul_readers
-    PUBLIC sparse_matmul_import PRIVATE "${LIBZIP_LIBRARY}")
+    PUBLIC sparse_matmul_import PRIVATE "${LIBZIP_LIBRARY}" "${HDF5_LIBRARY}")
   target_include_directories(sparse_matmul_readers SYSTEM
-    PRIVATE "${LIBZIP_INCLUDE_DIR}")
+    PRIVATE "${LIBZIP_INCLUDE_DIR}" "${HDF5_INCLUDE_DIR}")
 endif()

@@ -18,12 +18,13 @@ enum class FileFormat {
   kSafetensors,
   kOnnx,
   kTflite,
-  kAmp
+  kKeras,
+  kPyTorch,
+  kJson
 };
 
 // Goes by the contents, since names such as ".ckpt" and ".bin" say little, and
-// by the extension only for a file too damaged to recognise. For a pickle or a
-// Keras file, the error has the command that saves it in a format that is read.
+// by the extension only for a file too damaged to recognise.
 absl::StatusOr<FileFormat> DetectFormat(const std::string& path,
                                         absl::Span<const uint8_t> file);
 

@@ -19,44 +19,52 @@
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/amps/import_amp.h"
+#include "tools/import/arrays/json_arrays.h"
 #include "tools/import/arrays/npy.h"
 #include "tools/import/arrays/npz.h"
 #include "tools/import/arrays/safetensors.h"
 #include "tools/import/checkpoint/import_checkpoint.h"
 #include "tools/import/file_format.h"
+#include "tools/import/keras/read_keras.h"
+#include "tools/import/keras/weights.h"
 #include "tools/import/lyra_layer.h"
 #include "tools/import/matrices/lone_layer.h"
 #include "tools/import/matrices/matrix_market.h"
 #include "tools/import/matrices/scipy.h"
 #include "tools/import/onnx/import_onnx.h"
+#include "tools/import/pytorch/read_pytorch.h"
 #include "tools/import/tflite/import_tflite.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
+// What a file holds, whatever its format.
+enum class Contents { kMatrix, kCheckpoint, kGraph, kAmp };
+
 absl::Status CheckOptionsApply(const SourceOptions& options,
-                               FileFormat format) {
+                               Contents contents) {
   const auto only_for = [&](const char* flag, const char* formats) {
     return Invalid(options.weights, ": ", flag, " is only for ", formats);
   };
-  const bool in_memory = options.weights_in_memory.has_value();
-  if (options.bias.has_value() && format != FileFormat::kNpy)
+  if (options.bias.has_value() && contents != Contents::kMatrix)
     return only_for("--bias", "a single matrix");
-  if (options.layers.has_value() && format != FileFormat::kNpz) {
+  if (options.layers.has_value() && contents != Contents::kCheckpoint) {
     return only_for("--layers",
-                    in_memory ? "a state dict" : ".safetensors and .npz files");
+                    options.weights_in_memory.has_value()
+                        ? "a state dict"
+                        : "checkpoints, which do not record their layers");
   }
-  if (options.quality.has_value() && format != FileFormat::kAmp)
+  if (options.quality.has_value() && contents != Contents::kAmp)
     return only_for("--quality", ".nam files");
-  if (format != FileFormat::kOnnx && format != FileFormat::kTflite) {
-    constexpr const char* kGraphs = ".onnx and .tflite files";
-    if (!options.onnx.states.empty()) return only_for("--state", kGraphs);
-    if (!options.onnx.shapes.empty()) return only_for("--shape", kGraphs);
-    if (!options.onnx.constants.empty()) return only_for("--set", kGraphs);
-    if (!options.onnx.time_axes.empty())
-      return only_for("--time-axis", kGraphs);
-    if (!options.onnx.kept_outputs.empty())
-      return only_for("--keep-output", kGraphs);
+  const importer::PortOptions& ports = options.ports;
+  for (const auto& [flag, is_absent] :
+       {std::pair("--state", ports.states.empty()),
+        {"--shape", ports.shapes.empty()},
+        {"--set", ports.constants.empty()},
+        {"--time-axis", ports.time_axes.empty()},
+        {"--keep-output", ports.kept_outputs.empty()}}) {
+    if (!is_absent && contents != Contents::kGraph)
+      return only_for(flag, "ONNX, TFLite and Keras models");
   }
   return absl::OkStatus();
 }
@@ -90,7 +98,7 @@ absl::StatusOr<ImportedGraph> ImportLyra(const SourceOptions& options) {
                    files.bias);
   }
   // Otherwise it is one matrix, just as a .npy file is.
-  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, Contents::kMatrix));
   SM_ASSIGN_OR_RETURN(Linear linear, ReadLyraLayer(files));
   return OneLayerModel(files.weights, std::move(linear),
                        {files.weights, files.mask, files.bias});
@@ -98,7 +106,7 @@ absl::StatusOr<ImportedGraph> ImportLyra(const SourceOptions& options) {
 
 absl::StatusOr<ImportedGraph> ImportMatrix(const SourceOptions& options,
                                            absl::StatusOr<BlockCsr> read) {
-  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpy));
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, Contents::kMatrix));
   SM_ASSIGN_OR_RETURN(BlockCsr weights,
                       InContext(options.weights, std::move(read)));
   Array bias{{weights.rows}, std::vector<float>(weights.rows)};
@@ -131,28 +139,69 @@ absl::StatusOr<ImportedGraph> ImportArray(const SourceOptions& options,
 }
 
 absl::StatusOr<ImportedGraph> ImportTensors(const SourceOptions& options,
-                                            const NamedArrays& arrays) {
+                                            const NamedArrays& arrays,
+                                            const Recorded& recorded = {}) {
   if (IsScipyMatrix(arrays))
     return ImportMatrix(options, ReadScipyMatrix(arrays));
-  if (!options.layers.has_value() && IsOneMatrix(arrays)) {
+  const bool has_code = !recorded.chain.ok() || !recorded.chain->empty();
+  if (!options.layers.has_value() && !has_code && IsOneMatrix(arrays)) {
     const auto& [name, stored] = *arrays.begin();
     SM_RETURN_IF_ERROR(InContext(options.weights, stored.unusable));
     return ImportArray(options, stored.array, Describe("array", name));
   }
-  SM_RETURN_IF_ERROR(CheckOptionsApply(options, FileFormat::kNpz));
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, Contents::kCheckpoint));
   SM_ASSIGN_OR_RETURN(
       ImportedCheckpoint model,
-      InContext(options.weights, ImportCheckpoint(arrays, options.layers)));
+      InContext(options.weights,
+                ImportCheckpoint(arrays, options.layers, recorded)));
   return ImportedGraph{std::move(model.graph), FilesOf(options),
                        std::move(model.notes)};
 }
 
+absl::StatusOr<ImportedGraph> FromFile(
+    const std::string& path, absl::StatusOr<importer::ConvertedModel> read) {
+  SM_ASSIGN_OR_RETURN(importer::ConvertedModel model,
+                      InContext(path, std::move(read)));
+  return ImportedGraph{std::move(model.graph),
+                       {path},
+                       std::move(model.notes),
+                       std::move(model.shapes)};
+}
+
 absl::StatusOr<ImportedGraph> ImportGraph(const SourceOptions& options,
+                                          FileFormat format,
                                           absl::Span<const uint8_t> file) {
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, Contents::kGraph));
+  if (format == FileFormat::kTflite)
+    return FromFile(options.weights, ImportTflite(file, options.ports));
   SM_ASSIGN_OR_RETURN(OnnxModel model,
-                      ImportOnnx(options.weights, file, options.onnx));
+                      ImportOnnx(options.weights, file, options.ports));
   return ImportedGraph{std::move(model.graph), std::move(model.files),
-                       std::move(model.notes)};
+                       std::move(model.notes), std::move(model.shapes)};
+}
+
+absl::StatusOr<ImportedGraph> ImportKerasFile(const SourceOptions& options,
+                                              absl::Span<const uint8_t> bytes) {
+  SM_ASSIGN_OR_RETURN(const KerasFile file,
+                      InContext(options.weights, ReadKeras(bytes)));
+  if (file.config.empty()) {
+    const Checkpoint checkpoint = AsCheckpoint(file.weights);
+    return ImportTensors(options, checkpoint.arrays, checkpoint.recorded);
+  }
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, Contents::kGraph));
+  return FromFile(options.weights, ImportKeras(file, options.ports));
+}
+
+// With --layers it is a checkpoint, and otherwise an amplifier.
+absl::StatusOr<ImportedGraph> ImportJson(const SourceOptions& options,
+                                         absl::Span<const uint8_t> file) {
+  if (options.layers.has_value()) {
+    SM_ASSIGN_OR_RETURN(const NamedArrays arrays,
+                        InContext(options.weights, ParseJsonArrays(file)));
+    return ImportTensors(options, arrays);
+  }
+  SM_RETURN_IF_ERROR(CheckOptionsApply(options, Contents::kAmp));
+  return FromFile(options.weights, ImportAmp(file, options.quality));
 }
 
 // Some formats have limits below that of a file, and these are checked from the
@@ -170,8 +219,10 @@ absl::Status CheckLargeFile(const std::string& path) {
     return ShapeAsMatrix(*shape).status();
   }
   const auto format = DetectFormat(path, start);
-  for (const auto& [kind, most] : {std::pair(FileFormat::kOnnx, kMaxModelBytes),
-                                   std::pair(FileFormat::kAmp, kMaxAmpBytes)}) {
+  for (const auto& [kind, most] :
+       {std::pair(FileFormat::kOnnx, kMaxModelBytes),
+        std::pair(FileFormat::kTflite, kMaxModelBytes),
+        std::pair(FileFormat::kJson, kMaxAmpBytes)}) {
     if (format.ok() && *format == kind && size > static_cast<uintmax_t>(most))
       return Invalid("too large: the limit is ", most, " bytes");
   }
@@ -187,20 +238,14 @@ absl::StatusOr<ImportedGraph> ImportFile(const SourceOptions& options) {
                       read(path, kMaxArrayBytes));
   SM_ASSIGN_OR_RETURN(const FileFormat format,
                       InContext(path, DetectFormat(path, file)));
-  if (format == FileFormat::kOnnx || format == FileFormat::kTflite ||
-      format == FileFormat::kAmp)
-    SM_RETURN_IF_ERROR(CheckOptionsApply(options, format));
-  if (format == FileFormat::kOnnx) return ImportGraph(options, file);
-  if (format == FileFormat::kTflite) {
-    SM_ASSIGN_OR_RETURN(importer::ConvertedModel model,
-                        InContext(path, ImportTflite(file, options.onnx)));
-    return ImportedGraph{
-        std::move(model.graph), {path}, std::move(model.notes)};
-  }
-  if (format == FileFormat::kAmp) {
-    SM_ASSIGN_OR_RETURN(importer::ConvertedModel amp,
-                        InContext(path, ImportAmp(file, options.quality)));
-    return ImportedGraph{std::move(amp.graph), {path}, std::move(amp.notes)};
+  if (format == FileFormat::kOnnx || format == FileFormat::kTflite)
+    return ImportGraph(options, format, file);
+  if (format == FileFormat::kKeras) return ImportKerasFile(options, file);
+  if (format == FileFormat::kJson) return ImportJson(options, file);
+  if (format == FileFormat::kPyTorch) {
+    SM_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                        InContext(path, ReadPyTorch(file)));
+    return ImportTensors(options, checkpoint.arrays, checkpoint.recorded);
   }
   if (format == FileFormat::kNpy) {
     SM_ASSIGN_OR_RETURN(const Array weights, InContext(path, ParseNpy(file)));
@@ -225,8 +270,9 @@ absl::StatusOr<ImportedGraph> ImportFromMemory(const SourceOptions& options) {
 
 // Whether `path` is a file, or is meant to be one.
 bool NamesAFile(const std::string& path) {
-  for (const char* extension : {".aidax", ".json", ".mtx", ".mtx.gz", ".nam",
-                                ".npy", ".npz", ".onnx", ".safetensors"}) {
+  for (const char* extension :
+       {".aidax", ".ckpt", ".h5", ".json", ".keras", ".pt", ".pth", ".tflite",
+        ".mtx", ".mtx.gz", ".nam", ".npy", ".npz", ".onnx", ".safetensors"}) {
     if (absl::EndsWith(path, extension)) return true;
   }
   std::error_code counts_as_missing;

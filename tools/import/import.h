@@ -11,19 +11,18 @@
 #include "layers/model/graph/graph.h"
 #include "tools/import/arrays/array.h"
 #include "tools/import/arrays/stored_array.h"
-#include "tools/import/front/port_options.h"
+#include "tools/import/front/convert_source.h"
 #include "tools/import/initial_state.h"
 
 namespace sparse_matmul::internal {
 
 // An option that does not apply to the format of `weights` is an error.
 struct SourceOptions {
-  // A .onnx, amplifier, .safetensors, .npz, .npy or .mtx file, or a Lyra
-  // prefix.
+  // A file of any `FileFormat`, or a Lyra prefix.
   std::string weights;
   std::optional<std::string> bias;    // A .npy file, to go with one matrix.
-  std::optional<std::string> layers;  // For .safetensors and .npz: --layers.
-  importer::PortOptions onnx;
+  std::optional<std::string> layers;  // For a checkpoint.
+  importer::PortOptions ports;
   std::optional<double> quality;  // For an amplifier.
   InitialState initial_state;
 
@@ -39,6 +38,7 @@ struct ImportedGraph {
   Graph graph;
   std::vector<std::string> files;  // Every file that it was read from.
   std::vector<std::string> notes;  // What the user should check, a line each.
+  importer::PortShapes shapes = {};
 };
 
 // An error names the file and the cause.

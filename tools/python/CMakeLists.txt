@@ -47,6 +47,7 @@ endif()
 set(package "${PROJECT_BINARY_DIR}/python/sparse_matmul")
 
 nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
+  bind_audio.cc
   bind_convert.cc
   bind_graph.cc
   bind_matmul.cc

@@ -14,6 +14,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_join.h"
 #include "nanobind/nanobind.h"
+#include "nanobind/stl/optional.h"
+#include "nanobind/stl/pair.h"
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/vector.h"
 #include "numerics/platform/errors.h"
@@ -71,6 +73,13 @@ std::string ReadSource(nb::handle source, const char* keyword,
   return keyword;
 }
 
+using internal::NameOf;
+
+template <typename Choice>
+const char* NameOf(const std::pair<const char*, Choice>& choice) {
+  return choice.first;
+}
+
 template <typename Choice, size_t kCount>
 Choice Choose(const char* keyword, nb::handle name,
               const Choice (&choices)[kCount]) {
@@ -105,19 +114,19 @@ SourceOptions ToSourceOptions(nb::handle request) {
   if (const nb::object layers = request.attr("layers"); !layers.is_none())
     options.layers = FromBytes(layers);
   for (const auto [input, output] : nb::cast<nb::dict>(request.attr("states")))
-    options.onnx.states.emplace_back(FromBytes(input), FromBytes(output));
+    options.ports.states.emplace_back(FromBytes(input), FromBytes(output));
   if (const nb::object quality = request.attr("quality"); !quality.is_none())
     options.quality = nb::cast<double>(quality);
-  ReadNumbers(request.attr("shapes"), options.onnx.shapes);
-  ReadNumbers(request.attr("constants"), options.onnx.constants);
+  ReadNumbers(request.attr("shapes"), options.ports.shapes);
+  ReadNumbers(request.attr("constants"), options.ports.constants);
   for (const nb::handle name : request.attr("kept_outputs"))
-    options.onnx.kept_outputs.push_back(FromBytes(name));
+    options.ports.kept_outputs.push_back(FromBytes(name));
   ReadNumbers(request.attr("initial_values"), options.initial_state.values);
   for (const nb::handle path : request.attr("initial_files"))
     options.initial_state.files.push_back(FromBytes(path));
   for (const auto [input, axis] :
        nb::cast<nb::dict>(request.attr("time_axes"))) {
-    options.onnx.time_axes.emplace_back(
+    options.ports.time_axes.emplace_back(
         FromBytes(input),
         axis.is_none() ? std::nullopt : std::optional(nb::cast<int>(axis)));
   }
@@ -144,8 +153,29 @@ CompressOptions ToCompressOptions(nb::handle request) {
   return options;
 }
 
+AudioOptions ToAudioOptions(nb::handle audio) {
+  const auto choose = [&](const char* keyword, const auto& choices,
+                          auto& option) {
+    if (const nb::object name = audio.attr(keyword); !name.is_none())
+      option = Choose(keyword, name, choices).second;
+  };
+  AudioOptions options;
+  options.sample_rate =
+      nb::cast<std::optional<double>>(audio.attr("sample_rate"));
+  options.frame = nb::cast<std::optional<int>>(audio.attr("frame"));
+  options.hop = nb::cast<std::optional<int>>(audio.attr("hop"));
+  options.fft_size = nb::cast<std::optional<int>>(audio.attr("fft"));
+  options.mel_range = nb::cast<std::optional<std::pair<double, double>>>(
+      audio.attr("mel_range"));
+  choose("window", kWindows, options.window);
+  choose("features", kFeatures, options.features);
+  choose("synthesis", kSyntheses, options.synthesis);
+  return options;
+}
+
 ConvertOptions ToConvertOptions(nb::handle request) {
   ConvertOptions options;
+  options.audio = ToAudioOptions(request.attr("audio"));
   options.compression = ToCompressOptions(request);
   if (const nb::object source = request.attr("source");
       nb::isinstance<ImportedGraph>(source)) {

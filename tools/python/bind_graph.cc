@@ -149,8 +149,8 @@ ImportedGraph WithWeights(ImportedGraph self, const nb::dict& changes) {
 
 nb::tuple ReadInputs(const ImportedGraph& self, const nb::bytes& path) {
   const std::vector<PortInfo> inputs = InfoOf(self.graph, self.graph.inputs);
-  const Sequence sequence =
-      ValueOrRaise(ReadSequence({FromBytes(path)}, inputs));
+  const Sequence sequence = ValueOrRaise(ReadSequence(
+      {FromBytes(path)}, inputs, self.graph.description.sample_rate));
   return nb::make_tuple(BytesOf(sequence.steps.values), sequence.clip_starts);
 }
 

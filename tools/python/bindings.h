@@ -16,6 +16,7 @@
 
 namespace sparse_matmul::internal {
 
+void BindAudio(nanobind::module_& module);
 void BindConvert(nanobind::module_& module);
 void BindGraph(nanobind::module_& module);
 void BindMatMul(nanobind::module_& module);

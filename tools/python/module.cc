@@ -25,6 +25,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("VERSION") = SPARSE_MATMUL_VERSION;
   sparse_matmul::internal::ImportNumpy();
+  sparse_matmul::internal::BindAudio(module);
   sparse_matmul::internal::BindConvert(module);
   sparse_matmul::internal::BindGraph(module);
   sparse_matmul::internal::BindMatMul(module);

@@ -25,7 +25,8 @@ constexpr uint32_t kFormatVersion = 4;
 // A file claims the oldest format that can hold it, so that apps which have not
 // been upgraded open all that they can run.
 uint32_t FormatNeededBy(const Graph& graph) {
-  const auto& [sample_rate, metadata] = graph.description;
+  const auto& sample_rate = graph.description.sample_rate;
+  const auto& metadata = graph.description.metadata;
   uint32_t format = sample_rate > 0 || !metadata.empty() ? 4 : 1;
   for (const Node& node : graph.nodes) {
     std::visit(
@@ -158,7 +159,8 @@ absl::StatusOr<std::vector<uint8_t>> EncodeGraph(const Graph& graph) {
   const auto outputs = WriteTables<schema::Port>(graph.outputs, writer);
   const auto states = WriteTables<schema::State>(graph.states, writer);
   const auto nodes = WriteTables<schema::Node>(graph.nodes, writer);
-  const auto& [sample_rate, entries] = graph.description;
+  const auto& sample_rate = graph.description.sample_rate;
+  const auto& entries = graph.description.metadata;
   const auto metadata = entries.empty()
                             ? Offset<Vector<Offset<schema::Metadata>>>()
                             : WriteTables<schema::Metadata>(entries, writer);

@@ -45,6 +45,8 @@ struct State {
 struct Description {
   double sample_rate = 0;                    // Zero if it is not known.
   std::vector<MetadataEntry> metadata = {};  // No two share a key.
+  // Its own runtime rounds the inputs of products. No file holds this.
+  bool rounds_inputs = false;
 };
 
 struct Graph {

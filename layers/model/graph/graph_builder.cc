@@ -134,6 +134,31 @@ GraphBuilder::LstmValues GraphBuilder::AddLstmCell(std::string name, int x,
   return {hidden, new_cell};
 }
 
+std::vector<int> GraphBuilder::AddGraph(const std::string& prefix,
+                                        const Graph& graph,
+                                        const std::vector<int>& inputs) {
+  std::vector<int> numbers(graph.value_sizes.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    numbers[graph.inputs[i].value] = inputs[i];
+  for (const State& state : graph.states)
+    numbers[state.previous] = AddState(prefix + state.name, state.initial);
+  for (const Node& node : graph.nodes) {
+    Node& copy = graph_.nodes.emplace_back(node);
+    copy.name.insert(0, prefix);
+    for (int& value : copy.inputs) value = numbers[value];
+    for (int& value : copy.outputs) {
+      numbers[value] = AddValue(graph.value_sizes[value]);
+      value = numbers[value];
+    }
+  }
+  for (const State& state : graph.states)
+    SetNext(numbers[state.previous], numbers[state.next]);
+  std::vector<int> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const Port& port : graph.outputs) outputs.push_back(numbers[port.value]);
+  return outputs;
+}
+
 absl::StatusOr<Graph> GraphBuilder::Finish() && {
   SM_RETURN_IF_ERROR(Validate(graph_));
   return std::move(graph_);

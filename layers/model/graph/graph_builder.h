@@ -3,6 +3,7 @@
 #ifndef LAYERS_MODEL_GRAPH_GRAPH_BUILDER_H_
 #define LAYERS_MODEL_GRAPH_GRAPH_BUILDER_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -59,6 +60,14 @@ class GraphBuilder {
     int cell;
   };
   LstmValues AddLstmCell(std::string name, int x, int h, int cell);
+
+  // Copies a valid graph, which reads `inputs` in place of its own, and returns
+  // its outputs. The names of its nodes and states get the `prefix`.
+  std::vector<int> AddGraph(const std::string& prefix, const Graph& graph,
+                            const std::vector<int>& inputs);
+
+  size_t nodes() const { return graph_.nodes.size(); }
+  Description& description() { return graph_.description; }
 
   // The graph, if it is valid.
   absl::StatusOr<Graph> Finish() &&;

@@ -104,10 +104,8 @@ absl::Status Search(const Graph& graph, const Trial& trial, Choices& choices) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<CheckedTypes> CheckTypes(const Graph& graph, Choices choices,
-                                        absl::Span<const float> samples) {
+absl::StatusOr<CheckedTypes> WidenUntilPrecise(
+    const Graph& graph, Choices choices, absl::Span<const float> samples) {
   const auto any_is_narrow = [&] {
     return std::any_of(choices.begin(), choices.end(), IsNarrow);
   };
@@ -134,6 +132,23 @@ absl::StatusOr<CheckedTypes> CheckTypes(const Graph& graph, Choices choices,
     }
   }
   return CheckedTypes{std::move(choices), std::nullopt};
+}
+
+}  // namespace
+
+absl::StatusOr<CheckedTypes> CheckTypes(const Graph& graph,
+                                        const Choices& choices,
+                                        absl::Span<const float> samples) {
+  Choices tried = choices;
+  for (TypeChoice& choice : tried) {
+    if (!choice.needs_trial) choice = {};
+  }
+  SM_ASSIGN_OR_RETURN(CheckedTypes checked,
+                      WidenUntilPrecise(graph, std::move(tried), samples));
+  for (size_t i = 0; i < choices.size(); ++i) {
+    if (!choices[i].needs_trial) checked.choices[i] = choices[i];
+  }
+  return checked;
 }
 
 }  // namespace sparse_matmul::internal

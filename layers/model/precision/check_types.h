@@ -17,13 +17,13 @@ namespace sparse_matmul::internal {
 
 struct CheckedTypes {
   std::vector<TypeChoice> choices;
-  // Of the graph with these types. There is none if all are float32.
+  // Of the types that needed a trial. There is none if all those are float32.
   std::optional<Finding> worst;
 };
 
 // `graph` is valid and float32. `samples` are as for a Trial.
 absl::StatusOr<CheckedTypes> CheckTypes(const Graph& graph,
-                                        std::vector<TypeChoice> choices,
+                                        const std::vector<TypeChoice>& choices,
                                         absl::Span<const float> samples = {});
 
 }  // namespace sparse_matmul::internal

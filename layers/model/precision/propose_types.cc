@@ -93,13 +93,22 @@ const char* ReasonForAllFloat32(const Graph& graph) {
   return nullptr;
 }
 
+std::optional<TypeChoice> KeepsItsIntegers(const Linear& layer) {
+  const std::optional<Grid> grid = FindGrid(layer.matrix.weights);
+  if (!grid.has_value()) return std::nullopt;
+  return TypeChoice{grid->FitsIn(ElementType::kInt8x16) ? ElementType::kInt8x16
+                                                        : ElementType::kFixed16,
+                    "it is quantised already"};
+}
+
 class Proposer {
  public:
   explicit Proposer(const Graph& graph)
       : hazards_(FindHazards(graph)),
         feedback_(FindLinearFeedback(graph)),
         raw_(FindRawValues(graph)),
-        overflows_cache_(BytesOfWeights(graph) > kCacheBytes) {}
+        overflows_cache_(BytesOfWeights(graph) > kCacheBytes),
+        rounds_inputs_(graph.description.rounds_inputs) {}
 
   TypeChoice Propose(const Node& node, const Linear& layer) const {
     constexpr ElementType kWide = ElementType::kFloat32;
@@ -107,6 +116,12 @@ class Proposer {
     const double spare =
         kWorthwhile * cycles - EstimateCycles(layer, ElementType::kFixed16);
     if (spare < 0) return {kWide, "a narrower type would gain little"};
+    std::optional<TypeChoice> exact = KeepsItsIntegers(layer);
+    // Inputs of 16 bits are then finer than those that it was made for.
+    if (exact.has_value() && rounds_inputs_) {
+      exact->needs_trial = false;
+      return *exact;
+    }
     if (const char* reason = ReasonFor(hazards_[node.outputs[0]]))
       return {kWide, reason};
     if (feedback_[node.outputs[0]])
@@ -125,13 +140,9 @@ class Proposer {
     if (raw && HasWeakDirections(layer.matrix.weights))
       return {kWide, "it may cancel what its inputs share"};
     const bool fetch_bound = IsFetchBound(layer, cycles);
-    if (const std::optional<Grid> grid = FindGrid(layer.matrix.weights)) {
-      TypeChoice exact{grid->FitsIn(ElementType::kInt8x16)
-                           ? ElementType::kInt8x16
-                           : ElementType::kFixed16,
-                       "it holds the file's own integers"};
-      exact.halves_would_pay = fetch_bound;
-      return exact;
+    if (exact.has_value()) {
+      exact->halves_would_pay = fetch_bound;
+      return *exact;
     }
     const ElementType fallback =
         fetch_bound && SuitsFloat16(spread) ? ElementType::kFloat16 : kWide;
@@ -164,6 +175,7 @@ class Proposer {
   const std::vector<bool> raw_;
 
   const bool overflows_cache_;
+  const bool rounds_inputs_;
 };
 
 }  // namespace

@@ -26,6 +26,7 @@ struct TypeChoice {
   // For fixed16: its input, and whether to try halves before `fallback`.
   InputType input = InputType::kAsWeights;
   bool halves_would_pay = false;
+  bool needs_trial = true;
 };
 
 // One for each matrix of a valid float32 graph, in order.

@@ -15,12 +15,7 @@
 
 namespace sparse_matmul::internal {
 
-// The names of the members of any zip archive. `file` may hold anything.
-absl::StatusOr<std::vector<std::string>> ListZip(
-    absl::Span<const uint8_t> file);
-
-// Takes stored and deflated members, with or without ZIP64. One that is not a
-// .npy file is listed as kOther.
+// A member that is not a .npy file is listed as kOther.
 absl::StatusOr<NamedArrays> ParseNpz(absl::Span<const uint8_t> file);
 
 // An uncompressed file of float32 arrays. There is at least one.

@@ -71,6 +71,9 @@ bool HasNoEffect(const std::string& whole, const TensorIndex& tensors) {
                           "seed_generator_state", "pruning_step"})) {
     return true;
   }
+  if (IsOneOf(name.leaf, {"_var", "count"}) &&
+      tensors.Find(JoinName(name.parent, "_std")) != nullptr)
+    return true;
   // PyTorch computes it anew from the original and the mask.
   if (tensors.Find(whole + "_orig") != nullptr) return true;
   // A count, or what is no tensor at all.

@@ -7,7 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "numerics/platform/errors.h"
@@ -15,6 +17,7 @@
 #include "tools/import/arrays/array.h"
 #include "tools/import/checkpoint/build_graph.h"
 #include "tools/import/checkpoint/check_unused.h"
+#include "tools/import/checkpoint/choose_layers.h"
 #include "tools/import/checkpoint/layer_spec.h"
 #include "tools/import/checkpoint/list_layers.h"
 #include "tools/import/checkpoint/read_layers.h"
@@ -39,9 +42,25 @@ std::string ListTensors(const NamedArrays& arrays) {
   return list;
 }
 
-std::vector<std::string> Notes(const std::vector<LayerSpec>& specs,
-                               const TensorIndex& tensors) {
-  std::vector<std::string> notes;
+// Keras lets a model change them, and its weights do not show that.
+bool AssumesActivations(const LayerSpec& spec, const TensorIndex& tensors) {
+  return IsRecurrent(spec.kind) && spec.kind < LayerKind::kRnnTanh &&
+         spec.activations.empty() &&
+         absl::c_any_of(
+             tensors.NamesUnder(CanonicalName(spec.prefix.value_or(""))),
+             [](const std::string& name) {
+               return absl::EndsWith(name, "recurrent_kernel");
+             });
+}
+
+void AddNotes(const std::vector<LayerSpec>& specs, const TensorIndex& tensors,
+              std::vector<std::string>& notes) {
+  for (const LayerSpec& spec : specs) {
+    if (!AssumesActivations(spec, tensors)) continue;
+    notes.push_back(absl::StrCat(Describe("The layer", NameOf(spec)),
+                                 " has tanh, and sigmoid gates. For others, "
+                                 "write KIND=ACTIVATION/GATES:PREFIX."));
+  }
   for (const std::string& name : tensors.Unused()) {
     notes.push_back(absl::StrCat("Not used: ", Describe("tensor", name), "."));
   }
@@ -53,21 +72,25 @@ std::vector<std::string> Notes(const std::vector<LayerSpec>& specs,
                                    Describe("layer", NameOf(specs[i])), "."));
     }
   }
-  return notes;
 }
 
 }  // namespace
 
 absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
-    const NamedArrays& arrays, const std::optional<std::string>& layers) {
+    const NamedArrays& arrays, const std::optional<std::string>& layers,
+    const Recorded& recorded) {
   if (arrays.empty()) return Invalid("it holds no tensors");
   SM_ASSIGN_OR_RETURN(TensorIndex tensors, TensorIndex::Create(arrays));
-  if (!layers.has_value()) {
-    return Invalid("a checkpoint needs --layers. Its tensors are:\n",
-                   ListTensors(arrays), ListLayers(tensors));
+  if (!layers.has_value() &&
+      (!recorded.chain.ok() || recorded.chain->empty())) {
+    return Invalid(recorded.chain.status().message(),
+                   recorded.chain.ok() ? "a checkpoint" : ", so it",
+                   " needs --layers. Its tensors are:\n", ListTensors(arrays),
+                   ListLayers(tensors));
   }
+  std::vector<std::string> notes;
   SM_ASSIGN_OR_RETURN(const std::vector<LayerSpec> specs,
-                      ParseLayerSpecs(*layers));
+                      ChooseLayers(layers, recorded, tensors, notes));
   std::vector<Layer> chain;
   for (const LayerSpec& spec : specs) {
     SM_ASSIGN_OR_RETURN(std::vector<Layer> read, ReadLayers(spec, tensors));
@@ -75,7 +98,8 @@ absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
   }
   SM_ASSIGN_OR_RETURN(Graph graph, BuildGraph(std::move(chain)));
   SM_RETURN_IF_ERROR(CheckUnused(specs, tensors));
-  return ImportedCheckpoint{std::move(graph), Notes(specs, tensors)};
+  AddNotes(specs, tensors, notes);
+  return ImportedCheckpoint{std::move(graph), std::move(notes)};
 }
 
 }  // namespace sparse_matmul::internal

@@ -37,11 +37,21 @@ constexpr Syntax kSyntaxes[] = {
     {"rnn_relu", LayerKind::kRnnRelu, Need::kAlways},
     {"batch_norm", LayerKind::kBatchNorm, Need::kAlways, Need::kMaybe},
     {"layer_norm", LayerKind::kLayerNorm, Need::kMaybe, Need::kMaybe},
+    {"rms_norm", LayerKind::kRmsNorm, Need::kMaybe, Need::kMaybe},
+    {"obs_norm", LayerKind::kObservationNorm, Need::kAlways, Need::kMaybe},
+    {"prelu", LayerKind::kPRelu, Need::kAlways},
+    {"identity", LayerKind::kIdentity},
     {"relu", LayerKind::kRelu},
     {"relu6", LayerKind::kRelu6},
     {"leaky_relu", LayerKind::kLeakyRelu, Need::kNever, Need::kAlways},
     {"elu", LayerKind::kElu, Need::kNever, Need::kMaybe},
+    {"selu", LayerKind::kSelu},
     {"gelu", LayerKind::kGelu},
+    {"gelu_tanh", LayerKind::kGeluTanh},
+    {"mish", LayerKind::kMish},
+    {"hard_sigmoid", LayerKind::kHardSigmoid, Need::kNever, Need::kAlways},
+    {"hard_swish", LayerKind::kHardSwish},
+    {"softsign", LayerKind::kSoftsign},
     {"silu", LayerKind::kSilu},
     {"sigmoid", LayerKind::kSigmoid},
     {"tanh", LayerKind::kTanh},
@@ -76,21 +86,45 @@ std::optional<std::string> TakeAfter(char separator, absl::string_view& text) {
   return rest;
 }
 
-absl::StatusOr<LayerSpec> ParseItem(absl::string_view text) {
+absl::StatusOr<LayerSpec> ParseItem(absl::string_view text, bool in_cell);
+
+// NOLINTBEGIN(misc-no-recursion): an activation holds no others.
+absl::StatusOr<std::vector<Activation>> ParseActivations(
+    absl::string_view text) {
+  std::vector<Activation> activations;
+  for (const absl::string_view item :
+       absl::StrSplit(text, absl::MaxSplits('/', 1))) {
+    SM_ASSIGN_OR_RETURN(const LayerSpec spec,
+                        ParseItem(item, /*in_cell=*/true));
+    activations.push_back({spec.kind, spec.number.value_or(1)});
+  }
+  return activations;
+}
+
+absl::StatusOr<LayerSpec> ParseItem(absl::string_view text, bool in_cell) {
   LayerSpec spec;
   spec.prefix = TakeAfter(':', text);
   const std::optional<std::string> number = TakeAfter('=', text);
   SM_ASSIGN_OR_RETURN(const Syntax syntax, FindSyntax(text));
   spec.kind = syntax.kind;
+  if (in_cell &&
+      (spec.kind < LayerKind::kIdentity || spec.kind >= LayerKind::kSoftmax))
+    return Invalid(syntax.name, " cannot be the activation of a cell");
   if (syntax.tensors == Need::kAlways) spec.prefix = spec.prefix.value_or("");
   if (syntax.tensors == Need::kNever && spec.prefix.has_value()) {
     return Invalid(syntax.name, " has no tensors, so it takes no prefix");
   }
   if (!number.has_value()) {
     if (syntax.number != Need::kAlways) return spec;
-    return Invalid(
-        "frameworks differ on its slope, so give it: PyTorch's default is ",
-        syntax.name, "=0.01");
+    return Invalid("frameworks differ on its slope, so give it: ",
+                   spec.kind == LayerKind::kLeakyRelu
+                       ? "PyTorch's default is leaky_relu=0.01"
+                       : "hard_sigmoid=0.2 in Keras 2, and 0.16666667 in Keras "
+                         "3 and PyTorch");
+  }
+  if (IsRecurrent(spec.kind) && spec.kind < LayerKind::kRnnTanh) {
+    SM_ASSIGN_OR_RETURN(spec.activations, ParseActivations(*number));
+    return spec;
   }
   if (syntax.number == Need::kNever)
     return Invalid(syntax.name, " takes no number");
@@ -102,6 +136,7 @@ absl::StatusOr<LayerSpec> ParseItem(absl::string_view text) {
   spec.number = value;
   return spec;
 }
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
@@ -110,7 +145,8 @@ absl::StatusOr<std::vector<LayerSpec>> ParseLayerSpecs(absl::string_view text) {
   for (const absl::string_view item : absl::StrSplit(text, ',')) {
     SM_ASSIGN_OR_RETURN(specs.emplace_back(),
                         InContext(Describe("--layers item", item),
-                                  ParseItem(absl::StripAsciiWhitespace(item))));
+                                  ParseItem(absl::StripAsciiWhitespace(item),
+                                            /*in_cell=*/false)));
   }
   if (specs.empty()) return Invalid("--layers is empty");
   return specs;

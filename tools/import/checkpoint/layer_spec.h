@@ -22,24 +22,41 @@ enum class LayerKind {
   kRnnRelu,
   kBatchNorm,
   kLayerNorm,
+  kRmsNorm,
+  kObservationNorm,
+  kPRelu,
+  kIdentity,  // From here on, each is a function of one number.
   kRelu,
   kRelu6,
   kLeakyRelu,
   kElu,
+  kSelu,
   kGelu,
+  kGeluTanh,
+  kMish,
+  kHardSigmoid,
+  kHardSwish,
+  kSoftsign,
   kSilu,
   kSigmoid,
   kTanh,
   kSoftplus,
-  kSoftmax,
+  kSoftmax,  // These two are not.
   kLogSoftmax,
 };
 
-// One item of the list: KIND[=NUMBER][:PREFIX].
+struct Activation {
+  LayerKind kind = LayerKind::kRelu;
+  float alpha = 1;
+};
+
+// One item of the list: KIND[=NUMBER][:PREFIX], or for an LSTM or a GRU
+// KIND[=ACTIVATION[/GATES]][:PREFIX].
 struct LayerSpec {
   LayerKind kind = LayerKind::kLinear;
   std::optional<float> number;        // A slope, an alpha or an epsilon.
   std::optional<std::string> prefix;  // Of its tensors' names, if it has any.
+  std::vector<Activation> activations = {};  // None, one or both.
 };
 
 // Items are separated by commas. The result has at least one.

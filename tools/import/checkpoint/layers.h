@@ -26,7 +26,8 @@ struct Recurrent {
   LayerKind kind = LayerKind::kLstm;  // Never the undecided kGru.
   Dense input;
   Dense state;
-  std::optional<Dense> projection;  // Of an LSTM's hidden state.
+  std::optional<Dense> projection;      // Of an LSTM's hidden state.
+  std::vector<Activation> activations;  // As in `LayerSpec`.
 };
 
 // output[i] = scale[i] * input[i] + shift[i]. It is all that a batch norm does
@@ -36,14 +37,16 @@ struct Affine {
   std::vector<float> shift;
 };
 
-// Gives a vector a mean of zero and a variance of one.
+// Gives a vector a mean of zero and a variance of one, or else only a mean
+// square of one.
 struct Standardize {
   float epsilon = 0;
+  bool centers = true;
 };
 
-struct Activation {
-  LayerKind kind = LayerKind::kRelu;
-  float alpha = 1;
+// One for all the values, or one for each.
+struct Slopes {
+  std::vector<float> values;
 };
 
 struct Layer {
@@ -51,7 +54,8 @@ struct Layer {
   int inputs = 0;
   int outputs = 0;
   std::string name;
-  std::variant<Dense, Recurrent, Affine, Standardize, Activation> operation;
+  std::variant<Dense, Recurrent, Affine, Standardize, Slopes, Activation>
+      operation;
 };
 
 }  // namespace sparse_matmul::internal

@@ -48,8 +48,9 @@ std::vector<Reading> PossibleReadings(const std::string& prefix,
   if (has("recurrent_kernel")) {
     return {
         {LayerKind::kLstm,
-         "lstm, only if its activations are tanh and sigmoid"},
-        {LayerKind::kGru, "gru, only if its activations are tanh and sigmoid"},
+         "lstm, or lstm=ACTIVATION/GATES if those are not tanh and sigmoid"},
+        {LayerKind::kGru,
+         "gru, or gru=ACTIVATION/GATES if those are not tanh and sigmoid"},
         {LayerKind::kRnnTanh,
          "rnn_tanh or rnn_relu, if it has either activation"}};
   }
@@ -62,8 +63,9 @@ std::vector<Reading> PossibleReadings(const std::string& prefix,
       LayerKind::kLayerNorm,
       has("bias") || has("beta")
           ? "layer_norm=EPSILON, unless it is a group or instance norm"
-          : "an RMS norm or a PReLU, which need ONNX, or a layer norm with no "
-            "bias"};
+          : "rms_norm=EPSILON, prelu, or layer_norm=EPSILON with no bias"};
+  if (has("_mean")) return {{LayerKind::kObservationNorm, "obs_norm=EPSILON"}};
+  if (has("alpha")) return {{LayerKind::kPRelu, "prelu"}};
   if (has("gamma") || has("beta")) return {norm};
   if (!has("weight")) return {};
   return {{LayerKind::kLinear,

@@ -58,6 +58,12 @@ class LayerReader {
         return ReadBatchNorm();
       case LayerKind::kLayerNorm:
         return ReadLayerNorm();
+      case LayerKind::kRmsNorm:
+        return ReadRmsNorm();
+      case LayerKind::kObservationNorm:
+        return ReadObservationNorm();
+      case LayerKind::kPRelu:
+        return ReadPRelu();
       default:
         return Layers{
             {0, 0, name_, Activation{spec_.kind, spec_.number.value_or(1)}}};
@@ -90,6 +96,7 @@ class LayerReader {
                         ReadRecurrent(spec_.kind, prefix_, tensors_));
     Layers layers;
     for (Recurrent& layer : stack) {
+      layer.activations = spec_.activations;
       layers.push_back(
           {layer.input.cols(), layer.state.cols(),
            stack.size() == 1 ? name_ : absl::StrCat(name_, ".l", layers.size()),
@@ -173,6 +180,62 @@ class LayerReader {
     return Layers{
         {size, size, name_, Standardize{spec_.number.value_or(names.epsilon)}},
         {size, size, name_, std::move(affine)}};
+  }
+
+  absl::StatusOr<Layers> ReadRmsNorm() {
+    // PyTorch's own default is that of its type.
+    constexpr float kFloatEpsilon = 0x1p-23F;
+    if (!spec_.prefix.has_value()) {
+      if (spec_.number.has_value())
+        return Layers{
+            {0, 0, name_, Standardize{*spec_.number, /*centers=*/false}}};
+      return Invalid(
+          "give the prefix of its tensor or, if it has none, its epsilon");
+    }
+    const bool keras = Has("scale");
+    if (!keras && !Has("weight"))
+      return NeitherFound(Name("weight"), Name("scale"));
+    SM_ASSIGN_OR_RETURN(std::vector<float> scale,
+                        ReadFirstVector(keras ? "scale" : "weight"));
+    const auto size = static_cast<int>(scale.size());
+    const float epsilon = spec_.number.value_or(keras ? 1e-6F : kFloatEpsilon);
+    return Layers{{size, size, name_, Standardize{epsilon, /*centers=*/false}},
+                  {size, size, name_,
+                   Affine{std::move(scale), std::vector<float>(size)}}};
+  }
+
+  // rsl_rl's EmpiricalNormalization, whose tensors are [1, size].
+  absl::StatusOr<Layers> ReadObservationNorm() {
+    SM_ASSIGN_OR_RETURN(const Array mean, tensors_.Take(Name("_mean")));
+    SM_ASSIGN_OR_RETURN(const Array deviation, tensors_.Take(Name("_std")));
+    if (mean.shape != deviation.shape || mean.values.empty() ||
+        mean.values.size() > kMaxDimension)
+      return Invalid("its _mean and _std are not two vectors of one size");
+    Affine affine;
+    for (size_t i = 0; i < mean.values.size(); ++i) {
+      const double divisor =
+          deviation.values[i] + double{spec_.number.value_or(1e-2F)};
+      if (divisor <= 0) return Invalid("its _std is not positive at index ", i);
+      affine.scale.push_back(static_cast<float>(1 / divisor));
+      affine.shift.push_back(static_cast<float>(-mean.values[i] / divisor));
+    }
+    const auto size = static_cast<int>(mean.values.size());
+    return Layers{{size, size, name_, std::move(affine)}};
+  }
+
+  absl::StatusOr<Layers> ReadPRelu() {
+    if (!Has("weight") && !Has("alpha"))
+      return NeitherFound(Name("weight"), Name("alpha"));
+    const char* const leaf = Has("weight") ? "weight" : "alpha";
+    SM_ASSIGN_OR_RETURN(Array slopes, tensors_.Take(Name(leaf)));
+    const auto count = static_cast<int64_t>(slopes.values.size());
+    // Keras keeps the axes that share a slope.
+    if (count < 1 || count > kMaxDimension ||
+        (count > 1 && slopes.shape.back() != count))
+      return Invalid(Describe("tensor", Name(leaf)), " has shape ",
+                     Bracketed(slopes.shape), ", but must be a vector");
+    const int size = count > 1 ? static_cast<int>(count) : 0;
+    return Layers{{size, size, name_, Slopes{std::move(slopes.values)}}};
   }
 
   const LayerSpec& spec_;

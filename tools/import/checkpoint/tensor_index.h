@@ -31,8 +31,8 @@ class TensorIndex {
   bool Has(const std::string& name) const;
 
   // The finite values of a parameter. One that torch.nn.utils.prune has split
-  // into NAME_orig and NAME_mask is their product. One that is still behind a
-  // parametrization or a weight norm is an error that says how to remove it.
+  // into NAME_orig and NAME_mask is their product, and a weight norm is folded.
+  // Any other parametrization is an error that says how to remove it.
   absl::StatusOr<Array> Take(const std::string& name);
 
   // The tensor that is stored under just this name, or null. This is no use of
@@ -41,6 +41,10 @@ class TensorIndex {
 
   // What follows "prefix." in each name that starts so.
   std::vector<std::string> NamesUnder(const std::string& prefix) const;
+
+  // The stored prefix that a user means. It may lie within wrappers that the
+  // model's source does not show, such as "module." and "state_dict.".
+  absl::StatusOr<std::string> Resolve(const std::string& prefix) const;
 
   // The tensors that were never taken, as the file names them.
   std::vector<std::string> Unused() const;
@@ -58,7 +62,11 @@ class TensorIndex {
   }
   bool IsParametrized(const std::string& name) const;
   absl::StatusOr<Array> TakeStored(const std::string& name, bool is_mask);
-  absl::StatusOr<Array> TakePruned(const std::string& name);
+  absl::StatusOr<Array> TakeMasked(const std::string& name,
+                                   const std::string& mask_name);
+  absl::StatusOr<Array> TakePlain(const std::string& name);
+  absl::StatusOr<Array> TakeNormed(const std::string& lengths,
+                                   const std::string& directions);
 
   std::map<std::string, Entry> entries_;
 };

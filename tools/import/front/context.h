@@ -76,6 +76,7 @@ struct Findings {
 
   std::map<Element, Quantised> quantised;  // By integer.
   bool has_clamps = false;                 // From quantised ranges.
+  bool rounds_inputs = false;              // As in `Description`.
 };
 
 // Records that `what`, such as a node, cannot be converted.

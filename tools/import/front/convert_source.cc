@@ -1,6 +1,7 @@
 #include "tools/import/front/convert_source.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <string>
 #include <utility>
 
@@ -82,8 +83,14 @@ absl::StatusOr<ConvertedModel> ConvertSource(const SourceModel& source,
     whole.states.insert(whole.states.end(), more.begin(), more.end());
     SM_ASSIGN_OR_RETURN(model, Translate(source, whole));
   }
+  PortShapes shapes;
+  for (size_t i = 0; i < model.inputs.size(); ++i)
+    shapes.inputs[model.graph.inputs[i].name] = model.inputs[i].shape;
+  for (size_t i = 0; i < model.outputs.size(); ++i)
+    shapes.outputs[model.graph.outputs[i].name] = model.outputs[i].shape;
   SM_RETURN_IF_ERROR(RunPasses(model));
-  return ConvertedModel{std::move(model.graph), std::move(model.notes)};
+  return ConvertedModel{std::move(model.graph), std::move(model.notes),
+                        std::move(shapes)};
 }
 
 }  // namespace sparse_matmul::internal::importer

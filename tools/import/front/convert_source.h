@@ -4,6 +4,7 @@
 #ifndef TOOLS_IMPORT_FRONT_CONVERT_SOURCE_H_
 #define TOOLS_IMPORT_FRONT_CONVERT_SOURCE_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,17 @@
 
 namespace sparse_matmul::internal::importer {
 
+// By name, where the file gives them.
+struct PortShapes {
+  std::map<std::string, Shape> inputs;
+  std::map<std::string, Shape> outputs;
+};
+
 struct ConvertedModel {
   Graph graph;  // Valid.
   // What was decided for the user, such as state pairs. One line each.
   std::vector<std::string> notes;
+  PortShapes shapes = {};
 };
 
 // Resolves the inputs, finds the time axis and runs the passes. If layers

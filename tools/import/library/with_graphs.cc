@@ -1,7 +1,5 @@
-#include <utility>
 
 #include "numerics/platform/errors.h"
-#include "numerics/platform/status_macros.h"
 #include "tools/import/library/read_graph.h"
 #include "tools/import/onnx/import_onnx.h"
 #include "tools/import/tflite/import_tflite.h"
@@ -10,9 +8,7 @@ namespace sparse_matmul::internal {
 
 absl::StatusOr<importer::ConvertedModel> ReadOnnx(
     const std::string& path, absl::Span<const uint8_t> bytes) {
-  SM_ASSIGN_OR_RETURN(OnnxModel model, ImportOnnx(path, bytes, {}));
-  return importer::ConvertedModel{std::move(model.graph),
-                                  std::move(model.notes)};
+  return ImportOnnx(path, bytes, {});
 }
 
 absl::StatusOr<importer::ConvertedModel> ReadTflite(

@@ -32,8 +32,7 @@ absl::StatusOr<OnnxModel> Import(const std::string& path,
   SM_ASSIGN_OR_RETURN(
       importer::ConvertedModel converted,
       importer::ConvertSource(reader::AsSourceModel(file), options));
-  OnnxModel model{std::move(converted.graph), file.side_files,
-                  std::move(converted.notes)};
+  OnnxModel model{std::move(converted), file.side_files};
   if (!path.empty()) model.files.insert(model.files.begin(), path);
   return model;
 }

@@ -9,16 +9,12 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "layers/model/graph/graph.h"
-#include "tools/import/front/port_options.h"
+#include "tools/import/front/convert_source.h"
 
 namespace sparse_matmul::internal {
 
-struct OnnxModel {
-  Graph graph;                     // Valid.
+struct OnnxModel : importer::ConvertedModel {
   std::vector<std::string> files;  // Every file that it was read from.
-  // What was decided for the user, such as state pairs. One line each.
-  std::vector<std::string> notes;
 };
 
 // `bytes` is the contents of the file at `path`. With an empty path no file is

@@ -130,6 +130,12 @@ absl::Status RunOperator(const Operator& op, Call& call) {
       call.inputs.begin() + static_cast<ptrdiff_t>(op.required_inputs));
   if (op.exact && NeedsExactArithmetic(*op.exact, operands))
     return call.Yield(ComputeExactly(call.context, *op.exact, operands));
+  // A kernel that is given quantised weights rounds even a float input.
+  for (size_t i = 1;
+       i < call.inputs.size() && op.kind == Operator::Kind::kComputes; ++i) {
+    if (call.has(i) && call.declared(i).is_quantised)
+      call.context.findings.rounds_inputs = true;
+  }
   if (op.kind == Operator::Kind::kComputes &&
       any([](const Tensor& x) { return AnyLength(x.elements()); }))
     return UsesLength();

@@ -8,6 +8,7 @@ Example:
     y = stream.run(x)  # [steps, values]
 """
 
+from ._audio import BlockAdapter
 from ._convert import convert
 from ._core import VERSION as __version__
 from ._errors import AccuracyWarning, NotFiniteError, NotTwoFourError
@@ -20,6 +21,7 @@ from .distill import Distilled, distill
 
 __all__ = [
     "AccuracyWarning",
+    "BlockAdapter",
     "Distilled",
     "Model",
     "NmMatrix",

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
 from ._arrays import Floats, is_named, is_real, to_floats_in_range, to_numpy
+from ._audio import AudioOptions, to_count
 from ._errors import AccuracyWarning, warn
 from ._tensors import Tensor, read_state_dict
 from ._text import StrPath, decode_message, encode_name, encode_path
@@ -22,10 +23,6 @@ _Value = TypeVar("_Value")
 _Arrays: TypeAlias = bytes | Floats | dict[bytes, Tensor]
 
 _WARNING = re.compile(r"^Warning: (.*)\n(?=Wrote )", re.MULTILINE)
-_PICKLE_ADVICE = (
-    "Or pass the state dict itself, as in convert(torch.load(path), output, "
-    "layers=...), or the module to sparse_matmul.torch.export"
-)
 
 
 class SparseMatrix(Protocol):
@@ -56,6 +53,7 @@ class Request:
     """Likewise, all the arguments of `convert`."""
 
     source: Source | _core.Graph
+    audio: AudioOptions
     output: bytes
     dtype: str
     layer_dtypes: dict[bytes, str]
@@ -92,14 +90,22 @@ def convert(
     keep_output: str | Sequence[str] = (),
     initial_state: StrPath | Mapping[str, ArrayLike] | None = None,
     quality: float | None = None,
+    sample_rate: float | None = None,
+    frame: int | None = None,
+    hop: int | None = None,
+    window: str | None = None,
+    features: str | None = None,
+    synthesis: str | None = None,
+    fft: int | None = None,
+    mel_range: tuple[float, float] | None = None,
     emit_c: bool = False,
     quiet: bool = False,
 ) -> None:
     """Writes the model file that `sparse-matmul convert` would, and its report.
 
     Args:
-        source: The path of a .onnx, .nam, .json, .safetensors, .npz, .npy or .mtx
-            file, or a Lyra prefix. Or a dense or sparse matrix of shape
+        source: The path of any file that the command reads, or a Lyra prefix.
+            Or a dense or sparse matrix of shape
             [outputs, inputs]. Or a state dict of NumPy arrays or PyTorch tensors.
             Arrays of integers are refused.
         output: The file to write. A failure leaves an existing one whole.
@@ -111,28 +117,38 @@ def convert(
             that of the zeros, or 4x4.
         keep_diagonal: Never prunes the diagonal of a recurrent matrix's gates.
         calibrate: Real inputs, to fit pruning and int8 to and to measure on:
-            what `Stream.run` takes, [clips, steps, values], or the paths of
-            .npy or .npz files.
+            what `Stream.run` takes, [clips, steps, values], samples at the
+            model's rate, or the paths of audio, .npy or .npz files.
         min_snr: In place of `sparsity`, finds each layer's fastest sparsity,
             block and type that keep the output above this many dB. It needs
             `calibrate`. A `dtype` or `block` narrows the search.
         isa: The kind of CPU that `min_snr` chooses for: "avx2", "avx512", "neon"
             or "neon_dot". By default it is this one's.
-        layers: For a state dict, .safetensors or .npz: the layers in order, as
+        layers: For a state dict or a checkpoint: the layers in order, as
             "gru:rnn,linear:fc,sigmoid" or a list of such items. Without it, the
             error lists the tensors.
         bias: For a matrix: an array or a .npy file of shape [outputs].
-        state: For ONNX: the output that feeds each input at the next step, or
-            None for an input that is data.
-        shape: For ONNX: the shapes of inputs in one step.
-        set: For ONNX: inputs to make constant, each with one number or an array.
-        time_axis: For ONNX: the axis of each input to stream along, or None if
+        state: For a graph: the output that feeds each input at the next step,
+            or None for an input that is data.
+        shape: For a graph: the shapes of inputs in one step.
+        set: For a graph: inputs to make constant, each with one number or an array.
+        time_axis: For a graph: the axis of each input to stream along, or None if
             each step stands alone.
-        keep_output: For ONNX: the outputs to keep, if not all are wanted.
+        keep_output: For a graph: the outputs to keep, if not all are wanted.
         initial_state: What states start at: for each, one number or an array.
             Or the path of a .npz file of those.
         quality: For .nam: which of the file's sizes to take, from 0 to 1. By
             default it is the largest.
+        sample_rate: Makes the model take audio at this rate, a hop at a step.
+        frame: The samples that the model sees at a time.
+        hop: The new samples in each step. By default it is the frame.
+        window: "rectangular", "hann", "sqrt-hann", "hamming", "vorbis" or "povey".
+        features: What the model takes of a frame: "samples" by default,
+            "complex", "magnitude", "log-power", "log-mel" or "log-mel-kaldi".
+        synthesis: What the model gives, to be turned into samples: "complex",
+            "mask" or "samples".
+        fft: The size of the transform, if it is longer than the frame.
+        mel_range: Where the mel bands lie, in Hz.
         emit_c: Writes C source that holds the model as an array.
         quiet: Prints nothing. Otherwise the report goes to sys.stdout, and the
             progress of calibration to sys.stderr.
@@ -155,6 +171,18 @@ def convert(
         dict(dtype) if isinstance(dtype, Mapping) else {None: dtype}
     )
     request = Request(
+        audio=AudioOptions(
+            sample_rate=None
+            if sample_rate is None
+            else to_number(sample_rate, "sample_rate"),
+            frame=to_count(frame, "frame"),
+            hop=to_count(hop, "hop"),
+            fft=to_count(fft, "fft"),
+            window=window,
+            features=features,
+            synthesis=synthesis,
+            mel_range=None if mel_range is None else _check_range(*mel_range),
+        ),
         output=encode_path(output, "output"),
         dtype=_dtype_name(dtypes.pop(None, None)),
         layer_dtypes={
@@ -183,14 +211,9 @@ def convert(
             quality=quality,
         ),
     )
-    try:
-        report = decode_message(
-            _core.convert(request, (lambda _: None) if quiet else _show_progress)
-        )
-    except ValueError as error:
-        if isinstance(source, str | os.PathLike) and ": it is a pickle" in str(error):
-            raise ValueError(f"{error}\n{_PICKLE_ADVICE}") from None
-        raise
+    report = decode_message(
+        _core.convert(request, (lambda _: None) if quiet else _show_progress)
+    )
     if not quiet:
         print(_WARNING.sub("", report), end="")
     for message in _WARNING.findall(report):
@@ -234,6 +257,10 @@ def describe_source(
         quality=None if quality is None else to_number(quality, "quality"),
         weights=_read_source(source),
     )
+
+
+def _check_range(low: object, high: object) -> tuple[float, float]:
+    return to_number(low, "mel_range"), to_number(high, "mel_range")
 
 
 def _show_progress(text: bytes) -> None:

@@ -2,7 +2,10 @@
 
 from operator import index
 
-from . import _core
+from numpy.typing import ArrayLike
+
+from . import _audio, _core
+from ._arrays import Floats
 from ._devices import Device, is_cuda
 from ._ports import Port, total_size
 from ._streams import Stream, StreamBatch
@@ -95,6 +98,26 @@ class Model:
             streams, index(threads), bool(exact_threads), is_cuda(device)
         )
         return StreamBatch(core, streams, self._inputs, self._outputs, self.state_size)
+
+    def adapter(self, threads: int = 1) -> _audio.BlockAdapter:
+        """Starts a run of an audio model that takes blocks of any size."""
+        return _audio.BlockAdapter(self._core, threads)
+
+    def process(
+        self, audio: ArrayLike, sample_rate: float | None = None, *, threads: int = 1
+    ) -> Floats:
+        """Runs an audio model on a whole recording, as `sparse-matmul run` does.
+
+        Args:
+            audio: Floats, as [samples] or [samples, channels].
+            sample_rate: That of `audio`, in Hz, if it is not the model's.
+            threads: As for `stream`.
+
+        Returns:
+            Audio of the same shape and rate, without the latency. If the model
+            gives none, [steps, values] or [channels, steps, values].
+        """
+        return _audio.process(self._core, audio, sample_rate, threads)
 
     def __repr__(self) -> str:
         inputs = {port.name: port.size for port in self._inputs}

@@ -93,7 +93,7 @@ absl::StatusOr<std::vector<WindowAxis>> ResolveWindow(
   return window;
 }
 
-Tensor ChannelsFirst(const Windows& windows, Elements elements) {
+Tensor AtPositions(const Windows& windows, Elements elements) {
   Shape shape = windows.positions;
   shape.push_back(static_cast<int64_t>(elements.size()) / Count(shape));
   std::vector<int> order(shape.size());
@@ -226,17 +226,20 @@ Elements CorrectMeans(const WindowAxis& along, int64_t size, int64_t windows,
 
 constexpr const char* kTimeAsChannels = "its channel axis is the time axis";
 
-}  // namespace
-
-Tensor ChannelsLast(const Tensor& x) {
-  std::vector<int> order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+// Axis `second` comes after the batch, and the others follow in a circle.
+Tensor Rotated(const Tensor& x, int second) {
+  std::vector<int> order = AxesFrom(0, x.rank());
+  std::rotate(order.begin() + 1, order.begin() + second, order.end());
   Tensor moved = Transposed(x, order);
   if (x.pad_frame)
     moved.pad_frame = Transposed({x.shape, *x.pad_frame}, order).data;
   return moved;
 }
+
+}  // namespace
+
+Tensor ChannelsLast(const Tensor& x) { return Rotated(x, 2); }
+Tensor ChannelsFirst(const Tensor& x) { return Rotated(x, x.rank() - 1); }
 
 absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
                                 const Tensor& weights, const Tensor* bias,
@@ -276,7 +279,7 @@ absl::StatusOr<Tensor> Convolve(Context& context, const Tensor& x,
                         weights.size() / weights.shape[0], std::move(values),
                         std::move(offsets)},
                        windows.elements));
-  return ChannelsFirst(windows, std::move(y));
+  return AtPositions(windows, std::move(y));
 }
 
 absl::StatusOr<Tensor> Pool(Context& context, const Tensor& x,
@@ -299,7 +302,7 @@ absl::StatusOr<Tensor> Pool(Context& context, const Tensor& x,
       Element::Number(is_max ? std::numeric_limits<float>::lowest() : 0);
   SM_ASSIGN_OR_RETURN(const Windows windows,
                       GatherWindows(context, x, window, channels, fill));
-  Tensor y = ChannelsFirst(
+  Tensor y = AtPositions(
       windows, context.emitter.Reduce(options.function, windows.elements,
                                       Count(windows.positions) * channels));
   for (int axis = 2; axis < x.rank() && !is_max; ++axis) {

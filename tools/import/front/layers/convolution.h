@@ -55,6 +55,8 @@ absl::StatusOr<Tensor> Pool(Context& context, const Tensor& x,
 
 // Moves the channel axis to the end, which is where a Linear leaves it.
 Tensor ChannelsLast(const Tensor& x);
+// And back.
+Tensor ChannelsFirst(const Tensor& x);
 
 }  // namespace sparse_matmul::internal::importer
 

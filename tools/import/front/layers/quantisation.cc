@@ -170,6 +170,7 @@ absl::StatusOr<Tensor> Quantize(const Context& context, const Tensor& x,
   }
   const std::vector<int64_t> places = ComputedPlaces(integers);
   if (!places.empty()) {
+    context.findings.rounds_inputs |= type.bits <= 8;
     Put(QuantizeComputed(
             context, Pick(integers, {places}),
             {Pick(terms.scales, {places}), Pick(terms.zero_points, {places})},

@@ -226,6 +226,7 @@ absl::StatusOr<Attempt> Attempts::TryHop(const TimeAxes& time, int64_t hop,
     FindLostOverlaps(translation.graph, attempt.findings);
   translation.notes = WithoutRepeats(attempt.findings.notes);
   translation.recurrences = std::move(attempt.findings.recurrences);
+  translation.graph.description.rounds_inputs = attempt.findings.rounds_inputs;
   translation.has_clamps = attempt.findings.has_clamps;
   return attempt;
 }

@@ -74,6 +74,7 @@ absl::Status RunDequantizeLinear(Call& call) {
 // Its range is the input's own, so it clamps nothing. A step finds a finer
 // scale for each product.
 absl::Status RunDynamicQuantizeLinear(Call& call) {
+  call.context.findings.rounds_inputs = true;
   call.outputs = {call.input(0), Tensor({}, {Element::Number(1)}),
                   Tensor({}, Elements(1))};
   for (Tensor& y : call.outputs) y.is_unscaled = true;
@@ -109,6 +110,7 @@ absl::Status YieldProduct(Call& call, const Tensor& a, const Tensor& b,
 }
 
 absl::Status RunDynamicQuantizeMatMul(Call& call) {
+  call.context.findings.rounds_inputs = true;
   SM_ASSIGN_OR_RETURN(const Tensor weights, RealAt(call, 1));
   return YieldProduct(call, call.input(0), weights, 4);
 }
@@ -172,6 +174,7 @@ absl::Status RunMatMulNBits(Call& call) {
 // Its weights are [directions, inputs, gates], with terms from input 8 on.
 absl::Status RunDynamicQuantizeLstm(Call& call) {
   constexpr size_t kFirstTerm = 8;
+  call.context.findings.rounds_inputs = true;
   LayerInputs inputs = call.inputs;
   inputs.resize(kFirstTerm);
   Tensor weights[2];

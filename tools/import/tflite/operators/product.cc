@@ -70,14 +70,10 @@ absl::Status RunBatchMatMul(Call& call) {
 }
 
 // From [batch, height, width, channels] to the front end's order.
-absl::StatusOr<Tensor> ChannelsFirst(const Tensor& x) {
+absl::StatusOr<Tensor> AsImage(const Tensor& x) {
   if (x.rank() != 4)
     return Invalid("shape ", ShapeName(x.shape), " does not have four axes");
-  const std::vector<int> order = {0, 3, 1, 2};
-  Tensor moved = Transposed(x, order);
-  if (x.pad_frame)
-    moved.pad_frame = Transposed({x.shape, *x.pad_frame}, order).data;
-  return moved;
+  return ChannelsFirst(x);
 }
 
 template <typename Options>
@@ -102,7 +98,7 @@ absl::Status YieldConvolution(Call& call, const Options& options,
                               const std::vector<int>& order) {
   SM_RETURN_IF_ERROR(CheckScales(call, 0, 1, 2));
   SM_RETURN_IF_ERROR(RequireConstants(call, 1, 2));
-  SM_ASSIGN_OR_RETURN(const Tensor x, ChannelsFirst(call.input(0)));
+  SM_ASSIGN_OR_RETURN(const Tensor x, AsImage(call.input(0)));
   const Tensor weights = Transposed(call.input(1), order);
   ConvOptions conv{WindowOf(options), x.shape[1] / weights.shape[1]};
   conv.window.dilations = {options.dilation_h(), options.dilation_w()};
@@ -127,7 +123,7 @@ absl::Status RunTransposedConv(Call& call) {
   SM_RETURN_IF_ERROR(CheckScales(call, 2, 1, 3));
   SM_RETURN_IF_ERROR(RequireConstants(call, 1, 3));
   SM_ASSIGN_OR_RETURN(const Elements sizes, call.List(0));
-  SM_ASSIGN_OR_RETURN(const Tensor x, ChannelsFirst(call.input(2)));
+  SM_ASSIGN_OR_RETURN(const Tensor x, AsImage(call.input(2)));
   const Tensor weights = Transposed(call.input(1), {3, 0, 1, 2});
   const bool same = given.padding() == schema::Padding::Same;
   TransposedConvOptions options;
@@ -159,7 +155,7 @@ absl::Status RunTransposedConv(Call& call) {
 template <Reduction kFunction>
 absl::Status RunPool(Call& call) {
   const auto& given = OrDefault(call.table().options_as_Pool());
-  SM_ASSIGN_OR_RETURN(const Tensor x, ChannelsFirst(call.input(0)));
+  SM_ASSIGN_OR_RETURN(const Tensor x, AsImage(call.input(0)));
   SM_ASSIGN_OR_RETURN(
       const Tensor y,
       Pool(call.context, x,
