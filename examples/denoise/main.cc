@@ -1,4 +1,4 @@
-// Removes noise from a recording of speech. See examples/README.md.
+// Removes noise from a recording of speech. See docs/recipes.md.
 
 #include <cstddef>
 #include <cstdlib>

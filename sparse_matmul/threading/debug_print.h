@@ -1,5 +1,5 @@
 // Prints from any worker without changing its timing: values are recorded now,
-// and formatted when the app flushes them. docs/debugging.md is the manual.
+// and formatted when the app flushes them.
 //
 //   absl::StatusOr<DebugLog> log = DebugLog::Start();
 //   DebugPrint("x[0] == {}", x[0]);  // On any thread.

@@ -12,6 +12,7 @@ set(environment
   "HAS_PYTHON_PACKAGE=$<TARGET_EXISTS:sparse_matmul_python>"
   "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 sparse_matmul_pytest(docs.links links_test.py)
+sparse_matmul_pytest(docs.recipes recipes_test.py)
 sparse_matmul_pytest(docs.samples samples_test.py ${environment})
 sparse_matmul_pytest(python.torch_docs frameworks_test.py ${environment})
 # What pytest returns for a file that skips as a whole.

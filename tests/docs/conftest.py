@@ -1,16 +1,16 @@
 """Gives each sample a folder of its own, with small files of the names it uses."""
 
-import json
 import shutil
 from pathlib import Path
 
-import nam_models as nam
 import numpy as np
 import onnx_writer as onnx
 import pytest
 from checkpoints import named, random_tensors, save_safetensors, torch_layer
 from driver import succeed, uniform
 from manual import ROOT
+from onnx_net import Net
+from scipy.io import wavfile
 
 pytest.register_assert_rewrite("contexts", "shell")
 
@@ -44,18 +44,24 @@ def write_running_sum(path):
     Path(path).write_bytes(onnx.model(*parts))
 
 
+def write_spectral_denoiser(path):
+    net = Net()
+    net.output("enh", net.op("Relu", net.input("mix", [1, 257, 1, 2])))
+    Path(net.save()).rename(path)
+
+
 def write_files():
     np.save("x.npy", uniform(1000, INPUTS))
     for name in ("w.npy", "weights.npy"):
         np.save(name, uniform(32, INPUTS))
     np.save("b.npy", uniform(32))
-    for name in ("model.onnx", "model_1.onnx", "model_2.onnx", "denoiser.onnx"):
+    for name in ("model.onnx", "denoiser.onnx"):
         shutil.copy(EXPORTED / "torchscript.onnx", name)
     write_product("vad.onnx", "input", "sr", "speech", [1, "samples"])
     write_product("gain.onnx", "audio", "gain", "mask", [1, INPUTS])
     write_meter("meter.onnx")
-    amp, _ = nam.wavenet(np.zeros((1, 1)), nam.array(2, 1))
-    Path("amp.nam").write_text(json.dumps(amp))
+    write_spectral_denoiser("gtcrn.onnx")
+    wavfile.write("noisy.wav", 16000, uniform(1000))
     write_running_sum("fixed.onnx")
 
     policy = named("memory.{}_l0", torch_layer("lstm", INPUTS, UNITS))
@@ -65,7 +71,6 @@ def write_files():
     np.savez("net.npz", **net)
     convert = "convert", "net.npz", "--layers", "gru:rnn,linear:head"
     succeed(*convert, "-o", "model.smm")
-    succeed(*convert, "-o", "fixed16.smm", "--dtype", "fixed16")
     for name in ("layer.smm", "denoiser.smm"):
         shutil.copy("model.smm", name)
 

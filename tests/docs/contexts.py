@@ -14,6 +14,7 @@ PARAMETERS = {
     "smm_stream_step(": (
         "const float* input, size_t input_size, float* output, size_t output_size"
     ),
+    "BlockAdapter::Create(": "Model model, absl::Span<float> block",
     "denoiser_smm_size": "smm_model* model",
     "JoinTheHostsRealTimeGroup": (
         "Model model, std::vector<float> input, std::vector<float> output, "
@@ -36,9 +37,12 @@ DEFINITIONS = ["BuildGru("]
 # What runs before a Python sample. All have `np`, `sm`, `x`, and the files that
 # conftest.py makes.
 SETUPS = {
-    '"audio:0"': """
-audio = gain = x
-np.savez("y.npz", **{"model/mask": x})
+    "model.adapter()": """
+noisy = x[:, 0]
+sm.convert(
+    "gtcrn.onnx", "gtcrn.smm", sample_rate=16000, frame=512, hop=256, window="hann",
+    features="complex", synthesis="complex",
+)
 """,
     "stream.run({": """
 audio, gain = x, x[:, :1]
@@ -55,14 +59,6 @@ b = np.ones(8)
     "net.state_dict()": """
 from types import SimpleNamespace
 net = SimpleNamespace(state_dict=lambda: dict(np.load("net.npz")))
-""",
-    "model.state_dict()": """
-import torch
-model = torch.nn.GRU(4, 8)
-""",
-    "model.weights": """
-import keras
-model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(8)])
 """,
     "export(module,": """
 import torch
@@ -101,8 +97,7 @@ def matching(table, sample):
 
 
 def needs_framework(sample):
-    code = "".join(matching(SETUPS, sample))
-    return "import torch" in code or "import keras" in code
+    return "import torch" in "".join(matching(SETUPS, sample))
 
 
 def run_python(sample):

@@ -1,6 +1,7 @@
 """Every fenced block of the manual is compiled, run or checked.
 
-frameworks_test.py has the Python samples that need PyTorch or Keras.
+frameworks_test.py has the Python samples that need PyTorch, and recipes_test.py
+the commands that need published models.
 """
 
 import os
@@ -95,7 +96,7 @@ def test_python_runs(sample, among_files):
     contexts.run_python(sample)
 
 
-@each(samples("sh"))
+@each(s for s in samples("sh") if s.page.name != "recipes.md")
 def test_shell_commands_run_or_are_real(sample, among_files):
     for words in shell.split(sample.text):
         shell.check(words)

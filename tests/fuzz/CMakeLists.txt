@@ -2,7 +2,8 @@
 add_library(fuzz_harness STATIC EXCLUDE_FROM_ALL harness.cc)
 sparse_matmul_set_options(fuzz_harness)
 target_link_libraries(fuzz_harness PUBLIC sparse_matmul_static absl::strings)
-add_library(fuzz_importers STATIC EXCLUDE_FROM_ALL convert_and_step.cc)
+add_library(fuzz_importers STATIC EXCLUDE_FROM_ALL
+  convert_and_step.cc mutate_json.cc)
 sparse_matmul_set_options(fuzz_importers)
 target_link_libraries(fuzz_importers PUBLIC fuzz_harness sparse_matmul_tools)
 
@@ -33,7 +34,9 @@ sparse_matmul_fuzzer(array LIBRARIES fuzz_importers ZLIB::ZLIB)
 sparse_matmul_fuzzer(checkpoint LIBRARIES fuzz_importers)
 target_include_directories(checkpoint_fuzzer_objects SYSTEM
   PRIVATE "${LIBZIP_INCLUDE_DIR}")
+sparse_matmul_fuzzer(keras LIBRARIES fuzz_importers)
 sparse_matmul_fuzzer(model LIBRARIES test_models ZLIB::ZLIB)
+sparse_matmul_fuzzer(tflite LIBRARIES fuzz_importers)
 
 # Its mutator needs protozero, which a build that does not fuzz may lack.
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)

@@ -14,8 +14,10 @@ SHORT_RUNS = {
     "amp": 2000,
     "array": 5000,
     "checkpoint": 3000,
+    "keras": 500,
     "model": 1000,
     "onnx": 1000,
+    "tflite": 1500,
 }
 
 

@@ -7,6 +7,7 @@ import json
 import zipfile
 from pathlib import Path
 
+import h5py
 import json_models as other
 import nam_models as nam
 import numpy as np
@@ -14,6 +15,7 @@ from driver import succeed
 
 TESTS = Path(__file__).resolve().parents[1]
 FRAMEWORKS = TESTS / "tools/import/frameworks/testdata"
+FORMATS = TESTS / "tools/import/formats/testdata"
 
 
 def join(*parts):
@@ -33,7 +35,9 @@ def ramp(*shape, dtype="<f4"):
 
 def onnx():
     operators = sorted((TESTS / "tools/import/onnx/testdata").glob("*.onnx"))
-    for path in operators + sorted(FRAMEWORKS.glob("*/*.onnx")):
+    for path in operators + sorted(
+        [*FRAMEWORKS.glob("*/*.onnx"), *FORMATS.glob("*.onnx")]
+    ):
         side = path.with_name("dynamo.onnx.data")
         yield join(path.read_bytes(), side.read_bytes() if side.exists() else "", "")
     for path in operators:
@@ -90,7 +94,63 @@ def checkpoint():
     archive = zipfile.ZipFile(io.BytesIO(saved(np.savez, **arrays)))
     members = [part for n in archive.namelist() for part in (n, archive.read(n))]
     yield join("zip", "linear:", *members)
-    yield join("zip", "", "model/data.pkl", "", "model/constants.pkl", "")
+    yield join("file", "linear:a", json.dumps({"a": {"weight": [[1, 2]], "bias": [3]}}))
+    for path in sorted(FORMATS.glob("torch_*.npz")):
+        case = np.load(path)
+        file, layers = FORMATS / str(case["model"]), "".join(case["flags"][1:])
+        if not zipfile.is_zipfile(file):
+            yield join("file", layers, file.read_bytes())
+            continue
+        with zipfile.ZipFile(file) as archive:
+            members = [(name, archive.read(name)) for name in archive.namelist()]
+        yield join("zip", layers, *itertools.chain(*members))
+
+
+def tflite():
+    for path in sorted(FORMATS.glob("*.tflite")):
+        yield path.read_bytes()
+        if "loop" in path.name or "causal" in path.name:
+            yield path.read_bytes() + b"\0"
+
+
+def without_training(config):
+    """Leaves out the settings that are never read, so that mutations go further."""
+    idle = (
+        "dtype",
+        "trainable",
+        "_initializer",
+        "_regularizer",
+        "_constraint",
+        "_config",
+    )
+    return {key: value for key, value in config.items() if not key.endswith(idle)}
+
+
+def describe_hdf5(file, config):
+    shapes, texts = {}, {}
+
+    def add(path, item):
+        if isinstance(item, h5py.Dataset):
+            shapes[path] = item.shape
+        elif "weight_names" in item.attrs or path == "model_weights":
+            names = np.array(item.attrs.get("weight_names", []), "S").astype(str)
+            texts[path] = {"weight_names": names.tolist()}
+
+    with h5py.File(file) as contents:
+        contents.visititems(add)
+        config = json.loads(
+            contents.attrs.get("model_config", config), object_hook=without_training
+        )
+    return json.dumps({"config": config, "shapes": shapes, "texts": texts}).encode()
+
+
+def keras():
+    for path in sorted(FORMATS.glob("*.h5")):
+        yield describe_hdf5(path, "{}")
+    for path in sorted(FORMATS.glob("*.keras")):
+        with zipfile.ZipFile(path) as archive:
+            weights = io.BytesIO(archive.read("model.weights.h5"))
+            yield describe_hdf5(weights, archive.read("config.json"))
 
 
 def array():
@@ -157,6 +217,8 @@ SEEDS = {
     "amp": amp,
     "array": array,
     "checkpoint": checkpoint,
+    "keras": keras,
     "model": model,
     "onnx": onnx,
+    "tflite": tflite,
 }

@@ -9,6 +9,7 @@ sparse_matmul_test(tools_test
     import/front/convert_source_test.cc
     import/front/passes/check_float64_states_test.cc
     import/front/passes/check_nan_constants_test.cc
+    import/front/passes/drop_idle_clamps_test.cc
     import/front/passes/drop_unused_rows_test.cc
     import/front/passes/drop_unused_test.cc
     import/front/passes/fold_constants_test.cc
@@ -46,4 +47,5 @@ if(SPARSE_MATMUL_FUZZ)
     cli.dtype cli.html cli.lyra cli.min_snr cli.onnx_flags cli.onnx_layers
     cli.onnx_trained cli.trained_checkpoints cli.two_four PROPERTIES LABELS slow)
 endif()
+sparse_matmul_pytest(import.formats import/formats/formats_test.py)
 sparse_matmul_pytest(import.frameworks import/frameworks/frameworks_test.py)

@@ -11,7 +11,8 @@ Each peer is a shared library that implements peer.h, for these tasks:
   opus.so             product: the sparse int8 kernel in RNNoise's source
   onnxruntime.so, rtneural_xsimd.so, rtneural_eigen.so    step
   nam_core.so, neuralaudio.so, and those two of RTNeural  run
-The section "speech" instead needs the onnxruntime package in this Python, and
+The sections "speech" and "quantised" instead need the onnxruntime package in this
+Python, "tflite" needs ai-edge-litert, and
 "tradeoff" needs sparse_matmul, torch, tensorflow-cpu and ai-edge-litert.
 """
 
@@ -54,6 +55,8 @@ ON_THE_PAGE = (
     quality.latency,
 )
 PRINTED = (
+    speech.quantised,
+    speech.tflite,
     beside_peers.drop_in,
     beside_peers.columns,
     beside_peers.int8,

@@ -39,7 +39,11 @@ target_compile_definitions(runtime_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
 sparse_matmul_test(model_builder_test
   SOURCES model_builder_test.cc ops/sampling_operations_test.cc graph/structure_test.cc
+    graph/grid_test.cc
   LIBRARIES test_models)
+sparse_matmul_test(audio_test
+  SOURCES audio/audio_layers_test.cc block_adapter_test.cc
+  LIBRARIES test_models allocation_counter)
 
 sparse_matmul_test(offload_test
   SOURCES plan/offload_test.cc

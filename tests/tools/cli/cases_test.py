@@ -11,25 +11,19 @@ from onnx_fixtures import inspect, run_named
 
 FOLDER = Path(os.environ["SPARSE_MATMUL_SHARED_DIR"]) / "cases"
 CASES = sorted(path.parent for path in FOLDER.rglob("case.json"))
-SUFFIXES = (".mtx", ".npy", ".onnx")
-# In the names of ONNX files that may be refused.
-QUANTISED = ("quant", "int8", "qdq", "qoperator")
 
 pytestmark = pytest.mark.skipif(not CASES, reason=f"no cases in {FOLDER}")
 
 
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
 @pytest.mark.parametrize(("dtype", "floor"), [("float32", 80), ("auto", 50)])
-def test_a_case_is_right_or_refused(folder, dtype, floor):
+def test_a_case_is_right(folder, dtype, floor):
     case = json.loads((folder / "case.json").read_text())
     model = folder / case["model"]
     result = call("convert", model, "-o", "m.smm", "--dtype", dtype, *case["flags"])
     is_amp = folder.parent.name == "amps"
-    is_supported = (is_amp or model.suffix in SUFFIXES) and not any(
-        word in folder.name for word in QUANTISED
-    )
     if result.returncode != 0:
-        assert case.get("refusal_ok") or not is_supported, result.stderr
+        assert case.get("refusal_ok"), result.stderr
         assert result.returncode in (1, 2)
         assert not Path("m.smm").exists()
         return

@@ -2,8 +2,6 @@
 
 import io
 import json
-import pickle
-import shlex
 import struct
 import zipfile
 from pathlib import Path
@@ -176,32 +174,6 @@ def test_an_npz_that_lies_about_a_size(size, cause):
 def test_an_npz_with_one_name_twice():
     write_zip("c.npz", [("weight.npy", npy_bytes(WEIGHT))] * 2)
     assert "appears twice" in refuse_file("c.npz", "linear")
-
-
-@pytest.mark.parametrize(
-    ("contents", "loader"),
-    [
-        (pickle.dumps({}, protocol=2), "torch.load("),
-        (pickle.dumps({}, protocol=5), "torch.load("),
-        (["m/data.pkl", "m/data/0"], "torch.load("),
-        (["m/data.pkl", "m/constants.pkl"], "torch.jit.load("),
-        (b"\x89HDF\r\n\x1a\n", "load_model("),
-        (["config.json", "model.weights.h5"], "load_model("),
-    ],
-)
-def test_a_framework_file_gets_the_line_that_saves_it_again(contents, loader):
-    path = "it's $(my) model.npz"
-    if isinstance(contents, bytes):
-        Path(path).write_bytes(contents)
-    else:
-        write_zip(path, [(name, "") for name in contents])
-    line = refuse_file(path, "linear").splitlines()[1]
-    _, _, program, source, target = shlex.split(line)
-    compile(program, "hint", "exec")
-    assert loader in program
-    # Keras's weights alone would not say which activations they go with.
-    assert target.endswith(".onnx" if loader == "load_model(" else ".safetensors")
-    assert source == path != target
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The section on published speech models, beside ONNX Runtime's Python package."""
+"""The sections on published speech models, beside their runtimes' Python packages."""
 
 import importlib
 import json
@@ -13,18 +13,32 @@ import numpy as np
 from . import subjects
 from .figures import number
 from .lab import Lab
-from .page import ReportError, UnavailableError
+from .page import UnavailableError
 
 _ROUNDS = 5
 _SECONDS_IN_ROUND = 0.2
 
 
-def _peer_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
-    """On one thread, with its buffers bound beforehand."""
+def _package(name: str) -> Any:
     try:
-        onnxruntime = importlib.import_module("onnxruntime")
+        return importlib.import_module(name)
     except ImportError as error:
-        raise UnavailableError("this Python has no onnxruntime") from error
+        raise UnavailableError(f"this Python has no {name}") from error
+
+
+def _litert_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
+    """On one thread, with its inputs set beforehand."""
+    module = _package("ai_edge_litert.interpreter")
+    interpreter = module.Interpreter(str(folder / case["model"]), num_threads=1)
+    interpreter.allocate_tensors()
+    for port in interpreter.get_input_details():
+        interpreter.set_tensor(port["index"], np.ones(port["shape"], port["dtype"]))
+    return lambda: interpreter.invoke()
+
+
+def _onnxruntime_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
+    """On one thread, with its buffers bound beforehand."""
+    onnxruntime = _package("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
@@ -53,7 +67,8 @@ def _time(step: Callable[[], object], seconds: float) -> float:
 
 
 def _row(lab: Lab, folder: Path, case: dict[str, Any]) -> tuple[float, list[str]]:
-    step = _peer_step(folder, case)
+    is_onnx = case["model"].endswith(".onnx")
+    step = (_onnxruntime_step if is_onnx else _litert_step)(folder, case)
     model = subjects.new_file(lab, ".smm")
     lab.run(
         "sparse-matmul", "convert", folder / case["model"], "-o", model, *case["flags"]
@@ -74,24 +89,40 @@ def _row(lab: Lab, folder: Path, case: dict[str, Any]) -> tuple[float, list[str]
     return gain, [f"`{folder.name}`", *cells]
 
 
-def speech(lab: Lab) -> str:
+def _table(lab: Lab, peer: str, is_wanted: Callable[[Path], bool]) -> str:
     cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cpus)})
     results = []
     try:
         for path in sorted(lab.shared.glob("cases/speech/*/case.json")):
             case = json.loads(path.read_text(encoding="utf-8"))
-            if not case["model"].endswith(".onnx"):
-                continue
-            try:
+            if is_wanted(path.parent / case["model"]):
                 results.append(_row(lab, path.parent, case))
-            except ReportError:
-                print(f"speech: {path.parent.name} is refused", flush=True)
     finally:
         os.sched_setaffinity(0, cpus)
     if not results:
         raise UnavailableError(f"there are no speech cases in {lab.shared}")
     gains, rows = zip(*results, strict=True)
     mean = ["Geometric mean", "", "", f"**{np.exp(np.mean(np.log(gains))):.1f}**", ""]
-    header = ["One thread, default type", "ONNX Runtime", "Ours", "Ratio", "Copies"]
+    header = ["One thread, default type", peer, "Ours", "Ratio", "Copies"]
     return lab.table(header, [*rows, mean])
+
+
+def _is_quantised(model: Path) -> bool:
+    return b"QuantizeLinear" in model.read_bytes()
+
+
+def speech(lab: Lab) -> str:
+    return _table(
+        lab, "ONNX Runtime", lambda m: m.suffix == ".onnx" and not _is_quantised(m)
+    )
+
+
+def quantised(lab: Lab) -> str:
+    return _table(
+        lab, "ONNX Runtime", lambda m: m.suffix == ".onnx" and _is_quantised(m)
+    )
+
+
+def tflite(lab: Lab) -> str:
+    return _table(lab, "LiteRT", lambda model: model.suffix == ".tflite")

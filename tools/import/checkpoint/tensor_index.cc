@@ -26,14 +26,23 @@ std::string PartsOf(const std::string& name) {
                       name.substr(leaf), ".");
 }
 
-// Without what DataParallel, torch.compile and a training loop put around it.
+// What DataParallel and torch.compile put around a module.
+bool IsWrapper(absl::string_view part) {
+  return part == "module" || part == "_orig_mod";
+}
+
+absl::string_view PartAfter(absl::string_view name, absl::string_view prefix) {
+  name.remove_prefix(prefix.size() + 1);
+  return name.substr(0, name.find('.'));
+}
+
+// Without those, and without what a training loop puts around a model.
 std::string Unwrapped(absl::string_view prefix) {
   std::string rest;
   for (const absl::string_view part : absl::StrSplit(prefix, '.')) {
     const bool holds_model =
         part == "model" || part == "state_dict" || part == "model_state_dict";
-    if (part != "module" && part != "_orig_mod" &&
-        !(holds_model && rest.empty()))
+    if (!IsWrapper(part) && !(holds_model && rest.empty()))
       rest = JoinName(rest, part);
   }
   return rest;
@@ -95,7 +104,8 @@ absl::StatusOr<std::string> TensorIndex::Resolve(
   for (const auto& [name, entry] : entries_) {
     const size_t last = name.rfind('.');
     if (prefix.empty() ? last == std::string::npos
-                       : absl::StartsWith(name, prefix + "."))
+                       : absl::StartsWith(name, prefix + ".") &&
+                             !IsWrapper(PartAfter(name, prefix)))
       return prefix;
     if (last == std::string::npos || name.size() > kMaxTensorName) continue;
     const std::string parent =

@@ -3,7 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import onnx
 import onnxruntime
 from case import STEPS, Case
@@ -44,7 +43,8 @@ LSTM = (
 
 
 def make_model(case, shape, weights, nodes):
-    text = f'<ir_version: 10, opset_import: ["": 21]> net (float{shape} x) => (float[] y) {{{nodes}}}'
+    text = '<ir_version: 10, opset_import: ["": 21]>'
+    text += f"net (float{shape} x) => (float[] y) {{{nodes}}}"
     model = parser.parse_model(text)
     for name, sizes in weights.items():
         model.graph.initializer.append(
@@ -133,7 +133,8 @@ def write_all(folder):
         (
             "by_channel",
             by_hand(
-                "n = QuantizeLinear(x, scales, zeros) y = DequantizeLinear(n, scales, zeros)"
+                "n = QuantizeLinear(x, scales, zeros) "
+                "y = DequantizeLinear(n, scales, zeros)"
             ),
             unchanged,
             25,
@@ -141,7 +142,8 @@ def write_all(folder):
         (
             "narrowed",
             by_hand(
-                "n = QuantizeLinear(x, scale, zero) m = Clip(n, zero, seven) y = DequantizeLinear(m, scale, zero)"
+                "n = QuantizeLinear(x, scale, zero) m = Clip(n, zero, seven) "
+                "y = DequantizeLinear(m, scale, zero)"
             ),
             unchanged,
             120,

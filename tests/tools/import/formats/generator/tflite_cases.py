@@ -201,7 +201,7 @@ def converter_of(function, *shapes):
 
 
 def quantised(converter, steps=None, types=tf.lite.OpsSet.TFLITE_BUILTINS_INT8):
-    """Without `steps`, only the weights. With them, the ranges are tight enough to clamp."""
+    """With no `steps`, only the weights. Otherwise with ranges that clamp."""
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if steps is not None:
         converter.representative_dataset = lambda: ([x * 0.7] for x in steps)
