@@ -22,7 +22,7 @@ set(may_include_tools tools dense ${may_include_model})
 # A public header belongs to the level that implements it. The base is what
 # every level needs.
 function(level_of path result)
-  if(path MATCHES "^(layers/model/|sparse_matmul/(c_api|model|model_builder|sparse_matmul)\\.h)")
+  if(path MATCHES "^(layers/model/|sparse_matmul/(block_adapter|c_api|model|model_builder|sparse_matmul)\\.h)")
     set(level model)
   elseif(path MATCHES "^sparse_matmul/(c_)?import\\.h")
     set(level tools)

@@ -5,8 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/audio/recording.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -25,6 +27,11 @@ absl::StatusOr<AudioEnds> AudioEnds::Create(const AudioOptions& options,
   AudioEnds ends;
   ends.features_ = options.features.value_or(Features::kSamples);
   ends.synthesis_ = options.synthesis;
+  ends.delay_ = options.delay.value_or(0);
+  if (options.delay &&
+      (!options.synthesis || ends.delay_ < 0 || ends.delay_ > kMaxDimension))
+    return Invalid("--delay needs --synthesis, and must be from 0 to ",
+                   kMaxDimension);
   SM_RETURN_IF_ERROR(ends.ChooseFraming(options, graph));
   if (ends.features_ == Features::kComplex)
     ends.takes_parts_ =
@@ -40,6 +47,10 @@ absl::StatusOr<AudioEnds> AudioEnds::Create(const AudioOptions& options,
   if (ends.synthesis_.has_value()) {
     SM_RETURN_IF_ERROR(ends.ChooseOutput(graph));
     const Port& output = graph.outputs[ends.output_];
+    if (const int size = graph.value_sizes[output.value];
+        ends.synthesis_ == Synthesis::kSamples && !ends.IsSamples(size))
+      return Invalid("its ", Describe("output", output.name), " has ", size,
+                     " values, which is neither a frame nor a hop of samples");
     if (ends.synthesis_ != Synthesis::kSamples &&
         graph.value_sizes[output.value] == ends.framing_.fft_size + 2)
       ends.gives_parts_ = ends.IsInParts(output.name, model.shapes.outputs);
@@ -52,6 +63,9 @@ absl::StatusOr<AudioEnds> AudioEnds::Create(const AudioOptions& options,
     absl::StrAppendFormat(&note, ", and gives as many, %g samples late",
                           whole.outputs[0].latency * framing.hop);
   note += '.';
+  if (ends.synthesis_ == Synthesis::kSamples && !options.delay &&
+      framing.frame == framing.hop && framing.hop > 1)
+    note += " If the model delays them itself, say how far with --delay.";
   return ends;
 }
 
@@ -65,6 +79,8 @@ absl::StatusOr<Graph> AudioEnds::Front() const {
 absl::StatusOr<Graph> AudioEnds::Around(const Graph& model) const {
   GraphBuilder graph;
   graph.description() = model.description;
+  if (features_ != Features::kSamples && !synthesis_.has_value())
+    graph.description().metadata.push_back({kLacksSynthesis, "true", {}});
   SM_ASSIGN_OR_RETURN(const AudioLayers::Analysis analysis, AddFront(graph));
   const std::vector<int> results =
       graph.AddGraph("", model, {analysis.features});
@@ -77,9 +93,9 @@ absl::StatusOr<Graph> AudioEnds::Around(const Graph& model) const {
         const int samples,
         InContext(Describe("output", model.outputs[output_].name),
                   AddBack(graph, results[output_], analysis.spectrum, late)));
-    graph.AddOutput(
-        kName, samples,
-        late + static_cast<double>(frame - framing_.hop) / framing_.hop);
+    graph.AddOutput(kName, samples,
+                    late + static_cast<double>(frame - framing_.hop + delay_) /
+                               framing_.hop);
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (!synthesis_.has_value() || i != output_)
@@ -127,9 +143,13 @@ absl::Status AudioEnds::ChooseFraming(const AudioOptions& options,
       options.mel_range.value_or(std::pair(0.0, 0.0));
   SM_ASSIGN_OR_RETURN(framing_, ResolveFraming(framing_, features_));
   if (as_kaldi || features_ == Features::kLogMel) {
-    notes_.push_back(
-        absl::StrFormat("Its input is %d mel bands, from %g to %g Hz.", size,
-                        framing_.mel_low, framing_.mel_high));
+    if (size > framing_.fft_size / 2 + 1)
+      return Invalid("it takes ", size,
+                     " values a step, which is too many to be mel bands. "
+                     "Stacked frames need ModelBuilder");
+    notes_.push_back(absl::StrFormat(
+        "Its input is %d mel bands, from %g to %g Hz, not normalised.", size,
+        framing_.mel_low, framing_.mel_high));
   }
   return absl::OkStatus();
 }
@@ -140,7 +160,7 @@ absl::Status AudioEnds::ChooseOutput(const Graph& model) {
   for (size_t i = 0; i < model.outputs.size(); ++i) {
     const int size = model.value_sizes[model.outputs[i].value];
     if (synthesis_ == Synthesis::kSamples
-            ? size >= framing_.hop
+            ? IsSamples(size)
             : size == framing_.fft_size + 2 ||
                   (synthesis_ == Synthesis::kMask &&
                    size == framing_.fft_size / 2 + 1))
@@ -155,6 +175,10 @@ absl::Status AudioEnds::ChooseOutput(const Graph& model) {
                                 Describe("output", model.outputs[output_].name),
                                 "."));
   return absl::OkStatus();
+}
+
+bool AudioEnds::IsSamples(int size) const {
+  return size == framing_.frame || size == framing_.hop;
 }
 
 bool AudioEnds::IsInParts(

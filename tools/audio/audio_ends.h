@@ -41,7 +41,7 @@ inline constexpr std::pair<const char*, Synthesis> kSyntheses[] = {
 struct AudioOptions {
   bool any() const {
     return sample_rate || frame || hop || fft_size || window || features ||
-           synthesis || mel_range;
+           synthesis || mel_range || delay;
   }
 
   std::optional<double> sample_rate;
@@ -52,6 +52,7 @@ struct AudioOptions {
   std::optional<Features> features;
   std::optional<Synthesis> synthesis;
   std::optional<std::pair<double, double>> mel_range;
+  std::optional<int> delay;  // In samples, beyond what the graph shows.
 };
 
 class AudioEnds {
@@ -74,6 +75,7 @@ class AudioEnds {
 
   absl::Status ChooseFraming(const AudioOptions& options, const Graph& model);
   absl::Status ChooseOutput(const Graph& model);
+  bool IsSamples(int size) const;
   bool IsInParts(const std::string& port,
                  const std::map<std::string, importer::Shape>& shapes);
   absl::StatusOr<AudioLayers::Analysis> AddFront(GraphBuilder& graph) const;
@@ -83,6 +85,7 @@ class AudioEnds {
   Framing framing_;
   Features features_ = Features::kSamples;
   std::optional<Synthesis> synthesis_;
+  int delay_ = 0;
   size_t output_ = 0;  // That is synthesised.
   // All the real parts come before the imaginary ones.
   bool takes_parts_ = false;

@@ -75,16 +75,19 @@ bool IsAudioFile(const std::string& path) {
 }
 
 absl::StatusOr<AudioReader> AudioReader::Open(const std::string& path) {
-  if (access(path.c_str(), R_OK) != 0) return absl::ErrnoToStatus(errno, path);
+  FILE* const source = std::fopen(path.c_str(), "rb");
+  if (source == nullptr) return absl::ErrnoToStatus(errno, path);
   AudioReader reader;
+  reader.source_.reset(source, std::fclose);
   SF_INFO info{};
   reader.path_ = path;
-  reader.file_ = Own(sf_open(path.c_str(), SFM_READ, &info));
+  reader.file_ = Own(sf_open_fd(fileno(source), SFM_READ, &info, SF_FALSE));
   if (reader.file_ == nullptr)
     return Invalid(path,
                    ": it is no audio that can be read: ", sf_strerror(nullptr));
   reader.format_ = {info.samplerate, info.channels, info.frames,
                     info.format & SF_FORMAT_SUBMASK};
+  reader.container_ = info.format & SF_FORMAT_TYPEMASK;
   reader.block_.resize(static_cast<size_t>(kBlockSamples / info.channels) *
                        info.channels);
   return reader;
@@ -106,7 +109,26 @@ absl::StatusOr<absl::Span<const float>> AudioReader::Read() {
                    frames_read_ + (bad - samples.begin()) / channels, " is ",
                    NonFiniteName(*bad));
   frames_read_ += frames;
+  if (frames == 0) SM_RETURN_IF_ERROR(CheckWhole());
   return samples;
+}
+
+// libsndfile stops where a header says, or where it guesses, without an error.
+absl::Status AudioReader::CheckWhole() const {
+  constexpr off_t kMostTagBytes = 4096;
+  const off_t end_of_audio = lseek(fileno(source_.get()), 0, SEEK_CUR);
+  const off_t unread = lseek(fileno(source_.get()), 0, SEEK_END) - end_of_audio;
+  const bool is_ogg = container_ == SF_FORMAT_OGG;
+  // The others may end in chunks of any size, such as a picture.
+  const bool stops_early =
+      (is_ogg || container_ == SF_FORMAT_MPEG || frames_read_ == 0) &&
+      unread > kMostTagBytes;
+  const bool has_gap =
+      is_ogg && format_.frames != SF_COUNT_MAX && frames_read_ < format_.frames;
+  if (end_of_audio < 0 || (!stops_early && !has_gap)) return absl::OkStatus();
+  return Invalid(path_, ": only ", frames_read_,
+                 " of its samples can be read: it is damaged, is several files "
+                 "joined, or misstates its length. Save it again as WAV");
 }
 
 absl::StatusOr<AudioWriter> AudioWriter::Open(const std::string& path,
@@ -141,7 +163,14 @@ absl::Status AudioWriter::Write(absl::Span<const float> samples) {
       clipped_ += too_loud;
     }
   }
-  return Append(samples);
+  if (format_.encoding != SF_FORMAT_PCM_16 &&
+      format_.encoding != SF_FORMAT_PCM_24)
+    return Append(samples);
+  // When it clips, libsndfile rounds down.
+  const float scale = format_.encoding == SF_FORMAT_PCM_16 ? 0x1p15F : 0x1p23F;
+  std::vector<float> rounded(samples.begin(), samples.end());
+  for (float& x : rounded) x = std::nearbyint(x * scale) / scale;
+  return Append(rounded);
 }
 
 absl::Status AudioWriter::Finish() {
@@ -159,6 +188,8 @@ absl::Status AudioWriter::Start(int encoding) {
   file_ = Own(sf_open_fd(fileno(draft), SFM_WRITE, &info, SF_FALSE));
   if (file_ == nullptr)
     return Invalid(path_, ": cannot hold this audio: ", sf_strerror(nullptr));
+  if (container_ == SF_FORMAT_RF64)
+    sf_command(file_.get(), SFC_RF64_AUTO_DOWNGRADE, nullptr, SF_TRUE);
   sf_command(file_.get(), SFC_SET_CLIPPING, nullptr, SF_TRUE);
   // That would hold the time of day.
   sf_command(file_.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);

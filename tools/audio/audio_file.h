@@ -42,8 +42,12 @@ class AudioReader {
   absl::StatusOr<absl::Span<const float>> Read();
 
  private:
+  absl::Status CheckWhole() const;
+
   std::string path_;
+  std::shared_ptr<FILE> source_;
   SoundFile file_;
+  int container_ = 0;
   AudioFormat format_;
   int64_t frames_read_ = 0;
   std::vector<float> block_;

@@ -30,7 +30,8 @@ absl::StatusOr<double> RateFor(absl::Span<const PortInfo> inputs, double stated,
 }
 
 bool GivesAudio(const Model& model) {
-  return model.outputs()[0].size == model.input_size();
+  return model.outputs()[0].size == model.input_size() &&
+         model.FindMetadata(kLacksSynthesis) == nullptr;
 }
 
 absl::StatusOr<Recording> Recording::Create(const Model& model,

@@ -20,6 +20,9 @@ namespace sparse_matmul::internal {
 absl::StatusOr<double> RateFor(absl::Span<const PortInfo> inputs, double stated,
                                double recorded);
 
+// A key of the metadata of a model that analyses audio and makes none.
+inline constexpr const char* kLacksSynthesis = "analysis_only";
+
 // Whether the model's first output is a hop of samples.
 bool GivesAudio(const Model& model);
 

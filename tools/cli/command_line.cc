@@ -266,9 +266,12 @@ void AddAudioOptions(CLI::App& command, AudioOptions& audio) {
   AddChoice(command, "--window", audio.window, kWindows,
             "What each frame is multiplied by");
   AddChoice(command, "--features", audio.features, kFeatures,
-            "What the model takes of a frame (default samples)");
+            "What the model takes of a frame (default samples). log-power is "
+            "in base 10");
   AddChoice(command, "--synthesis", audio.synthesis, kSyntheses,
             "What the model gives, which is turned into samples");
+  AddNumber(command, "--delay", audio.delay,
+            "The samples by which the model itself delays its audio");
   AddNumber(command, "--fft", audio.fft_size,
             "The size of the transform, if it is longer than the frame");
   AddNumber(command, "--mel-range", audio.mel_range,

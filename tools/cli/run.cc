@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -80,6 +82,17 @@ absl::StatusOr<Array> RunSteps(const Subject& subject, const Sequence& sequence,
   return output;
 }
 
+// Enough to bring out the last of the audio.
+absl::Status AddSilence(const Model& model, Array& input) {
+  SM_RETURN_IF_ERROR(CheckGivesAudio(model));
+  const double steps = std::ceil(model.latency());
+  if (steps * model.input_size() > kMaxModelValues)
+    return Invalid("its latency is too long to remove");
+  input.shape[0] += static_cast<int64_t>(steps);
+  input.values.resize(input.shape[0] * model.input_size());
+  return absl::OkStatus();
+}
+
 absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
   SM_ASSIGN_OR_RETURN(Sequence sequence,
                       ReadSequence(options.inputs, subject.model.inputs(),
@@ -87,11 +100,15 @@ absl::Status RunFiles(const RunOptions& options, const Subject& subject) {
   SM_ASSIGN_OR_RETURN(
       Stream stream,
       InContext(options.model, subject.stepped.NewStream(options.stream)));
+  const int64_t given = sequence.steps.shape[0];
+  if (HasAudioName(options.output))
+    SM_RETURN_IF_ERROR(
+        InContext(options.model, AddSilence(subject.model, sequence.steps)));
   SM_ASSIGN_OR_RETURN(sequence.steps,
                       InContext(absl::StrJoin(options.inputs, ", "),
                                 RunSteps(subject, sequence, stream)));
   if (HasAudioName(options.output))
-    return WriteAsAudio(subject.model, options.output, sequence);
+    return WriteAsAudio(subject.model, options.output, sequence, given);
   return WriteSequence(options.output, subject.model.outputs(), sequence);
 }
 
@@ -130,7 +147,13 @@ absl::Status Run(const RunOptions& options, std::ostream& out,
         ": with several inputs, --print or --check-finite, write a .npy");
   if (options.watch.any()) return RunWatched(options, out);
   SM_ASSIGN_OR_RETURN(const Model model, Model::Load(options.model));
-  if (options.inputs.size() == 1 && IsAudioFile(options.inputs[0]))
+  // A pipe cannot be looked into beforehand.
+  std::error_code counts_as_missing;
+  const bool pipes_audio =
+      writes_audio &&
+      std::filesystem::is_fifo(options.inputs[0], counts_as_missing);
+  if (options.inputs.size() == 1 &&
+      (pipes_audio || IsAudioFile(options.inputs[0])))
     return RunAudio(model, options, out, progress);
   if (writes_audio && model.sample_rate() == 0)
     return Invalid(options.output,

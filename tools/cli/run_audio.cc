@@ -84,6 +84,14 @@ void ReportRate(const Model& model, int rate, std::ostream& out) {
 
 }  // namespace
 
+absl::Status CheckGivesAudio(const Model& model) {
+  // An amplifier may take knobs too.
+  if (GivesAudio(model) || model.FindMetadata("source_format") != nullptr)
+    return absl::OkStatus();
+  return Invalid(
+      "it does not give audio. Write a .npy, or convert it with --synthesis");
+}
+
 absl::Status RunAudio(const Model& model, const RunOptions& options,
                       std::ostream& out, const ProgressSink& progress) {
   const auto start = std::chrono::steady_clock::now();
@@ -99,10 +107,7 @@ absl::Status RunAudio(const Model& model, const RunOptions& options,
                                   writes_audio ? Recording::Result::kAudio
                                                : Recording::Result::kSteps)));
   if (writes_audio) {
-    if (!GivesAudio(model))
-      return Invalid(options.model,
-                     ": it does not give audio. Write a .npy, or convert it "
-                     "with --synthesis");
+    SM_RETURN_IF_ERROR(InContext(options.model, CheckGivesAudio(model)));
     SM_ASSIGN_OR_RETURN(AudioWriter writer,
                         AudioWriter::Open(options.output, format));
     SM_RETURN_IF_ERROR(Play(reader, recording, &writer, path, progress));
@@ -131,16 +136,15 @@ absl::Status RunAudio(const Model& model, const RunOptions& options,
 }
 
 absl::Status WriteAsAudio(const Model& model, const std::string& path,
-                          const Sequence& steps) {
+                          const Sequence& steps, int64_t given) {
   if (steps.clip_starts.size() > 1)
     return Invalid(path, ": audio cannot hold several clips");
   const int64_t width = model.outputs()[0].size;
-  const int64_t count = steps.steps.shape[0] * width;
+  const int64_t count = given * width;
+  const int64_t first =
+      std::llround(model.latency() * static_cast<double>(width));
   std::vector<float> samples;
-  for (int64_t i =
-           std::llround(std::min(model.latency() * static_cast<double>(width),
-                                 static_cast<double>(count)));
-       i < count; ++i)
+  for (int64_t i = first; i < first + count; ++i)
     samples.push_back(
         steps.steps.values[i / width * model.output_size() + i % width]);
   SM_ASSIGN_OR_RETURN(

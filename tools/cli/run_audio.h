@@ -3,6 +3,7 @@
 #ifndef TOOLS_CLI_RUN_AUDIO_H_
 #define TOOLS_CLI_RUN_AUDIO_H_
 
+#include <cstdint>
 #include <ostream>
 #include <string>
 
@@ -19,9 +20,12 @@ namespace sparse_matmul::internal {
 absl::Status RunAudio(const Model& model, const RunOptions& options,
                       std::ostream& out, const ProgressSink& progress);
 
+absl::Status CheckGivesAudio(const Model& model);
+
 // Writes the first output of some `steps` as audio, less the model's latency.
+// They go on for that long after those that were `given`.
 absl::Status WriteAsAudio(const Model& model, const std::string& path,
-                          const Sequence& steps);
+                          const Sequence& steps, int64_t given);
 
 }  // namespace sparse_matmul::internal
 

@@ -142,9 +142,13 @@ absl::StatusOr<Sequence> Interleave(NamedArrays arrays, Ports ports) {
   return sequence;
 }
 
+bool IsZip(absl::Span<const uint8_t> file) {
+  return file.size() >= 2 && file[0] == 'P' && file[1] == 'K';
+}
+
 absl::StatusOr<Sequence> ParseSequence(absl::Span<const uint8_t> file,
                                        Ports inputs) {
-  if (file.size() >= 2 && file[0] == 'P' && file[1] == 'K') {
+  if (IsZip(file)) {
     SM_ASSIGN_OR_RETURN(NamedArrays arrays, ParseNpz(file));
     return Interleave(std::move(arrays), inputs);
   }
@@ -166,10 +170,30 @@ Array ColumnsOf(const Sequence& sequence, int64_t offset, int64_t size) {
   return part;
 }
 
-absl::StatusOr<Sequence> ReadArrays(const std::string& path, Ports inputs) {
+// For a model that takes a hop of audio. Silence completes the last.
+absl::StatusOr<Sequence> ParseSamples(absl::Span<const uint8_t> file, int hop) {
+  if (file.empty() || file[0] != 0x93)
+    return Invalid(
+        "it is no array, and no audio that can be read. Save it as WAV");
+  SM_ASSIGN_OR_RETURN(StoredArray stored, ParseAnyNpy(file));
+  if (!stored.is_float())
+    return Invalid("it has ", Describe("dtype", stored.dtype),
+                   ", but samples must be floats with a full scale of 1");
+  Array& samples = stored.array;
+  if (samples.shape.size() == 1) {
+    samples.shape = {(samples.shape[0] + hop - 1) / hop, hop};
+    samples.values.resize(samples.shape[0] * hop);
+  }
+  return ToSteps(std::move(samples), hop);
+}
+
+absl::StatusOr<Sequence> ReadArrays(const std::string& path, Ports inputs,
+                                    bool takes_audio) {
   SM_ASSIGN_OR_RETURN(const std::vector<uint8_t> file,
                       ReadFile(path, kMaxArrayBytes));
-  return InContext(path, ParseSequence(file, inputs));
+  return InContext(path, takes_audio && inputs.size() == 1 && !IsZip(file)
+                             ? ParseSamples(file, inputs[0].size)
+                             : ParseSequence(file, inputs));
 }
 
 // Silence completes the last hop.
@@ -223,9 +247,10 @@ absl::StatusOr<Sequence> ReadSequence(absl::Span<const std::string> paths,
                                       Ports inputs, double sample_rate) {
   Sequence all{{{0, WidthOf(inputs)}, {}}, {}};
   for (const std::string& path : paths) {
-    SM_ASSIGN_OR_RETURN(Sequence one, IsAudioFile(path)
-                                          ? ReadAudio(path, inputs, sample_rate)
-                                          : ReadArrays(path, inputs));
+    SM_ASSIGN_OR_RETURN(Sequence one,
+                        IsAudioFile(path)
+                            ? ReadAudio(path, inputs, sample_rate)
+                            : ReadArrays(path, inputs, sample_rate != 0));
     if (paths.size() == 1) return one;
     std::vector<float>& values = all.steps.values;
     if (values.size() + one.steps.values.size() >
@@ -254,8 +279,8 @@ absl::Status CheckSequenceName(const std::string& path) {
   if (extension.empty() || extension == ".npy" || extension == ".npz")
     return absl::OkStatus();
   return Invalid(path,
-                 ": outputs are written only in NumPy's formats. End the name "
-                 "with .npy or .npz");
+                 ": that format is not written. End the name with .npy or "
+                 ".npz, or for audio with one such as .wav or .flac");
 }
 
 absl::Status WriteSequence(const std::string& path, Ports outputs,

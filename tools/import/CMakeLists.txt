@@ -80,7 +80,7 @@ if(SPARSE_MATMUL_BUILD_TOOLS)
   find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5 REQUIRED)
   sparse_matmul_importer(sparse_matmul_readers STATIC arrays/*.cc
     checkpoint/*.cc file_format.cc import.cc initial_state.cc keras/*.cc
-    lyra_layer.cc matrices/*.cc pytorch/*.cc ../files/in_child.cc)
+    lyra_layer.cc matrices/*.cc pytorch/*.cc)
   target_link_libraries(sparse_matmul_readers
     PUBLIC sparse_matmul_import PRIVATE "${LIBZIP_LIBRARY}" "${HDF5_LIBRARY}")
   target_include_directories(sparse_matmul_readers SYSTEM

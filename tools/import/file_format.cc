@@ -18,6 +18,9 @@ namespace {
 absl::StatusOr<FileFormat> DetectZip(absl::Span<const uint8_t> file) {
   SM_ASSIGN_OR_RETURN(const ZipReader archive, ZipReader::Open(file));
   if (archive.Has("model.weights.h5")) return FileFormat::kKeras;
+  if (archive.Has("policy.pth"))
+    return Invalid(
+        "it is from Stable-Baselines3. Unzip it, and convert policy.pth");
   for (const std::string& name : archive.names()) {
     if (absl::EndsWith(name, "/data.pkl")) return FileFormat::kPyTorch;
     if (absl::EndsWith(name, "archive_format"))

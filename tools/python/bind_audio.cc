@@ -78,11 +78,13 @@ void BindAudio(nb::module_& module) {
         self.Use([](BlockAdapter& adapter) { adapter.Reset(); });
       });
   module.def("new_adapter", [](const Model& model, int threads) {
+    RaiseIfError(RateFor(model.inputs(), model.sample_rate(), 1).status());
     return std::make_unique<PyAdapter>(
         ValueOrRaise(CallWithoutGil(
             [&] { return BlockAdapter::Create(model, {threads}); })),
         "adapter");
   });
+  module.def("gives_audio", GivesAudio);
   module.def("process", Process);
 }
 

@@ -164,6 +164,7 @@ AudioOptions ToAudioOptions(nb::handle audio) {
       nb::cast<std::optional<double>>(audio.attr("sample_rate"));
   options.frame = nb::cast<std::optional<int>>(audio.attr("frame"));
   options.hop = nb::cast<std::optional<int>>(audio.attr("hop"));
+  options.delay = nb::cast<std::optional<int>>(audio.attr("delay"));
   options.fft_size = nb::cast<std::optional<int>>(audio.attr("fft"));
   options.mel_range = nb::cast<std::optional<std::pair<double, double>>>(
       audio.attr("mel_range"));

@@ -89,7 +89,7 @@ def test_real_and_complex_masks(parts):
     assert snr_db(expected, run_wav(SAMPLES)) > 100
 
 
-@pytest.mark.parametrize("size", [FRAME, 30, HOP])
+@pytest.mark.parametrize("size", [FRAME, HOP])
 def test_frames_of_samples_are_added_as_they_are(size):
     weights = uniform(size, FRAME) / 8
     convert(weights, *flags("samples", "rectangular"), "--synthesis", "samples")
@@ -165,6 +165,12 @@ def test_calibration_on_audio_is_that_on_its_features():
         ([*flags("log-mel"), "--mel-range", "0,9000"], "from 0 to 8000 Hz"),
         ([*flags("log-mel-kaldi"), "--synthesis", "mask"], "cannot be synthesised"),
         (["--sample-rate", 16000, "--synthesis", "mask"], "other than samples"),
+        ([*flags("magnitude"), "--synthesis", "samples"], "neither a frame nor a hop"),
+        ([*flags("magnitude"), "--delay", 3], "needs --synthesis"),
+        (
+            [*flags("log-mel"), "--frame", 40][4:] + flags("log-mel")[:2],
+            "too many to be mel",
+        ),
         (["--sample-rate", "nan"], "the sample rate is nan"),
     ],
 )

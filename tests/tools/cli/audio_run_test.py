@@ -100,7 +100,52 @@ def test_arrays_give_audio():
     samples = uniform(9, HOP)
     np.save("x.npy", samples)
     succeed("run", "m.smm", "-i", "x.npy", "-o", "out.wav")
-    assert snr_db(samples[:-2].ravel(), read_wav("out.wav")[1]) > 120
+    assert snr_db(samples.ravel(), read_wav("out.wav")[1]) > 120
+    flat = np.pad(samples.ravel()[:-3], (0, 3))
+    np.testing.assert_array_equal(run(flat[:-3]), run(flat.reshape(-1, HOP)))
+    np.save("x.npy", np.int16(samples * 100))
+    assert "full scale of 1" in fail("run", "m.smm", "-i", "x.npy", "-o", "y.npy")
+
+
+def test_integers_are_rounded_to_the_nearest():
+    amplifier()
+    run_wav(uniform(5000), dtype=np.int16)
+    np.testing.assert_array_equal(read_wav("out.wav")[1], read_wav("in.wav")[1])
+
+
+def test_a_delay_of_the_models_own_is_removed():
+    convert(
+        np.eye(HOP, FRAME, FRAME - HOP - 5), *AUDIO, "--synthesis=samples", "--delay=5"
+    )
+    samples = uniform(100)
+    assert snr_db(samples, run_wav(samples)) > 120
+
+
+def test_audio_may_come_through_a_pipe():
+    amplifier()
+    expected = run_wav(uniform(100))
+    piped = Path("in.wav").read_bytes()
+    succeed("run", "m.smm", "-i", "/dev/stdin", "-o", "piped.wav", input=piped)
+    np.testing.assert_array_equal(read_wav("piped.wav")[1], expected)
+
+
+def test_audio_that_can_be_read_only_in_part_is_refused():
+    amplifier()
+    run_wav(uniform(100000) / 2)
+    succeed("run", "m.smm", "-i", "in.wav", "-o", "one.mp3")
+    succeed("run", "m.smm", "-i", "one.mp3", "-o", "one.ogg")
+    succeed("run", "m.smm", "-i", "one.ogg", "-o", "y.npy")
+    wav, ogg = Path("in.wav").read_bytes(), Path("one.ogg").read_bytes()
+    size = wav.index(b"data") + 4
+    Path("unfinished.wav").write_bytes(wav[:size] + bytes(4) + wav[size + 4 :])
+    Path("gap.ogg").write_bytes(ogg[: len(ogg) // 2] + ogg[len(ogg) // 2 + 99 :])
+    Path("two.mp3").write_bytes(Path("one.mp3").read_bytes() * 2)
+    for name in "unfinished.wav", "gap.ogg", "two.mp3":
+        assert (
+            f"{name}: only"
+            in call("run", "m.smm", "-i", name, "-o", "o.wav").stderr.decode()
+        )
+        assert not Path("o.wav").exists()
 
 
 def test_refusals_leave_the_output_alone():
@@ -118,6 +163,13 @@ def test_refusals_leave_the_output_alone():
     wavfile.write("slow.wav", 1, uniform(10))
     assert "times apart" in refusal("slow.wav")
     convert(uniform(3, FRAME), *AUDIO)
+    assert "does not give audio" in refusal()
+    np.save("x.npy", uniform(3, HOP))
+    assert "does not give audio" in refusal("x.npy")
+    Path("song.m4a").write_text("Nor is this.")
+    assert "song.m4a: it is no array, and no audio" in refusal("song.m4a")
+    features = "--frame", FRAME, "--window", "hann", "--features", "log-mel"
+    convert(np.eye(HOP), *AUDIO, *features)
     assert "does not give audio" in refusal()
     convert(np.eye(HOP))
     assert "Convert it with --sample-rate" in refusal()

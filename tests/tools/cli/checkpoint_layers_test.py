@@ -261,7 +261,7 @@ W = uniform(3, 2)
         ({"a.weight_orig": W, "a.weight_mask": W.T}, "linear:a", "instead of [3, 2]"),
         ({"a.parametrizations.weight.original": W}, "linear:a", "squash_mask()"),
         ({"weight": W, "parametrizations.bias.original": W}, "linear", "squash_mask()"),
-        ({"a.weight_g": W, "a.weight_v": W}, "linear:a", "remove_weight_norm()"),
+        ({"a.weight_g": W, "a.weight_v": W}, "linear:a", "no weight norm"),
         ({"running_mean": [0.0], "running_var": [-1.0]}, "batch_norm", "positive"),
         ({"weight": [1.0], "running_mean": [0.0]}, "layer_norm:", "batch_norm"),
         ({"weight": W}, "layer_norm:", "must be a vector"),

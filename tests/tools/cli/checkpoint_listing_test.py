@@ -33,12 +33,12 @@ def test_every_tensor_is_listed():
         (torch_layer("rnn", 2, 3), '"", 2 to 3: rnn_tanh or rnn_relu'),
         (
             named("g/gru_cell/{}:0", keras_layer("gru_reset_after", 1, 4)),
-            '"g.gru_cell", 1 to 4: gru, only if its activations are tanh and sigmoid',
+            '"g.gru_cell", 1 to 4: gru, or gru=ACTIVATION/GATES if',
         ),
         ({"n.running_mean": [0.0], "n.running_var": [1.0]}, "batch_norm=EPSILON"),
         ({"n.weight": uniform(3), "n.bias": uniform(3)}, "unless it is a group or"),
-        ({"n.weight": uniform(3)}, "3 to 3: an RMS norm or a PReLU"),
-        ({"n/gamma": uniform(3)}, "3 to 3: an RMS norm or a PReLU"),
+        ({"n.weight": uniform(3)}, "3 to 3: rms_norm=EPSILON, prelu"),
+        ({"n/gamma": uniform(3)}, "3 to 3: rms_norm=EPSILON, prelu"),
     ],
 )
 def test_each_layer_is_listed_with_what_else_it_could_be(tensors, line):

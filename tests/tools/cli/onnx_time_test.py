@@ -441,7 +441,7 @@ def test_a_time_axis_that_does_not_fit(flags, cause):
 def test_time_axis_is_only_for_onnx():
     np.save("w.npy", uniform(2, 2))
     message = fail("convert", "w.npy", "-o", "m.smm", "--time-axis", "input=0")
-    assert "--time-axis is only for .onnx files" in message
+    assert "--time-axis is only for ONNX" in message
 
 
 def test_an_output_that_nothing_reads_may_be_unsupported():

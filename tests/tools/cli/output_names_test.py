@@ -35,7 +35,7 @@ def test_standard_output_gets_an_array(outputs, name):
 
 
 @pytest.mark.usefixtures("outputs")
-@pytest.mark.parametrize("name", ["y.csv", "Y.WAV", "y.npy.gz", "y.raw", "y.xyz"])
+@pytest.mark.parametrize("name", ["y.csv", "Y.AU", "y.npy.gz", "y.raw", "y.xyz"])
 def test_run_refuses_any_other_extension(name):
     message = fail(*RUN, name)
     assert f"{name}: " in message

@@ -67,6 +67,11 @@ def test_an_adapter_keeps_a_detectors_last_step(meter):
     assert adapter.last_step == pytest.approx([SOUND[20:80, 0].sum()], abs=1e-5)
 
 
+def test_only_a_model_of_audio_has_an_adapter():
+    with pytest.raises(ValueError, match="does not take audio"):
+        model_of(np.eye(20)).adapter()
+
+
 def test_an_adapter_reports_a_nan(halver):
     with pytest.raises(sm.NotFiniteError):
         halver.adapter().process(np.full(20, np.nan))
@@ -87,7 +92,11 @@ def test_unusable_audio(halver, sound, error, cause):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"window": "han"}, "han"), ({"hop": 0}, "hop"), ({"frame": 64}, "values a frame")],
+    [
+        ({"window": "han"}, "han"),
+        ({"hop": 0}, "hop"),
+        ({"frame": 64}, "values a frame"),
+    ],
 )
 def test_unusable_options(options, cause):
     with pytest.raises(ValueError, match=cause):

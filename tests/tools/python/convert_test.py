@@ -159,7 +159,7 @@ def test_a_name_that_looks_like_a_flag_stays_as_it_is():
         ("w.npy", {"sparsity": np.nan}, ValueError, "sparsity=nan is not"),
         ("w.npy", {"sparsity": "0.5"}, TypeError, "sparsity must be a number"),
         ("w.npy", {"keep_diagonal": True}, ValueError, "needs sparsity="),
-        ("w.npy", {"set": {"x": 1}}, ValueError, "set= is only for .onnx"),
+        ("w.npy", {"set": {"x": 1}}, ValueError, "set= is only for ONNX"),
         (WEIGHTS, {"layers": "linear"}, ValueError, "layers= is only for a state dict"),
         (STATE_DICT, {"bias": [0]}, ValueError, "bias= is only for a single matrix"),
         (STATE_DICT, {"layers": "gru:absent"}, ValueError, "^source: .*absent"),

@@ -72,10 +72,14 @@ bool HasNoEffect(const std::string& whole, const TensorIndex& tensors) {
     return true;
   }
   if (IsOneOf(name.leaf, {"_var", "count"}) &&
-      tensors.Find(JoinName(name.parent, "_std")) != nullptr)
+      (tensors.Find(JoinName(name.parent, "_std")) != nullptr ||
+       tensors.Find(JoinName(name.parent, "running_var")) != nullptr))
     return true;
-  // PyTorch computes it anew from the original and the mask.
-  if (tensors.Find(whole + "_orig") != nullptr) return true;
+  // PyTorch computes it anew from the original and the mask, or a weight norm.
+  if (tensors.Find(whole + "_orig") != nullptr ||
+      (tensors.Find(whole + "_g") != nullptr &&
+       tensors.Find(whole + "_v") != nullptr))
+    return true;
   // A count, or what is no tensor at all.
   if (stored.type == StoredType::kOther) return stored.array.shape.empty();
   // TensorFlow's pruning keeps a mask and a threshold beside each kernel.

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
@@ -56,13 +57,8 @@ absl::Status AgreeWith(const Specs& chain, Specs& given) {
   return absl::OkStatus();
 }
 
-bool IsCritics(absl::string_view prefix) {
-  return absl::StrContains(prefix, "critic") ||
-         absl::StrContains(prefix, "privileged") ||
-         absl::EndsWith(prefix, "memory_c.rnn");
-}
-
-// rsl_rl saves beside a policy what its observations go through first.
+// rsl_rl and rl_games save beside a policy what its observations go through
+// first.
 absl::Status AddObservationNorm(const TensorIndex& tensors, Specs& specs,
                                 std::vector<std::string>& notes) {
   const std::vector<std::string> listed = PrefixesOf(specs);
@@ -73,8 +69,12 @@ absl::Status AddObservationNorm(const TensorIndex& tensors, Specs& specs,
   std::vector<std::string> norms;
   for (const std::string& name : tensors.NamesUnder("")) {
     absl::string_view prefix = name;
-    if (absl::ConsumeSuffix(&prefix, "._std") &&
-        (absl::StrContains(prefix, "obs_norm") || prefix == "normalizer") &&
+    const bool is_norm =
+        absl::ConsumeSuffix(&prefix, "._std")
+            ? absl::StrContains(prefix, "obs_norm") || prefix == "normalizer"
+            : absl::ConsumeSuffix(&prefix, ".running_var") &&
+                  absl::EndsWith(prefix, "running_mean_std");
+    if (is_norm && !absl::c_linear_search(listed, prefix) &&
         IsCritics(prefix) == IsCritics(listed[0]))
       norms.emplace_back(prefix);
   }
@@ -91,6 +91,14 @@ absl::Status AddObservationNorm(const TensorIndex& tensors, Specs& specs,
 }
 
 }  // namespace
+
+bool IsCritics(absl::string_view prefix) {
+  const std::string own =
+      absl::StrReplaceAll(prefix, {{"actor_critic", ""}, {"actorcritic", ""}});
+  return absl::StrContains(own, "critic") ||
+         absl::StrContains(own, "privileged") ||
+         absl::EndsWith(own, "memory_c.rnn");
+}
 
 absl::StatusOr<Specs> ChooseLayers(const std::optional<std::string>& layers,
                                    const Recorded& recorded,
@@ -112,8 +120,12 @@ absl::StatusOr<Specs> ChooseLayers(const std::optional<std::string>& layers,
     if (stored != given) spec.prefix = stored;
   }
   SM_RETURN_IF_ERROR(AddObservationNorm(tensors, specs, notes));
-  if (recorded.chain.ok())
+  if (recorded.chain.ok()) {
     SM_RETURN_IF_ERROR(AgreeWith(*recorded.chain, specs));
+  } else {
+    notes.push_back(absl::StrCat("Check that the list is the whole model: ",
+                                 recorded.chain.status().message(), "."));
+  }
   return specs;
 }
 

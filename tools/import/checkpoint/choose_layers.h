@@ -9,11 +9,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "tools/import/checkpoint/import_checkpoint.h"
 #include "tools/import/checkpoint/layer_spec.h"
 #include "tools/import/checkpoint/tensor_index.h"
 
 namespace sparse_matmul::internal {
+
+// Whether a layer belongs to a critic, going by its name.
+bool IsCritics(absl::string_view prefix);
 
 // There is `layers` or a recorded chain. In the result, prefixes are as they
 // are stored. What was decided goes to `notes`.

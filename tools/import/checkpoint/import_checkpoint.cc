@@ -84,8 +84,10 @@ absl::StatusOr<ImportedCheckpoint> ImportCheckpoint(
   if (!layers.has_value() &&
       (!recorded.chain.ok() || recorded.chain->empty())) {
     return Invalid(recorded.chain.status().message(),
-                   recorded.chain.ok() ? "a checkpoint" : ", so it",
-                   " needs --layers. Its tensors are:\n", ListTensors(arrays),
+                   recorded.chain.ok() ? "a checkpoint needs --layers"
+                                       : ". Export it to ONNX or, for a chain "
+                                         "of its layers alone, give --layers",
+                   ". Its tensors are:\n", ListTensors(arrays),
                    ListLayers(tensors));
   }
   std::vector<std::string> notes;

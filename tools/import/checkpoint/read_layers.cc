@@ -204,8 +204,24 @@ class LayerReader {
                    Affine{std::move(scale), std::vector<float>(size)}}};
   }
 
-  // rsl_rl's EmpiricalNormalization, whose tensors are [1, size].
+  // rl_games' RunningMeanStd is a batch norm that is clamped to [-5, 5]. That
+  // range is mapped to ReLU6's, and back.
+  absl::StatusOr<Layers> ReadRunningNorm() {
+    SM_ASSIGN_OR_RETURN(Layers layers, ReadBatchNorm());
+    const int size = layers[0].outputs;
+    const auto affine = [&](float scale, float shift) {
+      return Layer{size, size, name_,
+                   Affine{std::vector(size, scale), std::vector(size, shift)}};
+    };
+    layers.push_back(affine(0.6F, 3));
+    layers.push_back({0, 0, name_, Activation{LayerKind::kRelu6}});
+    layers.push_back(affine(1 / 0.6F, -5));
+    return layers;
+  }
+
+  // rsl_rl's EmpiricalNormalization has tensors of [1, size].
   absl::StatusOr<Layers> ReadObservationNorm() {
+    if (Has(kPyTorchNorm.mean)) return ReadRunningNorm();
     SM_ASSIGN_OR_RETURN(const Array mean, tensors_.Take(Name("_mean")));
     SM_ASSIGN_OR_RETURN(const Array deviation, tensors_.Take(Name("_std")));
     if (mean.shape != deviation.shape || mean.values.empty() ||

@@ -80,7 +80,10 @@ bool TensorIndex::Has(const std::string& name) const {
 }
 
 absl::StatusOr<Array> TensorIndex::Take(const std::string& name) {
-  if (IsStored(name) || IsStored(name + "_orig")) return TakePlain(name);
+  // A whole module also keeps the result of a weight norm, which may be stale.
+  const bool is_normed = IsStored(name + "_g") && IsStored(name + "_v");
+  if (IsStored(name + "_orig") || (IsStored(name) && !is_normed))
+    return TakePlain(name);
   if (IsStored(name + "_g") || IsStored(name + "_v"))
     return TakeNormed(name + "_g", name + "_v");
   if (!IsParametrized(name)) return TakePlain(name);

@@ -32,6 +32,12 @@ struct KerasLayer {
   Setting Get(const char* key, Setting otherwise) const {
     return Has(key) ? config->at(key).get<Setting>() : otherwise;
   }
+  // Some files have 0 and 1.
+  bool Get(const char* key, bool otherwise) const {
+    if (!Has(key)) return otherwise;
+    const Json& flag = config->at(key);
+    return flag.is_number() ? flag != 0 : flag.get<bool>();
+  }
   // A number, or lists of them, end to end. Null becomes -1.
   std::vector<int64_t> Integers(const char* key) const;
 

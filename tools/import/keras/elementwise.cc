@@ -147,6 +147,42 @@ absl::StatusOr<Tensors> RunNorm(const Call& call) {
   return call.Finish(std::move(y));
 }
 
+// Its statistics are weights if it has learned them, and otherwise settings.
+absl::StatusOr<Tensor> Statistic(const Call& call, const char* key,
+                                 size_t place) {
+  Elements values;
+  if (call.layer.Has(key)) {
+    const Json* given = &call.layer.config->at(key);
+    if (given->is_object()) given = &given->at("config").at("value");
+    for (const Json& value : *given)
+      values.push_back(Element::Number(value.get<double>()));
+  } else if (place < call.layer.weights.size()) {
+    for (const float value : call.layer.weights[place]->array.values)
+      values.push_back(Element::Number(value));
+  }
+  if (values.empty()) return Invalid("it has no ", key);
+  const Shape shape = {static_cast<int64_t>(values.size())};
+  return Tensor(shape, std::move(values));
+}
+
+absl::StatusOr<Tensors> RunNormalization(const Call& call) {
+  if (call.layer.Get("invert", false))
+    return Invalid("invert is not supported");
+  SM_ASSIGN_OR_RETURN(const auto axes, ReadAxes(call));
+  SM_ASSIGN_OR_RETURN(const Tensor mean, Statistic(call, "mean", 0));
+  SM_ASSIGN_OR_RETURN(const Tensor variance, Statistic(call, "variance", 1));
+  const auto along = [&](const Tensor& statistic) {
+    return statistic.size() == 1 ? std::vector<int>() : axes;
+  };
+  importer::Emitter& e = call.context.emitter;
+  const Elements deviations = e.Apply(
+      B::kMaximum, e.Apply({UnaryFunction::kSqrt}, variance.elements()), 1e-7);
+  SM_ASSIGN_OR_RETURN(const Tensor centred,
+                      Along(call, call.x(), B::kSubtract, mean, along(mean)));
+  return call.Finish(Along(call, centred, B::kDivide,
+                           ShapedLike(variance, deviations), along(variance)));
+}
+
 absl::StatusOr<Tensors> RunRescaling(const Call& call) {
   const Tensor offset = Number(call.layer.Get("offset", 0.0));
   return call.Finish(Combine(call.context, B::kMultiply, call.x(),
@@ -203,6 +239,7 @@ LayerTable ElementwiseLayers() {
                       {"BatchNormalization", RunNorm},
                       {"LayerNormalization", RunNorm},
                       {"RMSNormalization", RunNorm},
+                      {"Normalization", RunNormalization},
                       {"Rescaling", RunRescaling},
                       {"Add", RunMerge<B::kAdd>},
                       {"Average", RunMerge<B::kAdd>},

@@ -13,7 +13,7 @@
 #include "nlohmann/json.hpp"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
-#include "tools/files/in_child.h"
+#include "tools/import/keras/in_child.h"
 
 namespace sparse_matmul::internal::keras {
 namespace {

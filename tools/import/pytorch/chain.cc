@@ -18,6 +18,7 @@
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
+#include "tools/import/checkpoint/choose_layers.h"
 #include "tools/import/checkpoint/tensor_index.h"
 #include "tools/import/pytorch/known_layers.h"
 #include "tools/import/pytorch/script.h"
@@ -28,8 +29,9 @@ namespace {
 // What an expression stands for.
 struct Thing {
   enum class Kind : uint8_t {
-    kOther,   // A size, a state, or whatever else is not followed.
+    kOther,   // A size, a stored state, or whatever else is not followed.
     kSignal,  // What has become of the input.
+    kHidden,  // The last states of the recurrent layer that gave `signal`.
     kModule,
     kMethod,  // `text` of `module`.
     kWord,    // A literal, or a name from outside.
@@ -42,6 +44,9 @@ struct Thing {
   absl::string_view method = {};
   size_t signal = 0;
   std::vector<Thing> items = {};
+  // Of a signal: its last axis may hold only some of the features.
+  bool is_split = false;
+  std::string new_axis = {};  // Of size 1, if it has just been given one.
 };
 using Kind = Thing::Kind;
 using Things = std::vector<Thing>;
@@ -60,8 +65,21 @@ void FindSignals(const Thing& thing, std::vector<size_t>& signals) {
   for (const Thing& item : thing.items) FindSignals(item, signals);
 }
 
+bool HoldsHidden(const Thing& thing) {
+  return thing.kind == Kind::kHidden ||
+         absl::c_any_of(thing.items, HoldsHidden);
+}
+
+// Whether a recurrent layer that is given this state starts from zero each
+// time.
+bool IsFresh(const Thing& state) {
+  return state.items.empty() ? state.text == "None" : IsFresh(state.items[0]);
+}
+
 int64_t SizeOf(const Thing& thing) {
-  int64_t size = 1 + static_cast<int64_t>(thing.text.size() / sizeof(Thing));
+  int64_t size =
+      1 + static_cast<int64_t>((thing.text.size() + thing.new_axis.size()) /
+                               sizeof(Thing));
   for (const Thing& item : thing.items) size += SizeOf(item);
   return size;
 }
@@ -82,14 +100,16 @@ class Follower {
     for (const size_t signal : signals) ends.insert(heads_[signal]);
     // A cell's result may be returned as its state too.
     for (const size_t signal : signals) {
-      for (int at = heads_[signal]; at != kInput; at = links_[at].before)
-        ends.erase(links_[at].before);
+      for (int at = heads_[signal]; at != kInput; at = links_[at].before) {
+        if (at != heads_[signal] && IsRecurrent(links_[at].layer.kind))
+          ends.erase(at);
+      }
     }
     std::vector<std::vector<LayerSpec>> chains;
     for (const int end : ends) {
       std::vector<LayerSpec> chain = ChainTo(end);
       const bool is_critic = absl::c_any_of(chain, [](const LayerSpec& layer) {
-        return absl::StrContains(layer.prefix.value_or(""), "critic");
+        return IsCritics(layer.prefix.value_or(""));
       });
       if (!is_critic || ends.size() == 1) chains.push_back(std::move(chain));
     }
@@ -156,6 +176,13 @@ class Follower {
   absl::StatusOr<Thing> AddLayer(LayerSpec layer, Thing x,
                                  bool in_place = false) {
     if (layer.kind == LayerKind::kIdentity) return x;
+    // A layer with tensors only fits all of the features.
+    if (layer.prefix.has_value() && layer.kind != LayerKind::kPRelu)
+      x.is_split = false;
+    if (x.is_split && (layer.kind >= LayerKind::kSoftmax ||
+                       layer.kind == LayerKind::kLayerNorm ||
+                       layer.kind == LayerKind::kRmsNorm))
+      return Invalid("its code may normalise a part of the features at a time");
     if (layer.kind >= LayerKind::kSoftmax) {
       // After a recurrent layer, axis 1 may still be time.
       const float axis = std::exchange(layer.number, std::nullopt).value_or(0);
@@ -188,11 +215,42 @@ class Follower {
       return Invalid(Describe("its layer", callee.text),
                      " does not take just the last one's result");
     if (layer->prefix.has_value()) layer->prefix = callee.text;
-    SM_ASSIGN_OR_RETURN(Thing y, AddLayer(*std::move(layer), arguments[0]));
     const absl::string_view name = LastName(module.text);
+    const bool is_cell = absl::EndsWith(name, "Cell");
+    if (recurs) {
+      const auto order = code.constants.find("batch_first");
+      SM_RETURN_IF_ERROR(
+          CheckState(callee.text, arguments, is_cell,
+                     order != code.constants.end() && order->second == "True"));
+    }
+    SM_ASSIGN_OR_RETURN(Thing y, AddLayer(*std::move(layer), arguments[0]));
     if (!recurs || IsAmong(name, "GRUCell RNNCell")) return y;
-    in_sequence_ = name != "LSTMCell";
-    return ListOf({std::move(y), {}});
+    in_sequence_ = !is_cell;
+    const Thing hidden = is_cell ? Thing() : HiddenOf(y);
+    return ListOf({std::move(y),
+                   name == "LSTM" ? ListOf({hidden, LostHidden()}) : hidden});
+  }
+
+  static Thing HiddenOf(const Thing& y) {
+    return {Kind::kHidden, {}, nullptr, {}, y.signal};
+  }
+
+  // One in which the last layer's result can no longer be found.
+  static Thing LostHidden() { return {Kind::kHidden, "lost"}; }
+
+  // A stream carries each layer's own state from step to step.
+  static absl::Status CheckState(const std::string& layer,
+                                 const Things& arguments, bool is_cell,
+                                 bool batch_first) {
+    if (absl::c_any_of(arguments, HoldsHidden))
+      return Invalid(Describe("its layer", layer),
+                     " starts from another's state");
+    const bool takes_one_step =
+        is_cell || arguments[0].new_axis == (batch_first ? "1" : "0");
+    if (takes_one_step && (arguments.size() < 2 || IsFresh(arguments[1])))
+      return Invalid(Describe("its layer", layer),
+                     " starts afresh at each step, where a stream's remembers");
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Thing> CallSequential(const Thing& callee, Things arguments) {
@@ -308,7 +366,7 @@ class Follower {
 
   absl::StatusOr<Thing> AttributeOf(const Thing& object, absl::string_view name,
                                     const Scope& scope) {
-    if (object.kind == Kind::kWord)
+    if (object.kind == Kind::kWord && object.text != "CONSTANTS")
       return Thing{Kind::kWord, absl::StrCat(object.text, ".", name)};
     if (object.kind != Kind::kModule) return NoChain(scope.line);
     const Value* value = object.module->Find(name);
@@ -336,37 +394,90 @@ class Follower {
     if (name == "getattr" && arguments.size() == 2)
       return AttributeOf(arguments[0], arguments[1].text, scope);
     if (IsAmong(name,
-                "NumToTensor copy device dim dtype int new_zeros size zeros "
-                "zeros_like"))
+                "NumToTensor _weight_norm copy device dim dtype int size"))
       return Thing();
+    if (IsAmong(name, "new_zeros zeros zeros_like"))
+      return Thing{Kind::kWord, "None"};  // As a state, they are the same.
     const bool rearranges =
         IsAmong(name,
                 "clone contiguous detach flatten permute reshape squeeze to "
                 "transpose unsqueeze view");
     std::vector<size_t> signals;
     FindSignals(ListOf(arguments), signals);
-    if (signals.empty() &&
-        (rearranges || IsAmong(name, "expand repeat select slice")))
-      return Thing();
-    if (!TakesOneSignal(arguments)) return NoChain(scope.line);
     std::vector<absl::string_view> settings;
     for (size_t i = 1; i < arguments.size(); ++i)
       settings.emplace_back(arguments[i].text);
-    // If one of these moved the features, the next layer's size would show it.
-    if (rearranges || (name == "slice" && KeepsAll(settings)))
-      return arguments[0];
+    if (signals.empty() && !arguments.empty() &&
+        (rearranges || IsAmong(name, "expand repeat select slice")))
+      return RearrangeState(name, std::move(arguments[0]), settings);
+    if (!TakesOneSignal(arguments)) return NoChain(scope.line);
+    if (name == "slice" && KeepsAll(settings)) return arguments[0];
+    if (rearranges) return Rearrange(name, arguments, scope);
     if (name == "select" && in_sequence_ && settings.size() == 2 &&
         IsAmong(settings[0], "0 1") && settings[1] == "-1") {
       in_sequence_ = false;
+      arguments[0].new_axis.clear();
       return arguments[0];
     }
     if (IsAmong(name,
                 "gru gru_cell lstm lstm_cell rnn_relu rnn_relu_cell rnn_tanh "
                 "rnn_tanh_cell"))
-      return CallTracedCell(name, arguments[0], scope);
+      return CallTracedCell(name, arguments, scope);
     const std::optional<LayerSpec> layer = LayerOfCall(name, settings);
     if (!layer.has_value()) return NoChain(scope.line);
-    return AddLayer(*layer, arguments[0], /*in_place=*/name != given);
+    // An activation's only flag is `inplace`.
+    return AddLayer(*layer, arguments[0],
+                    name != given || absl::c_linear_search(settings, "True"));
+  }
+
+  Thing RearrangeState(absl::string_view function, Thing state,
+                       const std::vector<absl::string_view>& settings) {
+    if (state.kind != Kind::kHidden) return IsFresh(state) ? state : Thing();
+    if (function != "select" || !state.text.empty() ||
+        settings != std::vector<absl::string_view>{"0", "-1"})
+      return LostHidden();
+    in_sequence_ = false;
+    state.kind = Kind::kSignal;
+    return state;
+  }
+
+  // In a step, every axis but the features' has size 1. So these move nothing,
+  // unless the features have been spread over several.
+  static absl::StatusOr<Thing> Rearrange(absl::string_view function,
+                                         const Things& arguments,
+                                         const Scope& scope) {
+    Thing x = arguments[0];
+    std::vector<int> numbers;  // Those that are written out.
+    for (size_t i = 1; i < arguments.size(); ++i) {
+      const Things alone = {arguments[i]};
+      for (const Thing& item :
+           arguments[i].kind == Kind::kList ? arguments[i].items : alone) {
+        if (int number = 0; absl::SimpleAtoi(item.text, &number))
+          numbers.push_back(number);
+      }
+    }
+    constexpr int kFloat = 6;
+    constexpr int kDouble = 7;
+    if (function == "to" && !numbers.empty() && numbers[0] != kFloat &&
+        numbers[0] != kDouble)
+      return NoChain(scope.line);
+    if (IsAmong(function, "permute transpose")) {
+      using Axes = std::vector<int>;
+      const bool swaps_batch_and_time =
+          function == "permute"
+              ? numbers == Axes{1, 0, 2}
+              : numbers == Axes{0, 1} || numbers == Axes{1, 0};
+      if (x.is_split || !swaps_batch_and_time) return NoChain(scope.line);
+    }
+    if (IsAmong(function, "reshape view")) {
+      const bool ends_with_rest = !arguments.back().items.empty() &&
+                                  arguments.back().items.back().text == "-1";
+      x.is_split = x.is_split || !ends_with_rest ||
+                   absl::c_any_of(numbers, [](int size) { return size > 1; });
+    }
+    if (!IsAmong(function, "clone contiguous detach to"))
+      x.new_axis = function == "unsqueeze" ? arguments.back().text : "";
+    return x;
   }
 
   // They are the axis, the start, the end and the step.
@@ -381,17 +492,20 @@ class Follower {
   }
 
   absl::StatusOr<Thing> CallTracedCell(absl::string_view function,
-                                       const Thing& x, const Scope& scope) {
+                                       const Things& arguments,
+                                       const Scope& scope) {
     std::optional<LayerSpec> layer =
         LayerOfModule(*scope.self.module, CodeOf(*scope.self.module));
     if (!layer.has_value() || !IsRecurrent(layer->kind))
       return NoChain(scope.line);
     layer->prefix = scope.self.text;
-    SM_ASSIGN_OR_RETURN(Thing y, AddLayer(*std::move(layer), x));
     in_sequence_ = !absl::EndsWith(function, "_cell");
-    return in_sequence_ || function == "lstm_cell"
-               ? ListOf({std::move(y), {}, {}})
-               : y;
+    SM_RETURN_IF_ERROR(
+        CheckState(scope.self.text, arguments, !in_sequence_,
+                   /*batch_first=*/arguments.back().text == "True"));
+    SM_ASSIGN_OR_RETURN(Thing y, AddLayer(*std::move(layer), arguments[0]));
+    if (in_sequence_) return ListOf({y, HiddenOf(y), LostHidden()});
+    return function == "lstm_cell" ? ListOf({std::move(y), {}}) : y;
   }
 
   Sources sources_;

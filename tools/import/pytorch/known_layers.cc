@@ -117,7 +117,7 @@ std::optional<LayerSpec> LayerOfModule(const Value& module,
     return LayerSpec{LayerKind::kObservationNorm,
                      AsNumber(Attribute(module, code, "eps")), ""};
   if (!IsStandard(module)) return std::nullopt;
-  if (IsAmong(name, "identity dropout dropout1d alphadropout"))
+  if (IsAmong(name, "identity dropout dropout1d alphadropout flatten"))
     return LayerSpec{LayerKind::kIdentity, {}, {}};
   if (std::optional<LayerSpec> layer = WeightedLayer(name, module, code))
     return layer;

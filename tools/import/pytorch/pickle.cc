@@ -190,6 +190,15 @@ class Pickles::Machine {
   }
 
   bool PushCall(const Value& callee, const std::vector<Value*>& arguments) {
+    // Python 2 gives its pairs at once. They are moved, as they may be shared.
+    if (callee.text == "collections.OrderedDict" && arguments.size() == 1) {
+      Value dict{Kind::kDict};
+      for (const Value* pair : std::exchange(arguments[0]->items, {})) {
+        if (pair->items.size() != 2) return false;
+        dict.members.emplace_back(pair->items[0], pair->items[1]);
+      }
+      return Push(std::move(dict));
+    }
     // So that calls which share their arguments cannot multiply them.
     constexpr size_t kMostArguments = 16;
     return Push({Kind::kCall, 0,

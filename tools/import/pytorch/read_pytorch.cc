@@ -60,7 +60,7 @@ absl::StatusOr<Checkpoint> ReadArchive(absl::Span<const uint8_t> file) {
   pytorch::Pickles pickles;
   SM_ASSIGN_OR_RETURN(const Value* root, pickles.Read(pickle));
   int64_t code_left = kMaxDescriptionBytes;
-  return ReadObject(
+  absl::StatusOr<Checkpoint> checkpoint = ReadObject(
       *root,
       [&](absl::string_view key) {
         return read(absl::StrCat("data/", key), kMaxArrayBytes);
@@ -74,6 +74,12 @@ absl::StatusOr<Checkpoint> ReadArchive(absl::Span<const uint8_t> file) {
             std::min<int64_t>(code_left, static_cast<int64_t>(code.size()));
         return code;
       });
+  if (checkpoint.ok() && checkpoint->arrays.empty() &&
+      archive.Has(folder + "constants.pkl"))
+    return Invalid(
+        "its weights are frozen, packed or missing. Save the module before it "
+        "is frozen or quantised, or export it to ONNX");
+  return checkpoint;
 }
 
 // A magic number, a version and the system's sizes come first. The object is

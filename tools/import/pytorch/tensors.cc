@@ -128,10 +128,12 @@ class Collector {
         arrays_.size() > kMaxNamedArrays)
       return Invalid("its tensors are too many, or nested too deeply");
     if (!path_.insert(&value).second) return absl::OkStatus();
-    absl::Status status = absl::StartsWith(value.text, "torch.") &&
-                                  absl::StrContains(value.text, "._rebuild_")
-                              ? AddTensor(value.text, value.items, name)
-                              : VisitParts(value, name);
+    absl::Status status =
+        absl::StartsWith(value.text, "torch.") &&
+                (absl::StrContains(value.text, "._rebuild_") ||
+                 absl::EndsWith(value.text, ".Parameter"))
+            ? AddTensor(value.text, value.items, name)
+            : VisitParts(value, name);
     path_.erase(&value);
     return status;
   }
@@ -170,7 +172,8 @@ class Collector {
   absl::Status AddTensor(absl::string_view function,
                          const std::vector<Value*>& arguments,
                          const std::string& name) {
-    if (absl::StrContains(function, "_rebuild_parameter") && !arguments.empty())
+    // Either _rebuild_parameter, or the class in its module "parameter".
+    if (absl::StrContains(function, "parameter") && !arguments.empty())
       return Visit(*arguments[0], name);
     // A subclass gives the function, its type and then the arguments.
     const bool is_subclass =

@@ -18,6 +18,7 @@ class AudioOptions:
     sample_rate: float | None
     frame: int | None
     hop: int | None
+    delay: int | None
     fft: int | None
     window: str | None
     features: str | None
@@ -25,10 +26,10 @@ class AudioOptions:
     mel_range: tuple[float, float] | None
 
 
-def to_count(value: int | None, argument: str) -> int | None:
+def to_count(value: int | None, argument: str, least: int = 1) -> int | None:
     if value is None:
         return None
-    if not 0 < operator.index(value) < 2**31:
+    if not least <= operator.index(value) < 2**31:
         raise ValueError(f"{argument}: {value} is not a number of samples")
     return operator.index(value)
 
@@ -63,7 +64,7 @@ def process(
     rate = (model.sample_rate or 1.0) if sample_rate is None else float(sample_rate)
     result = _core.process(model, samples, channels[0], rate, operator.index(threads))
     values = np.frombuffer(result, FLOAT32)
-    if _gives_audio(model):
+    if _core.gives_audio(model):
         return values.reshape(samples.shape)
     width = sum(size for _, size, _ in model.outputs)
     return values.reshape(
@@ -76,7 +77,7 @@ class BlockAdapter:
 
     def __init__(self, model: _core.Model, threads: int) -> None:
         self._core = _core.new_adapter(model, operator.index(threads))
-        self._gives_audio = _gives_audio(model)
+        self._gives_audio = _core.gives_audio(model)
 
     @property
     def latency(self) -> int:
@@ -107,7 +108,3 @@ class BlockAdapter:
     def reset(self) -> None:
         """Returns to the state before the first block."""
         self._core.reset()
-
-
-def _gives_audio(model: _core.Model) -> bool:
-    return model.outputs[0][1] == model.inputs[0][1]

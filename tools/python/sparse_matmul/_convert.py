@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
 from ._arrays import Floats, is_named, is_real, to_floats_in_range, to_numpy
-from ._audio import AudioOptions, to_count
+from ._audio import AudioOptions, to_count, to_samples
 from ._errors import AccuracyWarning, warn
 from ._tensors import Tensor, read_state_dict
 from ._text import StrPath, decode_message, encode_name, encode_path
@@ -96,6 +96,7 @@ def convert(
     window: str | None = None,
     features: str | None = None,
     synthesis: str | None = None,
+    delay: int | None = None,
     fft: int | None = None,
     mel_range: tuple[float, float] | None = None,
     emit_c: bool = False,
@@ -147,6 +148,7 @@ def convert(
             "complex", "magnitude", "log-power", "log-mel" or "log-mel-kaldi".
         synthesis: What the model gives, to be turned into samples: "complex",
             "mask" or "samples".
+        delay: The samples by which the model itself delays its audio.
         fft: The size of the transform, if it is longer than the frame.
         mel_range: Where the mel bands lie, in Hz.
         emit_c: Writes C source that holds the model as an array.
@@ -163,6 +165,8 @@ def convert(
     """
     if keep_diagonal and sparsity is None and (block != "2:4" or min_snr is not None):
         raise ValueError("keep_diagonal= needs sparsity= or block='2:4'")
+    if sample_rate is not None and isinstance(calibrate, np.ndarray):
+        calibrate = to_samples(calibrate, "calibrate")
     if min_snr is not None and (calibrate is None or sparsity is not None):
         raise ValueError("min_snr= needs calibrate=, and takes the place of sparsity=")
     if isa is not None and min_snr is None:
@@ -177,6 +181,7 @@ def convert(
             else to_number(sample_rate, "sample_rate"),
             frame=to_count(frame, "frame"),
             hop=to_count(hop, "hop"),
+            delay=to_count(delay, "delay", least=0),
             fft=to_count(fft, "fft"),
             window=window,
             features=features,

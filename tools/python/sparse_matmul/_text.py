@@ -23,7 +23,8 @@ _FLAG = re.compile(
     | (?<!\S) --(?P<flag> bias | block | calibrate | dtype | emit-c | keep-diagonal
                         | layers | min-snr | set | shape | sparsity | state
                         | time-axis | keep-output | initial-state
-                        | quality ) (?![\w-])
+                        | sample-rate | frame | hop | window | features | synthesis
+                        | delay | fft | mel-range | quality ) (?![\w-])
       (?: [ ] (?P<example> IN=OUT | IN= | 2:4 ) )?
     """,
     re.VERBOSE,

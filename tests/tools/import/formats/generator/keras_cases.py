@@ -143,7 +143,22 @@ def write_states(folder):
     case.expect_refusal("--layers is only for", "--layers gru:gru", "_layers")
 
 
+def write_normalised(folder):
+    for name, k in (
+        ("keras_3_normalised.keras", keras),
+        ("keras_2_normalised.h5", tf_keras),
+    ):
+        case = Case(folder / name)
+        given = k.layers.Normalization(mean=[1, 0, -2], variance=[4, 1, 0.5])
+        learned = k.layers.Normalization()
+        learned.adapt(case.uniform(2, 9, 3) * 3 + 1)
+        model = k.Sequential([k.Input((None, 3)), given, learned])
+        model.save(case.path)
+        as_sequence(case, model)
+
+
 def write_all(folder):
+    write_normalised(folder)
     for name, k, build in (
         ("keras_3_chain.keras", keras, chain),
         ("keras_3_older_chain.h5", keras, chain),

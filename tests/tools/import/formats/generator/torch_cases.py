@@ -89,6 +89,74 @@ class Residual(nn.Module):
         return self.dense(x) + x
 
 
+class Pair(nn.Module):
+    """Layers for the forward functions below."""
+
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(3, 6)
+        self.last = nn.Linear(6, 2)
+        self.relu = nn.ReLU(inplace=True)
+        self.cell = nn.GRUCell(6, 6)
+        self.lstm = nn.LSTM(6, 6, num_layers=2, batch_first=True)
+        self.start = torch.ones(2, 1, 6)
+
+
+class InPlace(Pair):
+    def forward(self, x):
+        y = self.first(x.view(x.size(0), -1).to(torch.float32))
+        self.relu(y)
+        return self.last(y)
+
+
+class LastState(Pair):
+    def forward(self, x):
+        _, (hidden, _) = self.lstm(self.first(x).unsqueeze(0))
+        return self.last(hidden[-1])
+
+
+class GroupSoftmax(Pair):
+    def forward(self, x):
+        return torch.softmax(self.first(x).view(-1, 2, 3), -1)
+
+
+class Shuffled(Pair):
+    def forward(self, x):
+        return self.last(self.first(x).view(-1, 2, 3).transpose(1, 2).reshape(-1, 6))
+
+
+class Truncated(Pair):
+    def forward(self, x):
+        return self.first(x).to(torch.int64)
+
+
+class Both(Pair):
+    def forward(self, x):
+        y = self.first(x)
+        return y, self.last(y)
+
+
+class Forgetful(Pair):
+    def forward(self, x):
+        return self.cell(self.first(x))
+
+
+class OneFrame(Pair):
+    def forward(self, x):
+        return self.lstm(self.first(x).unsqueeze(1))[0]
+
+
+class Started(Pair):
+    def forward(self, x):
+        return self.lstm(self.first(x).unsqueeze(0), (self.start, self.start))[0]
+
+
+class Chained(Pair):
+    def forward(self, x):
+        y, state = self.lstm(self.first(x).unsqueeze(0))
+        return self.lstm(y, state)[0]
+
+
 def prepared(case, module):
     for name, tensor in module.state_dict().items():
         if tensor.is_floating_point():
@@ -186,8 +254,54 @@ def write_policy(folder):
         )
 
 
+def write_clamped_policy(folder):
+    """As rl_games saves it, under a name that holds "critic"."""
+    case = Case(folder / "torch_rl_games.pth")
+    actor, x = prepared(case, nn.Linear(3, 2))
+    mean, variance = torch.tensor([0.1, 0, -0.3]), torch.tensor([1, 1e-3, 0.01])
+    norm = {"running_mean": mean, "running_var": variance, "count": torch.tensor(9.0)}
+    model = {f"running_mean_std.{name}": x for name, x in norm.items()}
+    model |= actor.state_dict(prefix="actor_critic.mu.")
+    torch.save({"model": model}, case.path)
+    y = actor(((x - mean) / (variance + 1e-5).sqrt()).clamp(-5, 5))
+    case.expect(x, y, "--layers linear:actor_critic.mu")
+
+
+def write_code(folder):
+    """What only looks like a chain is refused."""
+    for build, how, refusal in (
+        (InPlace, "script", None),
+        (LastState, "script", None),
+        (LastState, "trace", None),
+        (GroupSoftmax, "script", "a part of the features"),
+        (Shuffled, "trace", "torch.transpose("),
+        (Truncated, "script", "torch.to("),
+        (Both, "script", "several results"),
+        (Forgetful, "script", "starts afresh"),
+        (OneFrame, "script", "starts afresh"),
+        (OneFrame, "trace", "starts afresh"),
+        (Started, "trace", "CONSTANTS"),
+        (Chained, "script", "another's state"),
+    ):
+        case = Case(folder / f"torch_{how}_{build.__name__.lower()}.pt")
+        net, x = prepared(case, build())
+        save_script(
+            case, torch.jit.script(net) if how == "script" else torch.jit.trace(net, x)
+        )
+        if refusal:
+            case.expect_refusal(refusal)
+        else:
+            case.expect(x, torch.cat([net(x[: i + 1])[-1:] for i in range(STEPS)]))
+
+
 @torch.no_grad()
 def write_all(folder):
+    write_clamped_policy(folder)
+    write_code(folder)
+    case = Case(folder / "torch_normed_module.pt")
+    net, x = prepared(case, nn.Sequential(nn.utils.weight_norm(nn.Linear(3, 2))))
+    torch.save(net, case.path)  # With the weight from before it was prepared.
+    case.expect(x, net(x))
     write_state_dicts(folder)
     write_policy(folder)
     case = Case(folder / "torch_sequential.pt")

@@ -1,4 +1,4 @@
-#include "tools/files/in_child.h"
+#include "tools/import/keras/in_child.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

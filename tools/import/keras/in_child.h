@@ -1,7 +1,7 @@
 // Runs code that cannot be trusted with its input, where a crash does no harm.
 
-#ifndef TOOLS_FILES_IN_CHILD_H_
-#define TOOLS_FILES_IN_CHILD_H_
+#ifndef TOOLS_IMPORT_KERAS_IN_CHILD_H_
+#define TOOLS_IMPORT_KERAS_IN_CHILD_H_
 
 #include <cstdint>
 #include <vector>
@@ -19,4 +19,4 @@ absl::StatusOr<std::vector<uint8_t>> RunInChild(
 
 }  // namespace sparse_matmul::internal
 
-#endif  // TOOLS_FILES_IN_CHILD_H_
+#endif  // TOOLS_IMPORT_KERAS_IN_CHILD_H_
