@@ -33,7 +33,8 @@ def _litert_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
     interpreter.allocate_tensors()
     for port in interpreter.get_input_details():
         interpreter.set_tensor(port["index"], np.ones(port["shape"], port["dtype"]))
-    return lambda: interpreter.invoke()
+    step: Callable[[], object] = interpreter.invoke
+    return step
 
 
 def _onnxruntime_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
