@@ -32,7 +32,7 @@ absl::Status Skipped() { return absl::AbortedError("a node was refused"); }
 // handle is handed from one subgraph to another.
 std::optional<std::set<std::string>> FindAssigned(const TfliteFile& file) {
   std::set<size_t> initialisers;
-  for (const FileNode& node : file.subgraphs[0].nodes) {
+  for (const FileNode& node : file.subgraphs[file.main].nodes) {
     if (const auto* once = node.table->options_as_CallOnce())
       initialisers.insert(once->first());
   }
@@ -297,7 +297,7 @@ absl::StatusOr<Tensors> Evaluate(const TfliteFile& file, const Tensors& inputs,
                                  const std::vector<size_t>& outputs,
                                  bool stands_alone, const Context& context,
                                  Work& work) {
-  const Subgraph& graph = file.subgraphs[0];
+  const Subgraph& graph = file.subgraphs[file.main];
   Tensors clamped;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const FileTensor& declared = graph.tensors[graph.inputs[i]];

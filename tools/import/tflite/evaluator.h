@@ -12,7 +12,7 @@
 
 namespace sparse_matmul::internal::importer::tflite_reader {
 
-// As `SourceModel::evaluate`, but with the first subgraph's `inputs` in order,
+// As `SourceModel::evaluate`, but with the main subgraph's `inputs` in order,
 // and only those of its `outputs` that have these places. Quantised tensors,
 // ports included, hold the real numbers that they stand for.
 absl::StatusOr<Tensors> Evaluate(const TfliteFile& file, const Tensors& inputs,

@@ -50,7 +50,7 @@ importer::SourceInput AsSourceInput(const reader::FileTensor& tensor,
 SourceModel AsSourceModel(const reader::TfliteFile& file,
                           const PortOptions& options,
                           const std::vector<size_t>& outputs) {
-  const reader::Subgraph& graph = file.subgraphs[0];
+  const reader::Subgraph& graph = file.subgraphs[file.main];
   SourceModel source;
   for (const int64_t input : graph.inputs)
     source.inputs.push_back(AsSourceInput(graph.tensors[input], options));
@@ -106,14 +106,40 @@ void DescribeQuantisedPorts(const reader::Subgraph& graph,
   }
 }
 
+// The first, unless only another has the outputs that are wanted.
+size_t ChooseSignature(const reader::TfliteFile& file,
+                       const std::vector<std::string>& wanted) {
+  for (const auto& signature : file.signatures) {
+    const reader::Subgraph& graph = file.subgraphs[signature.first];
+    if (!wanted.empty() && absl::c_any_of(graph.outputs, [&](int64_t output) {
+          return graph.tensors[output].name == wanted[0];
+        }))
+      return signature.first;
+  }
+  return 0;
+}
+
+void DescribeOtherSignatures(const reader::TfliteFile& file,
+                             std::vector<std::string>& notes) {
+  for (const auto& [place, key] : file.signatures) {
+    const reader::Subgraph& graph = file.subgraphs[place];
+    if (place == file.main || graph.outputs.empty()) continue;
+    notes.push_back(absl::StrCat(
+        Describe("The signature", key),
+        " is left out. To convert it instead, give --keep-output its",
+        Describe(" output", graph.tensors[graph.outputs[0]].name)));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<importer::ConvertedModel> ImportTflite(
     absl::Span<const uint8_t> bytes, const PortOptions& options) {
   const std::vector<uint8_t> aligned(bytes.begin(), bytes.end());
-  SM_ASSIGN_OR_RETURN(const reader::TfliteFile file,
+  SM_ASSIGN_OR_RETURN(reader::TfliteFile file,
                       reader::ParseTfliteFile(aligned));
-  const reader::Subgraph& graph = file.subgraphs[0];
+  file.main = ChooseSignature(file, options.kept_outputs);
+  const reader::Subgraph& graph = file.subgraphs[file.main];
   std::set<std::string> names;
   for (const int64_t input : graph.inputs) {
     if (const std::string& name = graph.tensors[input].name;
@@ -126,11 +152,7 @@ absl::StatusOr<importer::ConvertedModel> ImportTflite(
       importer::ConvertedModel model,
       importer::ConvertSource(AsSourceModel(file, options, outputs), options));
   DescribeQuantisedPorts(graph, model.notes);
-  if (file.signatures > 1) {
-    model.notes.push_back(
-        absl::StrCat("Of the file's ", file.signatures,
-                     " signatures, this is the one that LiteRT's invoke runs"));
-  }
+  DescribeOtherSignatures(file, model.notes);
   return model;
 }
 

@@ -35,7 +35,14 @@ class Parser {
       SM_ASSIGN_OR_RETURN(file_.subgraphs.emplace_back(),
                           ReadSubgraph(*subgraph));
     }
-    file_.signatures = LengthOf(model_.signatures());
+    for (size_t i = 0; i < LengthOf(model_.signatures()); ++i) {
+      const schema::Signature& signature = *model_.signatures()->Get(i);
+      if (signature.subgraph() >= file_.subgraphs.size())
+        return Invalid("a signature's graph is missing");
+      SM_RETURN_IF_ERROR(Spend(LengthOf(signature.key())));
+      file_.signatures[signature.subgraph()] =
+          flatbuffers::GetString(signature.key());
+    }
     return std::move(file_);
   }
 

@@ -3,7 +3,9 @@
 #ifndef TOOLS_IMPORT_TFLITE_TFLITE_FILE_H_
 #define TOOLS_IMPORT_TFLITE_TFLITE_FILE_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,9 +48,10 @@ struct Subgraph {
 };
 
 struct TfliteFile {
-  std::vector<Subgraph> subgraphs;  // The first is the model.
-  int64_t elements = 0;             // In all its constants.
-  size_t signatures = 0;
+  std::vector<Subgraph> subgraphs;
+  size_t main = 0;                           // The subgraph that is converted.
+  int64_t elements = 0;                      // In all its constants.
+  std::map<size_t, std::string> signatures;  // By their subgraphs.
 };
 
 // The result points into `bytes`, which are aligned as any allocation is.

@@ -1,10 +1,13 @@
 """What TensorFlow's converter writes, and as LiteRT runs it."""
 
+import tempfile
+
 import keras
 import keras_cases
 import numpy as np
 import tensorflow as tf
 import tf_keras
+import tflite_fused
 from ai_edge_litert import interpreter as litert
 from case import STEPS, Case
 from tensorflow.python.framework import convert_to_constants
@@ -321,7 +324,38 @@ def write_recurrent(folder):
     case.expect(x[0], head(lstm(x)[0])[0])
 
 
+def write_fused(folder):
+    for name, build in (
+        ("svdf", tflite_fused.svdf),
+        ("peepholes", lambda case: tflite_fused.lstm(case, coupled=False)),
+        ("coupled", lambda case: tflite_fused.lstm(case, coupled=True)),
+    ):
+        case = Case(folder / f"tflite_{name}.tflite")
+        contents, shape = build(case)
+        case.path.write_bytes(contents)
+        x = case.uniform(STEPS, *shape)
+        case.expect(x, list(invoke(case.path, x)))
+
+
+def write_signatures(folder):
+    case = Case(folder / "tflite_signatures.tflite")
+    module, spec = tf.Module(), [tf.TensorSpec([1, 3])]
+    module.decode = tf.function(lambda x: tf.tanh(-x), input_signature=spec)
+    module.encode = tf.function(lambda x: tf.exp(-x), input_signature=spec)
+    with tempfile.TemporaryDirectory() as saved:
+        both = {"decode": module.decode, "encode": module.encode}
+        tf.saved_model.save(module, saved, both)
+        case.path.write_bytes(tf.lite.TFLiteConverter.from_saved_model(saved).convert())
+    x = case.uniform(STEPS, 1, 3)
+    case.expect(x, list(invoke(case.path, x)))
+    runner = litert.Interpreter(str(case.path)).get_signature_runner("encode")
+    (output,) = runner.get_output_details().values()
+    case.expect(x, np.exp(-x), f"--keep-output {output['name']}", suffix="_second")
+
+
 def write_all(folder):
+    write_fused(folder)
+    write_signatures(folder)
     for function in arithmetic, rearranging:
         case = Case(folder / f"tflite_{function.__name__}.tflite")
         add(case, converter_of(function, [4, 6]), case.uniform(STEPS, 4, 6))

@@ -1,6 +1,7 @@
 """State dicts, whole modules and TorchScript."""
 
 import argparse
+import collections
 import copy
 import zipfile
 
@@ -157,6 +158,14 @@ class Chained(Pair):
         return self.lstm(y, state)[0]
 
 
+class Called:
+    def __init__(self, function, argument):
+        self.call = function, (argument,)
+
+    def __reduce__(self):
+        return self.call
+
+
 def prepared(case, module):
     for name, tensor in module.state_dict().items():
         if tensor.is_floating_point():
@@ -205,7 +214,13 @@ def write_state_dicts(folder):
         prune.identity(net.rnn, "weight_ih_l1")
         return net.state_dict()
 
+    def as_python_2(net):
+        """Such a dict is called with its pairs, and a parameter with its data."""
+        pairs = [[n, Called(nn.Parameter, x)] for n, x in net.state_dict().items()]
+        return Called(collections.OrderedDict, pairs)
+
     for name, contents, options in (
+        ("torch_python_2.pth", as_python_2, {"_use_new_zipfile_serialization": False}),
         ("torch_parallel.pth", lambda net: nn.DataParallel(net).state_dict(), {}),
         (
             "torch_before_1_6.pth",
