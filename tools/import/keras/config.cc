@@ -96,9 +96,13 @@ absl::Status ReadLayer(const Json& json, const Weights& weights,
   layer.name = layer.Get<std::string>("name", "");
   // A user's class may have the name of one of Keras's.
   if (json.contains("module") && json["module"].is_string() &&
-      !absl::StrContains(json["module"].get<std::string>(), "keras"))
+      !absl::StrContains(json["module"].get<std::string>(), "keras")) {
     layer.type =
         absl::StrCat(json["module"].get<std::string>(), ".", layer.type);
+  } else if (json.contains("module") && json["module"].is_null() &&
+             !layer.is_model()) {
+    layer.type = absl::StrCat("__main__.", layer.type);
+  }
   if (layer.is_model()) return ReadModel(weights, layer);
   if (layer.type == "TimeDistributed")
     return ReadLayer(layer.config->at("layer"), weights.OfWrapped("layer"),

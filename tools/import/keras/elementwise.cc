@@ -116,6 +116,9 @@ absl::StatusOr<Tensors> RunNorm(const Call& call) {
   const KerasLayer& layer = call.layer;
   if (layer.Get("rms_scaling", false) || layer.Get("renorm", false))
     return Invalid("rms_scaling and renorm are not supported");
+  if (!layer.Has("epsilon") || !layer.Has("axis"))
+    return Invalid(
+        "it lacks the settings of Keras's own, so it is a custom layer");
   const bool is_batch = layer.type == "BatchNormalization";
   const bool is_rms = layer.type == "RMSNormalization";
   const size_t scales = layer.Get("scale", true) ? 1 : 0;

@@ -21,7 +21,7 @@ absl::Status CheckWeights(const std::vector<const StoredArray*>& weights,
                    " tensors for it, instead of ", count);
   for (const StoredArray* stored : weights) {
     if (!stored->is_float() || stored->array.values.empty())
-      return Invalid("its weights are quantised or empty");
+      return Invalid("its weights are quantised, bfloat16 or empty");
     SM_RETURN_IF_ERROR(CheckFinite(stored->array));
   }
   return absl::OkStatus();

@@ -13,77 +13,23 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
 #include "tools/import/checkpoint/choose_layers.h"
 #include "tools/import/checkpoint/tensor_index.h"
+#include "tools/import/pytorch/feedback.h"
 #include "tools/import/pytorch/known_layers.h"
 #include "tools/import/pytorch/script.h"
+#include "tools/import/pytorch/things.h"
 
 namespace sparse_matmul::internal::pytorch {
 namespace {
 
-// What an expression stands for.
-struct Thing {
-  enum class Kind : uint8_t {
-    kOther,   // A size, a stored state, or whatever else is not followed.
-    kSignal,  // What has become of the input.
-    kHidden,  // The last states of the recurrent layer that gave `signal`.
-    kModule,
-    kMethod,  // `text` of `module`.
-    kWord,    // A literal, or a name from outside.
-    kList,
-  };
-
-  Kind kind = Kind::kOther;
-  std::string text = {};  // For a module, its prefix.
-  const Value* module = nullptr;
-  absl::string_view method = {};
-  size_t signal = 0;
-  std::vector<Thing> items = {};
-  // Of a signal: its last axis may hold only some of the features.
-  bool is_split = false;
-  std::string new_axis = {};  // Of size 1, if it has just been given one.
-};
 using Kind = Thing::Kind;
-using Things = std::vector<Thing>;
-
-bool IsAmong(absl::string_view word, absl::string_view words) {
-  return absl::c_linear_search(absl::StrSplit(words, ' '), word);
-}
-
-Thing ListOf(Things items) {
-  return {Kind::kList, {}, nullptr, {}, 0, std::move(items)};
-}
 
 // NOLINTBEGIN(misc-no-recursion): `Spend` bounds the depth.
-void FindSignals(const Thing& thing, std::vector<size_t>& signals) {
-  if (thing.kind == Kind::kSignal) signals.push_back(thing.signal);
-  for (const Thing& item : thing.items) FindSignals(item, signals);
-}
-
-bool HoldsHidden(const Thing& thing) {
-  return thing.kind == Kind::kHidden ||
-         absl::c_any_of(thing.items, HoldsHidden);
-}
-
-// Whether a recurrent layer that is given this state starts from zero each
-// time.
-bool IsFresh(const Thing& state) {
-  return state.items.empty() ? state.text == "None" : IsFresh(state.items[0]);
-}
-
-int64_t SizeOf(const Thing& thing) {
-  int64_t size =
-      1 + static_cast<int64_t>((thing.text.size() + thing.new_axis.size()) /
-                               sizeof(Thing));
-  for (const Thing& item : thing.items) size += SizeOf(item);
-  return size;
-}
-
 class Follower {
  public:
   Follower(Sources sources, const NamedArrays& tensors)
@@ -94,15 +40,17 @@ class Follower {
     SM_ASSIGN_OR_RETURN(
         const Thing result,
         CallModule({Kind::kMethod, "", &root, "forward"}, {{Kind::kSignal}}));
-    std::vector<size_t> signals;
-    FindSignals(result, signals);
+    const Things results = {result};
     std::set<int> ends;
-    for (const size_t signal : signals) ends.insert(heads_[signal]);
+    for (const Thing* leaf : Leaves(results)) {
+      feedback_.Return(StateIn(*leaf));
+      if (leaf->kind == Kind::kSignal) ends.insert(heads_[leaf->signal]);
+    }
+    SM_RETURN_IF_ERROR(feedback_.Check());
     // A cell's result may be returned as its state too.
-    for (const size_t signal : signals) {
-      for (int at = heads_[signal]; at != kInput; at = links_[at].before) {
-        if (at != heads_[signal] && IsRecurrent(links_[at].layer.kind))
-          ends.erase(at);
+    for (const int end : std::set(ends)) {
+      for (int at = end; at != kInput; at = links_[at].before) {
+        if (at != end && links_[at].is_cell) ends.erase(at);
       }
     }
     std::vector<std::vector<LayerSpec>> chains;
@@ -126,6 +74,7 @@ class Follower {
   struct Link {
     LayerSpec layer;
     int before;
+    bool is_cell = false;
   };
 
   struct Scope {
@@ -168,9 +117,21 @@ class Follower {
 
   // Whether the first argument is a signal, and no other holds one.
   static bool TakesOneSignal(const Things& arguments) {
-    std::vector<size_t> signals;
-    for (const Thing& argument : arguments) FindSignals(argument, signals);
-    return signals.size() == 1 && arguments[0].kind == Kind::kSignal;
+    return CountSignals(arguments) == 1 && arguments[0].kind == Kind::kSignal;
+  }
+
+  static int64_t CountSignals(const Things& things) {
+    return absl::c_count_if(Leaves(things), [](const Thing* leaf) {
+      return leaf->kind == Kind::kSignal;
+    });
+  }
+
+  Feedback::State StateIn(const Thing& thing) const {
+    const bool is_computed = thing.kind == Kind::kSignal ||
+                             thing.kind == Kind::kHidden ||
+                             thing.kind == Kind::kCell;
+    return {is_computed ? heads_[thing.signal] : kInput,
+            thing.kind == Kind::kCell};
   }
 
   absl::StatusOr<Thing> AddLayer(LayerSpec layer, Thing x,
@@ -201,6 +162,8 @@ class Follower {
   absl::StatusOr<Thing> CallModule(const Thing& callee, Things arguments) {
     const Value& module = *callee.module;
     const ScriptClass& code = CodeOf(module);
+    if (HasHooks(module, code))
+      return Invalid(Describe("its module", callee.text), " has a hook");
     std::optional<LayerSpec> layer = LayerOfModule(module, code);
     const bool recurs = layer.has_value() && IsRecurrent(layer->kind);
     // A trace returns only what it used, in any order.
@@ -215,42 +178,39 @@ class Follower {
       return Invalid(Describe("its layer", callee.text),
                      " does not take just the last one's result");
     if (layer->prefix.has_value()) layer->prefix = callee.text;
+    if (!recurs) return AddLayer(*std::move(layer), arguments[0]);
     const absl::string_view name = LastName(module.text);
     const bool is_cell = absl::EndsWith(name, "Cell");
-    if (recurs) {
-      const auto order = code.constants.find("batch_first");
-      SM_RETURN_IF_ERROR(
-          CheckState(callee.text, arguments, is_cell,
+    const auto order = code.constants.find("batch_first");
+    SM_ASSIGN_OR_RETURN(
+        const Things y,
+        AddRecurrent(*std::move(layer), arguments, is_cell,
                      order != code.constants.end() && order->second == "True"));
+    if (is_cell) return name == "LSTMCell" ? ListOf({y[0], y[2]}) : y[0];
+    return ListOf({y[0], name == "LSTM" ? ListOf({y[1], y[2]}) : y[1]});
+  }
+
+  // Gives the result, the hidden states and the cells.
+  absl::StatusOr<Things> AddRecurrent(LayerSpec layer, const Things& arguments,
+                                      bool is_cell, bool batch_first) {
+    const auto link = static_cast<int>(links_.size());
+    const Thing state = arguments.size() < 2 ? Zeros() : arguments[1];
+    const bool is_lstm = layer.kind == LayerKind::kLstm;
+    for (int part = 0; part < (is_lstm ? 2 : 1); ++part) {
+      feedback_.Read(layer.prefix.value_or(""), {link, part == 1},
+                     is_lstm ? PartOf(state, part) : state,
+                     is_cell || arguments[0].is_single[batch_first ? 1 : 0]);
     }
-    SM_ASSIGN_OR_RETURN(Thing y, AddLayer(*std::move(layer), arguments[0]));
-    if (!recurs || IsAmong(name, "GRUCell RNNCell")) return y;
+    SM_ASSIGN_OR_RETURN(const Thing y,
+                        AddLayer(std::move(layer), arguments[0]));
+    links_.back().is_cell = is_cell;
     in_sequence_ = !is_cell;
-    const Thing hidden = is_cell ? Thing() : HiddenOf(y);
-    return ListOf({std::move(y),
-                   name == "LSTM" ? ListOf({hidden, LostHidden()}) : hidden});
-  }
-
-  static Thing HiddenOf(const Thing& y) {
-    return {Kind::kHidden, {}, nullptr, {}, y.signal};
-  }
-
-  // One in which the last layer's result can no longer be found.
-  static Thing LostHidden() { return {Kind::kHidden, "lost"}; }
-
-  // A stream carries each layer's own state from step to step.
-  static absl::Status CheckState(const std::string& layer,
-                                 const Things& arguments, bool is_cell,
-                                 bool batch_first) {
-    if (absl::c_any_of(arguments, HoldsHidden))
-      return Invalid(Describe("its layer", layer),
-                     " starts from another's state");
-    const bool takes_one_step =
-        is_cell || arguments[0].new_axis == (batch_first ? "1" : "0");
-    if (takes_one_step && (arguments.size() < 2 || IsFresh(arguments[1])))
-      return Invalid(Describe("its layer", layer),
-                     " starts afresh at each step, where a stream's remembers");
-    return absl::OkStatus();
+    // They have a signal of their own, which changing `y` in place leaves
+    // alone.
+    heads_.push_back(link);
+    return Things{y,
+                  {Kind::kHidden, {}, nullptr, {}, heads_.size() - 1},
+                  {Kind::kCell, {}, nullptr, {}, heads_.size() - 1}};
   }
 
   absl::StatusOr<Thing> CallSequential(const Thing& callee, Things arguments) {
@@ -301,19 +261,31 @@ class Follower {
     return Thing();
   }
 
-  // What goes to an attribute can only be read back as a state.
-  static absl::Status Assign(const Expression& target, Thing value,
-                             Scope& scope) {
+  absl::Status Assign(const Expression& target, Thing value, Scope& scope) {
     if (target.kind == Expression::Kind::kName) {
       scope.names[target.text] = std::move(value);
       return absl::OkStatus();
     }
-    if (target.kind != Expression::Kind::kList) return absl::OkStatus();
+    if (target.kind != Expression::Kind::kList) {
+      SM_ASSIGN_OR_RETURN(const Thing place, Evaluate(target, scope));
+      return Store(place, value, scope);
+    }
     if (value.kind == Kind::kSignal) return NoChain(scope.line);
-    value.items.resize(target.parts.size());
+    for (size_t i = 0; i < target.parts.size(); ++i) {
+      Thing part = PartOf(value, i);
+      SM_RETURN_IF_ERROR(Spend(SizeOf(part)));
+      SM_RETURN_IF_ERROR(Assign(target.parts[i], std::move(part), scope));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Store(const Thing& place, const Thing& value,
+                     const Scope& scope) {
+    if (place.kind != Kind::kStored) return NoChain(scope.line);
+    SM_RETURN_IF_ERROR(Spend(SizeOf(place)));
+    feedback_.Store(place.text, StateIn(value));
     for (size_t i = 0; i < value.items.size(); ++i)
-      SM_RETURN_IF_ERROR(
-          Assign(target.parts[i], std::move(value.items[i]), scope));
+      SM_RETURN_IF_ERROR(Store(PartOf(place, i), value.items[i], scope));
     return absl::OkStatus();
   }
 
@@ -347,9 +319,9 @@ class Follower {
         size_t index = 0;
         if (parts[0].kind == Kind::kOther) return Thing();
         if (!absl::SimpleAtoi(parts[1].text, &index) ||
-            index >= parts[0].items.size())
+            (parts[0].kind != Kind::kStored && index >= parts[0].items.size()))
           return NoChain(scope.line);
-        return parts[0].items[index];
+        return PartOf(parts[0], index);
       }
       case Expression::Kind::kCall: {
         const Thing callee = std::move(parts[0]);
@@ -385,7 +357,7 @@ class Follower {
                        [](float x) { return x != 0; }))
       return Invalid("its code reads ", Describe("tensor", prefix),
                      " outside a layer");
-    return Thing();
+    return Thing{Kind::kStored, prefix};
   }
 
   absl::StatusOr<Thing> CallFunction(absl::string_view given, Things arguments,
@@ -393,32 +365,27 @@ class Follower {
     const absl::string_view name = absl::StripSuffix(given, "_");
     if (name == "getattr" && arguments.size() == 2)
       return AttributeOf(arguments[0], arguments[1].text, scope);
-    if (IsAmong(name,
-                "NumToTensor _weight_norm copy device dim dtype int size"))
+    if (IsAmong(name, "NumToTensor _weight_norm device dim dtype int size"))
       return Thing();
-    if (IsAmong(name, "new_zeros zeros zeros_like"))
-      return Thing{Kind::kWord, "None"};  // As a state, they are the same.
-    const bool rearranges =
-        IsAmong(name,
-                "clone contiguous detach flatten permute reshape squeeze to "
-                "transpose unsqueeze view");
-    std::vector<size_t> signals;
-    FindSignals(ListOf(arguments), signals);
+    if (IsAmong(name, "new_zeros zeros zeros_like")) return Zeros();
+    if (name == "copy" && arguments.size() >= 2) {
+      SM_RETURN_IF_ERROR(Store(arguments[0], arguments[1], scope));
+      return arguments[0];
+    }
     std::vector<absl::string_view> settings;
     for (size_t i = 1; i < arguments.size(); ++i)
       settings.emplace_back(arguments[i].text);
-    if (signals.empty() && !arguments.empty() &&
-        (rearranges || IsAmong(name, "expand repeat select slice")))
-      return RearrangeState(name, std::move(arguments[0]), settings);
-    if (!TakesOneSignal(arguments)) return NoChain(scope.line);
-    if (name == "slice" && KeepsAll(settings)) return arguments[0];
-    if (rearranges) return Rearrange(name, arguments, scope);
-    if (name == "select" && in_sequence_ && settings.size() == 2 &&
-        IsAmong(settings[0], "0 1") && settings[1] == "-1") {
+    if (name == "select" && settings.size() == 2 &&
+        IsLastResult(arguments[0], settings[0], settings[1])) {
       in_sequence_ = false;
-      arguments[0].new_axis.clear();
-      return arguments[0];
+      return Thing{Kind::kSignal, {}, nullptr, {}, arguments[0].signal};
     }
+    if (Rearranges(name) && !arguments.empty()) {
+      std::optional<Thing> result = Rearrange(name, arguments);
+      if (!result.has_value()) return NoChain(scope.line);
+      return *std::move(result);
+    }
+    if (!TakesOneSignal(arguments)) return NoChain(scope.line);
     if (IsAmong(name,
                 "gru gru_cell lstm lstm_cell rnn_relu rnn_relu_cell rnn_tanh "
                 "rnn_tanh_cell"))
@@ -430,65 +397,13 @@ class Follower {
                     name != given || absl::c_linear_search(settings, "True"));
   }
 
-  Thing RearrangeState(absl::string_view function, Thing state,
-                       const std::vector<absl::string_view>& settings) {
-    if (state.kind != Kind::kHidden) return IsFresh(state) ? state : Thing();
-    if (function != "select" || !state.text.empty() ||
-        settings != std::vector<absl::string_view>{"0", "-1"})
-      return LostHidden();
-    in_sequence_ = false;
-    state.kind = Kind::kSignal;
-    return state;
-  }
-
-  // In a step, every axis but the features' has size 1. So these move nothing,
-  // unless the features have been spread over several.
-  static absl::StatusOr<Thing> Rearrange(absl::string_view function,
-                                         const Things& arguments,
-                                         const Scope& scope) {
-    Thing x = arguments[0];
-    std::vector<int> numbers;  // Those that are written out.
-    for (size_t i = 1; i < arguments.size(); ++i) {
-      const Things alone = {arguments[i]};
-      for (const Thing& item :
-           arguments[i].kind == Kind::kList ? arguments[i].items : alone) {
-        if (int number = 0; absl::SimpleAtoi(item.text, &number))
-          numbers.push_back(number);
-      }
-    }
-    constexpr int kFloat = 6;
-    constexpr int kDouble = 7;
-    if (function == "to" && !numbers.empty() && numbers[0] != kFloat &&
-        numbers[0] != kDouble)
-      return NoChain(scope.line);
-    if (IsAmong(function, "permute transpose")) {
-      using Axes = std::vector<int>;
-      const bool swaps_batch_and_time =
-          function == "permute"
-              ? numbers == Axes{1, 0, 2}
-              : numbers == Axes{0, 1} || numbers == Axes{1, 0};
-      if (x.is_split || !swaps_batch_and_time) return NoChain(scope.line);
-    }
-    if (IsAmong(function, "reshape view")) {
-      const bool ends_with_rest = !arguments.back().items.empty() &&
-                                  arguments.back().items.back().text == "-1";
-      x.is_split = x.is_split || !ends_with_rest ||
-                   absl::c_any_of(numbers, [](int size) { return size > 1; });
-    }
-    if (!IsAmong(function, "clone contiguous detach to"))
-      x.new_axis = function == "unsqueeze" ? arguments.back().text : "";
-    return x;
-  }
-
-  // They are the axis, the start, the end and the step.
-  static bool KeepsAll(const std::vector<absl::string_view>& settings) {
-    constexpr absl::string_view kWhole[] = {"None 0",
-                                            "None 9223372036854775807", "1"};
-    for (size_t i = 1; i < settings.size(); ++i) {
-      if (i > std::size(kWhole) || !IsAmong(settings[i], kWhole[i - 1]))
-        return false;
-    }
-    return true;
+  // Whether a selection is a sequence's last frame, or a stack's last state.
+  bool IsLastResult(const Thing& x, absl::string_view axis,
+                    absl::string_view index) const {
+    if (index != "-1" || x.is_split) return false;
+    return x.kind == Kind::kHidden ? axis == "0"
+                                   : x.kind == Kind::kSignal && in_sequence_ &&
+                                         IsAmong(axis, "0 1");
   }
 
   absl::StatusOr<Thing> CallTracedCell(absl::string_view function,
@@ -499,13 +414,13 @@ class Follower {
     if (!layer.has_value() || !IsRecurrent(layer->kind))
       return NoChain(scope.line);
     layer->prefix = scope.self.text;
-    in_sequence_ = !absl::EndsWith(function, "_cell");
-    SM_RETURN_IF_ERROR(
-        CheckState(scope.self.text, arguments, !in_sequence_,
-                   /*batch_first=*/arguments.back().text == "True"));
-    SM_ASSIGN_OR_RETURN(Thing y, AddLayer(*std::move(layer), arguments[0]));
-    if (in_sequence_) return ListOf({y, HiddenOf(y), LostHidden()});
-    return function == "lstm_cell" ? ListOf({std::move(y), {}}) : y;
+    const bool is_cell = absl::EndsWith(function, "_cell");
+    SM_ASSIGN_OR_RETURN(
+        Things y,
+        AddRecurrent(*std::move(layer), arguments, is_cell,
+                     /*batch_first=*/arguments.back().text == "True"));
+    if (!is_cell) return ListOf(std::move(y));
+    return function == "lstm_cell" ? ListOf({y[0], y[2]}) : y[0];
   }
 
   Sources sources_;
@@ -513,6 +428,7 @@ class Follower {
   std::map<absl::string_view, ScriptClass> classes_;
   std::vector<Link> links_;
   std::vector<int> heads_;  // The last link of each signal.
+  Feedback feedback_;
   bool in_sequence_ = false;
   int64_t steps_ = 0;
   int depth_ = 0;

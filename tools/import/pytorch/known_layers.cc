@@ -24,10 +24,6 @@ std::string Folded(absl::string_view name) {
   return absl::AsciiStrToLower(absl::StrReplaceAll(name, {{"_", ""}}));
 }
 
-bool IsAmong(absl::string_view word, absl::string_view words) {
-  return absl::c_linear_search(absl::StrSplit(words, ' '), word);
-}
-
 std::optional<float> AsNumber(absl::string_view text) {
   float number = 0;
   return absl::SimpleAtof(text, &number) && std::isfinite(number)
@@ -59,7 +55,8 @@ std::optional<float> EpsilonOf(const Value& module, const ScriptClass& code) {
       code.source.substr(call, code.source.find('\n', call) - call);
   for (const absl::string_view word :
        absl::StrSplit(line, absl::ByAnyChar(" ,()="))) {
-    if (absl::StrContains(word, '.') && AsNumber(word).has_value())
+    if (word.find_first_of(".e") != absl::string_view::npos &&
+        AsNumber(word).has_value())
       epsilon = AsNumber(word);
   }
   return epsilon;
@@ -99,7 +96,34 @@ std::optional<LayerSpec> WeightedLayer(const std::string& name,
   return norm;
 }
 
+// rsl_rl's, which has many copies. Some of those do more.
+std::optional<LayerSpec> ObservationNorm(const Value& module,
+                                         const ScriptClass& code) {
+  std::vector<absl::string_view> calls;
+  if (const auto forward = code.methods.find("forward");
+      forward != code.methods.end()) {
+    for (const absl::string_view line : forward->second.lines) {
+      for (absl::string_view word :
+           absl::StrSplit(line, absl::ByAnyChar(" ("))) {
+        if (absl::StrContains(word, "torch.")) calls.push_back(LastName(word));
+      }
+    }
+  }
+  absl::c_sort(calls);
+  const std::optional<float> epsilon = AsNumber(Attribute(module, code, "eps"));
+  const bool is_known =
+      code.methods.empty()
+          ? absl::StartsWith(module.text, "rsl_rl.")
+          : calls == std::vector<absl::string_view>{"add", "div", "sub"};
+  if (!is_known || !epsilon.has_value()) return std::nullopt;
+  return LayerSpec{LayerKind::kObservationNorm, epsilon, ""};
+}
+
 }  // namespace
+
+bool IsAmong(absl::string_view word, absl::string_view words) {
+  return absl::c_linear_search(absl::StrSplit(words, ' '), word);
+}
 
 absl::string_view LastName(absl::string_view name) {
   return name.substr(name.rfind('.') + 1);
@@ -110,12 +134,24 @@ bool IsStandard(const Value& module) {
                           "torch.nn.");
 }
 
+bool HasHooks(const Value& module, const ScriptClass& code) {
+  for (const char* key : {"_forward_hooks", "_forward_pre_hooks"}) {
+    if (absl::StrContains(code.source, absl::StrCat("_", key, "__ = [\"")))
+      return true;
+    const Value* hooks = module.Find(key);
+    if (hooks != nullptr &&
+        absl::c_any_of(hooks->members, [](const auto& hook) {
+          return !absl::StartsWith(hook.second->text, "torch.nn.utils.");
+        }))
+      return true;
+  }
+  return false;
+}
+
 std::optional<LayerSpec> LayerOfModule(const Value& module,
                                        const ScriptClass& code) {
   const std::string name = Folded(LastName(module.text));
-  if (name == "empiricalnormalization")
-    return LayerSpec{LayerKind::kObservationNorm,
-                     AsNumber(Attribute(module, code, "eps")), ""};
+  if (name == "empiricalnormalization") return ObservationNorm(module, code);
   if (!IsStandard(module)) return std::nullopt;
   if (IsAmong(name, "identity dropout dropout1d alphadropout flatten"))
     return LayerSpec{LayerKind::kIdentity, {}, {}};
@@ -124,8 +160,8 @@ std::optional<LayerSpec> LayerOfModule(const Value& module,
   // The code of an activation calls its function, with all its settings.
   if (!code.methods.empty()) return std::nullopt;
   std::vector<std::string> settings;
-  for (const char* key : {"negative_slope", "alpha", "beta", "approximate",
-                          "dim", "min_val", "max_val"}) {
+  for (const char* key : {"negative_slope", "alpha", "beta", "threshold",
+                          "approximate", "dim", "min_val", "max_val"}) {
     if (std::string value = Attribute(module, code, key); !value.empty())
       settings.push_back(std::move(value));
   }
@@ -135,11 +171,11 @@ std::optional<LayerSpec> LayerOfModule(const Value& module,
 std::optional<LayerSpec> LayerOfCall(absl::string_view function,
                                      const Settings& settings) {
   constexpr std::pair<absl::string_view, LayerKind> kPlain[] = {
-      {"relu", LayerKind::kRelu},           {"relu6", LayerKind::kRelu6},
-      {"selu", LayerKind::kSelu},           {"silu", LayerKind::kSilu},
-      {"mish", LayerKind::kMish},           {"sigmoid", LayerKind::kSigmoid},
-      {"tanh", LayerKind::kTanh},           {"softsign", LayerKind::kSoftsign},
-      {"hardswish", LayerKind::kHardSwish}, {"dropout", LayerKind::kIdentity}};
+      {"relu", LayerKind::kRelu},          {"relu6", LayerKind::kRelu6},
+      {"selu", LayerKind::kSelu},          {"silu", LayerKind::kSilu},
+      {"mish", LayerKind::kMish},          {"sigmoid", LayerKind::kSigmoid},
+      {"tanh", LayerKind::kTanh},          {"softsign", LayerKind::kSoftsign},
+      {"hardswish", LayerKind::kHardSwish}};
   const std::string name = Folded(function);
   const auto layer = [](LayerKind kind, std::optional<float> number = {}) {
     return LayerSpec{kind, number, {}};
@@ -150,6 +186,9 @@ std::optional<LayerSpec> LayerOfCall(absl::string_view function,
   for (const auto& [known, kind] : kPlain) {
     if (name == known) return layer(kind);
   }
+  // Its flag says whether it is training.
+  if (name == "dropout" && (settings.size() < 2 || settings[1] != "True"))
+    return layer(LayerKind::kIdentity);
   if (name == "hardsigmoid") return layer(LayerKind::kHardSigmoid, 1.0F / 6);
   if (name == "leakyrelu" && setting(0, 0.01F))
     return layer(LayerKind::kLeakyRelu, setting(0, 0.01F));

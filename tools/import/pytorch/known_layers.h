@@ -13,11 +13,17 @@
 
 namespace sparse_matmul::internal::pytorch {
 
+// `words` have spaces between them.
+bool IsAmong(absl::string_view word, absl::string_view words);
+
 // Such as "Linear", for a module's class or a function's dotted name.
 absl::string_view LastName(absl::string_view name);
 
 // Whether the class is one of torch.nn's.
 bool IsStandard(const Value& module);
+
+// Whether it has any but those of weight norm and pruning.
+bool HasHooks(const Value& module, const ScriptClass& code);
 
 // The layer that a module is, going by its class, less the prefix. `code` is
 // empty unless it is TorchScript. Dropout and the like are kIdentity.

@@ -158,6 +158,56 @@ class Chained(Pair):
         return self.lstm(y, state)[0]
 
 
+class Viewed(Pair):
+    def forward(self, x):
+        return self.lstm(self.first(x).view(x.size(0), 1, 6))[0]
+
+
+class Attention(Pair):
+    def forward(self, x):
+        return torch.softmax(self.first(x)[:, :].unsqueeze(-1), -1)
+
+
+class Overwritten(Pair):
+    def forward(self, x):
+        y = self.first(x)
+        y[:] = torch.tanh(y)
+        return y
+
+
+class Remembering(Pair):
+    def __init__(self):
+        super().__init__()
+        self.hidden = torch.zeros(1, 6)
+
+
+class Kept(Remembering):
+    def forward(self, x):
+        y = self.cell(self.first(x), self.hidden)
+        self.hidden = y
+        return self.last(y)
+
+
+class Altered(Remembering):
+    def forward(self, x):
+        y = torch.relu(self.cell(self.first(x), self.hidden))
+        self.hidden.copy_(y)
+        return y
+
+
+class NotKept(Remembering):
+    def forward(self, x):
+        return self.cell(self.first(x), self.hidden)
+
+
+def tiny_epsilon():
+    return nn.Sequential(nn.BatchNorm1d(3, eps=1e-8), nn.Linear(3, 2))
+
+
+def halve(_module, _inputs, output):
+    return output / 2
+
+
 class Called:
     def __init__(self, function, argument):
         self.call = function, (argument,)
@@ -297,6 +347,13 @@ def write_code(folder):
         (OneFrame, "trace", "starts afresh"),
         (Started, "trace", "CONSTANTS"),
         (Chained, "script", "another's state"),
+        (Viewed, "trace", "starts afresh"),
+        (Attention, "script", "a part of the features"),
+        (Overwritten, "script", "torch.copy_("),
+        (Kept, "script", None),
+        (Altered, "script", "another's state"),
+        (NotKept, "script", "starts afresh"),
+        (tiny_epsilon, "trace", None),
     ):
         case = Case(folder / f"torch_{how}_{build.__name__.lower()}.pt")
         net, x = prepared(case, build())
@@ -305,6 +362,8 @@ def write_code(folder):
         )
         if refusal:
             case.expect_refusal(refusal)
+        elif build is Kept:
+            case.expect(x, torch.cat([net(step[None]) for step in x]))
         else:
             case.expect(x, torch.cat([net(x[: i + 1])[-1:] for i in range(STEPS)]))
 
@@ -317,6 +376,10 @@ def write_all(folder):
     net, x = prepared(case, nn.Sequential(nn.utils.weight_norm(nn.Linear(3, 2))))
     torch.save(net, case.path)  # With the weight from before it was prepared.
     case.expect(x, net(x))
+    case = Case(folder / "torch_hooked.pt")
+    net.register_forward_hook(halve)
+    torch.save(net, case.path)
+    case.expect_refusal("has a hook")
     write_state_dicts(folder)
     write_policy(folder)
     case = Case(folder / "torch_sequential.pt")
