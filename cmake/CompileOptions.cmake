@@ -13,22 +13,38 @@ if(SPARSE_MATMUL_FUZZ)
     "-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt")
 endif()
 
+# Takes them as GCC spells them.
+function(sparse_matmul_compile_options target)
+  if(MSVC)
+    list(TRANSFORM ARGN PREPEND /clang:)
+  endif()
+  target_compile_options(${target} PRIVATE ${ARGN})
+endfunction()
+
 function(sparse_matmul_set_options target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wpedantic -Wshadow
-    $<$<BOOL:${SPARSE_MATMUL_WERROR}>:-Werror>
-    # Results are bit-identical across ISAs only if the compiler neither fuses
-    # nor reorders float arithmetic, whatever flags a parent project sets.
-    -fno-fast-math -ffp-contract=off
-    # A parent project that names no build type still gets fast kernels.
-    $<$<CONFIG:>:-O3>)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /W4 /utf-8)
+    target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)
+  else()
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+      # A parent project that names no build type still gets fast kernels.
+      $<$<CONFIG:>:-O3>)
+  endif()
+  target_compile_options(${target} PRIVATE $<$<BOOL:${SPARSE_MATMUL_WERROR}>:-Werror>)
+  # Results are bit-identical across ISAs only if the compiler neither fuses nor
+  # reorders float arithmetic, whatever flags a parent project sets.
+  sparse_matmul_compile_options(${target} -fno-fast-math -ffp-contract=off)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # It does not align the stack for vectors of 32 bytes or more.
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
 endfunction()
 
 # Sets `result` to an option that lowers a Release build's -O3 to `level`.
 function(sparse_matmul_optimisation result level)
-  if(SPARSE_MATMUL_SANITIZERS)
+  if(SPARSE_MATMUL_SANITIZERS OR MSVC)
     set(${result} "" PARENT_SCOPE)
   else()
     set(${result} "$<$<CONFIG:Release>:${level}>" PARENT_SCOPE)

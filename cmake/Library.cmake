@@ -5,11 +5,6 @@
 #                         library hides its internals, so tools and tests link
 #                         this one
 
-find_package(absl REQUIRED)
-find_package(glog REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-
 # The flags of an installed library, and of objects that go into one.
 function(sparse_matmul_set_library_options target)
   sparse_matmul_set_options(${target})
@@ -18,7 +13,7 @@ function(sparse_matmul_set_library_options target)
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
   # So that a link with --gc-sections drops what is not used.
-  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  sparse_matmul_compile_options(${target} -ffunction-sections -fdata-sections)
 
   get_target_property(type ${target} TYPE)
   if(NOT type STREQUAL SHARED_LIBRARY)
@@ -33,9 +28,23 @@ function(sparse_matmul_set_library_options target)
     # The objects are those of a static build, which a compiler cache can reuse.
     DEFINE_SYMBOL ""
     LINK_DEPENDS "${version_script}")
-  target_link_options(${target} PRIVATE
-    "LINKER:--version-script=${version_script}"
-    LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic-functions)
+  if(APPLE)
+    target_link_options(${target} PRIVATE LINKER:-dead_strip)
+  else()
+    target_link_options(${target} PRIVATE
+      "LINKER:--version-script=${version_script}"
+      LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic-functions)
+  endif()
+endfunction()
+
+# By its path, since the target would add CUDA's headers to the flags of every
+# file, and a compiler cache would then miss.
+function(sparse_matmul_link_cuda target)
+  if(SPARSE_MATMUL_CUDA)
+    target_link_libraries(${target} PRIVATE
+      "$<BUILD_INTERFACE:${CUDA_cudart_static_LIBRARY}>"
+      $<INSTALL_INTERFACE:CUDA::cudart_static> ${CMAKE_DL_LIBS} rt)
+  endif()
 endfunction()
 
 add_library(sparse_matmul)
@@ -61,6 +70,16 @@ foreach(library IN LISTS sparse_matmul_libraries)
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_libraries(${library}
     PUBLIC absl::base absl::function_ref absl::span absl::status absl::statusor
-      absl::strings Threads::Threads
-    PRIVATE absl::str_format glog::glog ZLIB::ZLIB)
+      absl::strings ${sparse_matmul_system_libraries}
+    PRIVATE absl::str_format)
+  if(ZLIB_FOUND)
+    target_link_libraries(${library} PRIVATE ZLIB::ZLIB)
+  endif()
 endforeach()
+
+# Its objects are linked into the C libraries as they are.
+set_target_properties(sparse_matmul PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+if(NOT SPARSE_MATMUL_THREADS)
+  target_compile_definitions(sparse_matmul
+    PUBLIC "$<BUILD_INTERFACE:SPARSE_MATMUL_NO_THREADS>")
+endif()

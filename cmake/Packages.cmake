@@ -13,7 +13,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "The library, its headers, and its CMake and pkg-config files.")
 # What an app needs to build. They bring the libraries that it needs to run.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libabsl-dev, libgoogle-glog-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libabsl-dev, zlib1g-dev")
 if(TARGET sparse_matmul_dense)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS libtbb-dev)
 endif()

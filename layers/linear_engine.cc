@@ -4,12 +4,12 @@
 #include <iostream>
 #include <new>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "glog/logging.h"
 #include "layers/limits.h"
 #include "layers/linear_share.h"
 #include "layers/partition.h"
@@ -64,8 +64,8 @@ struct LinearEngine::Workspace {
 LinearEngine::LinearEngine() = default;
 
 LinearEngine::LinearEngine(LinearWeights weights) {
-  CHECK_EQ(weights.bias.size(), static_cast<size_t>(weights.matrix.rows))
-      << "The bias needs one value for each row";
+  Require(weights.bias.size() == static_cast<size_t>(weights.matrix.rows),
+          "The bias needs one value for each row");
   Replan(std::make_shared<LinearWeights>(std::move(weights)), 1, {});
 }
 
@@ -108,8 +108,11 @@ void LinearEngine::Print() const {
 }
 
 void LinearEngine::Prepare(int workers) {
-  CHECK(1 <= workers && workers <= kMaxThreads)
-      << "A layer runs on 1 to " << kMaxThreads << " threads, not " << workers;
+  if (workers < 1 || workers > kMaxThreads) {
+    Fail(absl::StrCat("A layer runs on 1 to ", kMaxThreads, " threads, not ",
+                      workers)
+             .c_str());
+  }
   Replan(plan().weights, workers, {});
 }
 
@@ -133,7 +136,7 @@ void LinearEngine::SliceAtOrDie(const std::vector<int>& split_points) {
     height *= 2;
   }
   const absl::Status status = Slice(split_points, height);
-  LOG_IF(FATAL, !status.ok()) << status.message();
+  if (!status.ok()) Fail(std::string(status.message()).c_str());
 }
 
 absl::Status LinearEngine::Slice(const std::vector<int>& split_points,
@@ -165,7 +168,7 @@ absl::Status LinearEngine::Slice(const std::vector<int>& split_points,
 
 void LinearEngine::DoubleBlockHeight() {
   const auto& [matrix, input, sum, bias] = weights();
-  CHECK_LT(matrix.block.height, kMaxDimension) << "The blocks are too tall";
+  Require(matrix.block.height < kMaxDimension, "The blocks are too tall");
   const BlockShape block = {2 * matrix.block.height, matrix.block.width};
   Replan(std::make_shared<LinearWeights>(LinearWeights{
              Submatrix(matrix, {0, matrix.rows}, {0, matrix.cols}, block),

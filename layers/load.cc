@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "layers/files/gzip_file.h"
 #include "layers/files/little_endian.h"
 #include "layers/files/raw_layer.h"
 #include "layers/files/read_file.h"

@@ -36,8 +36,9 @@ PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
     : rows_(rows) {
   std::vector<int> places(rows.size());
   std::iota(places.begin(), places.end(), 0);
-  if (use == PackFor::kBatches)
-    lanes = CutPanelsForBatches(std::move(lanes), matrix.type);
+  // A short int8 panel has too little to do for each index.
+  if (use == PackFor::kBatches && matrix.type != ElementType::kInt8)
+    lanes = CutPanels(std::move(lanes), TileFormat::k16x4);
   Pack(matrix, std::move(lanes), places, kernels, use);
 }
 
@@ -68,6 +69,8 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                       const std::vector<int>& places,
                       const KernelTable& kernels, PackFor use) {
   if (lanes.empty()) return;
+  if (kernels.products[0][static_cast<int>(TileFormat::k64x4)].large == nullptr)
+    lanes = CutPanels(std::move(lanes), TileFormat::k32x4);
   // Where the ISA has no kernel for int8x16, that of fixed16 serves.
   std::optional<BlockCsr> widened;
   const auto kernels_of = [&](const BlockCsr& source, TileFormat format) {

@@ -195,12 +195,8 @@ std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
   return taken;
 }
 
-std::vector<Lane> CutPanelsForBatches(std::vector<Lane> lanes,
-                                      ElementType type) {
-  // A short int8 panel has too little to do for each index.
-  if (type == ElementType::kInt8) return lanes;
-  constexpr TileFormat kShort = TileFormat::k16x4;
-  const int height = LayoutOf(kShort, type).height;
+std::vector<Lane> CutPanels(std::vector<Lane> lanes, TileFormat tallest) {
+  const int height = LayoutOf(tallest, ElementType::kFloat32).height;
   std::vector<Lane> cut;
   for (Lane& lane : lanes) {
     const Range rows = RowsOfLane(lane);
@@ -209,7 +205,7 @@ std::vector<Lane> CutPanelsForBatches(std::vector<Lane> lanes,
       continue;
     }
     for (int top = rows.begin; top < rows.end; top += height)
-      cut.push_back({kShort, top, lane.tiles});
+      cut.push_back({tallest, top, lane.tiles});
   }
   return cut;
 }

@@ -43,10 +43,9 @@ std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
 std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
                                   double cycles, std::vector<Lane>& lanes);
 
-// A batch has room for the sums of 16 rows, and would hop through a taller
-// panel. Panels of that height it reads straight through.
-std::vector<Lane> CutPanelsForBatches(std::vector<Lane> lanes,
-                                      ElementType type);
+// Cuts taller panels to the height of `tallest`. A kernel with room for the
+// sums of only so many rows then reads each straight through.
+std::vector<Lane> CutPanels(std::vector<Lane> lanes, TileFormat tallest);
 
 // An estimate of the cycles that a lane takes, for comparing choices.
 double Cost(const Lane& lane, ElementType type);

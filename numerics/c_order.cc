@@ -32,7 +32,7 @@ char* CopyInCOrder(const TensorView& from, char* to) {
   while (outer > 0 && from.strides()[outer - 1] == run)
     run *= from.shape()[--outer];
   const auto size = static_cast<ptrdiff_t>(DTypeSize(from.type()));
-  return Walk{from, size, outer, run * size}.Copy(
+  return Walk{from, size, outer, static_cast<ptrdiff_t>(run * size)}.Copy(
       0, static_cast<const char*>(from.data()), to);
 }
 

@@ -7,6 +7,7 @@
 
 namespace sparse_matmul::internal {
 
+#ifdef __x86_64__
 // AVX2 with FMA and F16C, and an operating system that saves its registers.
 bool CpuHasAvx2();
 
@@ -17,6 +18,7 @@ bool CpuHasAvx512Vnni();
 // Whether AVX-512 is known to pay. It lowers the clock of some Intel CPUs, and
 // of none of AMD's.
 bool CpuPrefersAvx512();
+#endif
 
 // While it lives, this thread rounds to nearest, traps on nothing and treats
 // denormals as zero. A decaying state passes through denormals, which some CPUs
@@ -29,7 +31,7 @@ class ScopedFloatMode {
   ~ScopedFloatMode();
 
  private:
-  uint64_t callers_mode_;
+  [[maybe_unused]] uint64_t callers_mode_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -1,7 +1,8 @@
 // Runs a model file from C99, or from any language that can call C. It mirrors
 // sparse_matmul/model.h; docs/run.md is its manual.
 //
-// No function throws or aborts, and each accepts null pointers.
+// No function throws or aborts, and each accepts null pointers. Paths are
+// UTF-8.
 
 #ifndef SPARSE_MATMUL_C_API_H_
 #define SPARSE_MATMUL_C_API_H_
@@ -10,6 +11,7 @@
 #include <stdint.h>
 
 #include "sparse_matmul/export.h"
+#include "sparse_matmul/log.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -142,7 +144,7 @@ SPARSE_MATMUL_EXPORT smm_status smm_pool_create(int workers, smm_pool** pool,
 
 typedef struct smm_placement {
   int cpu;  // The only CPU that a worker runs on, or -1 to leave that alone.
-  int priority;  // Its SCHED_FIFO priority, 1 to 99, or 0 to leave that alone.
+  int priority;  // Its real-time priority, 1 to 99, or 0 to leave that alone.
 } smm_placement;
 
 // A pool that starts a thread for each placement. A priority that the process

@@ -14,13 +14,16 @@ extern "C" {
 
 // As smm_model_load, but on success `message` gets any notes, a line each.
 // `quality` is from 0 to 1, and 1 picks the largest size that a file offers.
-smm_status smm_model_import(const char* path, double quality, smm_model** model,
-                            char* message, size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_model_import(const char* path,
+                                                 double quality,
+                                                 smm_model** model,
+                                                 char* message,
+                                                 size_t message_size);
 
 // `bytes` is the contents of a file. It is not kept.
-smm_status smm_model_import_from_memory(const void* bytes, size_t size,
-                                        double quality, smm_model** model,
-                                        char* message, size_t message_size);
+SPARSE_MATMUL_EXPORT smm_status smm_model_import_from_memory(
+    const void* bytes, size_t size, double quality, smm_model** model,
+    char* message, size_t message_size);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -16,6 +16,7 @@
 namespace sparse_matmul {
 
 // The names that work on this CPU: the default first, and "scalar" last.
+// WebAssembly has only "simd128".
 SPARSE_MATMUL_EXPORT std::vector<std::string> UsableIsas();
 
 // The one in use, or an error that lists the usable ones if SPARSE_MATMUL_ISA

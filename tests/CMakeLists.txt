@@ -1,4 +1,10 @@
-find_package(GTest REQUIRED)
+sparse_matmul_find(GTest GTest::gmock
+  google/googletest/archive/refs/tags/release-1.12.1.tar.gz
+  81964fe578e9bd7c94dfdb09c8e4d6e6759e19967e397dbea48d1c10e45d0df2)
+if(GTest_sources)
+  set(INSTALL_GTEST OFF)
+  sparse_matmul_add_sources(GTest EXCLUDE_FROM_ALL)
+endif()
 include(GoogleTest)
 
 set(SPARSE_MATMUL_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
@@ -13,6 +19,7 @@ add_library(test_support STATIC
   support/oracle.cc
   support/product_check.cc
   support/shared_data.cc
+  support/system.cc
   support/tensors.cc
   support/threads.cc)
 sparse_matmul_set_options(test_support)
@@ -30,7 +37,7 @@ target_link_libraries(test_support PUBLIC
 find_path(SPARSE_MATMUL_SIMDE_DIR simde/x86/avx512/dpwssd.h
   HINTS ENV SIMDE_ROOT PATH_SUFFIXES include DOC "The folder that holds simde/")
 if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
-    AND NOT SPARSE_MATMUL_SANITIZERS)
+    AND NOT SPARSE_MATMUL_SANITIZERS AND NOT CMAKE_CROSSCOMPILING)
   target_include_directories(test_support SYSTEM PRIVATE
     "${SPARSE_MATMUL_SIMDE_DIR}")
   set_property(SOURCE support/emulated_avx512.cc support/isas.cc
@@ -62,8 +69,18 @@ function(sparse_matmul_test name)
   sparse_matmul_set_test_options(${name})
   target_link_libraries(${name} PRIVATE
     test_support GTest::gmock_main ${arg_LIBRARIES})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    NO_PRETTY_VALUES PROPERTIES LABELS ${name})
+  if(EMSCRIPTEN)
+    target_link_options(${name} PRIVATE -O1 -sNODERAWFS -sEXIT_RUNTIME
+      -sALLOW_MEMORY_GROWTH "--pre-js=${PROJECT_SOURCE_DIR}/tests/support/environment.js")
+  endif()
+  # An emulator takes long to start.
+  if(CMAKE_CROSSCOMPILING)
+    add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES LABELS ${name})
+  else()
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+      NO_PRETTY_VALUES PROPERTIES LABELS ${name})
+  endif()
 endfunction()
 
 set(SPARSE_MATMUL_PYTEST pytest-3 CACHE STRING "A pytest that can import NumPy")

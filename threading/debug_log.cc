@@ -5,11 +5,12 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "glog/logging.h"
+#include "numerics/platform/logging.h"
 #include "sparse_matmul/threading/debug_print.h"
 #include "threading/debug_rings.h"
 #include "threading/line_record.h"
@@ -22,23 +23,14 @@ using internal::Record;
 
 constexpr size_t kMaxBytes = size_t{1} << 30;
 
-// glog would cut a long message short, so it gets several, split at spaces.
-void WriteToGlog(const DebugLine& line) {
+void WriteToLog(const DebugLine& line) {
   if (line.thread == DebugLine::kFromLog) {
-    LOG(WARNING) << line.text;
-    return;
+    internal::Log(SMM_LOG_WARNING, std::string(line.text).c_str());
+  } else {
+    internal::Log(
+        SMM_LOG_INFO,
+        absl::StrCat("thread ", line.thread, ": ", line.text).c_str());
   }
-  constexpr size_t kLongest = 16'000;
-  absl::string_view rest = line.text;
-  do {
-    size_t size = rest.size();
-    if (size > kLongest) {
-      const size_t space = rest.rfind(' ', kLongest);
-      size = space != absl::string_view::npos ? space + 1 : kLongest;
-    }
-    LOG(INFO) << "thread " << line.thread << ": " << rest.substr(0, size);
-    rest.remove_prefix(size);
-  } while (!rest.empty());
 }
 
 }  // namespace
@@ -100,7 +92,7 @@ class DebugLog::State {
   }
 
   void Write(const DebugLine& line) const {
-    sink_ ? sink_(line) : WriteToGlog(line);
+    sink_ ? sink_(line) : WriteToLog(line);
   }
 
   const std::function<void(const DebugLine&)> sink_;

@@ -1,14 +1,16 @@
 // The half of a DebugPrint that runs when the log is flushed.
 
 #include <array>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <string>
 #include <utility>
 
+#include "absl/strings/charconv.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
 #include "threading/line_record.h"
 
@@ -131,12 +133,20 @@ class Formatter {
 
   void AddSigned(int64_t value) { absl::StrAppend(&text_, value); }
 
-  // The shortest digits that read back as `value`, in any locale.
+  // The shortest digits that read back as `value`, in any locale. Phones do not
+  // all have std::to_chars for floats.
   template <typename Float>
   void AddFloat(Float value) {
-    std::array<char, 32> digits{};
-    std::to_chars(digits.data(), &digits.back(), value);
-    text_ += digits.data();
+    std::string shortest;
+    for (int digits = std::numeric_limits<Float>::max_digits10; digits > 0;
+         --digits) {
+      std::string text = absl::StrFormat("%.*g", digits, value);
+      Float read = 0;
+      absl::from_chars(text.data(), text.data() + text.size(), read);
+      if (shortest.empty() || (read == value && text.size() < shortest.size()))
+        shortest = std::move(text);
+    }
+    text_ += shortest;
   }
 
   const char* next_;

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "numerics/platform/errors.h"
 #include "numerics/platform/platform.h"
 #include "threading/shared_workers.h"
 
@@ -35,6 +36,7 @@ absl::Status Place(std::thread& thread, WorkerPlacement placement) {
 }  // namespace
 
 int DefaultThreads() {
+  if (!internal::kHasThreads) return 1;
   const int cpus = internal::AvailableCpus();
   return std::min(cpus, internal::CpuQuota().value_or(cpus));
 }
@@ -69,15 +71,15 @@ absl::StatusOr<WorkerPool> WorkerPool::Start(
   WorkerPool pool(static_cast<int>(placements.size()));
   internal::SharedWorkers* shared = pool.threads_->shared.get();
   std::vector<std::thread>& threads = pool.threads_->ours;
+  threads.reserve(placements.size());  // A thread that is dropped aborts.
   for (const WorkerPlacement& placement : placements) {
-    try {
-      // Seated from here, so that the first step finds them all.
-      threads.emplace_back(
-          [shared, seat = *shared->TakeSeat()] { shared->Serve(seat); });
-    } catch (const std::system_error& error) {
-      return absl::ResourceExhaustedError(absl::StrCat(
-          "cannot start ", placements.size(), " threads: ", error.what()));
-    }
+    // Seated from here, so that the first step finds them all.
+    absl::StatusOr<std::thread> thread = internal::InContext(
+        absl::StrCat("cannot start ", placements.size(), " threads"),
+        internal::StartThread(
+            [shared, seat = *shared->TakeSeat()] { shared->Serve(seat); }));
+    if (!thread.ok()) return thread.status();
+    threads.push_back(*std::move(thread));
     absl::Status placed = Place(threads.back(), placement);
     if (!placed.ok()) return placed;
   }

@@ -1,11 +1,12 @@
 #include "threading/worker_team.h"
 
-#include <system_error>
 #include <utility>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "numerics/platform/errors.h"
 #include "numerics/platform/platform.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
 
@@ -22,13 +23,14 @@ absl::StatusOr<std::unique_ptr<WorkerTeam>> WorkerTeam::Start(
     team->pool_->AddTeams(1);
     return team;
   }
-  try {
-    for (int worker = 1; worker < workers; ++worker) {
-      team->threads_.emplace_back(&WorkerTeam::Serve, team.get(), worker);
-    }
-  } catch (const std::system_error& error) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("cannot start ", workers, " threads: ", error.what()));
+  team->threads_.reserve(workers - 1);  // A thread that is dropped aborts.
+  for (int worker = 1; worker < workers; ++worker) {
+    SM_ASSIGN_OR_RETURN(
+        std::thread thread,
+        InContext(
+            absl::StrCat("cannot start ", workers, " threads"),
+            StartThread([own = team.get(), worker] { own->Serve(worker); })));
+    team->threads_.push_back(std::move(thread));
   }
   return team;
 }

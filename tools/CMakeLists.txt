@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(audio_libraries REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr)
@@ -45,7 +45,7 @@ set_target_properties(sparse_matmul_tools PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(sparse_matmul_tools
   PUBLIC sparse_matmul_compress sparse_matmul_readers sparse_matmul_static
-    absl::function_ref absl::strings nlohmann_json::nlohmann_json
+    absl::function_ref absl::strings sparse_matmul_json
     PkgConfig::audio_libraries
   PRIVATE absl::algorithm_container absl::str_format CLI11::CLI11 PNG::PNG)
 # A tool's time goes to the library and the pruner, and not to this code.

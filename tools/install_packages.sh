@@ -9,8 +9,7 @@ packages=(
   # Making a .deb.
   dpkg-dev file
   # The library.
-  flatbuffers-compiler flatbuffers-compiler-dev libabsl-dev libflatbuffers-dev
-  libgoogle-glog-dev zlib1g-dev
+  libabsl-dev libflatbuffers-dev zlib1g-dev
   # The import library.
   nlohmann-json3-dev
   # The sparse-matmul command.
@@ -21,8 +20,8 @@ packages=(
   # The examples.
   libkissfft-dev lv2-dev
   # Tests and benchmarks.
-  libbenchmark-dev libgmock-dev libgtest-dev libprotozero-dev python3-numpy
-  python3-pil python3-pytest python3-scipy qemu-user spin
+  libbenchmark-dev libgmock-dev libgoogle-glog-dev libgtest-dev libprotozero-dev
+  python3-numpy python3-pil python3-pytest python3-scipy qemu-user spin
   "$@"
 )
 

@@ -12,10 +12,12 @@
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "layers/files/gzip_file.h"
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "numerics/platform/errors.h"
+#include "numerics/platform/files.h"
 #include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal {
@@ -25,7 +27,8 @@ absl::StatusOr<std::string> Find(const std::string& prefix, const char* part) {
   const std::string plain = absl::StrCat(prefix, part, ".raw");
   for (const std::string& path : {plain, plain + ".gz"}) {
     std::error_code counts_as_missing;
-    if (std::filesystem::exists(path, counts_as_missing)) return path;
+    if (std::filesystem::exists(NativePath(path), counts_as_missing))
+      return path;
   }
   return absl::NotFoundError(
       absl::StrCat("found neither ", plain, " nor ", plain, ".gz"));
@@ -72,9 +75,7 @@ size_t MostWeights(const RawLayer& layer) {
 absl::Status CheckMaskSize(const std::string& path) {
   constexpr size_t kMaxBytes = kMaxDenseWeights * sizeof(float);
   if (IsZipped(path)) return CheckInflatedSize(path, kMaxBytes);
-  std::error_code size_is_unknown;
-  const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
-  if (size_is_unknown || size <= kMaxBytes) return absl::OkStatus();
+  if (FileSize(path).value_or(0) <= kMaxBytes) return absl::OkStatus();
   return TooLarge(path, kMaxBytes);
 }
 

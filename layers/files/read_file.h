@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
@@ -21,14 +23,13 @@ absl::Status TooLarge(const std::string& path, size_t max_bytes);
 absl::StatusOr<std::vector<uint8_t>> ReadFile(const std::string& path,
                                               size_t max_bytes);
 
-// The same, but inflates gzip data, to which `max_bytes` then applies. Other
-// data passes through. A truncated or corrupt stream is a DataLoss error.
-absl::StatusOr<std::vector<uint8_t>> ReadGzipFile(const std::string& path,
-                                                  size_t max_bytes);
+// Calls `read(buffer, size)` until it returns zero or has given more than
+// `max_bytes`, and returns how much it gave. Appends that to `bytes`, if any.
+size_t ReadChunks(absl::FunctionRef<size_t(uint8_t*, size_t)> read,
+                  size_t max_bytes, std::vector<uint8_t>* bytes);
 
-// Fails if ReadGzipFile would find the file too large, and takes little memory
-// to tell. A pipe, which can be read only once, passes.
-absl::Status CheckInflatedSize(const std::string& path, size_t max_bytes);
+// Unknown for a pipe, and for a file that is missing.
+std::optional<uintmax_t> FileSize(const std::string& path);
 
 }  // namespace sparse_matmul::internal
 

@@ -1,4 +1,4 @@
-sparse_matmul_flatbuffers(sparse_matmul_schema file/model.fbs)
+sparse_matmul_schema(sparse_matmul_schema file/generated)
 target_link_libraries(sparse_matmul PRIVATE
   "$<BUILD_INTERFACE:sparse_matmul_schema>")
 

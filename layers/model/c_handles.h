@@ -6,10 +6,12 @@
 #include <cstddef>
 #include <exception>
 #include <new>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "numerics/platform/logging.h"
 #include "sparse_matmul/c_api.h"
 #include "sparse_matmul/model.h"
 
@@ -53,6 +55,7 @@ smm_status Create(bool has_source, const Make& make, smm_status failure,
       if (absl::IsResourceExhausted(error)) failure = SMM_OUT_OF_RESOURCES;
       if (failure == SMM_DEVICE_ERROR && absl::IsInvalidArgument(error))
         failure = SMM_INVALID_ARGUMENT;
+      Log(SMM_LOG_ERROR, std::string(error.message()).c_str());
       return message.Report(failure, error.message());
     }
     *handle = new Handle{*std::move(made)};

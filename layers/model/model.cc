@@ -101,7 +101,7 @@ absl::StatusOr<std::unique_ptr<internal::Executor>> NewExecutor(
   const WorkerPool* pool = options.pool;
   SM_ASSIGN_OR_RETURN(const internal::Gpu* gpu,
                       internal::GpuFor(model.graph(), options.device));
-  int workers = threads;
+  int workers = internal::kHasThreads ? threads : 1;
   if (workers > 1 && !options.exact_threads) {
     workers = std::min(
         {workers, pool != nullptr ? pool->size() + 1 : DefaultThreads(),

@@ -50,10 +50,6 @@ if(SPARSE_MATMUL_CUDA)
     foreach(part IN LISTS parts)
       target_sources(${library} PRIVATE $<TARGET_OBJECTS:${part}>)
     endforeach()
-    # By its path, since the target would add CUDA's headers to the flags of
-    # every file, and a compiler cache would then miss.
-    target_link_libraries(${library} PRIVATE
-      "$<BUILD_INTERFACE:${CUDA_cudart_static_LIBRARY}>"
-      $<INSTALL_INTERFACE:CUDA::cudart_static> ${CMAKE_DL_LIBS} rt)
+    sparse_matmul_link_cuda(${library})
   endforeach()
 endif()

@@ -77,7 +77,7 @@ endfunction()
 
 sparse_matmul_add_dense_kernels(sparse_matmul_dense "" kernels/kernels.cc)
 
-if(SPARSE_MATMUL_INSTALL)
+if(sparse_matmul_installs_cxx)
   # An export of its own, so that the runtime's users need no oneTBB.
   install(TARGETS ${dense_libraries} EXPORT sparse_matmul_dense_targets)
 endif()

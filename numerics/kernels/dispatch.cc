@@ -8,10 +8,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "glog/logging.h"
 #include "numerics/cpu_features.h"
 #include "numerics/kernels/kernel_table.h"
 #include "numerics/platform/platform.h"
+#include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/isa.h"
 
 namespace sparse_matmul {
@@ -40,8 +40,15 @@ std::vector<const KernelTable*> UsableTables() {
     tables.push_back(&internal::NeonDotKernels());
   }
   tables.push_back(&internal::NeonKernels());
+#elif defined(__arm__) && defined(__ARM_FP)
+  if (internal::CpuHasNeon()) tables.push_back(&internal::Armv7Kernels());
 #endif
+#ifdef __wasm_simd128__
+  // An engine without SIMD refuses the whole module, so nothing is a fallback.
+  tables.push_back(&internal::Simd128Kernels());
+#else
   tables.push_back(&internal::ScalarKernels());
+#endif
   return tables;
 }
 
@@ -78,7 +85,7 @@ void internal::ForceKernels(const KernelTable& table) {
 
 const KernelTable& internal::ActiveKernelsOrDie() {
   const absl::StatusOr<const KernelTable*> table = ActiveKernels();
-  LOG_IF(FATAL, !table.ok()) << table.status().message();
+  if (!table.ok()) Fail(std::string(table.status().message()).c_str());
   return **table;
 }
 

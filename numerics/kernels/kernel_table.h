@@ -65,7 +65,7 @@ inline constexpr int kMaxPairSum = 128;
 
 // The kernels for one type of weight and one tile format. All are null unless
 // `HasFormat`. Any of int8x16's may be null, and such tiles are then packed as
-// fixed16.
+// fixed16. An ISA with few registers has none for k64x4, and gets k32x4 twice.
 struct ProductKernels {
   int max_batch = 0;  // Zero in an ISA that has only `large` kernels.
   // With 16-bit indices, by batch size less one. Null past `max_batch`.
@@ -354,6 +354,8 @@ const KernelTable& Avx512Kernels();
 const KernelTable& Avx512VnniKernels();
 const KernelTable& NeonKernels();
 const KernelTable& NeonDotKernels();
+const KernelTable& Armv7Kernels();
+const KernelTable& Simd128Kernels();
 
 }  // namespace sparse_matmul::internal
 

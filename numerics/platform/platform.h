@@ -1,5 +1,6 @@
 // Everything that the library needs from the operating system, beyond standard
-// C++. platform.cc does it for Linux, and is the one file that a port replaces.
+// C++ and files.h. A build takes one of linux.cc, apple.cc, windows.cc and
+// bare.cc. The first two share posix.cc.
 
 #ifndef NUMERICS_PLATFORM_PLATFORM_H_
 #define NUMERICS_PLATFORM_PLATFORM_H_
@@ -8,18 +9,33 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <thread>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "sparse_matmul/internal/cpu_set.h"
 
 namespace sparse_matmul::internal {
 
+// Without them, a stream runs on its caller alone, whatever it is asked.
+#ifdef SPARSE_MATMUL_NO_THREADS
+inline constexpr bool kHasThreads = false;
+#else
+inline constexpr bool kHasThreads = true;
+#endif
+
+// Gives ResourceExhausted, with only the cause, if it cannot.
+absl::StatusOr<std::thread> StartThread(std::function<void()> body);
+
 // The CPUs on which the calling thread may run.
 CpuSet CpusOfThisThread();
 
-// How many of them there are.
+// For a system that cannot tie a thread to some.
+CpuSet AllCpus();
+
+// How many the calling thread has.
 int AvailableCpus();
 
 // The one on which it is running just now, or -1 if that is not known.
@@ -42,13 +58,13 @@ void ForgetThread(std::thread& thread);
 #ifdef __aarch64__
 // Whether every CPU has the dot-product extension.
 bool CpuHasDotProducts();
+#elif defined(__arm__)
+bool CpuHasNeon();
 #endif
 
 // Never zero, and no two living threads have the same. Unlike a thread_local in
 // a library that was loaded late, it cannot allocate.
-inline uintptr_t CurrentThread() {
-  return reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
-}
+uintptr_t CurrentThread();
 
 absl::Status PinThread(std::thread& thread, int cpu);
 absl::Status SetRealTimePriority(std::thread& thread, int priority);
@@ -74,7 +90,7 @@ inline std::chrono::nanoseconds Now() {
 inline int64_t Ticks() {
 #if defined(__x86_64__)
   return static_cast<int64_t>(__builtin_ia32_rdtsc());
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && defined(__linux__)
   int64_t ticks = 0;
   asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
   return ticks;
@@ -87,7 +103,7 @@ inline int64_t Ticks() {
 inline void CpuRelax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || (defined(__arm__) && __ARM_ARCH >= 7)
   asm volatile("yield");
 #endif
 }

@@ -59,7 +59,7 @@ struct DebugSpan {
 // Sinks are called one at a time, by whoever flushes. They must not throw or
 // flush.
 struct DebugOptions {
-  // Without one, lines go to glog's LOG(INFO).
+  // Without one, lines go where sparse_matmul/log.h says.
   std::function<void(const DebugLine&)> sink;
   // Spans are recorded only if there is one.
   std::function<void(const DebugSpan&)> span_sink;

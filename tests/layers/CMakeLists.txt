@@ -6,13 +6,14 @@ sparse_matmul_test(layers_test
     known_faults_test.cc
     linear_edge_cases_test.cc
     linear_properties_test.cc
-    loaders_test.cc
     sliced_chain_test.cc
     sparse_linear_layer_test.cc
     thread_count_test.cc
-    tiling_test.cc
-    trained_layers_test.cc
-  LIBRARIES ZLIB::ZLIB)
+    tiling_test.cc)
+if(ZLIB_FOUND)
+  target_sources(layers_test PRIVATE loaders_test.cc trained_layers_test.cc)
+  target_link_libraries(layers_test PRIVATE ZLIB::ZLIB)
+endif()
 
 sparse_matmul_test(packed_rows_test SOURCES packed_rows_test.cc)
 

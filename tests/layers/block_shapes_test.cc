@@ -61,8 +61,10 @@ TEST(MaskedSparseMatrixTest, CastWeightsRoundsThroughAnotherType) {
 }
 
 TEST(MaskedSparseMatrixDeathTest, MisuseAbortsWithAMessage) {
-  EXPECT_DEATH(MaskedSparseMatrix<float>(-1, 4, 0), "size is negative");
-  EXPECT_DEATH(MaskedSparseMatrix<float>(4, 4, 0, 0, 4), "block is empty");
+  EXPECT_DEATH_IF_SUPPORTED(MaskedSparseMatrix<float>(-1, 4, 0),
+                            "size is negative");
+  EXPECT_DEATH_IF_SUPPORTED(MaskedSparseMatrix<float>(4, 4, 0, 0, 4),
+                            "block is empty");
 }
 
 TEST(BlockShapeTest, EachShapeIsDetectedEvenIfItDoesNotDivideTheMatrix) {

@@ -165,8 +165,10 @@ TEST(GruGatesDeathTest, ARangeOutsideTheStateAborts) {
   const GruGates<float, float> gates;
   const float terms[6] = {};
   float state[2] = {};
-  EXPECT_DEATH(gates.GruWithARInput(0, 3, 2, terms, terms, state), "outside");
-  EXPECT_DEATH(gates.GruWithARInput(2, 1, 2, terms, terms, state), "outside");
+  EXPECT_DEATH_IF_SUPPORTED(gates.GruWithARInput(0, 3, 2, terms, terms, state),
+                            "outside");
+  EXPECT_DEATH_IF_SUPPORTED(gates.GruWithARInput(2, 1, 2, terms, terms, state),
+                            "outside");
 }
 
 // Adds in place, over a range with odd ends.

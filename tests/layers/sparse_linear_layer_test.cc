@@ -211,40 +211,51 @@ class SparseLinearLayerDeathTest : public testing::Test {
 
 TEST_F(SparseLinearLayerDeathTest, BuffersOfTheWrongShape) {
   Buffer short_buffer(15, 1);
-  EXPECT_DEATH(layer_.SpMM_bias(short_buffer, &out_), "rhs has too few rows");
-  EXPECT_DEATH(layer_.SpMM_bias(rhs_, &short_buffer), "out has too few rows");
-  EXPECT_DEATH(layer_.SpMM_bias(Buffer(16, 2), &out_),
-               "different numbers of columns");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SpMM_bias(short_buffer, &out_),
+                            "rhs has too few rows");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SpMM_bias(rhs_, &short_buffer),
+                            "out has too few rows");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SpMM_bias(Buffer(16, 2), &out_),
+                            "different numbers of columns");
 }
 
 TEST_F(SparseLinearLayerDeathTest, MatVecWithoutAColumn) {
   Buffer none(16, 0);
-  EXPECT_DEATH(layer_.MatVec(none, false, 0, 1, 0, &out_), "needs a column");
-  EXPECT_DEATH(layer_.MatVec(rhs_, false, 0, 1, 0, &none), "needs a column");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.MatVec(none, false, 0, 1, 0, &out_),
+                            "needs a column");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.MatVec(rhs_, false, 0, 1, 0, &none),
+                            "needs a column");
 }
 
 TEST_F(SparseLinearLayerDeathTest, RunningInPlace) {
-  EXPECT_DEATH(layer_.SpMM_bias(rhs_, &rhs_), "cannot run in place");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SpMM_bias(rhs_, &rhs_),
+                            "cannot run in place");
 }
 
 TEST_F(SparseLinearLayerDeathTest, ThreadsOutOfRange) {
-  EXPECT_DEATH(layer_.SpMM_bias(rhs_, &out_, false, 1), "tid is not below");
-  EXPECT_DEATH(layer_.SpMM_bias(rhs_, &out_, false, -1), "tid is not below");
-  EXPECT_DEATH(layer_.PrepareForThreads(0), "threads, not 0");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SpMM_bias(rhs_, &out_, false, 1),
+                            "tid is not below");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SpMM_bias(rhs_, &out_, false, -1),
+                            "tid is not below");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.PrepareForThreads(0), "threads, not 0");
 }
 
 TEST_F(SparseLinearLayerDeathTest, BadSplitPoints) {
   layer_.PrepareForThreads(2);
-  EXPECT_DEATH(layer_.SliceForThreads({0, 4}), "prepare both layers alike");
-  EXPECT_DEATH(layer_.SliceForThreads({1, 2, 4}), "do not rise from 0");
-  EXPECT_DEATH(layer_.SliceForThreads({0, 5, 4}), "do not rise from 0");
-  EXPECT_DEATH(layer_.SliceForThreads({0, 2, 5}), "do not rise from 0");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SliceForThreads({0, 4}),
+                            "prepare both layers alike");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SliceForThreads({1, 2, 4}),
+                            "do not rise from 0");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SliceForThreads({0, 5, 4}),
+                            "do not rise from 0");
+  EXPECT_DEATH_IF_SUPPORTED(layer_.SliceForThreads({0, 2, 5}),
+                            "do not rise from 0");
 }
 
 TEST_F(SparseLinearLayerDeathTest, ABiasOfTheWrongSize) {
   DenseLayer dense = SomeLayer(8, 8);
   dense.bias.pop_back();
-  EXPECT_DEATH(MakeLayer<Fixed>(dense), "one value for each row");
+  EXPECT_DEATH_IF_SUPPORTED(MakeLayer<Fixed>(dense), "one value for each row");
 }
 
 }  // namespace

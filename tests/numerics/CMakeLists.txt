@@ -8,7 +8,14 @@ sparse_matmul_test(numerics_test SOURCES
   sampling_test.cc
   tensor_test.cc)
 
-sparse_matmul_test(platform_test SOURCES platform/platform_test.cc)
+sparse_matmul_test(platform_test SOURCES
+  platform/platform_test.cc platform/sleepers_test.cc)
+
+find_package(glog QUIET)
+if(glog_FOUND)
+  sparse_matmul_test(glog_sink_test
+    SOURCES platform/glog_sink_test.cc LIBRARIES glog::glog)
+endif()
 
 add_subdirectory(cuda)
 if(TARGET sparse_matmul_dense)

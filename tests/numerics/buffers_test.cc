@@ -121,13 +121,16 @@ TEST(ViewTest, ReshapeKeepsTheElements) {
 
 TEST(BufferDeathTest, MisuseAbortsWithAMessage) {
   FatCacheAlignedVector<float> buffer = ThreeByTwo();
-  EXPECT_DEATH(FatCacheAlignedVector<float>(-1, 2), "size is negative");
-  EXPECT_DEATH(FatCacheAlignedVector<float>(Floats(5), 2), "does not divide");
-  EXPECT_DEATH(CacheAlignedVector<float>((size_t{1} << 32) + 5), "not fit");
-  EXPECT_DEATH(buffer.slice(2), "outside the buffer");
-  EXPECT_DEATH(buffer.AsView().reshape(4, 2), "of the same size");
-  EXPECT_DEATH(VectorView<float>(buffer.data(), 2, 2, 4).reshape(4, 1),
-               "contiguous");
+  EXPECT_DEATH_IF_SUPPORTED(FatCacheAlignedVector<float>(-1, 2),
+                            "size is negative");
+  EXPECT_DEATH_IF_SUPPORTED(FatCacheAlignedVector<float>(Floats(5), 2),
+                            "does not divide");
+  EXPECT_DEATH_IF_SUPPORTED(CacheAlignedVector<float>((size_t{1} << 32) + 5),
+                            "not fit");
+  EXPECT_DEATH_IF_SUPPORTED(buffer.slice(2), "outside the buffer");
+  EXPECT_DEATH_IF_SUPPORTED(buffer.AsView().reshape(4, 2), "of the same size");
+  EXPECT_DEATH_IF_SUPPORTED(
+      VectorView<float>(buffer.data(), 2, 2, 4).reshape(4, 1), "contiguous");
 }
 
 void CompareWithOneAndTwo(const Floats& actual) {

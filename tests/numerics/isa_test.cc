@@ -10,6 +10,7 @@
 #include "sparse_matmul/layers/loaders.h"
 #include "sparse_matmul/layers/sparse_linear_layer.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/system.h"
 
 namespace sparse_matmul {
 namespace {
@@ -42,6 +43,7 @@ TEST(IsaTest, ForcingAnUnknownOneListsTheUsableOnesAndChangesNothing) {
   EXPECT_EQ(ActiveIsa().value(), before);
 }
 
+#if GTEST_HAS_DEATH_TEST
 // The variable is read once, so each case needs a process that starts afresh.
 class IsaVariableDeathTest : public testing::Test {
  protected:
@@ -49,7 +51,7 @@ class IsaVariableDeathTest : public testing::Test {
 
   template <typename Function>
   [[noreturn]] static void PrintWith(const char* value, Function function) {
-    setenv("SPARSE_MATMUL_ISA", value, /*overwrite=*/1);
+    csrblocksparse::test::SetVariable("SPARSE_MATMUL_ISA", value);
     std::cerr << function();
     std::_Exit(0);
   }
@@ -89,6 +91,7 @@ TEST_F(IsaVariableDeathTest, LoadersReturnTheErrorAndConstructorsAbortWithIt) {
   EXPECT_EXIT(PrintWith("mmx", load), ExitedWithCode(0), UsableList());
   EXPECT_DEATH(PrintWith("mmx", construct), UsableList());
 }
+#endif
 
 }  // namespace
 }  // namespace sparse_matmul

@@ -89,9 +89,9 @@ TEST(ScalarSampleTest, TakesOneDrawAndOnlyItsRangeOfScratch) {
 }
 
 TEST(ScalarSampleDeathTest, MisuseAbortsWithAMessage) {
-  EXPECT_DEATH(Frequencies({1, 2}, 1, 1, 1), "non-empty range");
-  EXPECT_DEATH(Frequencies({1, 2}, 1, 0, 3), "non-empty range");
-  EXPECT_DEATH(Frequencies({1, 2}, -1), "temperature is negative");
+  EXPECT_DEATH_IF_SUPPORTED(Frequencies({1, 2}, 1, 1, 1), "non-empty range");
+  EXPECT_DEATH_IF_SUPPORTED(Frequencies({1, 2}, 1, 0, 3), "non-empty range");
+  EXPECT_DEATH_IF_SUPPORTED(Frequencies({1, 2}, -1), "temperature is negative");
 }
 
 }  // namespace

@@ -51,8 +51,10 @@ TEST(TensorViewTest, IsInCOrderUnlessGivenStrides) {
 
 TEST(TensorViewDeathTest, RequiresAPossibleShape) {
   const float value = 0;
-  EXPECT_DEATH(TensorView(&value, {2, -1}), "negative or too large");
-  EXPECT_DEATH(TensorView(&value, {1, 1}, {1}), "one stride for each axis");
+  EXPECT_DEATH_IF_SUPPORTED(TensorView(&value, {2, -1}),
+                            "negative or too large");
+  EXPECT_DEATH_IF_SUPPORTED(TensorView(&value, {1, 1}, {1}),
+                            "one stride for each axis");
 }
 
 TEST(OwnedTensorTest, StartsAsZerosAndKeepsItsViewsWhenMoved) {

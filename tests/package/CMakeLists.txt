@@ -117,8 +117,11 @@ else()
   sparse_matmul_pytest(Package.ServesCApps installed_test.py
     "BUILD_DIR=${PROJECT_BINARY_DIR}" "INSTALLED_IN=${prefix}"
     "LIBDIR=${CMAKE_INSTALL_LIBDIR}" "SHARED=$<BOOL:${BUILD_SHARED_LIBS}>"
-    "GLOG_DIR=${glog_DIR}")
-  set_tests_properties(Package.ServesCApps PROPERTIES
+    "ABSL_DIR=${absl_DIR}")
+  sparse_matmul_pytest(Package.CLibraries c_library_test.py
+    "INSTALLED_IN=${prefix}" "LIBDIR=${CMAKE_INSTALL_LIBDIR}"
+    "LINKS_ABSEIL=$<BOOL:${sparse_matmul_c_links_abseil}>")
+  set_tests_properties(Package.ServesCApps Package.CLibraries PROPERTIES
     FIXTURES_REQUIRED installed)
 endif()
 

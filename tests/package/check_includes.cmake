@@ -4,7 +4,7 @@
 #     -> numerics/platform
 #
 # that the public headers include only each other and suit every ISA, that only
-# one file of the library includes the operating system's headers, and that the
+# the platform's files include the operating system's headers, and that the
 # importer's front end knows no file format.
 
 cmake_minimum_required(VERSION 3.22)
@@ -28,7 +28,7 @@ function(level_of path result)
     set(level tools)
   elseif(path MATCHES "^(numerics/dense/|sparse_matmul/matmul\\.h)")
     set(level dense)
-  elseif(path MATCHES "^numerics/platform/|^sparse_matmul/(export|internal/(aligned_vector|cpu_set|require))\\.h")
+  elseif(path MATCHES "^numerics/platform/|^sparse_matmul/(export|glog_sink|log|internal/(aligned_vector|cpu_set|require))\\.h")
     set(level base)
   elseif(path MATCHES "^(sparse_matmul/)?(numerics|threading|layers|tools|tests)/")
     set(level ${CMAKE_MATCH_2})
@@ -71,7 +71,8 @@ function(check_includes file)
       check_importer("${file}" "${header}")
     endif()
     if(file MATCHES "^sparse_matmul/" AND line MATCHES "\""
-       AND NOT header MATCHES "^(sparse_matmul|absl|gtest)/")
+       AND NOT header MATCHES "^(sparse_matmul|absl|gtest)/"
+       AND NOT file MATCHES glog_sink)
       message(SEND_ERROR "${file} includes ${header}, which is not installed")
     endif()
   endforeach()
@@ -88,9 +89,9 @@ endfunction()
 # C++'s own headers have no extension. The rest belong to compilers, CUDA and zlib.
 function(check_no_system_calls file)
   file(STRINGS "${SOURCE_DIR}/${file}" lines REGEX "^# *include *<.*\\.h>")
-  list(FILTER lines EXCLUDE REGEX "<(std(def|int)|cpuid|.*intrin|arm_.*|simde/.*|cuda.*|zlib)\\.h>")
+  list(FILTER lines EXCLUDE REGEX "<(std(def|int)|cpuid|.*intrin|arm_.*|wasm_.*|simde/.*|cuda.*|zlib)\\.h>")
   if(lines)
-    message(SEND_ERROR "${file} is not numerics/platform/platform.cc, but has ${lines}")
+    message(SEND_ERROR "${file} is not a source in numerics/platform, but has ${lines}")
   endif()
 endfunction()
 
@@ -109,7 +110,7 @@ foreach(file IN LISTS files)
   if(file MATCHES "^sparse_matmul/")
     check_portable("${file}")
   endif()
-  if(NOT file MATCHES "^tools/|^numerics/platform/platform\\.cc")
+  if(NOT file MATCHES "^tools/|^numerics/platform/.*\\.cc")
     check_no_system_calls("${file}")
   endif()
 endforeach()

@@ -17,7 +17,7 @@ LIBDIR = os.environ["LIBDIR"]
 SHARED = os.environ["SHARED"] == "1"
 
 on_system_packages = pytest.mark.skipif(
-    not os.environ["GLOG_DIR"].startswith(("/usr/lib", "/lib")),
+    not os.environ["ABSL_DIR"].startswith(("/usr/lib", "/lib")),
     reason="the library was not built on the system's packages",
 )
 
@@ -83,9 +83,7 @@ def test_c_app_with_the_archive_through_pkg_config(tmp_path):
 @on_system_packages
 def test_wholly_static_c_app_through_pkg_config(tmp_path):
     flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
-    # As docs/ship.md has it.
-    before = ["-static", "-u", "_Unwind_Resume", "-lgcc_eh"]
-    flags = [*before, *flags, "-llzma", "-lstdc++", "-lm"]
+    flags = ["-static", *flags]
     program = build_and_check_c_app(tmp_path, PREFIX, flags)
     assert "NEEDED" not in run("readelf", "--dynamic", program)
 
@@ -132,7 +130,7 @@ def test_deb_holds_the_same_files_and_names_its_dependencies(tmp_path):
 
     field = run("dpkg-deb", "--field", deb, "Depends")
     depends = {entry.split()[0] for entry in field.split(",")}
-    assert depends >= {"libabsl-dev", "libgoogle-glog-dev", "zlib1g-dev"}
+    assert depends >= {"libabsl-dev", "zlib1g-dev"}
     for binary in *prefix.glob("bin/*"), *prefix.glob(f"{LIBDIR}/*.so"):
         dynamic = run("readelf", "--dynamic", binary)
         for library in re.findall(r"\(NEEDED\).*\[(lib(?!sparse_).*)\]", dynamic):

@@ -53,7 +53,9 @@ def test_exports_what_the_sources_define_outside_the_internal_namespace(exported
 
 
 def test_exports_the_c_functions_of_the_header(exported):
-    header = (ROOT / "sparse_matmul/c_api.h").read_text()
+    header = "".join(
+        (ROOT / "sparse_matmul" / name).read_text() for name in ("c_api.h", "log.h")
+    )
     declared = set(re.findall(r"\b(smm_\w+)\(", header))
     assert {name for name in exported if "::" not in name} == declared
 
@@ -69,6 +71,6 @@ def test_exports_no_internals_but_the_entry_points(exported):
 
 def test_needs_none_of_the_tools_libraries():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run(READELF, "--dynamic", SHARED))
-    allowed = r"lib(absl_\w+|glog|z|stdc\+\+|c\+\+\w*|gcc_s|atomic|m|c)\.so|ld-"
+    allowed = r"lib(absl_\w+|z|stdc\+\+|c\+\+\w*|gcc_s|atomic|m|c)\.so|ld-"
     assert needed
     assert [name for name in needed if not re.match(allowed, name)] == []

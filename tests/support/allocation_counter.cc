@@ -15,11 +15,23 @@ thread_local int64_t failing_allocation = 0;
 
 void* TryAllocate(size_t size, align_val_t alignment = {}) {
   if (++allocations == failing_allocation) return nullptr;
-  void* memory = nullptr;
   const size_t boundary =
       std::max(static_cast<size_t>(alignment), alignof(std::max_align_t));
+#ifdef _WIN32
+  void* memory = _aligned_malloc(size, boundary);
+#else
+  void* memory = nullptr;
   if (posix_memalign(&memory, boundary, size) != 0) std::abort();
+#endif
   return memory;
+}
+
+void Free(void* memory) {
+#ifdef _WIN32
+  _aligned_free(memory);
+#else
+  std::free(memory);
+#endif
 }
 
 void* Allocate(size_t size, align_val_t alignment = {}) {
@@ -50,14 +62,12 @@ void* operator new(size_t size, align_val_t alignment,
   return TryAllocate(size, alignment);
 }
 
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept {
-  std::free(memory);
-}
+void operator delete(void* memory) noexcept { Free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept { Free(memory); }
 void operator delete(void* memory, align_val_t /*alignment*/) noexcept {
-  std::free(memory);
+  Free(memory);
 }
 void operator delete(void* memory, size_t /*size*/,
                      align_val_t /*alignment*/) noexcept {
-  std::free(memory);
+  Free(memory);
 }

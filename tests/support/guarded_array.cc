@@ -1,26 +1,26 @@
 #include "tests/support/guarded_array.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+
+#include "numerics/platform/platform.h"
+#include "tests/support/system.h"
 
 namespace csrblocksparse::test {
 namespace {
 
 constexpr uint8_t kBlank = 0xFF;
 
-size_t PageSize() { return sysconf(_SC_PAGESIZE); }
+using sparse_matmul::internal::PageSize;
 
 uint8_t* MapBetweenGuards(size_t bytes) {
-  void* const mapping = mmap(nullptr, bytes + 2 * PageSize(), PROT_NONE,
-                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping != MAP_FAILED) {
-    uint8_t* const usable = static_cast<uint8_t*>(mapping) + PageSize();
-    if (mprotect(usable, bytes, PROT_READ | PROT_WRITE) == 0) return usable;
+  auto* const pages = static_cast<uint8_t*>(
+      sparse_matmul::internal::MapFreshPages(bytes + 2 * PageSize()));
+  if (pages != nullptr && Forbid(pages, PageSize()) &&
+      Forbid(pages + PageSize() + bytes, PageSize())) {
+    return pages + PageSize();
   }
   std::perror("Cannot map a guarded array");
   std::abort();
@@ -48,7 +48,8 @@ GuardedArray::GuardedArray(Format format, const std::vector<double>& values,
 }
 
 GuardedArray::~GuardedArray() {
-  munmap(usable_ - PageSize(), usable_bytes_ + 2 * PageSize());
+  sparse_matmul::internal::UnmapPages(usable_ - PageSize(),
+                                      usable_bytes_ + 2 * PageSize());
 }
 
 // Get and Set take the low bytes of a pattern to come first.

@@ -15,6 +15,9 @@ namespace internal = sparse_matmul::internal;
 
 std::vector<UnlistedIsa> UnlistedIsas() {
   std::vector<UnlistedIsa> isas;
+#ifdef __wasm_simd128__
+  isas.push_back({"scalar", &internal::ScalarKernels()});
+#endif
 #ifdef __x86_64__
   if (internal::CpuHasAvx512Vnni()) {
     isas.push_back({"avx512 without VNNI", &internal::Avx512Kernels()});

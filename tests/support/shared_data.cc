@@ -15,7 +15,8 @@ std::vector<std::string> SharedLyraPrefixes() {
   std::vector<std::string> prefixes;
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(SharedData("lyra"))) {
-    absl::string_view path = entry.path().native();
+    const std::string name = entry.path().string();
+    absl::string_view path = name;
     if (absl::ConsumeSuffix(&path, "bias.raw.gz")) prefixes.emplace_back(path);
   }
   std::sort(prefixes.begin(), prefixes.end());

@@ -1,27 +1,16 @@
 #include "tests/support/threads.h"
 
-#include <unistd.h>
-
 #include <chrono>
-#include <fstream>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "numerics/platform/platform.h"
 
 namespace csrblocksparse::test {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-bool IsAsleep(int thread_id) {
-  std::string stat;  // "id (name) state ..."
-  std::getline(
-      std::ifstream("/proc/self/task/" + std::to_string(thread_id) + "/stat"),
-      stat);
-  return stat.find(") S ") != std::string::npos;
-}
 
 // Polls until `condition` has held several times running. A thread may also
 // sleep for a moment on its way to a wait, in the allocator for instance.
@@ -38,7 +27,17 @@ bool Settles(const std::function<bool()>& condition) {
 
 }  // namespace
 
+void RequireThreads() {
+  if (sparse_matmul::internal::kHasThreads) return;
+  constexpr char kReason[] = "This build has no threads";
+  [&] { GTEST_SKIP() << kReason; }();
+  throw testing::AssertionException(
+      {testing::TestPartResult::kSkip, __FILE__, __LINE__, kReason});
+}
+
 void RunOnThreads(int count, const std::function<void(int tid)>& body) {
+  if (count == 1) return body(0);
+  RequireThreads();
   std::vector<std::thread> threads;
   threads.reserve(count);
   for (int tid = 0; tid < count; ++tid) threads.emplace_back(body, tid);
@@ -57,35 +56,34 @@ void RandomDelay(Random& random) {
   }
 }
 
-int ThisThreadId() { return gettid(); }
-
 bool FallsAsleep(int thread_id) {
   return Settles([&] { return IsAsleep(thread_id); });
 }
 
-BackgroundCall::BackgroundCall(std::function<void()> call)
-    : thread_([this, call = std::move(call)] {
-        thread_id_ = ThisThreadId();
-        call();
-        returned_ = true;
-      }) {}
+BackgroundCall::BackgroundCall(std::function<void()> call) {
+  RequireThreads();
+  thread_ = std::thread([this, call = std::move(call)] {
+    thread_id_ = ThisThreadId();
+    call();
+    returned_ = true;
+  });
+}
 
 bool BackgroundCall::Sleeps() const {
   return Settles([&] { return returned_ || IsAsleep(thread_id_); }) &&
          !returned_;
 }
 
-ScopedOneCpu::ScopedOneCpu(int index) {
-  EXPECT_EQ(sched_getaffinity(0, sizeof(before_), &before_), 0);
-  cpu_set_t one{};
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &before_) && index-- == 0) CPU_SET(cpu, &one);
+ScopedOneCpu::ScopedOneCpu(int index)
+    : before_(sparse_matmul::internal::CpusOfThisThread()) {
+  sparse_matmul::internal::CpuSet one{};
+  for (size_t cpu = 0; cpu < 64 * one.size(); ++cpu) {
+    const uint64_t bit = uint64_t{1} << cpu % 64;
+    if ((before_[cpu / 64] & bit) != 0 && index-- == 0) one[cpu / 64] = bit;
   }
-  EXPECT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+  EXPECT_TRUE(Confine(one));
 }
 
-ScopedOneCpu::~ScopedOneCpu() {
-  EXPECT_EQ(sched_setaffinity(0, sizeof(before_), &before_), 0);
-}
+ScopedOneCpu::~ScopedOneCpu() { EXPECT_TRUE(Confine(before_)); }
 
 }  // namespace csrblocksparse::test

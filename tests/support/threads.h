@@ -3,15 +3,18 @@
 #ifndef TESTS_SUPPORT_THREADS_H_
 #define TESTS_SUPPORT_THREADS_H_
 
-#include <sched.h>
-
 #include <atomic>
 #include <functional>
 #include <thread>
 
 #include "tests/support/generators.h"
+#include "tests/support/system.h"
 
 namespace csrblocksparse::test {
+
+// In a build that has none, skips the test, and leaves it at once. All that
+// starts a thread here calls it.
+void RequireThreads();
 
 // Calls `body(0)` to `body(count - 1)` at once, and returns when they have.
 void RunOnThreads(int count, const std::function<void(int tid)>& body);
@@ -19,9 +22,6 @@ void RunOnThreads(int count, const std::function<void(int tid)>& body);
 // Mostly returns at once, and sometimes stalls for long enough that a waiting
 // peer goes to sleep. It synchronises nothing, so it hides no race.
 void RandomDelay(Random& random);
-
-// The kernel's number for the calling thread.
-int ThisThreadId();
 
 // Whether the kernel reports that thread asleep within half a minute.
 bool FallsAsleep(int thread_id);
@@ -53,7 +53,7 @@ class ScopedOneCpu {
   ~ScopedOneCpu();
 
  private:
-  cpu_set_t before_{};
+  sparse_matmul::internal::CpuSet before_;
 };
 
 }  // namespace csrblocksparse::test

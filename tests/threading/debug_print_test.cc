@@ -16,6 +16,7 @@
 #include "absl/strings/str_join.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "sparse_matmul/log.h"
 #include "sparse_matmul/threading/sharded_array.h"
 #include "sparse_matmul/threading/spin_barrier.h"
 #include "tests/support/captured_log.h"
@@ -157,7 +158,7 @@ TEST(DebugPrintTest, IsOffUnlessALogIsRunning) {
 }
 
 TEST(DebugPrintTest, GoesToStandardErrorLaterAndWhole) {
-  const std::vector<int> values = Counting<int>(10'000);  // Too long for glog.
+  const std::vector<int> values = Counting<int>(10'000);
   testing::internal::CaptureStderr();
   {
     const DebugLog log = DebugLog::Start().value();
@@ -176,6 +177,26 @@ TEST(DebugPrintTest, GoesToStandardErrorLaterAndWhole) {
   }
   EXPECT_THAT(text, StartsWith("It works!vec: s32[10000] {0, 1"));
   EXPECT_EQ(NumbersIn(text), values);
+}
+
+TEST(DebugPrintTest, GoesToTheCallbackIfThereIsOne) {
+  std::vector<std::string> lines;
+  smm_set_log_callback(
+      [](smm_log_level level, const char* text, void* context) {
+        static_cast<std::vector<std::string>*>(context)->push_back(
+            absl::StrCat(level, " ", text));
+      },
+      &lines);
+  {
+    DebugOptions options;
+    options.bytes_per_thread = 256;
+    const DebugLog log = DebugLog::Start(options).value();
+    DebugPrint("{}%s", 1);
+    DebugPrint("{}", Counting<int>(10'000));
+  }
+  smm_set_log_callback(nullptr, nullptr);
+  EXPECT_THAT(lines, testing::ElementsAre("0 thread 0: 1%s",
+                                          StartsWith("1 Dropped 1")));
 }
 
 TEST(DebugPrintTest, WorksInAMapFunction) {

@@ -142,8 +142,10 @@ TEST(ProducerConsumerTest, APairInOppositeDirectionsProtectsOneBuffer) {
 }
 
 TEST(ProducerConsumerDeathTest, NeedsBothSides) {
-  EXPECT_DEATH(ProducerConsumer(0, 1), "at least one producer and consumer");
-  EXPECT_DEATH(ProducerConsumer(1, -1), "at least one producer and consumer");
+  EXPECT_DEATH_IF_SUPPORTED(ProducerConsumer(0, 1),
+                            "at least one producer and consumer");
+  EXPECT_DEATH_IF_SUPPORTED(ProducerConsumer(1, -1),
+                            "at least one producer and consumer");
 }
 
 }  // namespace

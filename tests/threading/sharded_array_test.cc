@@ -1,8 +1,10 @@
 #include "sparse_matmul/threading/sharded_array.h"
 
+#ifdef __linux__
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#endif
 
 #include <cmath>
 #include <cstdint>
@@ -14,6 +16,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "numerics/platform/platform.h"
 #include "sparse_matmul/threading/spin_barrier.h"
 #include "tests/support/status_matchers.h"
 #include "threading/worker_team.h"
@@ -186,13 +189,14 @@ TEST_F(ShardedArrayTest, ShardsShareNoLineAndOwnersShareNoPage) {
     }
     EXPECT_EQ(starts.size(), 3);
   };
-  expect_apart(Zeros({3, 1, 5}, {1}).value(), getpagesize());
+  expect_apart(Zeros({3, 1, 5}, {1}).value(), internal::PageSize());
   expect_apart(
       ShardedArray::ForThreads(3, DType::kFloat16, {1}, FirstTouch::kCaller)
           .value(),
       64);
 }
 
+#ifdef __linux__
 TEST_F(ShardedArrayTest, NoPageExistsUntilItsOwnerTouchesIt) {
   const int page = getpagesize();
   const ShardedArray array =
@@ -230,6 +234,7 @@ TEST_F(ShardedArrayTest, TheOwnersTakeThePageFaults) {
   EXPECT_GE(after[0] - before[0], kPages);
   EXPECT_GE(after[1] - before[1], kPages);
 }
+#endif
 
 TEST_F(ShardedArrayTest, RefusesBadWorkers) {
   EXPECT_THAT(Zeros({3, 1, 3}), FailsWith("worker 3 is listed twice"));

@@ -1,8 +1,10 @@
 #include "sparse_matmul/threading/worker_pool.h"
 
+#ifdef __linux__
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <cstdio>
@@ -15,6 +17,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "numerics/platform/platform.h"
 #include "sparse_matmul/c_api.h"
 #include "tests/support/generators.h"
 #include "tests/support/status_matchers.h"
@@ -146,15 +149,17 @@ TEST(WorkerPoolTest, EveryRunIsWholeWhateverRacesWithIt) {
 }
 
 TEST(WorkerPoolTest, PinsItsThreads) {
-  const int cpu = sched_getcpu();
+  const int cpu = CurrentCpu();
   const WorkerPool pool = WorkerPool::Start({{cpu}}).value();
-  cpu_set_t cpus{};
-  ASSERT_EQ(sched_getaffinity(ThreadsOfARun(pool, 2)[1], sizeof(cpus), &cpus),
-            0);
-  EXPECT_EQ(CPU_COUNT(&cpus), 1);
-  EXPECT_TRUE(CPU_ISSET(cpu, &cpus));
+  std::vector<CpuSet> cpus(2);
+  const auto job = [&](int worker) { cpus[worker] = CpusOfThisThread(); };
+  ASSERT_TRUE(TryRun(*WorkerTeam::Start(2, job, &pool).value()));
+  CpuSet one{};
+  one[cpu / 64] = uint64_t{1} << cpu % 64;
+  EXPECT_EQ(cpus[1], one);
 }
 
+#ifdef __linux__
 TEST(WorkerPoolTest, PrioritisesItsThreads) {
   const absl::StatusOr<WorkerPool> pool = WorkerPool::Start({{-1, 7}, {}});
   if (absl::IsPermissionDenied(pool.status())) GTEST_SKIP() << pool.status();
@@ -186,6 +191,7 @@ TEST(WorkerPoolDeathTest, ReportsAPriorityThatIsNotPermitted) {
               testing::ExitedWithCode(SMM_OUT_OF_RESOURCES),
               "PERMISSION_DENIED: .*priority 7.*CAP_SYS_NICE");
 }
+#endif
 
 TEST(WorkerPoolTest, RefusesWhatCannotBe) {
   EXPECT_THAT(WorkerPool::ForAppThreads(-1), FailsWith("0 to 1023 workers"));

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Runs an ARM64 program under QEMU, on the CPU that QEMU_CPU names.
+# Runs an ARM program under QEMU, on the CPU that QEMU_CPU names.
 #
-#   tools/arm/emulate.sh SYSROOT PROGRAM [ARGUMENT...]
+#   tools/arm/emulate.sh QEMU SYSROOT PROGRAM [ARGUMENT...]
 #
 # A death test executes its own argv[0], which the kernel cannot do for an ARM
 # program. So argv[0] is this script, which then finds the program's name in the
@@ -9,7 +9,7 @@
 set -eu
 
 if [ -z "${SPARSE_MATMUL_EMULATED-}" ]; then
-  export QEMU_LD_PREFIX="$1" SPARSE_MATMUL_EMULATED="$2"
-  shift 2
+  export SPARSE_MATMUL_QEMU="$1" QEMU_LD_PREFIX="$2" SPARSE_MATMUL_EMULATED="$3"
+  shift 3
 fi
-exec qemu-aarch64 -0 "$0" "$SPARSE_MATMUL_EMULATED" "$@"
+exec "$SPARSE_MATMUL_QEMU" -0 "$0" "$SPARSE_MATMUL_EMULATED" "$@"

@@ -4,15 +4,14 @@
 #
 #   tools/arm/make_sysroot.sh [FOLDER]      (default: build/sysroot-arm64)
 #
-# They are not installed, because arm64's glog would displace the host's. apt
-# works on lists of its own here, so this needs no root and changes no setting.
+# apt works on lists of its own here, so this needs no root and changes no setting.
 set -euo pipefail
 
 sysroot=$(realpath --canonicalize-missing \
   "${1:-$(dirname "$0")/../../build/sysroot-arm64}")
 packages=(
-  libabsl-dev libeigen3-dev libflatbuffers-dev libgmock-dev libgoogle-glog-dev
-  libgtest-dev libtbb-dev zlib1g-dev
+  libabsl-dev libeigen3-dev libflatbuffers-dev libgmock-dev libgtest-dev
+  libtbb-dev zlib1g-dev
 )
 
 stamp=$sysroot/packages.txt

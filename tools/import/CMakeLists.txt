@@ -7,9 +7,6 @@
 # sparse_matmul_readers adds arrays, matrices, checkpoints, PyTorch and Keras,
 # for the tools alone.
 
-# Headers only, and only at build time.
-find_package(nlohmann_json REQUIRED)
-
 # An import spends its time in the few files that loop over every element.
 sparse_matmul_optimisation(option -O2)
 # g++ crashes on a precompiled header that was made at another level.
@@ -27,12 +24,13 @@ function(sparse_matmul_importer name type)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   add_library(${name} ${type} ${sources})
   sparse_matmul_set_library_options(${name})
+  set_target_properties(${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   sparse_matmul_optimisation(option -O1)
   target_compile_options(${name} PRIVATE ${option})
   target_link_libraries(${name}
     PUBLIC sparse_matmul::static absl::function_ref absl::int128 absl::strings
     PRIVATE absl::algorithm_container absl::str_format
-      "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
+      "$<BUILD_INTERFACE:sparse_matmul_json>")
   if(NOT name STREQUAL sparse_matmul_import_front)
     target_link_libraries(${name} PUBLIC sparse_matmul_import_front)
     target_precompile_headers(${name} REUSE_FROM sparse_matmul_import_front)
@@ -48,7 +46,7 @@ sparse_matmul_importer(sparse_matmul_import_api OBJECT
   library/c_import.cc library/import_model.cc)
 sparse_matmul_importer(sparse_matmul_import STATIC
   library/with_graphs.cc onnx/*.cc tflite/*.cc)
-sparse_matmul_flatbuffers(sparse_matmul_tflite_schema tflite/tflite.fbs)
+sparse_matmul_schema(sparse_matmul_tflite_schema tflite/generated)
 target_link_libraries(sparse_matmul_import PRIVATE
   "$<BUILD_INTERFACE:sparse_matmul_tflite_schema>")
 sparse_matmul_importer(sparse_matmul_import_amps STATIC
@@ -66,7 +64,7 @@ endforeach()
 
 foreach(name import import_amps import_front)
   set_target_properties(sparse_matmul_${name} PROPERTIES EXPORT_NAME ${name})
-  if(SPARSE_MATMUL_INSTALL)
+  if(sparse_matmul_installs_cxx)
     install(TARGETS sparse_matmul_${name} EXPORT sparse_matmul_targets)
   endif()
 endforeach()

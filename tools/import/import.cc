@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "layers/files/gzip_file.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
 #include "layers/model/graph/graph_builder.h"

@@ -1,7 +1,5 @@
 #include "layers/model/file/model_file.h"
 
-#include <zlib.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -12,6 +10,7 @@
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
+#include "layers/model/file/checksum.h"
 #include "layers/model/file/graph_codec.h"
 #include "numerics/platform/errors.h"
 #include "numerics/platform/status_macros.h"
@@ -21,10 +20,6 @@ namespace {
 
 // The size of the length that starts a file, and of the checksum that ends it.
 constexpr size_t kWord = sizeof(uint32_t);
-
-uint32_t Checksum(absl::Span<const uint8_t> bytes) {
-  return static_cast<uint32_t>(crc32_z(0, bytes.data(), bytes.size()));
-}
 
 // The part of an intact file that precedes its checksum.
 absl::StatusOr<absl::Span<const uint8_t>> Unwrap(

@@ -53,8 +53,7 @@ void ShareRoundedInputs(StagedGraph& staged) {
   std::map<const Stage*, Stage> roundings;  // By their first reader.
   for (const Readers& readers : FindReaders(staged)) {
     const Linear& linear = *readers[0]->linear;
-    const int floats =
-        InputScaler(linear.matrix, ScalarKernels()).floats_when_shared();
+    const int floats = RoundedLayout(linear.matrix).floats_when_shared();
     if (int64_t{floats} * linear.positions > kMostFloats) continue;
     const int rounded = staged.AddValue(floats * linear.positions);
     Stage& rounding = roundings[readers[0]];

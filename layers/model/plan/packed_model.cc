@@ -29,14 +29,15 @@ std::optional<PackedStack> PackAnyStack(const StagedGraph& staged) {
 PackedModel::PackedModel(const Graph& graph, const PlanOptions& options,
                          const KernelTable& kernel_table)
     : kernels(kernel_table),
-      cells(HasFloatWeights(graph) && !options.reproducible ? kernels.fma_cells
-                                                            : kernels.cells),
+      cells(HasFloatWeights(graph) && options.float_kernels == nullptr
+                ? kernels.fma_cells
+                : kernels.cells),
       workers(options.workers),
       staged(StageGraph(
-          graph,
-          {/*fuse_cells_for=*/options.lone_stream ? &kernels : nullptr,
-           /*offload=*/options.gpu != nullptr,
-           /*find_stack=*/options.lone_stream && !options.reproducible})),
+          graph, {/*fuse_cells_for=*/options.lone_stream ? &kernels : nullptr,
+                  /*offload=*/options.gpu != nullptr,
+                  /*find_stack=*/options.lone_stream &&
+                      options.float_kernels == nullptr})),
       sharings(ShareStages(staged, workers, options.share_everything)),
       stack(PackAnyStack(staged)) {
   const ScopedFloatMode mode;  // Packing computes too.
@@ -61,8 +62,9 @@ void PackedModel::Pack(int stage, int worker, const PlanOptions& options) {
   const Stage& whole = staged.stages[stage];
   const Range part = PartOf(stage, worker);
   const KernelTable& table =
-      options.reproducible && !IsInteger(whole.linear->matrix.weights.type)
-          ? ScalarKernels()
+      options.float_kernels != nullptr &&
+              !IsInteger(whole.linear->matrix.weights.type)
+          ? *options.float_kernels
           : kernels;
   const auto units_of = [&](const Stage& cell) {
     return staged.value_sizes[cell.outputs[0]];

@@ -30,9 +30,9 @@ struct PlanOptions {
   PackFor use = PackFor::kOneColumn;
   // From `GpuFor`, on this thread, to offload what can be.
   const Gpu* gpu = nullptr;
-  // Leaves float weights to the scalar kernels, so that one worker's results
-  // are the same on every ISA.
-  bool reproducible = false;
+  // If set, these multiply the float weights, and nothing else uses FMA. With
+  // the scalar ones, one worker's results are the same on every ISA.
+  const KernelTable* float_kernels = nullptr;
 };
 
 class PackedModel {

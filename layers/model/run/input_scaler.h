@@ -16,32 +16,24 @@
 
 namespace sparse_matmul::internal {
 
-// Every worker scales by the peak of the whole input, so that a result does not
-// depend on how the rows are shared.
-class InputScaler {
+// Where the integers of an input lie.
+class RoundedLayout {
  public:
-  // `matrix` must outlive this.
-  InputScaler(const Matrix& matrix, const KernelTable& kernels)
-      : kernels_(kernels),
-        column_scales_(DataOrNull(matrix.column_scales)),
-        column_offsets_(DataOrNull(matrix.column_offsets)),
-        cols_(matrix.weights.cols),
-        limit_(static_cast<float>(matrix.input_limit)),
+  explicit RoundedLayout(const Matrix& matrix)
+      : cols_(matrix.weights.cols),
         bytes_(matrix.weights.type == ElementType::kInt8),
-        halves_(matrix.input_type == InputType::kHalves) {}
+        halves_(matrix.input_type == InputType::kHalves),
+        evened_(!matrix.column_scales.empty()) {}
 
-  // With halves, an input becomes two vectors end to end, and this many steps
-  // of the second make one of the first.
+  // With halves, an input becomes two vectors end to end.
   bool halves() const { return halves_; }
-  float low_steps() const { return 2 * limit_; }
 
   // The room that one input needs.
   size_t bytes_for_input() const { return (halves_ ? 2 : 1) * size_in_bytes(); }
 
   // That of one vector, in whole cache lines and in integers.
   size_t size_in_bytes() const {
-    return LinesFor(sizeof(int16_t)) +
-           (column_scales_ != nullptr ? LinesFor(sizeof(float)) : 0);
+    return LinesFor(sizeof(int16_t)) + (evened_ ? LinesFor(sizeof(float)) : 0);
   }
   ptrdiff_t size() const {
     return static_cast<ptrdiff_t>(size_in_bytes()) / (bytes_ ? 1 : 2);
@@ -53,6 +45,33 @@ class InputScaler {
     return static_cast<int>((size_in_bytes() + kCacheLine) / sizeof(float));
   }
   ptrdiff_t integers_in_float() const { return bytes_ ? 4 : 2; }
+
+ protected:
+  // The bytes of the cache lines that hold an input in elements of this size.
+  size_t LinesFor(size_t element) const {
+    return ((cols_ + kWordsInVector) * element / kCacheLine + 1) * kCacheLine;
+  }
+
+  const int cols_;
+  const bool bytes_;
+  const bool halves_;
+  const bool evened_;
+};
+
+// Every worker scales by the peak of the whole input, so that a result does not
+// depend on how the rows are shared.
+class InputScaler : public RoundedLayout {
+ public:
+  // `matrix` must outlive this.
+  InputScaler(const Matrix& matrix, const KernelTable& kernels)
+      : RoundedLayout(matrix),
+        kernels_(kernels),
+        column_scales_(DataOrNull(matrix.column_scales)),
+        column_offsets_(DataOrNull(matrix.column_offsets)),
+        limit_(static_cast<float>(matrix.input_limit)) {}
+
+  // With halves, this many steps of the second vector make one of the first.
+  float low_steps() const { return 2 * limit_; }
 
   // Returns the value of one integer step. If the peak is not finite that is
   // NaN, and so is every output: an infinity could have the wrong sign, and a
@@ -106,18 +125,10 @@ class InputScaler {
                                : std::numeric_limits<float>::quiet_NaN();
   }
 
-  // The bytes of the cache lines that hold an input in elements of this size.
-  size_t LinesFor(size_t element) const {
-    return ((cols_ + kWordsInVector) * element / kCacheLine + 1) * kCacheLine;
-  }
-
   const KernelTable& kernels_;
   const float* const column_scales_;
   const float* const column_offsets_;
-  const int cols_;
   const float limit_;
-  const bool bytes_;
-  const bool halves_;
 };
 
 }  // namespace sparse_matmul::internal

@@ -23,7 +23,7 @@ absl::StatusOr<std::unique_ptr<Executor>> NewRunner(const Graph& graph) {
 absl::StatusOr<std::unique_ptr<Executor>> NewReproducibleRunner(
     const Graph& graph) {
   PlanOptions options;
-  options.reproducible = true;
+  options.float_kernels = &ScalarKernels();
   return Start(graph, options);
 }
 

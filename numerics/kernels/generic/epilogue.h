@@ -16,6 +16,14 @@ enum class Ending {
   kCorrected,  // The same, after adding `Strips::corrections`.
 };
 
+// The only one, for any weights but fixed16.
+template <typename Isa>
+constexpr Ending UsualEnding(ElementType weights) {
+  if (weights == ElementType::kInt8 && Isa::kInt8Offset != 0)
+    return Ending::kCorrected;
+  return IsByte(weights) ? Ending::kScaled : Ending::kAsItIs;
+}
+
 // `Sum` is float or int32_t. It copies what it needs of the operands, which the
 // compiler would otherwise reload after every store.
 template <typename Isa, typename Sum, Ending kEnding>

@@ -30,10 +30,7 @@ class Product {
         return RunTo<Ending::kFixed16>(strips, operands, first_column);
       }
     }
-    constexpr Ending kUsual = kType == ElementType::kInt8 ? Ending::kCorrected
-                              : IsByte(kType)             ? Ending::kScaled
-                                                          : Ending::kAsItIs;
-    RunTo<kUsual>(strips, operands, first_column);
+    RunTo<UsualEnding<Isa>(kType)>(strips, operands, first_column);
   }
 
  private:
@@ -71,8 +68,8 @@ class Product {
   // step's groups among several chains of them, which are added at the end.
   // That decides the rounding, so it cannot depend on the batch. A batch with
   // no room for all its chains runs them one after another. The panels that are
-  // cut for batches have sums enough.
-  static constexpr bool kOneChain = kInteger ||
+  // cut for batches have sums enough, as have vectors that are two registers.
+  static constexpr bool kOneChain = kInteger || Isa::kRegisters < 16 ||
                                     kGroupWeights > 4 * kInputsInVector ||
                                     (kFormat == TileFormat::k16x4 &&
                                      kType == ElementType::kFloat32 &&
@@ -85,7 +82,7 @@ class Product {
                                  : kOneChain ? 1
                                              : std::min(kGroups, 2 * kSpan);
   static constexpr int kChainsAtOnce =
-      kChains * kSums <= 12 * kSpan ? kChains : 1;
+      kChains * kSums <= Loop::kRegisters * 3 / 4 ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
 
   // A batch reads a panel in bursts, which is slow unless it is in level 2, so
@@ -247,7 +244,8 @@ class Product {
       };
       Register* const column = sums + b * kRegisters;
       if constexpr (std::is_same_v<Input, int16_t> && kBatch > 1 &&
-                    kSpan == 1 && kLayout.height >= 2 * kVectorRows) {
+                    kSpan == 1 && Isa::kRegisters >= 16 &&
+                    kLayout.height >= 2 * kVectorRows) {
         Isa::MultiplyAddTwo({x(0), x(1)}, w, column);
       } else {
         SM_UNROLL

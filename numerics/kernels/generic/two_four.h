@@ -183,10 +183,7 @@ class TwoFourProduct {
         Loop::Split(sums[r], totals[2 * r], totals[2 * r + 1]);
       }
     }
-    constexpr Ending kUsual = kType != ElementType::kInt8 ? Ending::kAsItIs
-                              : Isa::kInt8Offset != 0     ? Ending::kCorrected
-                                                          : Ending::kScaled;
-    auto* finish = &FinishTwoFour<Isa, Sum, kUsual>;
+    auto* finish = &FinishTwoFour<Isa, Sum, UsualEnding<Isa>(kType)>;
     if constexpr (kType == ElementType::kFixed16) {
       if (operands.row_scales != nullptr) {
         finish = &FinishTwoFour<Isa, Sum, Ending::kScaled>;

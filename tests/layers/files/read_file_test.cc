@@ -10,6 +10,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "layers/files/gzip_file.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_folder.h"
 

@@ -1,6 +1,6 @@
 sparse_matmul_test(model_file_test
-  SOURCES graph/graph_test.cc file/model_file_test.cc
-  LIBRARIES sparse_matmul_schema ZLIB::ZLIB)
+  SOURCES graph/graph_test.cc file/checksum_test.cc file/model_file_test.cc
+  LIBRARIES sparse_matmul_schema)
 target_compile_definitions(model_file_test PRIVATE
   TESTDATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/testdata")
 

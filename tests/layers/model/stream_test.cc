@@ -29,15 +29,6 @@ constexpr size_t kIn = 7;
 constexpr size_t kOut = 5;
 constexpr size_t kSteps = 64;
 
-std::set<int> ThreadIds() {
-  std::set<int> ids;
-  for (const auto& entry :
-       std::filesystem::directory_iterator("/proc/self/task")) {
-    ids.insert(std::stoi(entry.path().filename()));
-  }
-  return ids;
-}
-
 // By weight type and thread count.
 class StreamTest : public testing::TestWithParam<std::tuple<ElementType, int>> {
  protected:
@@ -240,6 +231,16 @@ TEST(ModelTest, ThreadsAreAnUpperBound) {
   EXPECT_EQ(large.NewStream(8)->threads(), 1);
 }
 
+#ifdef __linux__
+std::set<int> ThreadIds() {
+  std::set<int> ids;
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/self/task")) {
+    ids.insert(std::stoi(entry.path().filename()));
+  }
+  return ids;
+}
+
 TEST(ModelTest, IdleWorkersSleepAndAStreamOutlivesItsModel) {
   std::optional<Model> model =
       LoadAs(RecurrentGraph(16), ElementType::kFixed16);
@@ -256,6 +257,7 @@ TEST(ModelTest, IdleWorkersSleepAndAStreamOutlivesItsModel) {
   ASSERT_EQ(stream.Step(input, MakeSpan(output)), StepResult::kOk);
   EXPECT_EQ(output, expected);
 }
+#endif
 
 TEST(ModelTest, PortsLieEndToEnd) {
   const Model model = LoadAs(RandomGraph(0), ElementType::kFloat32);

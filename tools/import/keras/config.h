@@ -30,7 +30,8 @@ struct KerasLayer {
   }
   template <typename Setting>
   Setting Get(const char* key, Setting otherwise) const {
-    return Has(key) ? config->at(key).get<Setting>() : otherwise;
+    if (Has(key)) return config->at(key).get<Setting>();
+    return otherwise;
   }
   // Some files have 0 and 1.
   bool Get(const char* key, bool otherwise) const {

@@ -184,7 +184,7 @@ class Evaluator {
       if (!needed[i]) continue;
       const FileNode& node = graph.nodes[i];
       Tensors outputs;
-      const absl::Status status = RunNode(graph, node, scope, depth, outputs);
+      absl::Status status = RunNode(graph, node, scope, depth, outputs);
       if (absl::IsResourceExhausted(status)) return status;
       failed = failed || !status.ok();
       if (!status.ok() && !absl::IsAborted(status))

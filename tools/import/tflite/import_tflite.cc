@@ -76,6 +76,7 @@ SourceModel AsSourceModel(const reader::TfliteFile& file,
   source.with_outputs = [&file, &graph,
                          &options](const std::vector<std::string>& names) {
     std::vector<size_t> places;
+    places.reserve(names.size());
     for (const std::string& name : names) {
       places.push_back(absl::c_find_if(graph.outputs,
                                        [&](int64_t output) {

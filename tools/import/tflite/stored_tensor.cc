@@ -175,7 +175,8 @@ absl::StatusOr<Scales> ReadScales(const schema::Tensor& tensor) {
   scales.factors.assign(given->scales()->begin(), given->scales()->end());
   // Such a tensor holds plain integers.
   if (scales.factors == std::vector<float>{0}) return Scales();
-  const size_t zeros = given->zero_points() ? given->zero_points()->size() : 0;
+  const size_t zeros =
+      given->zero_points() != nullptr ? given->zero_points()->size() : 0;
   if (zeros > 1 && zeros != scales.factors.size())
     return Invalid("its scales and zero points differ in number");
   for (size_t i = 0; i < scales.factors.size(); ++i) {

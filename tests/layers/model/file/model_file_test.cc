@@ -1,7 +1,5 @@
 #include "layers/model/file/model_file.h"
 
-#include <zlib.h>
-
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +14,7 @@
 #include "layers/files/little_endian.h"
 #include "layers/files/read_file.h"
 #include "layers/limits.h"
+#include "layers/model/file/checksum.h"
 #include "model_generated.h"
 #include "tests/layers/model/format_1_graph.h"
 #include "tests/support/status_matchers.h"
@@ -34,7 +33,7 @@ Bytes SoundFile() { return SerializeModel(Format1Graph()).value(); }
 // Replaces the last word of `file` with the checksum of the rest.
 Bytes Resealed(Bytes file) {
   const size_t size = file.size() - sizeof(uint32_t);
-  StoreLittleEndian<uint32_t>(crc32_z(0, file.data(), size), &file[size]);
+  StoreLittleEndian<uint32_t>(Checksum({file.data(), size}), &file[size]);
   return file;
 }
 

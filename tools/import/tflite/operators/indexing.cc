@@ -25,7 +25,7 @@
 namespace sparse_matmul::internal::importer::tflite_reader {
 namespace {
 
-const Element kToTheEnd = Element::Integer(INT32_MAX);
+Element ToTheEnd() { return Element::Integer(INT32_MAX); }
 
 Element Plus(Element a, Element b) {
   return FoldConstants(BinaryFunction::kAdd, a, b);
@@ -34,7 +34,7 @@ Element Plus(Element a, Element b) {
 // A converter writes out the size of an axis that is kept whole.
 Element EndOf(const Context& context, const Tensor& x, int axis, Element last) {
   const int64_t steps = x.has_time_on(axis) ? TracedSteps(context, x) : 0;
-  return steps > 0 && last == Element::Integer(steps * x.frames()) ? kToTheEnd
+  return steps > 0 && last == Element::Integer(steps * x.frames()) ? ToTheEnd()
                                                                    : last;
 }
 
@@ -46,7 +46,7 @@ absl::Status RunSlice(Call& call) {
     return Invalid("its bounds do not fit shape ", ShapeName(y.shape));
   for (int axis = 0; axis < y.rank(); ++axis) {
     const Element last = sizes[axis] == Element::Integer(-1)
-                             ? kToTheEnd
+                             ? ToTheEnd()
                              : Plus(begins[axis], sizes[axis]);
     SM_ASSIGN_OR_RETURN(y, SliceAxis(call.context, y, axis, begins[axis],
                                      EndOf(call.context, y, axis, last), 1));
@@ -67,7 +67,7 @@ struct Slicer {
     Element end = masks.ends_are_sizes() ? Plus(first, last) : last;
     if (In(masks.begin_mask())) begin = Element::Integer(step > 0 ? 0 : -1);
     if (In(masks.end_mask()))
-      end = step > 0 ? kToTheEnd : Element::Integer(INT32_MIN);
+      end = step > 0 ? ToTheEnd() : Element::Integer(INT32_MIN);
     if (!In(masks.shrink_mask()))
       return SliceAxis(context, x, axis, begin, EndOf(context, x, axis, end),
                        step);
@@ -89,6 +89,7 @@ absl::Status RunStridedSlice(Call& call) {
       steps.size() > kMaxImportRank)
     return Invalid("its bounds and strides differ in number");
   std::vector<Slicer> slicers;
+  slicers.reserve(steps.size());
   for (size_t i = 0; i < steps.size(); ++i)
     slicers.push_back({i, firsts[i], lasts[i], steps[i]});
   Tensor y = call.input(0);

@@ -1,16 +1,13 @@
-#include "numerics/platform/platform.h"
+// Linux, with glibc, musl or Android's bionic from API 24.
 
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -25,22 +22,20 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "numerics/platform/files.h"
+#include "numerics/platform/platform.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-std::atomic<int> fork_depth{0};
-
-// At load, so that it runs before any handler of the app's, which may step or
-// destroy a stream.
-[[gnu::constructor(101)]] void CountForks() {
-  pthread_atfork(nullptr, nullptr, [] { ++fork_depth; });
-}
+// The operations on a private futex. musl comes without the kernel's headers.
+constexpr int kFutexWait = 128;
+constexpr int kFutexWake = 129;
 
 // Empty if the file cannot be read.
 std::string ReadText(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-      std::fopen(path.c_str(), "re"), std::fclose);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(OpenToRead(path),
+                                                             std::fclose);
   std::string text;
   std::array<char, 4096> chunk{};
   for (size_t size = chunk.size(); file != nullptr && size == chunk.size();) {
@@ -133,14 +128,6 @@ CpuSet CpusOfThisThread() {
 
 int CurrentCpu() { return sched_getcpu(); }
 
-int AvailableCpus() {
-  int count = 0;
-  for (const uint64_t word : CpusOfThisThread()) {
-    count += static_cast<int>(std::bitset<64>(word).count());
-  }
-  return count;
-}
-
 std::optional<int> CpuQuota(const char* root) try {
   std::optional<int> least;
   for (const std::string& folder : GroupFolders(root)) {
@@ -152,55 +139,37 @@ std::optional<int> CpuQuota(const char* root) try {
   return 1;
 }
 
-int ForkDepth() { return fork_depth.load(std::memory_order_relaxed); }
-
-void ForgetThread(std::thread& thread) { new (&thread) std::thread; }
-
 #ifdef __aarch64__
 bool CpuHasDotProducts() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+#elif defined(__arm__)
+bool CpuHasNeon() {
+  constexpr unsigned kNeon = 1
+                             << 12;  // Each C library has its own name for it.
+  return (getauxval(AT_HWCAP) & kNeon) != 0;
+}
 #endif
 
 absl::Status PinThread(std::thread& thread, int cpu) {
   cpu_set_t cpus{};  // The kernel refuses it if it stays empty.
   if (cpu >= 0 && cpu < CPU_SETSIZE) CPU_SET(cpu, &cpus);
+#ifdef __ANDROID__
+  const pid_t id = pthread_gettid_np(thread.native_handle());
+  const int error = sched_setaffinity(id, sizeof(cpus), &cpus) == 0 ? 0 : errno;
+#else
   const int error =
       pthread_setaffinity_np(thread.native_handle(), sizeof(cpus), &cpus);
+#endif
   return absl::ErrnoToStatus(
       error, absl::StrCat("cannot pin a worker to CPU ", cpu,
                           error == EINVAL ? ", which this process lacks" : ""));
 }
 
-absl::Status SetRealTimePriority(std::thread& thread, int priority) {
-  sched_param parameters{};
-  parameters.sched_priority = priority;
-  const int error =
-      pthread_setschedparam(thread.native_handle(), SCHED_FIFO, &parameters);
-  return absl::ErrnoToStatus(
-      error,
-      absl::StrCat("cannot give a worker real-time priority ", priority,
-                   error == EPERM ? ", which takes CAP_SYS_NICE or `ulimit -r`"
-                                  : ", on a scale of 1 to 99"));
-}
-
-size_t PageSize() { return sysconf(_SC_PAGESIZE); }
-
-void* MapFreshPages(size_t bytes) {
-  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) return nullptr;
-  // One touch would place a whole huge page. A kernel that refuses has none.
-  madvise(pages, bytes, MADV_NOHUGEPAGE);
-  return pages;
-}
-
-void UnmapPages(void* pages, size_t bytes) { munmap(pages, bytes); }
-
 void SleepWhileEqual(std::atomic<uint32_t>& word, uint32_t expected) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr, nullptr, 0);
+  syscall(SYS_futex, &word, kFutexWait, expected, nullptr, nullptr, 0);
 }
 
 void WakeAll(std::atomic<uint32_t>& word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+  syscall(SYS_futex, &word, kFutexWake, INT_MAX, nullptr, nullptr, 0);
 }
 
 }  // namespace sparse_matmul::internal

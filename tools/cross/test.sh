@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Builds a target's package and tests it. Where an emulator can, it also runs the
+# runtime's tests there, and holds them to the bits that this machine gives.
+#
+#   tools/cross/test.sh TARGET [CMAKE_OPTION...]
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source tools/cross/toolchains.sh
+
+target=${1-}
+tools/cross/build.sh "$@"
+export TARGET=$target INSTALLED_IN=$PWD/build/$target/package PYTHONDONTWRITEBYTECODE=1
+pytest=(pytest-3 -q -rs -p no:cacheprovider)
+
+programs=(
+  audio_test c_api_test files_test layer_allocation_test layers_test model_builder_test
+  model_file_test nm_test numerics_test packed_rows_test pinned_bits_test
+  portability_test runtime_test
+)
+with_threads=(pooled_stream_test threading_test)
+
+# run_programs ISAS
+run_programs() {
+  cmake --preset release
+  cmake --build --preset release --parallel "$(nproc)" --target portability_test
+  build/release/bin/portability_test --gtest_brief=1
+
+  cmake "build/$target" -DBUILD_TESTING=ON
+  cmake --build "build/$target" --parallel "$(nproc)" --target "${programs[@]}"
+  SPARSE_MATMUL_EXPECTED_ISAS=$1 SPARSE_MATMUL_REPLAY=$PWD/build/release/recordings \
+    ctest --test-dir "build/$target" --parallel "$(nproc)" --output-on-failure \
+    --no-tests=error --timeout 1500 --label-regex "^($(IFS='|' && echo "${programs[*]}"))\$"
+}
+
+# What the kernel says of this CPU. AVX-512 may or may not lead.
+x86_isas() {
+  ! grep -qw avx512bw /proc/cpuinfo || printf 'avx512 '
+  ! grep -qw avx2 /proc/cpuinfo || printf 'avx2 '
+  echo scalar
+}
+
+case $target in
+  wasm)
+    tools/install_packages.sh chromium-headless-shell node-typescript
+    "${pytest[@]}" tests/package/c_library_test.py
+    cmake --preset release
+    cmake --build --preset release --parallel "$(nproc)" --target sparse_matmul_cli
+    SPARSE_MATMUL_CLI=$PWD/build/release/bin/sparse-matmul node --test tests/tools/web/*_test.mjs
+    run_programs simd128
+    ;;
+  windows)
+    tools/install_packages.sh wine wine64
+    trap 'wineserver --kill' EXIT
+    mkdir -p "$WINEPREFIX"
+    wineserver --persistent
+    wineboot --init >/dev/null 2>&1
+    "${pytest[@]}" tests/package/c_library_test.py
+    programs+=("${with_threads[@]}")
+    run_programs "$(x86_isas)"
+    ;;
+  armv7)
+    export QEMU_CPU=cortex-a7
+    "${pytest[@]}" tests/package/c_library_test.py
+    programs+=("${with_threads[@]}")
+    run_programs 'neon scalar'
+    ;;
+  musl)
+    "${pytest[@]}" tests/package/c_library_test.py
+    programs+=("${with_threads[@]}" platform_test)
+    run_programs "$(x86_isas)"
+    ;;
+  macos)
+    "${pytest[@]}" tests/package/c_library_test.py
+    echo "It links. Nothing here can run it."
+    ;;
+  android) echo "It compiles. Nothing here can run it." ;;
+  wheel) "${pytest[@]}" tests/package/wheel_test.py ;;
+esac
