@@ -1,6 +1,8 @@
 # The self-contained C libraries. Each holds all the C++ and Abseil that it needs,
 # and exports only its headers' functions.
 
+include(CheckLinkerFlag)
+
 # Finds the Abseil libraries that `targets` link, however deeply, but for those
 # that match `except`. `others` gets whatever else they link.
 function(sparse_matmul_abseil_parts result others except)
@@ -62,10 +64,8 @@ function(sparse_matmul_seal target functions libraries archives)
   add_custom_command(OUTPUT "${object}"
     COMMAND "${CMAKE_LINKER}" -r --gc-sections ${functions} -o "${object}"
       --start-group ${files} ${archives} --end-group
-    # Weakening comes first, since the symbols that g++ makes unique cannot
-    # become local.
     COMMAND "${CMAKE_OBJCOPY}" --remove-section=.group --wildcard
-      "--weaken-symbol=_Z*4absl*" "--weaken-symbol=_Z*sparse_matmul*" "${object}"
+      "--weaken-symbol=_Z*4absl*Cord*" "${object}"
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=smm_*" "${object}"
     DEPENDS ${libraries} ${archives}
     VERBATIM)
@@ -101,6 +101,12 @@ function(sparse_matmul_export target headers functions)
     target_link_options(${target} PRIVATE "LINKER:--version-script=${stem}.map"
       LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic
       $<$<PLATFORM_ID:Android>:LINKER:-z,max-page-size=16384>)
+    # Cord's functions are then not even looked for.
+    check_linker_flag(CXX LINKER:--fatal-warnings,-z,nodynamic-undefined-weak
+      SPARSE_MATMUL_DROPS_WEAK)
+    if(SPARSE_MATMUL_DROPS_WEAK)
+      target_link_options(${target} PRIVATE LINKER:-z,nodynamic-undefined-weak)
+    endif()
   endif()
 endfunction()
 

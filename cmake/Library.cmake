@@ -9,11 +9,15 @@
 function(sparse_matmul_set_library_options target)
   sparse_matmul_set_options(${target})
   set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON
+    POSITION_INDEPENDENT_CODE "${sparse_matmul_pic}"
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
   # So that a link with --gc-sections drops what is not used.
   sparse_matmul_compile_options(${target} -ffunction-sections -fdata-sections)
+  # Unique symbols cannot be hidden, and keep a plug-in from being unloaded.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE -fno-gnu-unique)
+  endif()
 
   get_target_property(type ${target} TYPE)
   if(NOT type STREQUAL SHARED_LIBRARY)

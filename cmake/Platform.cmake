@@ -18,7 +18,9 @@ else()
   set(SPARSE_MATMUL_THREADS OFF)
 endif()
 
+set(sparse_matmul_pic ON)
 if(EMSCRIPTEN)
+  set(sparse_matmul_pic "${CMAKE_POSITION_INDEPENDENT_CODE}")  # It costs size and time.
   # By default a lack of memory, or a bad file to import, would abort.
   add_compile_options(-fwasm-exceptions)
   set(sparse_matmul_system_libraries -fwasm-exceptions)

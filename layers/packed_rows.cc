@@ -37,7 +37,8 @@ PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
   std::vector<int> places(rows.size());
   std::iota(places.begin(), places.end(), 0);
   // A short int8 panel has too little to do for each index.
-  if (use == PackFor::kBatches && matrix.type != ElementType::kInt8)
+  if (use == PackFor::kBatches && matrix.type != ElementType::kInt8 &&
+      kernels.products[0][static_cast<int>(TileFormat::k16x4)].max_batch != 1)
     lanes = CutPanels(std::move(lanes), TileFormat::k16x4);
   Pack(matrix, std::move(lanes), places, kernels, use);
 }

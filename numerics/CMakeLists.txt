@@ -48,9 +48,10 @@ if(EMSCRIPTEN)
     TARGET_DIRECTORY sparse_matmul APPEND PROPERTY COMPILE_OPTIONS -msimd128)
   set_property(SOURCE kernels/dispatch.cc TARGET_DIRECTORY sparse_matmul
     PROPERTY SKIP_PRECOMPILE_HEADERS ON)
-  # A page downloads it, so all else is made small.
-  sparse_matmul_optimisation(option -Os)
-  target_compile_options(sparse_matmul PRIVATE ${option})
+  # A page downloads it, so all else is made small. Emscripten would then inline
+  # nothing at all.
+  sparse_matmul_optimisation(option -Oz)
+  target_compile_options(sparse_matmul PRIVATE ${option} -finline-functions)
   set_property(SOURCE kernels/simd128/kernels.cc TARGET_DIRECTORY sparse_matmul
-    APPEND PROPERTY COMPILE_OPTIONS -O2 -finline-functions)
+    APPEND PROPERTY COMPILE_OPTIONS -O2)
 endif()

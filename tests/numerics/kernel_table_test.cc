@@ -49,7 +49,7 @@ void ExpectProducts(const ProductKernels& kernels, bool vector) {
   };
   expect(kernels.large);
   for (int i = 0; i < kernels.max_batch; ++i) expect(kernels.by_batch.at(i));
-  EXPECT_GE(kernels.max_batch, vector ? 2 : 0);
+  EXPECT_GE(kernels.max_batch, vector ? 1 : 0);
 }
 
 TEST(KernelTableTest, EachIsaHasItsOwnProductsForEveryTypeAndFormat) {

@@ -17,10 +17,17 @@ file(CONFIGURE OUTPUT empty.cc CONTENT "")
 add_executable(sparse_matmul_web "${CMAKE_CURRENT_BINARY_DIR}/empty.cc")
 set_target_properties(sparse_matmul_web PROPERTIES
   OUTPUT_NAME sparse_matmul SUFFIX .wasm)
-target_link_libraries(sparse_matmul_web PRIVATE sparse_matmul::c_static)
-target_link_options(sparse_matmul_web PRIVATE -Os --no-entry -sSTANDALONE_WASM
+# Cord stays out, as it does of a sealed library. Its functions are left as
+# imports, which nothing calls.
+sparse_matmul_abseil_parts(abseil others cord absl::statusor absl::str_format)
+list(TRANSFORM abseil REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+add_dependencies(sparse_matmul_web sparse_matmul ${abseil})
+target_link_libraries(sparse_matmul_web PRIVATE $<TARGET_FILE:sparse_matmul>
+  ${archives} ${sparse_matmul_system_libraries})
+target_link_options(sparse_matmul_web PRIVATE -Oz --no-entry -sSTANDALONE_WASM
   "-sEXPORTED_FUNCTIONS=_${functions}" -sALLOW_MEMORY_GROWTH -sFILESYSTEM=0
-  -sTOTAL_STACK=524288 -sINITIAL_MEMORY=2097152 -sMALLOC=emmalloc)
+  -sTOTAL_STACK=524288 -sINITIAL_MEMORY=2097152 -sMALLOC=emmalloc
+  -sERROR_ON_UNDEFINED_SYMBOLS=0 -sWARN_ON_UNDEFINED_SYMBOLS=0)
 
 if(SPARSE_MATMUL_INSTALL)
   configure_file(package/package.json.in package.json @ONLY)

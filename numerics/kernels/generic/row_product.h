@@ -40,7 +40,7 @@ class RowProduct {
   // With no more, the trips between tasks would cost as much as the arithmetic.
   // One tile then does the whole layer in registers.
   static constexpr int kFewRows = 4;
-  static constexpr int kMostSums = kWords > kWordsInVector ? 24 : 12;
+  static constexpr int kMostSums = Isa::kRegisters * 3 / 4;
 
   static constexpr int kChains = kWords > kWordsInVector ? 4 : 2;  // Of tanh.
 
@@ -51,6 +51,7 @@ class RowProduct {
   static SM_INLINE int VectorsInTile(int left, int rows) {
     if (RowsInTile(kMostVectors) >= std::min(rows, kFewRows))
       return std::min(left, kMostVectors);
+    if (RowsInTile(3) < kFewRows) return 1;
     return left == 4 ? 2 : std::min(left, 3);
   }
 

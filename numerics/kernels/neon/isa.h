@@ -14,6 +14,7 @@ namespace sparse_matmul::internal {
 
 struct Neon : NeonBase {
   static constexpr char kName[] = "neon";
+  static constexpr int kRegisters = 16;
 
   static SM_INLINE void StoreLowBytes(Ints v, uint8_t* to) {
     Write(to, vmovn_s16(vmovn_high_s32(vmovn_s32(v.low), v.high)));

@@ -19,6 +19,8 @@ struct Scalar {
   static constexpr int32_t kInt8Offset = 0;
   // How many vectors should go through a long chain of operations together.
   static constexpr int kChains = 1;
+  // How many vectors its registers hold.
+  static constexpr int kRegisters = 16;
   // As in KernelTable.
   static constexpr size_t kLeastTwoFourBytes = 0;
 

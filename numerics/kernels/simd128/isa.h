@@ -16,8 +16,8 @@ using WasmInts = int32_t __attribute__((vector_size(16)));
 struct Simd128 : Paired<WasmFloats, WasmInts> {
   static constexpr char kName[] = "simd128";
   static constexpr int kRegisters = 8;  // As x86 has, in pairs.
-  static constexpr int kMaxBatch = 2;
-  static constexpr int kChains = 2;
+  // Given a second column, V8 spills the sums, and is slower than with one.
+  static constexpr int kMaxBatch = 1;
 
   // WebAssembly keeps denormals, which some CPUs handle a hundred times more
   // slowly. Stores flush them, so that a decaying state reaches zero.

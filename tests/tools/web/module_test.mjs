@@ -115,6 +115,13 @@ test('an adapter takes blocks of any size', async () => {
   assert.throws(() => detector.process(input, output), /no audio/);
 });
 
+test('the module lacks nothing but what it never calls', () => {
+  const module = new WebAssembly.Module(read(join(PACKAGE, 'sparse_matmul.wasm')));
+  const lacking = WebAssembly.Module.imports(module).filter(
+      ({module, name}) => module === 'env' && !/Cord|memory_growth/.test(name));
+  assert.deepEqual(lacking, []);
+});
+
 test('a page downloads at most 250 kB', () => {
   const files = readdirSync(PACKAGE).filter(name => /[.](mjs|wasm)$/.test(name));
   const sizes = files.map(name => gzipSync(read(join(PACKAGE, name))).length);

@@ -43,7 +43,7 @@ absl::StatusOr<Tensor> Variables::Read(const Context& context,
   SM_RETURN_IF_ERROR(CheckShape(initial.shape, kMaxDimension));
   const std::string layer = context.emitter.name();
   context.emitter.set_name(name);
-  const Tensor state = WithType(
+  Tensor state = WithType(
       ShapedLike(initial, context.emitter.AddState("", initial.elements())),
       TypeOf(initial));
   context.emitter.set_name(layer);

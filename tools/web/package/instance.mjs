@@ -32,7 +32,10 @@ export class Instance {
         await WebAssembly.instantiate(module, Instance.#imports(self)));
   }
 
-  /** A page's main thread may not. @param {WebAssembly.Module} module */
+  /**
+   * A page's main thread may not.
+   * @param {WebAssembly.Module} module
+   */
   static startNow(module) {
     const self = new Instance();
     return self.#take(new WebAssembly.Instance(module, Instance.#imports(self)));

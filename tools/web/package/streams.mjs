@@ -59,7 +59,9 @@ class Handle {
   }
 
   free() {
-    if (unfreed.unregister(this)) this.#release();
+    if (this.#handle === 0) return;
+    unfreed.unregister(this);
+    this.#release();
     this.#handle = 0;
   }
 

@@ -2,7 +2,8 @@
 //
 // Beside each NAME.smm in testdata, NAME.bits holds little-endian floats: the
 // inputs of some steps, their outputs, and the state that is then saved.
-// Release 0.1.0 wrote both. They may never change.
+// Release 0.1.0 wrote those of formats 1 to 3. All come from x86-64 Linux, and
+// may never change.
 
 #include <algorithm>
 #include <cstddef>
@@ -10,10 +11,13 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "layers/model/file/model_file.h"
 #include "sparse_matmul/model.h"
 #include "tests/support/isas.h"
 
@@ -128,6 +132,18 @@ TEST_P(PinnedBitsTest, ABatchKeepsThem) {
   ASSERT_EQ(batch.SaveState(kStreams - 1, absl::MakeSpan(state)),
             StepResult::kOk);
   EXPECT_EQ(Bits(state), Bits(state_));
+}
+
+TEST(PinnedFilesTest, UseEveryOperationInEachType) {
+  for (const std::string type : {"fixed16", "int8"}) {
+    const auto graph = internal::ReadModelFile(
+        TESTDATA_DIR "/format_4_operations_" + type + ".smm");
+    ASSERT_TRUE(graph.ok()) << graph.status();
+    std::set<size_t> kinds;
+    for (const internal::Node& node : graph->nodes)
+      kinds.insert(node.operation.index());
+    EXPECT_EQ(kinds.size(), std::variant_size_v<internal::Operation>);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Released, PinnedBitsTest, testing::ValuesIn(Names()),
