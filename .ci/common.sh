@@ -30,6 +30,7 @@ if_changed() {
     step "Skipped $name: it has passed since its files last changed"
     return
   fi
+  step "Checking $name"
   "$@"
   mkdir -p "${stamp%/*}"
   touch "$stamp"

@@ -24,9 +24,12 @@ endfunction()
 function(sparse_matmul_set_options target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF)
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE
+      _CRT_SECURE_NO_WARNINGS _USE_MATH_DEFINES)
+  endif()
   if(MSVC)
     target_compile_options(${target} PRIVATE /W4 /utf-8)
-    target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)
   else()
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
       # A parent project that names no build type still gets fast kernels.

@@ -15,7 +15,8 @@
 namespace sparse_matmul {
 namespace {
 
-constexpr int64_t kMaxOwnedBytes = int64_t{1} << 32;
+constexpr int64_t kMaxOwnedBytes =
+    std::min<int64_t>(int64_t{1} << 32, PTRDIFF_MAX);
 
 struct TypeFacts {
   const char* name;

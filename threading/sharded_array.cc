@@ -26,7 +26,8 @@ using internal::SharedWorkers;
 using Shape = ShardedArray::Shape;
 using Workers = ShardedArray::Workers;
 
-constexpr int64_t kMaxShardBytes = int64_t{1} << 32;
+constexpr int64_t kMaxShardBytes =
+    std::min<int64_t>(int64_t{1} << 32, PTRDIFF_MAX);
 
 // The bytes of one int32, float16 or float32.
 using Element = std::array<char, 4>;
@@ -57,7 +58,7 @@ absl::Status CheckShape(DType type, Shape shape) {
   if (fits) return absl::OkStatus();
   return Invalid("a shard of shape ", Bracketed(shape),
                  " has a negative size, over ", kMaxTensorRank - 1,
-                 " axes or over 4 GiB");
+                 " axes or over ", sizeof(size_t) > 4 ? 4 : 2, " GiB");
 }
 
 int64_t Count(Shape shape) {

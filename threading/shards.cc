@@ -27,7 +27,8 @@ Shards::Shards(std::shared_ptr<SharedWorkers> pool,
       bytes_(bytes),
       whole_pages_(first_touch == FirstTouch::kOwners),
       stride_(RoundUp(bytes, whole_pages_ ? PageSize() : kFalseSharingRange)) {
-  const size_t total = workers_.size() * stride_;
+  size_t total = 0;
+  if (__builtin_mul_overflow(workers_.size(), stride_, &total)) return;
   memory_ = static_cast<char*>(
       whole_pages_ ? MapFreshPages(total)
                    : ::operator new(total, kHeapAlignment, std::nothrow));

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <exception>
 #include <new>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -61,6 +62,8 @@ smm_status Create(bool has_source, const Make& make, smm_status failure,
     *handle = new Handle{*std::move(made)};
     return message.Report(SMM_OK, "");
   } catch (const std::bad_alloc&) {
+    return message.Report(SMM_OUT_OF_RESOURCES, "out of memory");
+  } catch (const std::length_error&) {  // Where a size has 32 bits.
     return message.Report(SMM_OUT_OF_RESOURCES, "out of memory");
   } catch (const std::exception& error) {
     return message.Report(SMM_INTERNAL_ERROR, error.what());

@@ -39,7 +39,7 @@ absl::Status CheckLinear(const LinearWeights& weights, int input_size,
                    ", but must have from 1 to ", internal::kMaxDenseWeights,
                    " weights");
   }
-  if (weights.matrix.size() != static_cast<size_t>(rows * cols)) {
+  if (weights.matrix.size() != static_cast<uint64_t>(rows * cols)) {
     return Invalid("the matrix is ", rows, "x", cols, ", but has ",
                    weights.matrix.size(), " weights");
   }

@@ -52,7 +52,7 @@ absl::Status NmEngine::Start(const NmPlacement& placement,
   const size_t cols = shape_.cols;
   input_ = AlignedVector<float>(group_ * cols);
   output_ = AlignedVector<float>(group_ * rows);
-  signs_ = std::vector<uint8_t>(rows * cols / 4);
+  signs_ = std::vector<uint8_t>(uint64_t{rows} * cols / 4);
   not_finite_ = std::vector<int>(cols);
   return absl::OkStatus();
 } catch (const std::bad_alloc&) {

@@ -28,7 +28,8 @@ def each(chosen):
 
 
 def test_every_sample_has_a_language_that_is_checked():
-    checked = samples("c", "cpp", "python", "sh", "console", "text", "cmake")
+    # tests/tools/web checks the JavaScript.
+    checked = samples("c", "cpp", "python", "sh", "console", "text", "cmake", "js")
     assert [str(sample) for sample in SAMPLES if sample not in checked] == []
 
 

@@ -150,7 +150,7 @@ RULES = {
     ),
     r"build/cuda-bundle/run\.sh ": written_in(".ci/full", "cuda-bundle/run.sh"),
     r"python3 -m venv \.venv$|\. \.venv/bin/activate$": VENV,
-    r"cc app\.c \$\(pkg-config --cflags --libs sparse_matmul\)$": written_in(
-        "tests/package/installed_test.py", "def test_c_app_through_pkg_config("
+    r"cc app\.c \$\(pkg-config --cflags --libs sparse_matmul_c\)$": written_in(
+        "tests/package/c_library_test.py", "def test_an_app_through_pkg_config("
     ),
 }

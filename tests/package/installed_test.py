@@ -92,7 +92,11 @@ def test_c_app_through_find_package(tmp_path):
     source = shutil.copytree(HERE / "c_app", tmp_path / "source")
     run("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={PREFIX}")
     run("cmake", "--build", tmp_path)
-    for program, shared in ("with_default", SHARED), ("with_static", False):
+    for program, shared in (
+        ("with_default", SHARED),
+        ("with_c", True),
+        ("with_static", False),
+    ):
         assert run(tmp_path / program, MODEL) == "Right results\n"
         assert links_shared_library(tmp_path / program) == shared
 

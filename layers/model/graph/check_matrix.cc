@@ -55,7 +55,8 @@ absl::Status CheckIndices(const BlockCsr& matrix) {
       previous = matrix.block_cols[b];
     }
   }
-  const size_t bytes = blocks * matrix.block.area() * SizeOf(matrix.type);
+  const uint64_t bytes =
+      uint64_t{blocks} * matrix.block.area() * SizeOf(matrix.type);
   if (matrix.values.size() != bytes) {
     return Invalid("the weights take ", matrix.values.size(),
                    " bytes instead of ", bytes);

@@ -98,17 +98,18 @@ bool CanFuse(const Matrix& recurrent, int units, const KernelTable& kernels) {
       (kernels.fused_cells[static_cast<int>(matrix.type)].gru == nullptr ||
        matrix.block.width % 2 != 0 || HasSaturatingPair(matrix)))
     return false;
-  size_t covered = 0;
+  uint64_t covered = 0;
   for (const Range group : CutIntoGroups({0, units}, kWordsInVector)) {
     const Range cols = ColumnsOf(matrix, units, group);
     if (!CanRead(matrix, cols)) return false;
-    covered +=
-        static_cast<size_t>(cols.size()) * group.size() * (matrix.rows / units);
+    covered += static_cast<uint64_t>(cols.size()) * group.size() *
+               (matrix.rows / units);
   }
   // Sparser blocks are faster by themselves, unless there are very few.
   constexpr size_t kFewWeights = 1024;
-  return covered <= kFewWeights ||
-         4 * covered <= 5 * matrix.block_cols.size() * matrix.block.area();
+  return covered <= kFewWeights || 4 * covered <= uint64_t{5} *
+                                                      matrix.block_cols.size() *
+                                                      matrix.block.area();
 }
 
 PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,

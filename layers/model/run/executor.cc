@@ -37,9 +37,9 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
   SM_RETURN_IF_ERROR(plan->model.status());
   Require(streams == 1 || !plan->model.stack.has_value(),
           "a batch was given the plan of a lone stream");
-  const size_t own = plan->step.private_floats +
-                     Rings(plan->model.staged, /*block=*/1, 1).floats();
-  const size_t floats = plan->step.shared_floats + own * plan->model.workers;
+  const uint64_t own = plan->step.private_floats +
+                       Rings(plan->model.staged, /*block=*/1, 1).floats();
+  const uint64_t floats = plan->step.shared_floats + own * plan->model.workers;
   if (streams > 1 && floats * streams > size_t{kMaxModelValues}) {
     return Invalid("a batch of ", streams, " streams would hold over ",
                    kMaxModelValues, " values in a step");
@@ -152,8 +152,8 @@ StepResult Executor::Step(absl::Span<const float> inputs,
 StepResult Executor::Run(absl::Span<const float> inputs,
                          absl::Span<float> outputs) {
   const size_t steps = inputs.size() / input_size_;
-  if (inputs.size() != steps * input_size_ ||
-      outputs.size() != steps * output_size_) {
+  if (inputs.size() != uint64_t{steps} * input_size_ ||
+      outputs.size() != uint64_t{steps} * output_size_) {
     return StepResult::kWrongSize;
   }
   const WorkerTeam::Turn turn(*team_);

@@ -128,7 +128,7 @@ test('a page downloads at most 250 kB', () => {
   assert.ok(sizes.reduce((a, b) => a + b) <= 250_000, `${sizes}`);
 });
 
-test('a project imports it by name, and the types suit it and the example', () => {
+test('a project imports it by name, and the types suit it, the example and the manual', () => {
   const project = join(SCRATCH, 'project');
   mkdirSync(join(project, 'node_modules'), {recursive: true});
   symlinkSync(PACKAGE, join(project, 'node_modules/sparse-matmul'));
@@ -138,10 +138,13 @@ test('a project imports it by name, and the types suit it and the example', () =
   for (const name of ['audio_node.mjs', 'instance.mjs', 'processor.mjs', 'streams.mjs',
                       'sparse_matmul.d.mts'])
     cpSync(join(PACKAGE, name), join(project, 'own', name));
+  const [, sample] = read(join(ROOT, 'docs/ship.md')).toString().match(/```js\n([^`]+)/);
+  writeFileSync(join(project, 'manual.mjs'), sample);
   const run = (...command) =>
       execFileSync(command[0], command.slice(1), {cwd: project, stdio: 'inherit'});
   run('tsc', '--noEmit', '--strict', '--allowJs', '--checkJs', '--target', 'es2022',
-      '--module', 'node16', 'main.mjs', 'own/entry.mjs', 'own/processor.mjs');
+      '--module', 'node16', 'main.mjs', 'manual.mjs',
+      'own/entry.mjs', 'own/processor.mjs');
   writeFileSync(join(project, 'app.mjs'), 'import {load} from "sparse-matmul";');
   run(process.execPath, 'app.mjs');
 });

@@ -29,5 +29,6 @@ foreach(folder libcxx/include libcxxabi/include include libc/include/${arch}-lin
     libc/include/generic-musl libc/include/${arch}-linux-any libc/include/any-linux-any)
   string(APPEND CMAKE_CXX_FLAGS_INIT " -isystem \"${zig}/${folder}\"")
 endforeach()
-string(APPEND CMAKE_CXX_FLAGS_INIT " -include \"${CMAKE_CURRENT_LIST_DIR}/bionic.h\"")
+string(APPEND CMAKE_CXX_FLAGS_INIT " -isystem \"${CMAKE_CURRENT_LIST_DIR}/..\""
+  " -include android/bionic.h")
 include("${CMAKE_CURRENT_LIST_DIR}/../../../cmake/toolchains/common.cmake")

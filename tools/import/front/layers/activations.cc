@@ -110,7 +110,7 @@ Elements Gelu(Emitter& emitter, const Elements& x) {
 }
 
 Elements GeluByTanh(Emitter& emitter, const Elements& x) {
-  const double slope = std::sqrt(2 / std::acos(-1.0));
+  const double slope = std::sqrt(2 / M_PI);
   const Elements cubic = emitter.Apply(
       kMultiply, emitter.Apply(kMultiply, x, x), 0.044715 * slope);
   const Elements scaled =

@@ -37,6 +37,11 @@ def distill(
     It needs PyTorch, and uses a GPU if that has one. Ctrl-C ends the training, and
     the best model so far is written. So it is before an error is raised from training.
 
+    Blocks go over the first 60% of the time, ranked as by the optimal brain surgeon
+    with each row weighted by the loss. In between, Adam trains on runs of 50 steps
+    or more. So that longer memories do not drift, the hidden states of GRUs and LSTMs
+    are drawn towards the original's.
+
     Args:
         source: Anything that `convert` reads.
         output: The model file to write.
