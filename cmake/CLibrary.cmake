@@ -1,6 +1,7 @@
 # The self-contained C libraries. Each holds all the C++ and Abseil that it needs,
 # and exports only its headers' functions.
 
+include(CheckCXXSourceCompiles)
 include(CheckLinkerFlag)
 
 # Finds the Abseil libraries that `targets` link, however deeply, but for those
@@ -36,7 +37,7 @@ function(sparse_matmul_abseil_parts result others except)
 endfunction()
 
 # Sets `result` to the archives of Abseil's `parts`, or to nothing if the system
-# has only shared libraries of it.
+# has none that a shared library can hold.
 function(sparse_matmul_abseil_archives result)
   set(${result} "" PARENT_SCOPE)
   foreach(part IN LISTS ARGN)
@@ -50,6 +51,24 @@ function(sparse_matmul_abseil_archives result)
     endif()
     list(APPEND archives "${archive}")
   endforeach()
+  if(absl_is_installed)
+    set(CMAKE_REQUIRED_FLAGS "-std=c++17 -fPIC")
+    set(CMAKE_REQUIRED_LINK_OPTIONS -shared LINKER:--exclude-libs,ALL)
+    set(CMAKE_REQUIRED_LIBRARIES absl::config -Wl,--start-group ${archives} -Wl,--end-group)
+    check_cxx_source_compiles("
+      #include <absl/status/statusor.h>
+      #include <absl/strings/escaping.h>
+      #include <absl/strings/str_split.h>
+      #include \"${PROJECT_SOURCE_DIR}/numerics/platform/abseil_throws.cc\"
+      int main(int count, char** words) {
+        std::vector<std::string> parts = absl::StrSplit(absl::CEscape(*words), ',');
+        const absl::Status error = absl::ErrnoToStatus(count, absl::StrCat(0.5));
+        return absl::StatusOr<int>(error).value();
+      }" SPARSE_MATMUL_ABSEIL_IS_RELOCATABLE)
+    if(NOT SPARSE_MATMUL_ABSEIL_IS_RELOCATABLE)
+      return()
+    endif()
+  endif()
   set(${result} ${archives} PARENT_SCOPE)
 endfunction()
 
@@ -57,17 +76,21 @@ endfunction()
 #
 # No status here has a payload, so Cord stays out. It would bring mutexes, time
 # zones, and thread-locals that Debian's archives cannot put in a shared library.
+# For the same reason, nothing that C reaches may use absl::StrFormat.
 function(sparse_matmul_seal target functions libraries archives)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${target}.o")
   list(TRANSFORM functions PREPEND --undefined=)
   list(TRANSFORM libraries REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
   add_custom_command(OUTPUT "${object}"
     COMMAND "${CMAKE_LINKER}" -r --gc-sections ${functions} -o "${object}"
+      $<TARGET_OBJECTS:sparse_matmul_abseil_throws>
       --start-group ${files} ${archives} --end-group
+    # The unique symbols of a system's archives must be weak to become local.
     COMMAND "${CMAKE_OBJCOPY}" --remove-section=.group --wildcard
-      "--weaken-symbol=_Z*4absl*Cord*" "${object}"
+      "--weaken-symbol=_Z*4absl*" "${object}"
     COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=smm_*" "${object}"
-    DEPENDS ${libraries} ${archives}
+    DEPENDS ${libraries} ${archives} sparse_matmul_abseil_throws
+      $<TARGET_OBJECTS:sparse_matmul_abseil_throws>
     VERBATIM)
   target_sources(${target} PRIVATE "${object}")
 endfunction()
@@ -148,8 +171,7 @@ function(sparse_matmul_c_library name)
     sparse_matmul_abseil_archives(archives ${parts})
   endif()
   if(archives)
-    sparse_matmul_seal(${static} "${functions}"
-      "${arg_LIBRARIES};${sparse_matmul_abseil_throws}" "${archives}")
+    sparse_matmul_seal(${static} "${functions}" "${arg_LIBRARIES}" "${archives}")
   else()
     foreach(library IN LISTS arg_LIBRARIES)
       get_target_property(sources ${library} SOURCES)
@@ -206,14 +228,10 @@ if(SPARSE_MATMUL_SANITIZERS)
   return()
 endif()
 
-set(sparse_matmul_abseil_throws "")
-if(absl_is_installed)
-  set(sparse_matmul_abseil_throws sparse_matmul_abseil_throws)
-  add_library(sparse_matmul_abseil_throws STATIC EXCLUDE_FROM_ALL
-    numerics/platform/abseil_throws.cc)
-  sparse_matmul_set_library_options(sparse_matmul_abseil_throws)
-  target_link_libraries(sparse_matmul_abseil_throws PRIVATE absl::config)
-endif()
+add_library(sparse_matmul_abseil_throws OBJECT EXCLUDE_FROM_ALL
+  numerics/platform/abseil_throws.cc)
+sparse_matmul_set_library_options(sparse_matmul_abseil_throws)
+target_link_libraries(sparse_matmul_abseil_throws PRIVATE absl::config)
 
 list(GET sparse_matmul_libraries -1 runtime)
 sparse_matmul_c_library(c HEADERS ${sparse_matmul_c_headers} LIBRARIES ${runtime})

@@ -14,6 +14,11 @@ function(sparse_matmul_set_library_options target)
     VISIBILITY_INLINES_HIDDEN ON)
   # So that a link with --gc-sections drops what is not used.
   sparse_matmul_compile_options(${target} -ffunction-sections -fdata-sections)
+  # The C libraries are made of machine code, whatever a parent project asks for.
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  if(CMAKE_CXX_FLAGS MATCHES -flto)
+    target_compile_options(${target} PRIVATE -fno-lto)
+  endif()
   # Unique symbols cannot be hidden, and keep a plug-in from being unloaded.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE -fno-gnu-unique)
@@ -81,8 +86,6 @@ foreach(library IN LISTS sparse_matmul_libraries)
   endif()
 endforeach()
 
-# Its objects are linked into the C libraries as they are.
-set_target_properties(sparse_matmul PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 if(NOT SPARSE_MATMUL_THREADS)
   target_compile_definitions(sparse_matmul
     PUBLIC "$<BUILD_INTERFACE:SPARSE_MATMUL_NO_THREADS>")

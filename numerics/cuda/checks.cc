@@ -3,20 +3,14 @@
 #include <cstdint>
 #include <limits>
 
-#include "absl/strings/str_format.h"
 #include "numerics/cuda/gpu.h"
 #include "numerics/cuda/layout.h"
 #include "numerics/cuda/pack.h"
+#include "numerics/platform/errors.h"
 #include "numerics/two_four_word.h"
 
 namespace sparse_matmul::internal::cuda {
 namespace {
-
-template <typename... Arguments>
-absl::Status Refuse(const absl::FormatSpec<Arguments...>& format,
-                    const Arguments&... arguments) {
-  return absl::InvalidArgumentError(absl::StrFormat(format, arguments...));
-}
 
 absl::Status CheckMetadata(const CudaNmWeights& weights) {
   for (int row = 0; row < weights.rows; ++row) {
@@ -26,10 +20,9 @@ absl::Status CheckMetadata(const CudaNmWeights& weights) {
       for (int column = word * kColsInWord; column < (word + 1) * kColsInWord;
            column += 4) {
         if ((bits & 3) >= (bits >> 2 & 3)) {
-          return Refuse(
-              "the metadata of row %d, columns %d to %d, keeps positions %d "
-              "and %d, which do not increase",
-              row, column, column + 3, bits & 3, bits >> 2 & 3);
+          return Invalid("the metadata of row ", row, ", columns ", column,
+                         " to ", column + 3, ", keeps positions ", bits & 3,
+                         " and ", bits >> 2 & 3, ", which do not increase");
         }
         bits >>= 4;
       }
@@ -44,17 +37,17 @@ bool IsAligned(const void* pointer, size_t bytes) {
 
 absl::Status CheckColumns(const char* name, const void* data, DType type,
                           int length, int64_t stride, int batch) {
-  if (data == nullptr) return Refuse("the %s is null", name);
+  if (data == nullptr) return Invalid("the ", name, " is null");
   if (stride < length) {
-    return Refuse("the %s's stride is %d, but its columns have %d elements",
-                  name, stride, length);
+    return Invalid("the ", name, "'s stride is ", stride,
+                   ", but its columns have ", length, " elements");
   }
   if (stride > std::numeric_limits<int64_t>::max() / 4 / batch) {
-    return Refuse("the %s's stride of %d passes the end of memory", name,
-                  stride);
+    return Invalid("the ", name, "'s stride of ", stride,
+                   " passes the end of memory");
   }
   if (!IsAligned(data, DTypeSize(type))) {
-    return Refuse("the %s is not aligned for %s", name, DTypeName(type));
+    return Invalid("the ", name, " is not aligned for ", DTypeName(type));
   }
   return absl::OkStatus();
 }
@@ -64,23 +57,23 @@ absl::Status CheckColumns(const char* name, const void* data, DType type,
 absl::Status CheckWeights(const CudaNmWeights& weights) {
   if (weights.type != DType::kFloat16 && weights.type != DType::kBfloat16 &&
       weights.type != DType::kInt8) {
-    return Refuse("a GPU takes float16, bfloat16 or int8 weights, not %s",
-                  DTypeName(weights.type));
+    return Invalid("a GPU takes float16, bfloat16 or int8 weights, not ",
+                   DTypeName(weights.type));
   }
   if (weights.rows < 1 || weights.rows > kMaxSize || weights.cols < 1 ||
       weights.cols > kMaxSize) {
-    return Refuse("the matrix is %dx%d, but each size must be from 1 to %d",
-                  weights.rows, weights.cols, kMaxSize);
+    return Invalid("the matrix is ", weights.rows, "x", weights.cols,
+                   ", but each size must be from 1 to ", kMaxSize);
   }
   if (weights.cols % 4 != 0) {
-    return Refuse("a 2:4 matrix has a multiple of 4 columns, not %d",
-                  weights.cols);
+    return Invalid("a 2:4 matrix has a multiple of 4 columns, not ",
+                   weights.cols);
   }
   if (weights.values == nullptr || weights.metadata == nullptr) {
-    return Refuse("the matrix's values or metadata are null");
+    return Invalid("the matrix's values or metadata are null");
   }
   if (weights.row_scales != nullptr && weights.type != DType::kInt8) {
-    return Refuse("only an int8 matrix takes row scales");
+    return Invalid("only an int8 matrix takes row scales");
   }
   return CheckMetadata(weights);
 }
@@ -88,18 +81,18 @@ absl::Status CheckWeights(const CudaNmWeights& weights) {
 absl::StatusOr<CudaNmProduct> CheckProduct(const MatrixShape& matrix,
                                            CudaNmProduct product) {
   if (product.batch < 0 || product.batch > kMaxSize) {
-    return Refuse("the batch is %d, but must be from 0 to %d", product.batch,
-                  kMaxSize);
+    return Invalid("the batch is ", product.batch, ", but must be from 0 to ",
+                   kMaxSize);
   }
   if (!IsOutputType(product.output_type)) {
-    return Refuse("a GPU gives float32, float16 or bfloat16 results, not %s",
-                  DTypeName(product.output_type));
+    return Invalid("a GPU gives float32, float16 or bfloat16 results, not ",
+                   DTypeName(product.output_type));
   }
   if (product.column_scales != nullptr && matrix.type != DType::kInt8) {
-    return Refuse("only an int8 matrix takes column scales");
+    return Invalid("only an int8 matrix takes column scales");
   }
   if (!IsAligned(product.column_scales, sizeof(float))) {
-    return Refuse("the column scales are not aligned for float32");
+    return Invalid("the column scales are not aligned for float32");
   }
   if (product.input_stride == 0) product.input_stride = matrix.cols;
   if (product.output_stride == 0) product.output_stride = matrix.rows;

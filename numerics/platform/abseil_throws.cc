@@ -11,13 +11,13 @@ ABSL_NAMESPACE_BEGIN
 namespace base_internal {
 
 // NOLINTBEGIN(misc-use-internal-linkage): Abseil's objects call them.
-[[noreturn]] void ThrowStdOutOfRange(const char* what) {
+[[noreturn, gnu::weak]] void ThrowStdOutOfRange(const char* what) {
   throw std::out_of_range(what);
 }
-[[noreturn]] void ThrowStdLengthError(const char* what) {
+[[noreturn, gnu::weak]] void ThrowStdLengthError(const char* what) {
   throw std::length_error(what);
 }
-[[noreturn]] void ThrowStdBadAlloc() { throw std::bad_alloc(); }
+[[noreturn, gnu::weak]] void ThrowStdBadAlloc() { throw std::bad_alloc(); }
 // NOLINTEND(misc-use-internal-linkage)
 
 }  // namespace base_internal

@@ -13,6 +13,7 @@ target=${1-}
 install_toolchain "$target"
 shift
 options=("$@")
+install_options=()
 package=$PWD/build/$target/package
 
 # build FOLDER PREFIX [CMAKE_OPTION...]
@@ -20,7 +21,7 @@ build() {
   cmake --preset "$target" -B "$1" --no-warn-unused-cli "${sources[@]}" "${@:3}" \
     "${options[@]}"
   cmake --build "$1" --parallel "$(nproc)" --target installed_parts
-  cmake --install "$1" --prefix "$2" >/dev/null
+  cmake --install "$1" --prefix "$2" "${install_options[@]}" >/dev/null
 }
 
 # Each library holds both architectures.
@@ -65,6 +66,7 @@ case $target in
   macos) build_macos ;;
   android) if [[ -v ANDROID_NDK_HOME ]]; then build_android; else compile_for_android; fi ;;
   wheel) tools/python/build_wheel.sh "$package" ;;
+  windows | armv7) install_options=(--strip) && build "build/$target" "$package" ;;
   *) build "build/$target" "$package" ;;
 esac
 echo "The package is in build/$target/package"

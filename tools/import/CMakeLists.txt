@@ -24,7 +24,6 @@ function(sparse_matmul_importer name type)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   add_library(${name} ${type} ${sources})
   sparse_matmul_set_library_options(${name})
-  set_target_properties(${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   sparse_matmul_optimisation(option -O1)
   target_compile_options(${name} PRIVATE ${option})
   target_link_libraries(${name}

@@ -29,10 +29,22 @@ target_link_options(sparse_matmul_web PRIVATE -Oz --no-entry -sSTANDALONE_WASM
   -sTOTAL_STACK=524288 -sINITIAL_MEMORY=2097152 -sMALLOC=emmalloc
   -sERROR_ON_UNDEFINED_SYMBOLS=0 -sWARN_ON_UNDEFINED_SYMBOLS=0)
 
+# A bundler copies a worklet's script without following its imports, so that
+# script is joined with them.
+set(worklet "")
+foreach(part instance streams processor)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS package/${part}.mjs)
+  file(READ package/${part}.mjs text)
+  string(REGEX REPLACE "\nimport [^\n]*" "" text "${text}")
+  string(APPEND worklet "${text}\n")
+endforeach()
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/processor.mjs" "${worklet}")
+
 if(SPARSE_MATMUL_INSTALL)
   configure_file(package/package.json.in package.json @ONLY)
   install(TARGETS sparse_matmul_web DESTINATION .)
-  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/package.json" DESTINATION .)
-  install(DIRECTORY package/ DESTINATION . PATTERN "*.in" EXCLUDE)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/package.json"
+    "${CMAKE_CURRENT_BINARY_DIR}/processor.mjs" DESTINATION .)
+  install(DIRECTORY package/ DESTINATION . REGEX "[.]in$|processor" EXCLUDE)
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/examples/web/" DESTINATION example)
 endif()

@@ -13,11 +13,12 @@ std::optional<SmallCellWeights> SmallCellWeights::Of(
     const Linear& recurrent, const Linear* thin, int units,
     const KernelTable& kernels) {
   const BlockCsr& matrix = recurrent.matrix.weights;
+  const absl::Span<const SmallCellKernel> cells = kernels.small_cells;
   const auto* const kernel =
-      std::find_if(kernels.small_cells.begin(), kernels.small_cells.end(),
+      std::find_if(cells.begin(), cells.end(),
                    [&](const SmallCellKernel& k) { return units <= k.units; });
   if (matrix.type != ElementType::kFloat32 || matrix.cols > units ||
-      kernel == kernels.small_cells.end())
+      kernel == cells.end())
     return std::nullopt;
 
   SmallCellWeights cell;

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
-import {cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync} from 'node:fs';
+import {cpSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {test} from 'node:test';
 import {pathToFileURL} from 'node:url';
@@ -133,11 +133,9 @@ test('a project imports it by name, and the types suit it, the example and the m
   mkdirSync(join(project, 'node_modules'), {recursive: true});
   symlinkSync(PACKAGE, join(project, 'node_modules/sparse-matmul'));
   cpSync(join(ROOT, 'examples/web'), project, {recursive: true});
-  // Apart from its declarations, which would hide it from the checker.
-  cpSync(join(PACKAGE, 'sparse_matmul.mjs'), join(project, 'own/entry.mjs'));
-  for (const name of ['audio_node.mjs', 'instance.mjs', 'processor.mjs', 'streams.mjs',
-                      'sparse_matmul.d.mts'])
-    cpSync(join(PACKAGE, name), join(project, 'own', name));
+  cpSync(join(ROOT, 'tools/web/package'), join(project, 'own'), {recursive: true});
+  // Its declarations would hide it from the checker.
+  renameSync(join(project, 'own/sparse_matmul.mjs'), join(project, 'own/entry.mjs'));
   const [, sample] = read(join(ROOT, 'docs/ship.md')).toString().match(/```js\n([^`]+)/);
   writeFileSync(join(project, 'manual.mjs'), sample);
   const run = (...command) =>
