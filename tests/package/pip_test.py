@@ -1,19 +1,17 @@
 """Installs the last commit with pip, each way, into a clean virtual environment.
 
 Each way compiles the library again, so .ci/full runs these and CTest does not.
+wheel_test.py has the wheels.
 """
 
 import os
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 from commands import ROOT, run
 
-# What every manylinux system has.
-SYSTEM_LIBRARIES = {"libc", "libgcc_s", "libm", "libpthread", "libstdc++", "libz"}
 ONNX_MODEL = ROOT / "tests/tools/import/frameworks/testdata/torch_gru/dynamo.onnx"
 USE = """
 import sys
@@ -28,18 +26,6 @@ np.testing.assert_allclose(y, np.load(f"{folder}/expected.npy"), atol=1e-5)
 # Calibration has a library of its own, for threads.
 x = np.random.default_rng(0).normal(size=(64, 16))
 sm.convert(x[:16], "pruned.smm", sparsity=0.5, calibrate=x, quiet=True)
-"""
-TYPED_USE = """
-from typing import assert_type
-import numpy as np
-from numpy.typing import NDArray
-import sparse_matmul as sm
-
-stream = sm.load("m.smm").stream(threads=2)
-assert_type(stream.step([0.0]), NDArray[np.float32])
-assert_type(stream.run({"x": np.zeros((2, 3))}), dict[str, NDArray[np.float32]])
-sm.convert(np.eye(4), "m.smm", dtype="int8", sparsity=0.5, block=(4, 4))
-sm.convert(np.eye(4), "m.smm", sparsity="half")  # type: ignore[arg-type]
 """
 
 
@@ -87,16 +73,6 @@ def installed(python):
     return listing.replace("_", "-").split()
 
 
-def libraries_outside(venv, binary):
-    """Those that the loader would take from the system."""
-    links = [line.split() for line in run("ldd", binary).splitlines() if "=>" in line]
-    return {
-        name.partition(".")[0]
-        for name, _, path, *_ in links
-        if not Path(path).is_relative_to(venv)
-    }
-
-
 def test_from_a_checkout(venv, clone):
     install_and_use(venv, clone)
     programs = {path.name for path in (clone / "build/pip/bin").iterdir()}
@@ -109,26 +85,3 @@ def test_from_a_checkout(venv, clone):
 def test_from_a_git_url(venv):
     commit = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
     install_and_use(venv, f"git+{ROOT.as_uri()}@{commit}")
-
-
-def test_from_a_wheel(venv, clone):
-    run(clone / "tools/python/build_wheel.sh", PYTHON=sys.executable)
-    (wheel,) = Path("dist").glob("*manylinux*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        assert not [name for name in archive.namelist() if name.endswith((".h", ".a"))]
-    install_and_use(venv, wheel)
-
-    (package,) = venv.glob("lib/*/site-packages/sparse_matmul")
-    (extension,) = package.glob("_core.*.so")
-    for binary in (extension, package / "sparse-matmul"):
-        assert libraries_outside(venv, binary) <= SYSTEM_LIBRARIES
-
-    python = venv / "bin/python"
-    run(python, "-m", "pip", "install", "mypy", "pytest", "scipy")
-    run(python, "-m", "mypy", "--strict", "-c", TYPED_USE)
-    run(
-        *(python, "-m", "pytest", "-q", clone / "tests/tools/python"),
-        PYTHONPATH=clone / "tests/tools/cli",
-        SPARSE_MATMUL_CLI=package / "sparse-matmul",
-        SPARSE_MATMUL_SHARED_DIR=ROOT.parent / "shared",
-    )

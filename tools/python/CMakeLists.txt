@@ -21,7 +21,7 @@ else()
 endif()
 
 find_package(Python 3.11 ${need}
-  COMPONENTS Interpreter Development.Module NumPy)
+  COMPONENTS Interpreter Development.Module NumPy ${SKBUILD_SABI_COMPONENT})
 if(Python_FOUND)
   find_package(nanobind 3.1 CONFIG ${need}
     PATHS ${nanobind_paths} "${Python_SITELIB}")
@@ -46,7 +46,10 @@ endif()
 
 set(package "${PROJECT_BINARY_DIR}/python/sparse_matmul")
 
+# The stable ABI applies only where pip is given -C wheel.py-api=cp312. The domain
+# keeps nanobind's state from other extensions, which may have another C++ runtime.
 nanobind_add_module(sparse_matmul_python NOMINSIZE NB_SUPPRESS_WARNINGS
+  STABLE_ABI NB_DOMAIN sparse_matmul
   bind_audio.cc
   bind_convert.cc
   bind_graph.cc
@@ -61,8 +64,10 @@ set_target_properties(sparse_matmul_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 target_link_libraries(sparse_matmul_python PRIVATE
   sparse_matmul_dense_static sparse_matmul_tools absl::cleanup Python::NumPy)
-# Other extensions in the process must not bind to our copies of templates.
-target_link_options(sparse_matmul_python PRIVATE LINKER:--exclude-libs,ALL)
+# Other extensions must not bind to our copies of templates, nor we to theirs.
+set(exports "${CMAKE_CURRENT_BINARY_DIR}/exports.map")
+file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: PyInit__core; local: *; };\n")
+target_link_options(sparse_matmul_python PRIVATE "LINKER:--version-script=${exports}")
 set_source_files_properties(module.cc PROPERTIES
   COMPILE_DEFINITIONS SPARSE_MATMUL_VERSION="${PROJECT_VERSION}")
 # The package carries the command, which __main__.py hands over to.
@@ -71,6 +76,11 @@ add_dependencies(sparse_matmul_python sparse_matmul_cli)
 if(SKBUILD)
   install(TARGETS sparse_matmul_python sparse_matmul_cli
     DESTINATION sparse_matmul)
+  # build_wheel.sh names a folder with those of the libraries that it bundles.
+  if(SPARSE_MATMUL_WHEEL_LICENCES)
+    install(DIRECTORY "${SPARSE_MATMUL_WHEEL_LICENCES}/"
+      DESTINATION "${SKBUILD_METADATA_DIR}/licenses/bundled")
+  endif()
   return()
 endif()
 

@@ -47,7 +47,7 @@ nb::object NewArray(const std::vector<int64_t>& shape, PyArray_Descr* type) {
   const nb::object sizes = nb::steal(PyTuple_New(shape.size()));
   if (!sizes.is_valid()) throw nb::python_error();
   for (size_t i = 0; i < shape.size(); ++i)
-    PyTuple_SET_ITEM(sizes.ptr(), i, nb::int_(shape[i]).release().ptr());
+    PyTuple_SetItem(sizes.ptr(), i, nb::int_(shape[i]).release().ptr());
   return numpy_empty(sizes, nb::handle(reinterpret_cast<PyObject*>(type)));
 }
 

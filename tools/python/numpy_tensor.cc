@@ -22,6 +22,11 @@ namespace nb = nanobind;
 namespace sparse_matmul::internal {
 namespace {
 
+nb::str TypeName(PyArrayObject* array) {
+  return nb::type_name(
+      reinterpret_cast<PyObject*>(PyArray_DESCR(array)->typeobj));
+}
+
 std::optional<DType> TypeOf(PyArrayObject* array) {
   switch (PyArray_TYPE(array)) {
     case NPY_BOOL:
@@ -54,7 +59,7 @@ std::optional<DType> TypeOf(PyArrayObject* array) {
       return DType::kFloat64;
     default:
       // A type from another package gets its number when it is registered.
-      if (absl::EndsWith(PyArray_DESCR(array)->typeobj->tp_name, "bfloat16")) {
+      if (absl::EndsWith(TypeName(array).c_str(), "bfloat16")) {
         return DType::kBfloat16;
       }
       return std::nullopt;
@@ -82,8 +87,7 @@ TensorView ViewOfArray(nb::handle array) {
   PyArrayObject* native = RequireArray(array);
   const std::optional<DType> type = TypeOf(native);
   if (!type.has_value()) {
-    throw nb::type_error(absl::StrCat("arrays of ",
-                                      PyArray_DESCR(native)->typeobj->tp_name,
+    throw nb::type_error(absl::StrCat("arrays of ", TypeName(native).c_str(),
                                       " are not supported")
                              .c_str());
   }
