@@ -66,7 +66,7 @@ install_toolchain() {
         libstdc++-12-dev-armhf-cross llvm
       ;;
     musl | macos | android) install_zig ;;
-    wheel) ;;
+    wheel) tools/install_packages.sh ;;
     *)
       echo "The target is one of wasm, windows, armv7, musl, macos, android and" \
         "wheel, not '$1'" >&2
