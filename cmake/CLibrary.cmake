@@ -85,10 +85,8 @@ function(sparse_matmul_seal target functions libraries archives)
     COMMAND "${CMAKE_LINKER}" -r --gc-sections ${functions} -o "${object}"
       $<TARGET_OBJECTS:sparse_matmul_abseil_throws>
       --start-group ${files} ${archives} --end-group
-    # The unique symbols of a system's archives must be weak to become local.
-    COMMAND "${CMAKE_OBJCOPY}" --remove-section=.group --wildcard
-      "--weaken-symbol=_Z*4absl*" "${object}"
-    COMMAND "${CMAKE_OBJCOPY}" --wildcard "--keep-global-symbol=smm_*" "${object}"
+    COMMAND "${CMAKE_COMMAND}" "-DOBJECT=${object}" "-DNM=${CMAKE_NM}"
+      "-DOBJCOPY=${CMAKE_OBJCOPY}" -P "${PROJECT_SOURCE_DIR}/cmake/SealObject.cmake"
     DEPENDS ${libraries} ${archives} sparse_matmul_abseil_throws
       $<TARGET_OBJECTS:sparse_matmul_abseil_throws>
     VERBATIM)
@@ -166,7 +164,12 @@ function(sparse_matmul_c_library name)
   endif()
 
   set(archives "")
-  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+  get_target_property(abseil_type absl::statusor TYPE)
+  set(abseil_is_ours OFF)
+  if(NOT absl_is_installed AND abseil_type STREQUAL STATIC_LIBRARY)
+    set(abseil_is_ours ON)
+  endif()
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND (absl_is_installed OR abseil_is_ours))
     sparse_matmul_abseil_parts(parts others "cord" ${abseil})
     sparse_matmul_abseil_archives(archives ${parts})
   endif()
@@ -178,8 +181,8 @@ function(sparse_matmul_c_library name)
       list(FILTER sources INCLUDE REGEX "^\\$<TARGET_OBJECTS:")
       target_sources(${static} PRIVATE $<TARGET_OBJECTS:${library}> ${sources})
     endforeach()
-    if(absl_is_installed)
-      message(WARNING "lib${shared} cannot take in this system's Abseil, and links "
+    if(NOT abseil_is_ours)
+      message(WARNING "lib${shared} cannot take in this build of Abseil, and links "
         "it. -DCMAKE_DISABLE_FIND_PACKAGE_absl=ON makes it self-contained")
       target_link_libraries(${static} PRIVATE ${abseil})
       set(sparse_matmul_c_links_abseil ON PARENT_SCOPE)

@@ -7,6 +7,14 @@ if(SPARSE_MATMUL_SANITIZERS)
   add_compile_definitions(SPARSE_MATMUL_COMPACT_KERNELS)
 endif()
 
+# Whatever a parent project or a distribution asks for, the C libraries are made
+# of machine code, and a lack of memory is caught.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+if(NOT MSVC AND NOT EMSCRIPTEN AND (NOT PROJECT_IS_TOP_LEVEL
+    OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES -flto))
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-lto;-fexceptions>")
+endif()
+
 option(SPARSE_MATMUL_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 if(SPARSE_MATMUL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link

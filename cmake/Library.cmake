@@ -14,12 +14,7 @@ function(sparse_matmul_set_library_options target)
     VISIBILITY_INLINES_HIDDEN ON)
   # So that a link with --gc-sections drops what is not used.
   sparse_matmul_compile_options(${target} -ffunction-sections -fdata-sections)
-  # The C libraries are made of machine code, whatever a parent project asks for.
-  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
-  if(CMAKE_CXX_FLAGS MATCHES -flto)
-    target_compile_options(${target} PRIVATE -fno-lto)
-  endif()
-  # Unique symbols cannot be hidden, and keep a plug-in from being unloaded.
+  # Unique symbols keep a plug-in from being unloaded.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE -fno-gnu-unique)
   endif()

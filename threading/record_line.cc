@@ -19,7 +19,7 @@ const TensorView* TensorOf(const DebugValue& value) {
              : nullptr;
 }
 
-inline size_t BytesOf(const DebugValue& value) {
+inline uint64_t BytesOf(const DebugValue& value) {
   const TensorView* const tensor = TensorOf(value);
   if (tensor == nullptr) return sizeof(ValueHeader) + value.bytes;
   // No ring holds as many, and a broadcast view may have far more.
@@ -53,9 +53,10 @@ void RecordLine(absl::string_view format,
   const OwnRing ring;
   Recorder* const recorder = ring.recorder();
   if (recorder == nullptr) return;
-  size_t bytes = sizeof(ValueHeader) + format.size();
+  uint64_t bytes = sizeof(ValueHeader) + format.size();
   for (const DebugValue& value : values) bytes += BytesOf(value);
-  char* to = recorder->BeginLine(ring.index(), bytes);
+  char* to =
+      recorder->BeginLine(ring.index(), std::min<uint64_t>(bytes, PTRDIFF_MAX));
   if (to == nullptr) return;
   to = Append(DebugValue::Of(format), to);
   for (const DebugValue& value : values) to = Append(value, to);

@@ -16,6 +16,7 @@
 #include "layers/packed_rows.h"
 #include "layers/tiling.h"
 #include "numerics/cpu_features.h"
+#include "numerics/platform/platform.h"
 #include "numerics/platform/status_macros.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/internal/block_csr.h"
@@ -85,7 +86,7 @@ class CpuProduct final : public NmProduct {
 
   absl::Status Start(const NmPlacement& placement) {
     const WorkerPool* pool = placement.pool;
-    workers_ = placement.threads;
+    workers_ = kHasThreads ? placement.threads : 1;
     if (!placement.exact_threads && workers_ > 1) {
       const int64_t useful = std::min<int64_t>(
           int64_t{shape_.rows} * shape_.cols / kLeastWeightsOfWorker,

@@ -1,5 +1,7 @@
 // macOS and iOS, through their public interfaces alone.
 
+#ifdef __APPLE__
+
 #include <mach/mach_init.h>
 #include <mach/semaphore.h>
 #include <mach/task.h>
@@ -65,3 +67,5 @@ void SleepWhileEqual(std::atomic<uint32_t>& word, uint32_t expected) {
 void WakeAll(std::atomic<uint32_t>& word) { sleepers.WakeAll(word); }
 
 }  // namespace sparse_matmul::internal
+
+#endif  // __APPLE__

@@ -1,5 +1,7 @@
 // Windows 8 and later, with MinGW or with Microsoft's libraries.
 
+#ifdef _WIN32
+
 #define WIN32_LEAN_AND_MEAN
 #ifndef NOMINMAX
 #define NOMINMAX
@@ -119,3 +121,5 @@ std::FILE* OpenToRead(const std::string& path) {
 }
 
 }  // namespace sparse_matmul::internal
+
+#endif  // _WIN32

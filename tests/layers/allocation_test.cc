@@ -7,6 +7,7 @@
 #include "sparse_matmul/sparse_matmul.h"
 #include "tests/support/allocation_counter.h"
 #include "tests/support/isas.h"
+#include "tests/support/threads.h"
 
 namespace csrblocksparse::test {
 namespace {
@@ -63,10 +64,12 @@ TEST(LayerAllocationTest, NoneOnOneThread) {
 }
 
 TEST(LayerAllocationTest, NoneWithBarriers) {
+  csrblocksparse::test::RequireThreads();
   ExpectNoAllocationInAnyType(3, /*sliced=*/false);
 }
 
 TEST(LayerAllocationTest, NoneWhenSliced) {
+  csrblocksparse::test::RequireThreads();
   ExpectNoAllocationInAnyType(3, /*sliced=*/true);
 }
 

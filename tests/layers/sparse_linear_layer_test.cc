@@ -51,10 +51,12 @@ TEST(SparseLinearLayerTest, DescribesItself) {
   EXPECT_EQ(layer.sparsity(), 0.75F);
   // 64 weights, 4 block columns, 5 row starts and 16 biases.
   EXPECT_EQ(layer.bytes(), 64U * 2 + (4 + 5 + 16) * 4);
+#ifndef __EMSCRIPTEN__  // It cannot capture output.
   testing::internal::CaptureStdout();
   layer.Print();
   EXPECT_THAT(testing::internal::GetCapturedStdout(),
               testing::StartsWith("16x16 fixed16 layer, 4x4 blocks, 25.0%"));
+#endif
 }
 
 TEST(SparseLinearLayerTest, TheDefaultIsEmptyAndUsable) {
@@ -106,6 +108,7 @@ TEST(SparseLinearLayerTest, BalancesWeightsAndNotRows) {
 }
 
 TEST(SparseLinearLayerTest, ABarrierMakesTheWholeOutputVisible) {
+  csrblocksparse::test::RequireThreads();
   auto layer = CreateConstantLayer<float, float>(96, 8, -1);
   layer.PrepareForThreads(3);
   const CacheAlignedVector<float> zeros(8);

@@ -125,7 +125,7 @@ TEST(BufferDeathTest, MisuseAbortsWithAMessage) {
                             "size is negative");
   EXPECT_DEATH_IF_SUPPORTED(FatCacheAlignedVector<float>(Floats(5), 2),
                             "does not divide");
-  EXPECT_DEATH_IF_SUPPORTED(CacheAlignedVector<float>((size_t{1} << 32) + 5),
+  EXPECT_DEATH_IF_SUPPORTED(CacheAlignedVector<float>(SIZE_MAX / 2 + 6),
                             "not fit");
   EXPECT_DEATH_IF_SUPPORTED(buffer.slice(2), "outside the buffer");
   EXPECT_DEATH_IF_SUPPORTED(buffer.AsView().reshape(4, 2), "of the same size");

@@ -17,7 +17,6 @@ namespace {
 
 using internal::FailsWith;
 using internal::IsOk;
-using testing::ExitedWithCode;
 
 std::string UsableList() {
   return "the usable ISAs are " + absl::StrJoin(UsableIsas(), ", ");
@@ -44,6 +43,8 @@ TEST(IsaTest, ForcingAnUnknownOneListsTheUsableOnesAndChangesNothing) {
 }
 
 #if GTEST_HAS_DEATH_TEST
+using testing::ExitedWithCode;
+
 // The variable is read once, so each case needs a process that starts afresh.
 class IsaVariableDeathTest : public testing::Test {
  protected:

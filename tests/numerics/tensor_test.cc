@@ -77,7 +77,8 @@ TEST(OwnedTensorTest, RefusesWhatItCannotHold) {
         {0, huge, huge},
         std::vector<int64_t>(kMaxTensorRank + 1, 1)}) {
     EXPECT_THAT(OwnedTensor::Zeros(DType::kFloat32, shape),
-                FailsWith("up to 4294967296 bytes"));
+                FailsWith(sizeof(size_t) > 4 ? "up to 4294967296 bytes"
+                                             : "up to 2147483647 bytes"));
   }
   EXPECT_THAT(OwnedTensor::Zeros(DType::kFloat32, {0, huge}), IsOk());
 }

@@ -83,7 +83,7 @@ def test_c_app_with_the_archive_through_pkg_config(tmp_path):
 @on_system_packages
 def test_wholly_static_c_app_through_pkg_config(tmp_path):
     flags = pkg_config(PREFIX, "--static", "--cflags", "--libs")
-    flags = ["-static", *flags]
+    flags = ["-static", *flags, "-lstdc++", "-lm"]
     program = build_and_check_c_app(tmp_path, PREFIX, flags)
     assert "NEEDED" not in run("readelf", "--dynamic", program)
 

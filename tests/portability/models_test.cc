@@ -20,6 +20,7 @@
 #include "tests/support/shared_data.h"
 
 #ifdef HAS_IMPORTERS
+#include "tests/support/isas.h"
 #include "tools/import/arrays/npy.h"
 #include "tools/import/import.h"
 #endif
@@ -157,10 +158,10 @@ TEST(PortableModelsTest, NoOperationIsLeftOut) {
   EXPECT_EQ(kinds.size(), std::variant_size_v<Operation>);
 }
 
-TEST(PortableModelsTest, EveryOperationAtEveryMagnitude) {
-  ExpectSameOutputs("values", EveryOperation, [](size_t step_size) {
+void ExpectSameAtMagnitudes(int first_exponent, int end) {
+  ExpectSameOutputs("values", EveryOperation, [&](size_t step_size) {
     std::vector<float> inputs;
-    for (int exponent = -135; exponent < 128; exponent += 3) {
+    for (int exponent = first_exponent; exponent < end; exponent += 3) {
       for (const float x : RandomFloats(step_size, exponent + 200)) {
         inputs.push_back(std::ldexp(x, exponent));
       }
@@ -169,15 +170,14 @@ TEST(PortableModelsTest, EveryOperationAtEveryMagnitude) {
   });
 }
 
-TEST(PortableModelsTest, EveryOperationOnEachPairOfEdgeCases) {
-  ExpectSameOutputs("values", EveryOperation, [](size_t step_size) {
-    using Limits = std::numeric_limits<float>;
+// `sizes` joins the usual ones.
+void ExpectSameOnEachPair(std::vector<float> sizes) {
+  using Limits = std::numeric_limits<float>;
+  sizes.insert(sizes.end(), {0.0F, 0.5F, 1.0F, 2.5F, 3.0F, 88.7F, 0x1p24F,
+                             0x1p31F, Limits::max(), Limits::infinity()});
+  ExpectSameOutputs("values", EveryOperation, [&](size_t step_size) {
     std::vector<float> edges = {Limits::quiet_NaN()};
-    for (const float x :
-         {0.0F, 1e-40F, Limits::min(), 0.5F, 1.0F, 2.5F, 3.0F, 88.7F, 0x1p24F,
-          0x1p31F, Limits::max(), Limits::infinity()}) {
-      edges.insert(edges.end(), {x, -x});
-    }
+    for (const float x : sizes) edges.insert(edges.end(), {x, -x});
     const size_t pairs = edges.size() * edges.size();
     std::vector<float> inputs((pairs / kWidth + 1) * step_size);
     for (size_t i = 0; i < pairs; ++i) {
@@ -187,6 +187,24 @@ TEST(PortableModelsTest, EveryOperationOnEachPairOfEdgeCases) {
     }
     return inputs;
   });
+}
+
+TEST(PortableModelsTest, EveryOperationAtEveryMagnitude) {
+  ExpectSameAtMagnitudes(-42, 128);
+}
+
+TEST(PortableModelsTest, EveryOperationOnEachPairOfEdgeCases) {
+  ExpectSameOnEachPair({});
+}
+
+TEST(PortableModelsTest, EveryOperationNearZero) {
+  if (!test::kHasFloatMode) GTEST_SKIP() << "This CPU keeps denormals";
+  ExpectSameAtMagnitudes(-135, -42);
+}
+
+TEST(PortableModelsTest, EveryOperationOnEachPairWithDenormals) {
+  if (!test::kHasFloatMode) GTEST_SKIP() << "This CPU keeps denormals";
+  ExpectSameOnEachPair({1e-40F, std::numeric_limits<float>::min()});
 }
 
 struct TrainedModel {

@@ -29,6 +29,10 @@ std::string PathOf(const char* folder, const std::string& name) {
 }
 
 bool HaveSameBits(float a, float b) {
+  // The scalar kernels then leave a result denormal.
+  if (!csrblocksparse::test::kHasFloatMode &&
+      std::fpclassify(a) == FP_SUBNORMAL)
+    a *= 0;
   return absl::bit_cast<uint32_t>(a) == absl::bit_cast<uint32_t>(b) ||
          (std::isnan(a) && std::isnan(b));
 }

@@ -3,7 +3,7 @@ sparse_matmul_test(soak_test
   LIBRARIES test_models)
 
 # A sanitizer has an allocator of its own, and makes system calls when it likes.
-if(NOT SPARSE_MATMUL_SANITIZERS)
+if(NOT SPARSE_MATMUL_SANITIZERS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   sparse_matmul_test(real_time_test
     SOURCES heap_calls.cc real_time_test.cc
     LIBRARIES test_models ${CMAKE_DL_LIBS})

@@ -10,6 +10,13 @@
 
 namespace csrblocksparse::test {
 
+// WebAssembly has one floating-point mode, which keeps denormals.
+#ifdef __wasm__
+inline constexpr bool kHasFloatMode = false;
+#else
+inline constexpr bool kHasFloatMode = true;
+#endif
+
 struct UnlistedIsa {
   const char* description;
   const sparse_matmul::internal::KernelTable* kernels;

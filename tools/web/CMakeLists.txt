@@ -3,7 +3,7 @@
 
 set(functions
   free malloc smm_status_message
-  smm_model_load_from_memory
+  smm_model_load_from_memory smm_model_destroy
   smm_model_input_size smm_model_output_size smm_model_state_size
   smm_model_latency smm_model_sample_rate
   smm_model_input smm_model_output smm_model_metadata

@@ -16,6 +16,7 @@
 #include "sparse_matmul/model.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"
+#include "tests/support/isas.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/threads.h"
 
@@ -125,6 +126,7 @@ TEST_P(StreamTest, ABadFrameIsReportedAndResetRecovers) {
 }
 
 TEST_P(StreamTest, TheCallersRoundingModeIsIgnoredAndRestored) {
+  if (!test::kHasFloatMode) GTEST_SKIP() << "This CPU has only one mode";
   ASSERT_EQ(std::fesetround(FE_UPWARD), 0);
   Stream stream = NewStream();
   EXPECT_EQ(RunSteps(stream, 0, kSteps), StepResult::kOk);

@@ -9,6 +9,7 @@
 #include "layers/files/little_endian.h"
 #include "layers/model/file/model_file.h"
 #include "layers/model/graph/encode.h"
+#include "numerics/platform/platform.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -316,7 +317,7 @@ Model LoadAs(const Graph& graph, ElementType type) {
 std::vector<float> RunModel(const Model& model,
                             const std::vector<float>& inputs, int threads) {
   Stream stream = model.NewStream({threads, /*exact_threads=*/true}).value();
-  EXPECT_EQ(stream.threads(), threads);
+  EXPECT_EQ(stream.threads(), kHasThreads ? threads : 1);
   std::vector<float> outputs(inputs.size() / model.input_size() *
                              model.output_size());
   EXPECT_EQ(stream.Run(inputs, absl::MakeSpan(outputs)), StepResult::kOk);

@@ -219,9 +219,10 @@ TEST(NmSpmmChecksTest, RefusesSizesPastTheLimits) {
   EXPECT_THAT(status(0, int64_t{1} << 62, 0), FailsWith("the limit is 262144"));
   EXPECT_THAT(status((1 << 16) + 1, 1 << 16, 1),
               FailsWith("the limit is 268435456"));
-  EXPECT_THAT(status(1 << 16, 16, 1 << 16), FailsWith("4294967296 bytes"));
-  EXPECT_THAT(status(1 << 22, 16, int64_t{1} << 58),
-              FailsWith("4294967296 bytes"));
+  const char* most =
+      sizeof(size_t) > 4 ? "4294967296 bytes" : "2147483647 bytes";
+  EXPECT_THAT(status(1 << 16, 16, 1 << 16), FailsWith(most));
+  EXPECT_THAT(status(1 << 22, 16, int64_t{1} << 58), FailsWith(most));
   for (const int threads : {0, 1025}) {
     Call call;
     call.options.threads = threads;

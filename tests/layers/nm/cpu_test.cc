@@ -14,6 +14,7 @@
 #include "tests/layers/nm/devices_test.h"
 #include "tests/support/isas.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/threads.h"
 
 namespace sparse_matmul::test {
 namespace {
@@ -54,6 +55,7 @@ class NmThreadsTest : public testing::Test {
 };
 
 TEST_F(NmThreadsTest, AnyNumberGivesTheBitsOfOne) {
+  csrblocksparse::test::RequireThreads();
   csrblocksparse::test::ForEachIsa([&] {
     const std::vector<float> expected = ProductOnOneThread();
     for (const int threads : {2, 3, 6}) {
@@ -79,6 +81,7 @@ TEST_F(NmThreadsTest, ASmallMatrixUsesOne) {
 }
 
 TEST_F(NmThreadsTest, ItBorrowsAPoolsWorkersOrRunsAlone) {
+  csrblocksparse::test::RequireThreads();
   const std::vector<float> expected = ProductOnOneThread();
   WorkerPool pool = WorkerPool::Start({{}, {}}).value();
   EXPECT_THAT(Create({Device::kCpu, 4, true, &pool}), FailsWith("a pool of 3"));

@@ -57,6 +57,15 @@ test('Chromium gives the kept bits', async () => {
   }
 });
 
+test('a page can hold hundreds of models', async () => {
+  const count = await browser.call(async bytes => {
+    const {load} = await import('sparse-matmul');
+    const all = Array.from({length: 300}, () => load(Uint8Array.from(bytes)));
+    return (await Promise.all(all)).map(model => model.stream()).length;
+  }, [...read(join(KEPT, 'format_4_decay.smm'))]);
+  assert.equal(count, 300);
+});
+
 test('a node runs each channel as a stream, with the latency that it reports', async () => {
   const inputs = [ramp(2000), ramp(2000, -1)];
   const {latency, channels} = await browser.call(render, [...read(halver())], 16000, inputs);

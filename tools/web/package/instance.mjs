@@ -2,6 +2,7 @@
 // AudioWorklet has.
 
 const OK = 0;
+const OUT_OF_RESOURCES = 5;
 const MESSAGE_BYTES = 1024;
 const NO_SUCH_CALL = 52;  // WASI's ENOSYS.
 
@@ -90,8 +91,9 @@ export class Instance {
    */
   create(name, ...first) {
     const message = this.scratch + 8;
-    if (this.c[name](...first, this.scratch, message, MESSAGE_BYTES) !== OK)
-      throw new Error(this.text(message));
+    const status = this.c[name](...first, this.scratch, message, MESSAGE_BYTES);
+    if (status !== OK)
+      throw new (status === OUT_OF_RESOURCES ? RangeError : Error)(this.text(message));
     return this.words[this.scratch >>> 2];
   }
 

@@ -37,7 +37,7 @@ class ModelProcessor extends scope.AudioWorkletProcessor {
       this.#warmUp();
       this.port.postMessage({latency: this.#adapters[0].latency});
     } catch (error) {
-      this.port.postMessage({error: String(error)});
+      this.port.postMessage({error: /** @type {Error} */ (error).message});
     }
   }
 

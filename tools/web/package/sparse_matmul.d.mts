@@ -1,3 +1,5 @@
+/// <reference lib="dom" />
+
 /** Opens the contents of a .smm file. It rejects with the cause if it cannot. */
 export function load(bytes: ArrayBuffer|ArrayBufferView): Promise<Model>;
 
@@ -31,7 +33,8 @@ export interface Model {
 
 /**
  * One run of a model, with its state. A wrong length throws a RangeError. NaN or
- * infinity throws an Error, after which the stream needs a reset.
+ * infinity throws an Error, after which the stream needs a reset. Here and in
+ * `load`, a lack of memory is a RangeError.
  */
 export interface Stream {
   /** Returns `output`, or a new array. Given `output`, it allocates nothing. */

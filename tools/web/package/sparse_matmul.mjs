@@ -30,6 +30,25 @@ async function compile() {
   }
 }
 
+// A memory never shrinks, and a browser allows only about a hundred. So models
+// share one until it is this large, and it goes when they all have.
+const SHARED_BYTES = 32 << 20;
+
+/** @type {Promise<Instance>|undefined} */
+let latest;
+
+/** @param {WebAssembly.Module} module */
+function instanceFor(module) {
+  const start = () => Instance.start(module);
+  latest = latest?.then(
+               last => last.bytes.length < SHARED_BYTES ? last : start(), start) ??
+      start();
+  return latest;
+}
+
+/** @type {FinalizationRegistry<{c: Instance['c'], handle: number}>} */
+const unused = new FinalizationRegistry(({c, handle}) => c.smm_model_destroy(handle));
+
 /** @param {Instance} instance @param {number} model @param {string} getter */
 function portsOf(instance, model, getter) {
   const ports = [];
@@ -67,10 +86,11 @@ export async function load(bytes) {
                     new Uint8Array(bytes))
                    .slice();
   const {wasm, module} = await (compiled ??= compile());
-  // Each model has a memory of its own, which goes when the model does.
-  const instance = await Instance.start(module);
+  const instance = await instanceFor(module);
   const handle = instance.loadModel(file);
   const {c} = instance;
+  const owner = {handle};
+  unused.register(owner, {c, handle});
 
   /** @type {import('./sparse_matmul.mjs').Model} */
   const model = {
@@ -82,8 +102,8 @@ export async function load(bytes) {
     sampleRate: c.smm_model_sample_rate(handle),
     latency: c.smm_model_latency(handle),
     metadata: metadataOf(instance, handle),
-    stream: () => new Stream(instance, handle),
-    adapter: () => new Adapter(instance, handle),
+    stream: () => new Stream(instance, owner.handle),
+    adapter: () => new Adapter(instance, owner.handle),
     node: (context, {channels = 1} = {}) =>
         makeNode(context, model, channels, {wasm, file}),
   };

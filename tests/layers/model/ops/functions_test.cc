@@ -79,10 +79,17 @@ TEST(FunctionsTest, UnaryFunctionsKeepTheirErrorBoundsAndAgreeAcrossIsas) {
       ASSERT_TRUE(IsClose(scalar[i], Exactly(unary, in[i]), 5e-7, absolute))
           << "function " << f << " of " << in[i] << " gave " << scalar[i];
     }
+    const auto flush = [](std::vector<float>& values) {
+      if (csrblocksparse::test::kHasFloatMode) return;
+      for (float& x : values)
+        x = std::fpclassify(x) == FP_SUBNORMAL ? 0 * x : x;
+    };
+    flush(scalar);
     ForEachIsa([&] {
       std::vector<float> out = in;
       ActiveKernelsOrDie().unary[f](out.data(), count, unary.alpha, unary.beta,
                                     out.data());
+      flush(out);
       EXPECT_THAT(out, testing::Pointwise(SameBits(), scalar))
           << "function " << f;
     });

@@ -15,6 +15,7 @@
 #include "sparse_matmul/threading/worker_pool.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"
+#include "tests/support/threads.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -139,6 +140,7 @@ TEST_F(RingsTest, AStateCarriesOnInAStreamThatIsElsewhereInItsRings) {
 }
 
 TEST_F(RingsTest, TheFallbackOfAPoolCarriesThemOn) {
+  csrblocksparse::test::RequireThreads();
   WorkerPool pool = WorkerPool::ForAppThreads(1).value();
   Stream stream = model_.NewStream({2, true, &pool}).value();
   for (size_t step = 0; step < kSteps; step += 11)

@@ -13,6 +13,7 @@
 #include "tests/layers/model/test_models.h"
 #include "tests/support/captured_log.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/threads.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -31,6 +32,7 @@ std::string Code(Activity activity, int node) {
 }
 
 TEST(TraceTest, HasEveryTaskAndWaitOfEveryStepInOrder) {
+  csrblocksparse::test::RequireThreads();
   constexpr int kWorkers = 3;
   constexpr int kSteps = 1500;  // The rings are emptied on the way.
   auto plan = PlanOn(kWorkers);
@@ -65,6 +67,7 @@ TEST(TraceTest, HasEveryTaskAndWaitOfEveryStepInOrder) {
 }
 
 TEST(TraceTest, RefusesNoStepsAndTheWrongInput) {
+  csrblocksparse::test::RequireThreads();
   const auto ignore = [](const TraceSpan& /*span*/) {};
   EXPECT_THAT(TraceSteps(PlanOn(1), RandomFloats(7, 0), 0, ignore),
               FailsWith("at least one step"));
@@ -73,6 +76,7 @@ TEST(TraceTest, RefusesNoStepsAndTheWrongInput) {
 }
 
 TEST(TraceTest, ATaskMayPrintOnAStreamsOwnWorkersOrAPools) {
+  csrblocksparse::test::RequireThreads();
   const std::shared_ptr<Plan> plan = PlanOn(2);
   for (std::vector<Schedule::Entry>& tasks : plan->step.tasks) {
     tasks.push_back({[](const Frame& frame) {
