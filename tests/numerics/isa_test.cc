@@ -23,6 +23,9 @@ std::string UsableList() {
 }
 
 TEST(IsaTest, ScalarIsAlwaysUsableAndLast) {
+#ifdef __wasm__
+  GTEST_SKIP() << "WebAssembly has no fallback";
+#endif
   EXPECT_EQ(UsableIsas().back(), "scalar");
 }
 

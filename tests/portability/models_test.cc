@@ -17,10 +17,10 @@
 #include "tests/layers/model/test_models.h"
 #include "tests/portability/recording.h"
 #include "tests/support/generators.h"
+#include "tests/support/isas.h"
 #include "tests/support/shared_data.h"
 
 #ifdef HAS_IMPORTERS
-#include "tests/support/isas.h"
 #include "tools/import/arrays/npy.h"
 #include "tools/import/import.h"
 #endif
