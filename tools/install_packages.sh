@@ -20,8 +20,8 @@ packages=(
   # The examples.
   libkissfft-dev lv2-dev
   # Tests and benchmarks.
-  libbenchmark-dev libgmock-dev libgoogle-glog-dev libgtest-dev libprotozero-dev
-  python3-numpy python3-pil python3-pytest python3-scipy qemu-user spin
+  flatbuffers-compiler libbenchmark-dev libgmock-dev libgoogle-glog-dev libgtest-dev
+  libprotozero-dev python3-numpy python3-pil python3-pytest python3-scipy qemu-user spin
   "$@"
 )
 

@@ -109,6 +109,13 @@ def test_has_both_architectures_and_no_private_interface(shared):
     assert not re.search(r"ulock|\b_syscall|_fork\b|_os_sync", imports)
 
 
+@pytest.mark.skipif(TARGET != "windows", reason="it is about MinGW")
+def test_no_wide_vector_needs_an_aligned_stack():
+    code = run("llvm-objdump", "--disassemble", PREFIX / "bin/sparse_matmul_c.dll")
+    assert re.search(r"vpdpbusd.*%zmm", code)
+    assert not re.search(r"vmov(aps|apd|dqa\d*)\s.*(%[yz]mm.*\(|\(.*%[yz]mm)", code)
+
+
 def build_apps(folder, *options):
     if TARGET:
         options += ("--toolchain", ROOT / f"cmake/toolchains/{TARGET}.cmake")
