@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "layers/fill_tiles.h"
+#include "layers/stand_in.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -72,7 +73,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
   if (lanes.empty()) return;
   if (kernels.products[0][static_cast<int>(TileFormat::k64x4)].large == nullptr)
     lanes = CutPanels(std::move(lanes), TileFormat::k32x4);
-  // Where the ISA has no kernel for int8x16, that of fixed16 serves.
+  // Where the ISA has no kernel for int8x16 or float16, a wider type's serves.
   std::optional<BlockCsr> widened;
   const auto kernels_of = [&](const BlockCsr& source, TileFormat format) {
     return &kernels.products[static_cast<int>(source.type)]
@@ -80,7 +81,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
   };
   const auto source_for = [&](TileFormat format) -> const BlockCsr& {
     if (kernels_of(matrix, format)->large != nullptr) return matrix;
-    if (!widened.has_value()) widened = Widened(matrix);
+    if (!widened.has_value()) widened = StandInFor(matrix);
     return *widened;
   };
   large_ = std::max(*std::max_element(places.begin(), places.end()),

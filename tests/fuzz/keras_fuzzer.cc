@@ -25,13 +25,15 @@ absl::StatusOr<KerasFile> AsFile(absl::Span<const uint8_t> text) try {
   KerasFile file;
   file.config = json->at("config").dump();
   json->at("texts").get_to(file.weights.texts);
-  for (const auto& [path, shape] :
-       json->at("shapes").get<std::map<std::string, std::vector<int64_t>>>()) {
+  for (const auto& [path, sizes] :
+       json->at("shapes").get<std::map<std::string, std::vector<double>>>()) {
+    std::vector<int64_t> shape;
     int64_t count = 1;
-    for (const int64_t size : shape) {
-      if (size < 0 || size > kMostValues || count * size > kMostValues)
+    for (const double size : sizes) {
+      if (size < 0 || size > kMostValues ||
+          static_cast<double>(count) * size > kMostValues)
         return Invalid("too large");
-      count *= size;
+      count *= shape.emplace_back(static_cast<int64_t>(size));
     }
     file.weights.arrays[path] = {
         "float", StoredType::kFloat32, {shape, TestSignal(count)}};

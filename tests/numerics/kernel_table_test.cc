@@ -62,6 +62,7 @@ TEST(KernelTableTest, EachIsaHasItsOwnProductsForEveryTypeAndFormat) {
         const auto weights = static_cast<ElementType>(type);
         const bool is_optional =
             (weights == ElementType::kInt8x16 ||
+             weights == ElementType::kFloat16 ||
              format == static_cast<int>(TileFormat::k64x4)) &&
             table.products[type][format].large == nullptr;
         if (HasFormat(weights, static_cast<TileFormat>(format)) &&

@@ -28,12 +28,12 @@ class ProgressMeter {
                   : nullptr) {}
 
   absl::Status Reach(int64_t frames, bool done) {
+    if (sink_ == nullptr) return absl::OkStatus();
     const int percent =
         done ? 100
              : static_cast<int>(
                    std::min(100 * static_cast<double>(frames) / frames_, 99.0));
-    if (sink_ == nullptr || std::exchange(shown_, percent) == percent)
-      return absl::OkStatus();
+    if (std::exchange(shown_, percent) == percent) return absl::OkStatus();
     return sink_("Running", percent);
   }
 

@@ -28,11 +28,6 @@ struct Armv7 : NeonBase {
     return FromBits({vshll_n_s16(vget_low_s16(halves), 16),
                      vshll_n_s16(vget_high_s16(halves), 16)});
   }
-  // The instruction for this is optional.
-  static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
-    const Ints bits = Widen(reinterpret_cast<const int16_t*>(from));
-    return {FromFloat16(bits.low), FromFloat16(bits.high)};
-  }
 
   template <int kPieces>
   static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces],

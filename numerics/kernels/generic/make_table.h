@@ -36,8 +36,13 @@ constexpr CellKernels MakeCellKernels() {
 
 template <typename Isa, typename Weight>
 constexpr FusedCellKernels MakeFusedCellKernels() {
-  return {&FusedCell<Isa, Weight, 3>::Run, &FusedCell<Isa, Weight, 4>::Run,
-          VectorMath<Isa>::kWords};
+  if constexpr (Isa::kRegisters < 16 &&
+                std::is_same_v<Weight, csrblocksparse::fp16>) {
+    return {};  // As for its products.
+  } else {
+    return {&FusedCell<Isa, Weight, 3>::Run, &FusedCell<Isa, Weight, 4>::Run,
+            VectorMath<Isa>::kWords};
+  }
 }
 
 template <typename Isa>

@@ -220,20 +220,6 @@ struct Paired {
     }
   }
 
-  // Four float16 numbers, each extended by its sign. No operand is
-  // denormal, since the CPU may take those for zero.
-  static SM_INLINE FloatRegister FromFloat16(IntRegister bits) {
-    const IntRegister size = (bits & 0x7FFF) << 13;
-    constexpr int32_t kLeastNormal = 113 << 23;  // 2^-14.
-    const auto small = As<FloatRegister>(size + kLeastNormal) - 0x1p-14F;
-    const IntRegister large = size + (112 << 23);
-    const IntRegister finite =
-        large < kLeastNormal ? As<IntRegister>(small) : large;
-    const IntRegister not_finite = (size >= 31 << 23) & (255 << 23);
-    return As<FloatRegister>(finite | not_finite |
-                             (bits & std::numeric_limits<int32_t>::min()));
-  }
-
  private:
   template <int kPieces>
   static SM_INLINE auto Join(const void* const* p) {

@@ -52,10 +52,11 @@ constexpr bool SuitsInt8x16(TileFormat format) {
 template <typename Isa, typename Weight, TileFormat kFormat>
 constexpr ProductKernels MakeProductKernels() {
   constexpr ElementType kType = TypeOfWeight<Weight>();
+  // ISAs with few registers also widen slowly, so their packer does that.
   constexpr bool kWanted =
       Isa::kRegisters < 16
           ? HasFormat(kType, kFormat) && kFormat != TileFormat::k64x4 &&
-                kType != ElementType::kInt8x16
+                kType != ElementType::kInt8x16 && kType != ElementType::kFloat16
       : kType == ElementType::kInt8x16 ? SuitsInt8x16(kFormat)
                                        : HasFormat(kType, kFormat);
   if constexpr (kWanted && kFormat == TileFormat::k2of4) {

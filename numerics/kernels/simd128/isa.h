@@ -49,10 +49,6 @@ struct Simd128 : Paired<WasmFloats, WasmInts> {
         {wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11),
          wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15)});
   }
-  static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
-    const Ints bits = Widen(reinterpret_cast<const int16_t*>(from));
-    return {FromFloat16(bits.low), FromFloat16(bits.high)};
-  }
 
   template <int kPieces>
   static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces],

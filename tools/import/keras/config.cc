@@ -19,10 +19,7 @@ void AppendIntegers(const Json& json, std::vector<int64_t>& integers) {
     return AppendIntegers(json.at(json.contains("items") ? "items" : "config"),
                           integers);
   if (!json.is_array()) {
-    integers.push_back(
-        json.is_null()
-            ? -1
-            : std::clamp<int64_t>(json.get<int64_t>(), INT32_MIN, INT32_MAX));
+    integers.push_back(json.is_null() ? -1 : IntegerOf(json));
     return;
   }
   for (const Json& item : json) AppendIntegers(item, integers);
@@ -33,8 +30,9 @@ void AppendIntegers(const Json& json, std::vector<int64_t>& integers) {
 absl::Status AppendSources(const Json& json, std::vector<Source>& sources) {
   if (json.is_array() && json.size() >= 3 && json[0].is_string() &&
       json[1].is_number()) {
-    sources.push_back({json[0].get<std::string>(), json[1].get<size_t>(),
-                       json[2].get<size_t>()});
+    sources.push_back({json[0].get<std::string>(),
+                       static_cast<size_t>(IntegerOf(json[1])),
+                       static_cast<size_t>(IntegerOf(json[2]))});
     return json.size() > 3 ? AppendSources(json[3], sources) : absl::OkStatus();
   }
   if (!json.is_structured()) return absl::OkStatus();

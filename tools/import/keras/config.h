@@ -3,9 +3,11 @@
 #ifndef TOOLS_IMPORT_KERAS_CONFIG_H_
 #define TOOLS_IMPORT_KERAS_CONFIG_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -15,6 +17,12 @@
 namespace sparse_matmul::internal::keras {
 
 using Json = nlohmann::json;
+
+// Any number, brought within 32 bits. It throws for anything else.
+inline int32_t IntegerOf(const Json& number) {
+  return static_cast<int32_t>(
+      std::clamp<double>(number.get<double>(), INT32_MIN, INT32_MAX));
+}
 
 // One result of one call of a layer.
 struct Source {
@@ -30,8 +38,12 @@ struct KerasLayer {
   }
   template <typename Setting>
   Setting Get(const char* key, Setting otherwise) const {
-    if (Has(key)) return config->at(key).get<Setting>();
-    return otherwise;
+    if (!Has(key)) return otherwise;
+    if constexpr (std::is_integral_v<Setting>) {
+      return IntegerOf(config->at(key));
+    } else {
+      return config->at(key).get<Setting>();
+    }
   }
   // Some files have 0 and 1.
   bool Get(const char* key, bool otherwise) const {
