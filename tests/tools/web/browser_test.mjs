@@ -101,7 +101,10 @@ function brightness(id) {
   const {data} = document.getElementById(id).getContext('2d').getImageData(0, 0, 600, 256);
   return data.reduce((sum, byte, i) => i % 4 < 2 ? sum + byte : sum, 0);
 }
-const lit = id => `() => (${brightness})('${id}') > 1000`;
+const isLitButDimmer = `() => {
+  const of = ${brightness};
+  return of('after') > 1000 && of('before') > of('after');
+}`;
 
 // Noise, as 16-bit WAV at 44.1 kHz.
 function writeNoise() {
@@ -131,9 +134,8 @@ test('the page plays a file, and then the microphone', async () => {
     await browser.call(click, button);
     await browser.until(() => document.getElementById('load-text').textContent.includes('%'));
     await browser.until(says, 'The model adds 9.9 ms');
-    await browser.until(lit('after'));
+    await browser.until(isLitButDimmer);
     await browser.call(click, 'stop');
-    assert.ok(await browser.call(brightness, 'before') > await browser.call(brightness, 'after'));
   }
 });
 
