@@ -12,3 +12,7 @@ find_program(CMAKE_INSTALL_NAME_TOOL llvm-install-name-tool-14 REQUIRED)
 cmake_path(SET frameworks NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../tools/cross/apple")
 string(APPEND CMAKE_C_FLAGS_INIT " -F \"${frameworks}\"")
 string(APPEND CMAKE_CXX_FLAGS_INIT " -F \"${frameworks}\"")
+set(CMAKE_CXX_LINKER_LAUNCHER "${frameworks}/link.sh")
+
+set(CMAKE_INSTALL_NAME_DIR @rpath)
+set(CMAKE_BUILD_WITH_INSTALL_NAME_DIR ON)

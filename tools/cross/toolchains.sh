@@ -43,7 +43,7 @@ take_sources() {
 
 install_zig() {
   local version=0.17.1 folder=$cache/zig command
-  tools/install_packages.sh llvm
+  tools/install_packages.sh lld-19 llvm
   [[ ! -d $folder/ziglang-$version.dist-info ]] || return 0
   rm -rf "$folder"
   PIP_ROOT_USER_ACTION=ignore /usr/bin/python3 -m pip install --quiet \
