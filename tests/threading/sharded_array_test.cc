@@ -258,8 +258,9 @@ TEST_F(ShardedArrayTest, RefusesBadSizes) {
   EXPECT_THAT(array.Reshape({5, 5}), FailsWith("[6, 4] to [5, 5]"));
   EXPECT_THAT(array.Reshape({-6, -4}), FailsWith("negative"));
   EXPECT_THAT(array.Bitcast(DType::kFloat16), FailsWith("float32 and float16"));
-  EXPECT_THAT(Zeros({1}, {1 << 15, 1 << 15, 2}), FailsWith("4 GiB"));
-  EXPECT_THAT(Zeros({1}, {0, INT64_MAX, INT64_MAX}), FailsWith("4 GiB"));
+  const char* most = sizeof(size_t) > 4 ? "4 GiB" : "2 GiB";
+  EXPECT_THAT(Zeros({1}, {1 << 15, 1 << 15, 2}), FailsWith(most));
+  EXPECT_THAT(Zeros({1}, {0, INT64_MAX, INT64_MAX}), FailsWith(most));
   EXPECT_THAT(Zeros({1}, std::vector<int64_t>(16, 1)), FailsWith("15 axes"));
 }
 
