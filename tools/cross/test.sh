@@ -50,9 +50,9 @@ case $target in
     ;;
   windows)
     tools/install_packages.sh wine wine64
-    trap 'wineserver --kill' EXIT
+    trap 'wineserver --kill || true' EXIT
     mkdir -p "$WINEPREFIX"
-    wineserver --persistent
+    wineserver --persistent || true # It fails if one is running.
     wineboot --init >/dev/null 2>&1
     "${pytest[@]}" tests/package/c_library_test.py
     programs+=("${with_threads[@]}")
