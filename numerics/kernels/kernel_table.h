@@ -65,7 +65,8 @@ inline constexpr int kMaxPairSum = 128;
 
 // The kernels for one type of weight and one tile format. All are null unless
 // `HasFormat`. Any of int8x16's may be null, and such tiles are then packed as
-// fixed16. An ISA with few registers has none for k64x4, and gets k32x4 twice.
+// fixed16. An ISA with few registers has none for k64x4 or float16, and gets
+// k32x4 twice and float32.
 struct ProductKernels {
   int max_batch = 0;  // Zero in an ISA that has only `large` kernels.
   // With 16-bit indices, by batch size less one. Null past `max_batch`.
@@ -331,7 +332,8 @@ struct KernelTable {
   StackKernels stack;
   // From the smallest up. The last may be null.
   std::array<SmallCellKernel, 4> small_cells;
-  FusedCellTable fused_cells;  // Those of int8 and int8x16 may be null.
+  FusedCellTable
+      fused_cells;  // Those of int8, int8x16 and float16 may be null.
 
   // By the ElementType of the weights. That of int8 takes any pair.
   std::array<PanelKernel, kWeightTypeCount> panels = {};
