@@ -8,7 +8,6 @@ target_sources(sparse_matmul PRIVATE
   packed_rows.cc
   partition.cc
   saturation.cc
-  stand_in.cc
   tiling.cc
   two_four.cc)
 

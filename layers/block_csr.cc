@@ -150,8 +150,15 @@ BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
 
 BlockCsr Widened(const BlockCsr& matrix) {
   BlockCsr wide = matrix;
+  wide.values.resize(2 * matrix.values.size());
+  if (matrix.type == ElementType::kFloat16) {
+    std::vector<float> floats(matrix.values.size() / SizeOf(matrix.type));
+    ToFloats({matrix.type}, matrix.values.data(), floats.size(), floats.data());
+    wide.type = ElementType::kFloat32;
+    FromFloats(floats.data(), floats.size(), {wide.type}, wide.values.data());
+    return wide;
+  }
   wide.type = ElementType::kFixed16;
-  wide.values.resize(matrix.values.size() * sizeof(int16_t));
   for (size_t i = 0; i < matrix.values.size(); ++i) {
     StoreLittleEndian<int16_t>(static_cast<int8_t>(matrix.values[i]),
                                wide.values.data(), i);

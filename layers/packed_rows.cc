@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "layers/fill_tiles.h"
-#include "layers/stand_in.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -81,7 +80,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
   };
   const auto source_for = [&](TileFormat format) -> const BlockCsr& {
     if (kernels_of(matrix, format)->large != nullptr) return matrix;
-    if (!widened.has_value()) widened = StandInFor(matrix);
+    if (!widened.has_value()) widened = Widened(matrix);
     return *widened;
   };
   large_ = std::max(*std::max_element(places.begin(), places.end()),

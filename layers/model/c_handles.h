@@ -35,6 +35,12 @@ class Message {
     return status;
   }
 
+  // Tells the log callback too.
+  smm_status Fail(smm_status status, const char* text) const {
+    Log(SMM_LOG_ERROR, text);
+    return Report(status, text);
+  }
+
  private:
   char* buffer_;
   size_t size_;
@@ -47,7 +53,7 @@ smm_status Create(bool has_source, const Make& make, smm_status failure,
                   Handle** handle, Message message) noexcept {
   if (handle != nullptr) *handle = nullptr;
   if (handle == nullptr || !has_source) {
-    return message.Report(SMM_INVALID_ARGUMENT, "a required pointer is null");
+    return message.Fail(SMM_INVALID_ARGUMENT, "a required pointer is null");
   }
   try {
     auto made = make();
@@ -56,17 +62,16 @@ smm_status Create(bool has_source, const Make& make, smm_status failure,
       if (absl::IsResourceExhausted(error)) failure = SMM_OUT_OF_RESOURCES;
       if (failure == SMM_DEVICE_ERROR && absl::IsInvalidArgument(error))
         failure = SMM_INVALID_ARGUMENT;
-      Log(SMM_LOG_ERROR, std::string(error.message()).c_str());
-      return message.Report(failure, error.message());
+      return message.Fail(failure, std::string(error.message()).c_str());
     }
     *handle = new Handle{*std::move(made)};
     return message.Report(SMM_OK, "");
   } catch (const std::bad_alloc&) {
-    return message.Report(SMM_OUT_OF_RESOURCES, "out of memory");
+    return message.Fail(SMM_OUT_OF_RESOURCES, "out of memory");
   } catch (const std::length_error&) {  // Where a size has 32 bits.
-    return message.Report(SMM_OUT_OF_RESOURCES, "out of memory");
+    return message.Fail(SMM_OUT_OF_RESOURCES, "out of memory");
   } catch (const std::exception& error) {
-    return message.Report(SMM_INTERNAL_ERROR, error.what());
+    return message.Fail(SMM_INTERNAL_ERROR, error.what());
   }
 }
 

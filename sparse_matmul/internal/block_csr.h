@@ -114,7 +114,7 @@ constexpr Range Hull(Range a, Range b) {
 BlockCsr Submatrix(const BlockCsr& matrix, Range rows, Range cols,
                    BlockShape block);
 
-// An int8 or int8x16 matrix as fixed16, with the same integers.
+// The same numbers: float16 as float32, and int8 or int8x16 as fixed16.
 BlockCsr Widened(const BlockCsr& matrix);
 
 // Some ranges of the rows of `matrix`, one below another.

@@ -209,9 +209,7 @@ absl::StatusOr<ImportedGraph> ImportJson(const SourceOptions& options,
 // start of a large one, before it fills the memory.
 absl::Status CheckLargeFile(const std::string& path) {
   constexpr uintmax_t kLargeBytes = 1 << 24;
-  std::error_code size_is_unknown;  // As it is for a pipe.
-  const uintmax_t size = std::filesystem::file_size(path, size_is_unknown);
-  if (size_is_unknown || size < kLargeBytes) return absl::OkStatus();
+  if (FileSize(path).value_or(0) < kLargeBytes) return absl::OkStatus();
   std::vector<uint8_t> start(4096);
   std::ifstream(path, std::ios::binary)
       .read(reinterpret_cast<char*>(start.data()),

@@ -6,7 +6,6 @@
 
 #include "layers/fill_tiles.h"
 #include "layers/model/plan/packed_linear.h"
-#include "layers/stand_in.h"
 #include "layers/two_four.h"
 
 namespace sparse_matmul::internal {
@@ -119,7 +118,7 @@ PackedCell::PackedCell(const Linear& recurrent, const Linear* thin, int units,
   FusedCellKernels choice = ChooseKernels(weights(), units, part, kernels);
   std::optional<BlockCsr> widened;
   if (choice.gru == nullptr) {
-    widened = StandInFor(weights());
+    widened = Widened(weights());
     choice = ChooseKernels(*widened, units, part, kernels);
   }
   group_units_ = choice.units;

@@ -7,6 +7,7 @@
 
 #include <immintrin.h>
 
+#include "numerics/kernels/generic/bits.h"
 #include "numerics/kernels/generic/prelude.h"
 
 namespace sparse_matmul::internal {
@@ -310,22 +311,6 @@ struct Avx2Primitives {
   }
 
  private:
-  template <typename To, typename From>
-  static SM_INLINE To As(From v) {
-    return reinterpret_cast<To>(v);
-  }
-
-  template <typename T>
-  static SM_INLINE T Read(const void* from) {
-    T value;
-    std::memcpy(&value, from, sizeof(value));
-    return value;
-  }
-  template <typename T>
-  static SM_INLINE void Write(void* to, T value) {
-    std::memcpy(to, &value, sizeof(value));
-  }
-
   static SM_INLINE Ints MultiplyPairs(Ints a, Ints b) {
     return As<Ints>(_mm256_madd_epi16(As<__m256i>(a), As<__m256i>(b)));
   }

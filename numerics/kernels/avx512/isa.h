@@ -9,6 +9,7 @@
 #include <immintrin.h>
 
 #include "numerics/kernels/avx2/isa.h"
+#include "numerics/kernels/generic/bits.h"
 #include "numerics/kernels/generic/prelude.h"
 
 namespace sparse_matmul::internal {
@@ -247,18 +248,6 @@ struct Avx512Loop {
  private:
   using Narrow = Avx2Primitives<Build>;
   using Signed = int32_t __attribute__((vector_size(64)));
-
-  template <typename To, typename From>
-  static SM_INLINE To As(From v) {
-    return reinterpret_cast<To>(v);
-  }
-
-  template <typename T>
-  static SM_INLINE T Read(const void* from) {
-    T value;
-    std::memcpy(&value, from, sizeof(value));
-    return value;
-  }
 };
 
 }  // namespace sparse_matmul::internal

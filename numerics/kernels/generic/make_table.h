@@ -36,7 +36,7 @@ constexpr CellKernels MakeCellKernels() {
 
 template <typename Isa, typename Weight>
 constexpr FusedCellKernels MakeFusedCellKernels() {
-  if constexpr (Isa::kRegisters < 16 &&
+  if constexpr (kFewRegisters<Isa> &&
                 std::is_same_v<Weight, csrblocksparse::fp16>) {
     return {};  // As for its products.
   } else {

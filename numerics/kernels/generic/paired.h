@@ -5,6 +5,7 @@
 #ifndef NUMERICS_KERNELS_GENERIC_PAIRED_H_
 #define NUMERICS_KERNELS_GENERIC_PAIRED_H_
 
+#include "numerics/kernels/generic/bits.h"
 #include "numerics/kernels/generic/prelude.h"
 
 namespace sparse_matmul::internal {
@@ -175,22 +176,6 @@ struct Paired {
   using Shorts = uint16_t __attribute__((vector_size(16)));
   using Words = uint32_t __attribute__((vector_size(16)));
   using Doubles = uint64_t __attribute__((vector_size(16)));
-
-  template <typename To, typename From>
-  static SM_INLINE To As(From v) {
-    return reinterpret_cast<To>(v);
-  }
-
-  template <typename T>
-  static SM_INLINE T Read(const void* from) {
-    T value;
-    std::memcpy(&value, from, sizeof(value));
-    return value;
-  }
-  template <typename T>
-  static SM_INLINE void Write(void* to, T value) {
-    std::memcpy(to, &value, sizeof(value));
-  }
 
   template <typename Half>
   static SM_INLINE Pair<Half> Twice(Half half) {

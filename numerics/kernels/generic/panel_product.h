@@ -21,11 +21,10 @@ class PanelProduct {
   using Vector = std::conditional_t<kInteger, typename Isa::Ints, Floats>;
 
   static constexpr bool kWide = V::kWords > kWordsInVector;
-  static constexpr bool kFewRegisters = Isa::kRegisters < 16;
-  static constexpr int kMostVectors = kFewRegisters ? 1
-                                      : kWide       ? 4
-                                      : kInteger    ? 2
-                                                    : 3;
+  static constexpr int kMostVectors = kFewRegisters<Isa> ? 1
+                                      : kWide            ? 4
+                                      : kInteger         ? 2
+                                                         : 3;
   // Pairs keep a wide vector full when only half of one's rows are left.
   static constexpr bool kPairs = kWide && !kInteger;
 
@@ -55,7 +54,7 @@ class PanelProduct {
   static void RunTiles(const PanelOperands& op) {
     // More than eight would need more pointers than there are registers for.
     constexpr int kColumns =
-        kInTwos || kFewRegisters
+        kInTwos || kFewRegisters<Isa>
             ? 4
             : std::min((Isa::kRegisters - 1) / kVectors - 1, 8);
     constexpr int kFew = kColumns > 4 ? 4 : 2;

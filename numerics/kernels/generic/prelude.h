@@ -65,6 +65,10 @@ using InputOf = std::conditional_t<
     std::is_integral_v<Weight>, Weight,
     std::conditional_t<std::is_same_v<Weight, NarrowFixed16>, int16_t, float>>;
 
+// True where a vector takes two registers and there are only sixteen.
+template <typename Isa>
+inline constexpr bool kFewRegisters = Isa::kRegisters < 16;
+
 // Hides where a pointer came from. The compiler then keeps it in a register,
 // where it would otherwise compute it afresh for every load.
 template <typename T>

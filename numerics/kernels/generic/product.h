@@ -69,7 +69,7 @@ class Product {
   // That decides the rounding, so it cannot depend on the batch. A batch with
   // no room for all its chains runs them one after another. The panels that are
   // cut for batches have sums enough, as have vectors that are two registers.
-  static constexpr bool kOneChain = kInteger || Isa::kRegisters < 16 ||
+  static constexpr bool kOneChain = kInteger || kFewRegisters<Isa> ||
                                     kGroupWeights > 4 * kInputsInVector ||
                                     (kFormat == TileFormat::k16x4 &&
                                      kType == ElementType::kFloat32 &&
@@ -244,7 +244,7 @@ class Product {
       };
       Register* const column = sums + b * kRegisters;
       if constexpr (std::is_same_v<Input, int16_t> && kBatch > 1 &&
-                    kSpan == 1 && Isa::kRegisters >= 16 &&
+                    kSpan == 1 && !kFewRegisters<Isa> &&
                     kLayout.height >= 2 * kVectorRows) {
         Isa::MultiplyAddTwo({x(0), x(1)}, w, column);
       } else {

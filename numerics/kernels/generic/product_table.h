@@ -54,7 +54,7 @@ constexpr ProductKernels MakeProductKernels() {
   constexpr ElementType kType = TypeOfWeight<Weight>();
   // ISAs with few registers also widen slowly, so their packer does that.
   constexpr bool kWanted =
-      Isa::kRegisters < 16
+      kFewRegisters<Isa>
           ? HasFormat(kType, kFormat) && kFormat != TileFormat::k64x4 &&
                 kType != ElementType::kInt8x16 && kType != ElementType::kFloat16
       : kType == ElementType::kInt8x16 ? SuitsInt8x16(kFormat)

@@ -16,6 +16,7 @@ TEST(GlogSinkTest, GetsErrorsAndAllOfALongLine) {
   testing::internal::CaptureStderr();
   smm_model* model = nullptr;
   EXPECT_EQ(smm_model_load("absent.smm", &model, nullptr, 0), SMM_LOAD_FAILED);
+  EXPECT_EQ(smm_model_load(nullptr, &model, nullptr, 0), SMM_INVALID_ARGUMENT);
   {
     const DebugLog log = DebugLog::Start().value();
     DebugPrint("{} end", std::vector<int>(20'000, 7));
@@ -23,6 +24,7 @@ TEST(GlogSinkTest, GetsErrorsAndAllOfALongLine) {
   const std::string text = testing::internal::GetCapturedStderr();
   smm_set_log_callback(nullptr, nullptr);
   EXPECT_THAT(text, testing::ContainsRegex("E[0-9]+ .*] absent.smm: No such"));
+  EXPECT_THAT(text, testing::HasSubstr("a required pointer is null"));
   EXPECT_THAT(text, testing::ContainsRegex("I[0-9]+ .*] thread 0: s32"));
   EXPECT_THAT(text, testing::EndsWith("7, 7} end\n"));
 }
