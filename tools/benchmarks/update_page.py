@@ -9,11 +9,12 @@ Each peer is a shared library that implements peer.h, for these tasks:
                       fixed16 column, and otherwise SpMM_bias
   lyra_on_ours.so     sample, frame: Lyra's codec, built on this library
   opus.so             product: the sparse int8 kernel in RNNoise's source
-  onnxruntime.so, rtneural_xsimd.so, rtneural_eigen.so    step
+  rtneural_xsimd.so, rtneural_eigen.so                    step
   nam_core.so, neuralaudio.so, and those two of RTNeural  run
 The sections "speech" and "quantised" instead need the onnxruntime package in this
-Python, "tflite" needs ai-edge-litert, and
-"tradeoff" needs sparse_matmul, torch, tensorflow-cpu and ai-edge-litert.
+Python, and "tflite" needs ai-edge-litert. "runtimes" needs sparse_matmul and all of
+report/requirements.txt, and "tradeoff" needs sparse_matmul, torch, tensorflow-cpu and
+ai-edge-litert.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from report import (
     default_type,
     page,
     quality,
+    runtimes,
     scaling,
     speech,
     tradeoff,
@@ -42,7 +44,7 @@ ROOT = Path(__file__).resolve().parents[2]
 ON_THE_PAGE = (
     speech.speech,
     amplifiers.amplifiers,
-    beside_peers.onnxruntime,
+    runtimes.runtimes,
     beside_peers.rtneural,
     beside_peers.vocoder,
     beside_peers.layers,

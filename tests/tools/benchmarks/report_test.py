@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from report import page, subjects
+from report import page, standings, steps, subjects
 from report.figures import Ratio, geometric_mean, number, ratio
 from report.lab import Lab
+from report.packages import need
+from report.standings import Entry, Result
 
 ROOT = Path(__file__).parents[3]
 PROGRAMS = Path(os.environ["SPARSE_MATMUL_CLI"]).parent
@@ -73,6 +75,82 @@ def test_figures():
     assert ratio(np.array([6, 8, 30]), np.array([3, 1, 6])) == Ratio(6, 5)
     assert geometric_mean([Ratio(1, 2), Ratio(4, 8)]) == "**2.00 (4.00)**"
     assert [*map(number, (0.04567, 21.04, 4100.4))] == ["0.0457", "21.0", "4,100"]
+
+
+def test_the_fastest_way_that_is_right_is_chosen():
+    def broken():
+        raise RuntimeError("no\nLSTM")
+
+    ways = {
+        "slow": lambda: Entry("slow", 120),
+        "fast": lambda: Entry("fast", 90),
+        "rough": lambda: Entry("rough", 40),
+        "nan": lambda: Entry("nan", np.nan),
+        "broken": broken,
+    }
+    times = {"slow": [5, 5], "fast": [9, 3], "rough": [1], "nan": [1]}
+
+    def race(field):
+        return {name: np.array(times[name]) for name in field}
+
+    best, remarks = standings.choose(ways, 80, race)
+    assert best.step == "fast"
+    assert remarks == {
+        "slow": "5.00 µs, 120 dB",
+        "fast": "3.00 µs, 90 dB, chosen",
+        "rough": "wrong, at 40 dB",
+        "nan": "wrong, at nan dB",
+        "broken": "fails with RuntimeError: no LSTM",
+    }
+    assert standings.choose(ways, 130, race)[0] is None
+
+
+def test_a_missing_package_is_not_a_peer_that_fails():
+    with pytest.raises(page.UnavailableError, match="the package no_such_peer"):
+        standings.choose({"way": lambda: need("no_such_peer")}, 80, dict)
+
+
+def test_ratios_are_to_the_best_float_peer_that_runs_each_model():
+    micros = {
+        "first": {"a": 4, "b": 6, "int8": 1, "ours": 2},
+        "second": {"b": 8, "ours": 1},
+        "third": {"ours": 1},
+    }
+    results = {
+        model: {who: Result(np.array([t, 99]), 90) for who, t in times.items()}
+        for model, times in micros.items()
+    }
+    a, b = (standings.time_row(results, who, ["a", "b"]) for who in "ab")
+    assert a == ["**4.00** (90)", "fails", "fails"]
+    assert b == ["6.00 (90)", "**8.00** (90)", "fails"]
+    gains = standings.gain_row(results, "ours", ["a", "b"])
+    assert gains == ["2.00", "8.00", "", "**4.00 (2.60)**"]
+
+
+def _accumulate(inputs, outputs):
+    """A runtime whose model is a running sum."""
+
+    def call():
+        outputs[0][...] = outputs[1][...] = inputs[0] + inputs[1]
+
+    return call
+
+
+def _bound():
+    return steps.bound([[1, 2]] * 2, [[1, 2]] * 2, _accumulate)
+
+
+def _copied():
+    inputs, outputs = np.ones((2, 2, 1, 2), np.float32)
+    return steps.copied(inputs, outputs, _accumulate(inputs, outputs))
+
+
+@pytest.mark.parametrize("start", [_bound, _copied])
+def test_a_peer_carries_its_state_from_zero(start):
+    inputs = subjects.uniform(5, 2)
+    entry = standings.enter(start, inputs, 1.01 * inputs.cumsum(0))
+    assert entry.db == pytest.approx(40, abs=0.1)
+    assert steps.race(0, {"peer": entry.step}, inputs)["peer"].shape == (1,)
 
 
 def test_a_peer_gets_the_work_and_takes_turns_with_us(lab):

@@ -9,7 +9,7 @@ from .charts import Chart, bars
 from .figures import Ratio, fastest, geometric_mean, number, ratio
 from .lab import Contestant, Lab, Times
 from .page import ReportError
-from .subjects import LAYERS, MODEL_TITLES, ONNX_MODELS, TYPES
+from .subjects import LAYERS, MODEL_TITLES, TYPES
 
 _FRAME_MICROSECONDS = 40_000
 _SAMPLER_LAYERS = ("ar_to_gates", "gru_layer", "proj", "mix", "means", "scales")
@@ -214,21 +214,6 @@ def _race_model(lab: Lab, name: str, *peers: str) -> dict[str, Times]:
     field: dict[str, Contestant] = {p: {"peer": lab.peer(p), **work} for p in peers}
     field |= {dtype: subjects.model_step(lab, name, dtype) for dtype in TYPES}
     return lab.race(1, field)
-
-
-def onnxruntime(lab: Lab) -> str:
-    rows = []
-    gains: dict[str, list[Ratio]] = {dtype: [] for dtype in TYPES}
-    for name in ONNX_MODELS:
-        times = _race_model(lab, name, "onnxruntime")
-        rows.append([MODEL_TITLES[name], fastest(times["onnxruntime"])])
-        for dtype in TYPES:
-            gains[dtype].append(ratio(times["onnxruntime"], times[dtype]))
-            rows[-1] += [fastest(times[dtype]), str(gains[dtype][-1])]
-    means = [cell for dtype in TYPES for cell in ("", geometric_mean(gains[dtype]))]
-    header = [cell for dtype in TYPES for cell in (dtype, "Ratio")]
-    rows.append(["Geometric mean", "", *means])
-    return lab.table(["One thread", "ONNX Runtime", *header], rows)
 
 
 def rtneural(lab: Lab) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .lab import Times
 
@@ -18,6 +19,13 @@ def number(value: float) -> str:
 
 def fastest(times: Times) -> str:
     return number(times.min())
+
+
+def decibels(found: NDArray[np.float32], expected: NDArray[np.float32]) -> float:
+    """The signal-to-noise ratio, which is infinite if they are the same."""
+    exact = expected.astype(np.float64)
+    with np.errstate(divide="ignore"):
+        return float(10 * np.log10(np.sum(exact**2) / np.sum((found - exact) ** 2)))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ Times = NDArray[np.float64]  # Microseconds a step, in each round.
 _UNAVAILABLE = 3  # An exit status of compare_benchmark.
 
 
-def _run(*command: object) -> str:
+def run_command(*command: object) -> str:
     words = [str(word) for word in command]
     english = {**os.environ, "LC_ALL": "C"}
     done = subprocess.run(
@@ -47,7 +47,7 @@ class Lab:
         path = self.programs / program
         if not path.is_file():
             raise ReportError(f"{path} is not built; tools/test.sh builds it")
-        return _run(path, *args)
+        return run_command(path, *args)
 
     def peer(self, name: str) -> Path:
         if self.peers is None:
@@ -92,7 +92,7 @@ class Lab:
     @cached_property
     def label(self) -> str:
         """Names the CPU and the ISA. Virtual CPUs' names alone say too little."""
-        lines = (line.partition(":") for line in _run("lscpu").splitlines())
+        lines = (line.partition(":") for line in run_command("lscpu").splitlines())
         facts = {key.strip(): value.strip() for key, _, value in lines}
         numbers = ", ".join(
             f"{word} {facts[key]}"

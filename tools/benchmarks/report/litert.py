@@ -1,113 +1,77 @@
-"""Gives LiteRT a model that only exists in another format, in its usual int8.
-
-The graph is the one that our importer makes, with its constants folded. LiteRT's
-converter then quantises the weights, and its kernels quantise each input as they go.
-"""
+"""Converts a plain graph for LiteRT, and steps it there."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
-import tensorflow as tf
-from ai_edge_litert.interpreter import Interpreter
-
-from .page import ReportError
-from .recordings import Steps
-
-# By their numbers in numerics/functions.h. They are those that these models use.
-_UNARY = {0: tf.nn.relu, 4: tf.sigmoid, 5: tf.tanh, 9: tf.sqrt}
-_BINARY = {0: tf.add, 2: tf.multiply}
+from . import steps
+from .packages import need
+from .plain import Plain
 
 
-def _floats(data: bytes) -> Steps:
-    return np.frombuffer(data, np.float32)
+def _operations(tf: Any) -> dict[str, Callable[..., Any]]:
+    return {
+        "Add": tf.add,
+        "Concat": lambda *parts, axis: tf.concat(parts, axis),
+        "Div": tf.divide,
+        "Gather": lambda x, places, axis: tf.gather(x, places, axis=axis),
+        "Gemm": lambda x, w, bias, **_: tf.nn.bias_add(tf.matmul(x, w.T), bias),
+        "Mul": tf.multiply,
+        "ReduceMean": lambda x, axes: tf.reduce_mean(x, axes, keepdims=True),
+        "Relu": tf.nn.relu,
+        "Reshape": lambda x, shape: tf.reshape(x, shape.tolist()),
+        "Sigmoid": tf.sigmoid,
+        "Slice": lambda x, start, end, _: x[:, int(start[0]) : int(end[0])],
+        "Split": partial(_split, tf),
+        "Sqrt": tf.sqrt,
+        "Sub": tf.subtract,
+        "Tanh": tf.tanh,
+    }
 
 
-def _linear(node: dict[str, Any], x: Any) -> Any:
-    bias = _floats(node["bias"])
-    weights = _floats(node["weights"]).reshape(len(bias), -1)
-    vectors = tf.reshape(x, [-1, weights.shape[1]])
-    return tf.reshape(tf.nn.bias_add(tf.matmul(vectors, weights.T), bias), [1, -1])
+def _split(tf: Any, x: Any, sizes: Any, axis: int) -> Any:
+    """In the ways that XNNPACK takes: into a few equal parts, or as slices."""
+    if len(set(sizes)) == 1 and len(sizes) <= 4:
+        return tf.split(x, len(sizes), axis)
+    ends = sizes.cumsum().tolist()
+    return [x[:, a:b] for a, b in zip([0, *ends], ends, strict=False)]
 
 
-def _gather(node: dict[str, Any], *inputs: Any) -> Any:
-    """As slices, if there are few."""
-    indices = np.frombuffer(node["indices"], np.int32)
-    x = tf.concat([*inputs, *([tf.zeros([1, 1])] if indices.min() < 0 else [])], 1)
-    indices = indices % x.shape[1]
-    runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
-    if len(runs) > 8:
-        return tf.gather(x, indices, axis=1)
-    return tf.concat([x[:, run[0] : run[-1] + 1] for run in runs], 1)
-
-
-def _lstm(_: dict[str, Any], x: Any, h: Any, cell: Any) -> Any:
-    i, f, g, o = tf.split(x + h, 4, 1)
-    cell = tf.sigmoid(f) * cell + tf.sigmoid(i) * tf.tanh(g)
-    return tf.sigmoid(o) * tf.tanh(cell), cell
-
-
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "linear": _linear,
-    "gather": _gather,
-    "lstm": _lstm,
-    "unary": lambda node, x: _UNARY[node["function"]](x),
-    "binary": lambda node, a, b: _BINARY[node["function"]](a, b),
-}
-
-
-def _to_int8(graph: Any) -> bytes:
-    """Its inputs are x and s0, s1 and so on, and its outputs y and the same."""
-    states = {f"s{i}": state for i, state in enumerate(graph.states())}
-    given = {"x": graph.inputs()[0]} | {name: s[0] for name, s in states.items()}
-    taken = {"y": graph.outputs()[0]} | {name: s[1] for name, s in states.items()}
+def convert(plain: Plain, *, int8: bool = False) -> bytes:
+    """In LiteRT's usual int8, its kernels quantise each input as they go."""
+    tf = need("tensorflow")
+    operations = _operations(tf)
 
     def step(**inputs: Any) -> dict[str, Any]:
-        values = {value: inputs[name] for name, value in given.items()}
-        for node in graph.nodes():
-            if node["kind"] not in _OPERATIONS:
-                raise ReportError(f"LiteRT cannot be given a {node['kind']}")
-            results = _OPERATIONS[node["kind"]](
-                node, *(values[v] for v in node["inputs"])
-            )
-            results = results if isinstance(results, tuple) else (results,)
-            values.update(zip(node["outputs"], results, strict=True))
-        return {name: values[value] for name, value in taken.items()}
+        values = plain.constants | inputs
+        for op in plain.operations:
+            operands = (values[name] for name in op.operands)
+            results = tf.nest.flatten(operations[op.kind](*operands, **op.attributes))
+            values.update(zip(op.results, results, strict=True))
+        return {v.name: values[v.name] for v in plain.outputs}
 
     module = tf.Module()
     module.step = tf.function(step, autograph=False)
-    sizes = graph.value_sizes()
-    specs = {name: tf.TensorSpec([1, sizes[v]], name=name) for name, v in given.items()}
+    specs = {v.name: tf.TensorSpec([1, v.size], name=v.name) for v in plain.inputs}
     function = module.step.get_concrete_function(**specs)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8 else []
     return bytes(converter.convert())
 
 
-class LiteRtInt8:
-    """Attributes:
-    step: Runs it once on the last inputs. It does not carry the state.
-    """
-
-    def __init__(self, graph: Any) -> None:
-        file = _to_int8(graph)
-        interpreter = Interpreter(model_content=file, num_threads=1)
-        interpreter.allocate_tensors()
-        self._call = interpreter.get_signature_runner()
-        self._initial = {
-            f"s{i}": _floats(s[2])[None] for i, s in enumerate(graph.states())
-        }
-        self._timed = Interpreter(model_content=file, num_threads=1)
-        self._timed.allocate_tensors()
-        for port in self._timed.get_input_details():
-            self._timed.set_tensor(
-                port["index"], np.full(port["shape"], 0.1, np.float32)
-            )
-        self.step: Callable[[], None] = self._timed.invoke
-
-    def run(self, steps: Steps) -> Steps:
-        state, outputs = self._initial, []
-        for x in steps:
-            state = self._call(x=x[None], **state)
-            outputs.append(state.pop("y")[0])
-        return np.array(outputs)
+def start(plain: Plain, file: bytes) -> steps.Step:
+    """An Interpreter costs about 4 µs less a call than a CompiledModel."""
+    module = need("ai_edge_litert.interpreter")
+    interpreter = module.Interpreter(model_content=file, num_threads=1)
+    interpreter.allocate_tensors()
+    signature = interpreter.get_signature_runner()
+    inputs, outputs = (
+        [interpreter.tensor(details[v.name]["index"])() for v in ports]
+        for details, ports in (
+            (signature.get_input_details(), plain.inputs),
+            (signature.get_output_details(), plain.outputs),
+        )
+    )
+    # The wrapper refuses to run while there are views, lest a tensor be resized.
+    call = steps.holding(interpreter._interpreter.Invoke, interpreter, file)
+    return steps.copied(inputs, outputs, call)

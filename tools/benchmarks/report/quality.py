@@ -6,6 +6,7 @@ import numpy as np
 
 from . import subjects
 from .charts import Chart, lines
+from .figures import decibels
 from .lab import Lab
 from .subjects import MODEL_TITLES, Array
 
@@ -35,9 +36,7 @@ def snr(lab: Lab, model: Path, inputs: Path, expected: Array) -> float:
     """`expected` may be only the last steps."""
     output = subjects.new_file(lab, ".npy")
     lab.run("sparse-matmul", "run", model, "--input", inputs, "--output", output)
-    exact = expected.astype(np.float64)
-    error = np.load(output)[-len(exact) :] - exact
-    return float(10 * np.log10(np.sum(exact**2) / np.sum(error**2)))
+    return decibels(np.load(output)[-len(expected) :], expected)
 
 
 def accuracy(lab: Lab) -> str:

@@ -1,8 +1,6 @@
 """The sections on published speech models, beside their runtimes' Python packages."""
 
-import importlib
 import json
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,22 +11,18 @@ import numpy as np
 from . import subjects
 from .figures import number
 from .lab import Lab
+from .onnxruntime import open_session
+from .packages import need
 from .page import UnavailableError
+from .steps import pinned
 
 _ROUNDS = 5
 _SECONDS_IN_ROUND = 0.2
 
 
-def _package(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise UnavailableError(f"this Python has no {name}") from error
-
-
 def _litert_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
     """On one thread, with its inputs set beforehand."""
-    module = _package("ai_edge_litert.interpreter")
+    module = need("ai_edge_litert.interpreter")
     interpreter = module.Interpreter(str(folder / case["model"]), num_threads=1)
     interpreter.allocate_tensors()
     for port in interpreter.get_input_details():
@@ -39,11 +33,7 @@ def _litert_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
 
 def _onnxruntime_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
     """On one thread, with its buffers bound beforehand."""
-    onnxruntime = _package("onnxruntime")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(folder / case["model"], options)
+    session = open_session(folder / case["model"])
     given = {name: x[len(x) // 2] for name, x in np.load(folder / "input.npz").items()}
     given |= {name: np.array(x) for name, x in case.get("constants", {}).items()}
     binding = session.io_binding()
@@ -91,16 +81,12 @@ def _row(lab: Lab, folder: Path, case: dict[str, Any]) -> tuple[float, list[str]
 
 
 def _table(lab: Lab, peer: str, is_wanted: Callable[[Path], bool]) -> str:
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cpus)})
     results = []
-    try:
+    with pinned():
         for path in sorted(lab.shared.glob("cases/speech/*/case.json")):
             case = json.loads(path.read_text(encoding="utf-8"))
             if is_wanted(path.parent / case["model"]):
                 results.append(_row(lab, path.parent, case))
-    finally:
-        os.sched_setaffinity(0, cpus)
     if not results:
         raise UnavailableError(f"there are no speech cases in {lab.shared}")
     gains, rows = zip(*results, strict=True)

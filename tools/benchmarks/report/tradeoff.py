@@ -1,25 +1,21 @@
 """The section on quality against speed, for every way to make a model faster."""
 
-import importlib
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from . import subjects, tasks
+from . import litert, plain, steps, subjects, tasks
 from .charts import Chart, scatter
 from .figures import number
 from .lab import Lab
-from .page import UnavailableError
-from .recordings import Steps
+from .packages import need
 
 _SPARSITIES = (0.75, 0.9)
 _MINUTES = 2
 _CALIBRATION_STEPS = 8000
+_RACE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -27,40 +23,35 @@ class Entry:
     series: str
     label: str
     run: tasks.Run
-    step: Callable[[], object]
-
-
-def _need(module: str) -> Any:
-    try:
-        return importlib.import_module(module, __package__)
-    except ImportError as error:
-        raise UnavailableError(f"it needs the package {error.name}") from error
+    step: steps.Step
 
 
 def _runner(path: Path) -> tasks.Run:
-    model = _need("sparse_matmul").load(path)
-    return lambda steps: model.stream().run(steps)
+    model = need("sparse_matmul").load(path)
+    return lambda inputs: model.stream().run(inputs)
 
 
-def _ours(series: str, label: str, path: Path, x: Steps) -> Entry:
-    model = _need("sparse_matmul").load(path)
-    out = np.empty(model.output_size, np.float32)
-    return Entry(series, label, _runner(path), partial(model.stream().step, x, out))
+def _ours(series: str, label: str, path: Path) -> Entry:
+    return Entry(series, label, _runner(path), steps.ours(path))
+
+
+def _litert(graph: plain.Plain) -> Entry:
+    start = partial(litert.start, graph, litert.convert(graph, int8=True))
+    return Entry("LiteRT's int8", "", lambda x: steps.run(start(), x), start())
 
 
 def _entries(lab: Lab, task: tasks.Task) -> list[Entry]:
-    sm = _need("sparse_matmul")
+    sm = need("sparse_matmul")
     source = min(lab.data(f"models/{task.name}").glob("model.*"))
     flags = subjects.flags_of(task.name)
     options = {"layers": flags[1]} if flags else {}
     random = np.random.default_rng(2)
     clips = [task.make_clip(random)[: _CALIBRATION_STEPS // 16] for _ in range(16)]
     calibrate = "--calibrate", subjects.npy_file(lab, np.concatenate(clips))
-    x = clips[0][-1]
 
     def converted(series: str, label: str, dtype: str, *flags: object) -> Entry:
         return _ours(
-            series, label, subjects.trained_model(lab, task.name, dtype, *flags), x
+            series, label, subjects.trained_model(lab, task.name, dtype, *flags)
         )
 
     entries = [
@@ -87,33 +78,16 @@ def _entries(lab: Lab, task: tasks.Task) -> list[Entry]:
             quiet=True,
             **options,
         )
-        entries.append(_ours("Distilled", f"{sparsity:.0%}", path, x))
-    described = _need("sparse_matmul._convert").describe_source(source, **options)
-    unused = bytes(subjects.new_file(lab, ".smm"))
-    graph = _need("sparse_matmul._core").import_graph(described, unused)
-    peer = _need(".litert").LiteRtInt8(graph)
-    return [*entries, Entry("LiteRT's int8", "", peer.run, peer.step)]
-
-
-def _race(entries: list[Entry], turns: int) -> list[float]:
-    """The µs that each takes for a step, in its fastest turn."""
-    calls = 100
-    best = [np.inf] * len(entries)
-    for _ in range(turns):
-        for i, entry in enumerate(entries):
-            step = entry.step
-            start = time.perf_counter()
-            for _ in range(calls):
-                step()
-            best[i] = min(best[i], (time.perf_counter() - start) / calls * 1e6)
-    return best
+        entries.append(_ours("Distilled", f"{sparsity:.0%}", path))
+    graph = plain.spellings(plain.imported(lab, source, **options))["plain"]
+    return [*entries, _litert(graph)]
 
 
 def tradeoff(lab: Lab) -> str:
     """The page gets the chart, and its figures are printed."""
-    for module in "sparse_matmul", "torch", ".litert":
-        _need(module)
-    _need("torch").set_num_threads(1)
+    for module in "sparse_matmul", "torch", "tensorflow", "ai_edge_litert":
+        need(module)
+    need("torch").set_num_threads(1)
     exact = {
         name: _runner(subjects.trained_model(lab, name, "float32"))
         for name in ("dtln_2", "silero_vad", "effect_lstm")
@@ -131,8 +105,11 @@ def tradeoff(lab: Lab) -> str:
         title = subjects.MODEL_TITLES[task.name]
         header += [title, task.measure]
         series: dict[str, list[tuple[str, float, float]]] = {}
-        times = _race(entries, max(int(1000 * lab.effort), 1))
-        for row, entry, micros in zip(rows, entries, times, strict=True):
+        field = {i: entry.step for i, entry in enumerate(entries)}
+        clip = task.make_clip(np.random.default_rng(3))
+        races = steps.race(_RACE_SECONDS * lab.effort, field, clip).values()
+        for row, entry, times in zip(rows, entries, races, strict=True):
+            micros = float(times.min())
             score = task.score(entry.run)
             series.setdefault(entry.series, []).append((entry.label, micros, score))
             row += [number(micros), f"{score:.1f}"]
