@@ -56,10 +56,7 @@ Features ReadFeatures() {
       HasAll(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512VL) &&
       HasAll(SavedRegisters(), kAvx512Registers);
   has.vnni = has.avx512 && HasAll(extended.ecx, bit_AVX512VNNI);
-  const unsigned family_and_model = basic.eax & 0x0FFF0FF0;
-  const bool ice_lake_xeon =
-      family_and_model == 0x606A0 || family_and_model == 0x606C0;
-  has.keeps_its_clock = Leaf(0).ebx == signature_AMD_ebx || ice_lake_xeon;
+  has.keeps_its_clock = has.vnni && HasAll(extended.ecx, bit_AVX512VBMI2);
   return has;
 }
 
@@ -73,7 +70,7 @@ const Features& Cpu() {
 bool CpuHasAvx2() { return Cpu().avx2; }
 bool CpuHasAvx512() { return Cpu().avx512; }
 bool CpuHasAvx512Vnni() { return Cpu().vnni; }
-bool CpuPrefersAvx512() { return Cpu().vnni && Cpu().keeps_its_clock; }
+bool CpuPrefersAvx512() { return Cpu().keeps_its_clock; }
 
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(_mm_getcsr()) {
   constexpr unsigned kDenormalsAreZero = 0x0040;

@@ -15,8 +15,8 @@ bool CpuHasAvx2();
 bool CpuHasAvx512();
 bool CpuHasAvx512Vnni();
 
-// Whether AVX-512 is known to pay. It lowers the clock of some Intel CPUs, and
-// of none of AMD's.
+// Whether AVX-512 pays. It lowers the clock of Intel's CPUs from before Ice
+// Lake, which are those that lack VBMI2.
 bool CpuPrefersAvx512();
 #endif
 

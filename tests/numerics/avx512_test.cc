@@ -21,19 +21,12 @@ namespace {
 #ifdef __x86_64__
 using testing::ElementsAre;
 
-// Intel's family 6, models 0x6A and 0x6C, whatever their stepping.
-bool IsIceLakeXeon() {
-  unsigned eax = 0;
+// Bit 6 of ECX in leaf 7, by Intel's manual.
+bool HasVbmi2() {
+  unsigned ecx = 0;
   unsigned unused = 0;
-  __get_cpuid(1, &eax, &unused, &unused, &unused);
-  const unsigned signature = eax >> 4;
-  return signature == 0x606A || signature == 0x606C;
-}
-
-bool IsAmd() {
-  unsigned vendor = 0;
-  __get_cpuid_max(0, &vendor);
-  return vendor == signature_AMD_ebx;
+  __get_cpuid_count(7, 0, &unused, &unused, &ecx, &unused);
+  return (ecx >> 6 & 1) != 0;
 }
 
 TEST(Avx512Test, IsUsableWhereTheCpuHasItAndTheDefaultWhereItPays) {
@@ -42,7 +35,7 @@ TEST(Avx512Test, IsUsableWhereTheCpuHasItAndTheDefaultWhereItPays) {
     GTEST_SKIP()
         << "This CPU lacks AVX-512, so those kernels are at most emulated";
   }
-  if ((IsIceLakeXeon() || IsAmd()) && CpuHasAvx512Vnni()) {
+  if (HasVbmi2() && CpuHasAvx512Vnni()) {
     EXPECT_THAT(UsableIsas(), ElementsAre("avx512", "avx2", "scalar"));
   } else {
     EXPECT_THAT(UsableIsas(), ElementsAre("avx2", "avx512", "scalar"));
