@@ -15,9 +15,9 @@ namespace sparse_matmul::internal {
 namespace {
 
 // Work is counted in bytes of weights, of which a core reads about 100,000 in a
-// microsecond. Workers take up to a microsecond to meet and exchange a vector,
-// and as long again to start and finish a step.
-constexpr double kLeastToShare = 128 << 10;
+// microsecond. Workers take from a quarter of one to one to meet and exchange a
+// vector, and as long again to start and finish a step.
+constexpr double kLeastToShare = 64 << 10;
 constexpr double kLeastInProductPerWorker = 64 << 10;
 constexpr double kLeastInStepPerWorker = 160 << 10;
 
