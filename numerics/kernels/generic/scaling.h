@@ -52,6 +52,9 @@ struct Scaling {
   }
 
   static bool IsFinite(const float* values, Extent extent) {
+    // NaN is not less than anything.
+    if (extent.rows == 1)
+      return MaxMagnitude(values, extent.count) < V::kInfinity;
     auto largest = V::Splat(0);
     V::ForEachVector(0, extent.count, [&](ptrdiff_t i, int n) SM_INLINED {
       for (ptrdiff_t row = 0; row < extent.rows; ++row) {
