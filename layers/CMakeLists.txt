@@ -9,7 +9,8 @@ target_sources(sparse_matmul PRIVATE
   partition.cc
   saturation.cc
   tiling.cc
-  two_four.cc)
+  two_four.cc
+  windows.cc)
 
 add_subdirectory(files)
 add_subdirectory(model)

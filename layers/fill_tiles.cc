@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "layers/two_four.h"
+#include "layers/windows.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -23,7 +24,7 @@ void ForEachInTiles(const BlockCsr& matrix, const Lane& lane, int row,
     const int tile = col / width;
     while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
     if (t == lane.tiles.size() || lane.tiles[t] != tile) return;
-    visit(t, col - ColumnsOfTile(tile, width, matrix.cols).begin, element);
+    visit(t, col - ColumnsOfTile(matrix, lane.format, tile).begin, element);
   });
 }
 
@@ -88,6 +89,14 @@ void FindSaturation(const BlockCsr& matrix, const Lane& lane, int row,
                  });
 }
 
+int64_t SumOfWholeRow(const BlockCsr& matrix, int row) {
+  int64_t sum = 0;
+  ForEachInRow(matrix, row, [&](int /*col*/, const uint8_t* element) {
+    sum += static_cast<int8_t>(*element);
+  });
+  return sum;
+}
+
 }  // namespace
 
 void RepeatOverfullTiles(const BlockCsr& matrix, const ProductKernels& kernels,
@@ -114,6 +123,8 @@ void RepeatOverfullTiles(const BlockCsr& matrix, const ProductKernels& kernels,
 
 void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
               const Lane& lane, int position, uint8_t* strip) {
+  if (lane.format == TileFormat::kWindow)
+    return FillWindows(matrix, lane.first_row, strip);
   if (lane.format == TileFormat::k2of4)
     return FillTwoFour(matrix, lane, kernels.group_cols, strip);
   const TileLayout layout = LayoutOf(lane.format, matrix.type);
@@ -137,6 +148,7 @@ void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
 }
 
 int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row) {
+  if (lane.format == TileFormat::kWindow) return SumOfWholeRow(matrix, row);
   int64_t sum = 0;
   ForEachInTiles(matrix, lane, row,
                  [&](size_t /*t*/, int /*col*/, const uint8_t* element) {
@@ -147,12 +159,9 @@ int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row) {
 
 int32_t OffsetCorrection(const BlockCsr& matrix, int row,
                          const KernelTable& kernels) {
-  int64_t sum = 0;
-  ForEachInRow(matrix, row, [&](int /*col*/, const uint8_t* element) {
-    sum += static_cast<int8_t>(*element);
-  });
   // This may wrap, as the kernel's sum then does.
-  return static_cast<int32_t>(-sum * kernels.int8_offset);
+  return static_cast<int32_t>(-SumOfWholeRow(matrix, row) *
+                              kernels.int8_offset);
 }
 
 }  // namespace sparse_matmul::internal

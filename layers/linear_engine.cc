@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iostream>
-#include <new>
 #include <optional>
 #include <string>
 #include <utility>
@@ -17,22 +16,17 @@
 #include "sparse_matmul/internal/require.h"
 #include "sparse_matmul/threading/sharded_array.h"
 #include "threading/debug_rings.h"
-#include "threading/epoch_lock.h"
+#include "threading/exchange.h"
+#include "threading/private_pages.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// The app's threads are first seen in a call, which must take no page fault.
 ShardedArray AllocateShards(const std::vector<LinearShare>& shares) {
   size_t floats = 0;
   for (const LinearShare& share : shares)
     floats = std::max(floats, share.scratch_size());
-  absl::StatusOr<ShardedArray> shards = ShardedArray::ForThreads(
-      static_cast<int>(shares.size()), DType::kFloat32,
-      {static_cast<int64_t>(floats)}, FirstTouch::kCaller);
-  // A layer's API has no status, and reports this as its containers do.
-  if (!shards.ok()) throw std::bad_alloc();
-  return *std::move(shards);
+  return PrivatePages(static_cast<int>(shares.size()), floats);
 }
 
 }  // namespace
@@ -53,12 +47,16 @@ struct LinearEngine::Workspace {
     for (int i = 0; i < plan.workers(); ++i) {
       plan.shares[i].LayOut(shards.values<float>(i).data(), scratch[i]);
     }
-    if (plan.sliced) lock.emplace(plan.workers());
+    if (!plan.sliced) return;
+    std::vector<Exchange::Role> roles;
+    roles.reserve(plan.shares.size());
+    for (const LinearShare& share : plan.shares) roles.push_back(share.role());
+    exchange.emplace(roles);
   }
 
   ShardedArray shards;
   std::vector<LinearShare::Scratch> scratch;
-  std::optional<EpochLock> lock;
+  std::optional<Exchange> exchange;
 };
 
 LinearEngine::LinearEngine() = default;
@@ -197,11 +195,11 @@ void LinearEngine::Run(const LinearCall& call) const {
           "A layer cannot run in place");
   const LinearShare& share = plan_->shares[call.worker];
   LinearShare::Scratch& scratch = workspace_->scratch[call.worker];
-  EpochLock* const lock =
-      workspace_->lock.has_value() ? &*workspace_->lock : nullptr;
+  Exchange* const exchange =
+      workspace_->exchange.has_value() ? &*workspace_->exchange : nullptr;
   if (Watching(kWatchSpans | kWatchSaturation))
-    return share.RunWatched(call, scratch, lock);
-  share.Run(call, scratch, lock);
+    return share.RunWatched(call, scratch, exchange);
+  share.Run(call, scratch, exchange);
 }
 
 void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,
@@ -211,17 +209,18 @@ void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,
   const BlockCsr& matrix = plan->weights->matrix;
   const KernelTable& kernels = ActiveKernelsOrDie();
   Partition partition =
-      TileAndSplit(matrix, workers, kernels.least_two_four_bytes);
+      TileAndSplit(matrix, workers, ShufflesFor(kernels, matrix.type));
   plan->split_points = std::move(partition.split_points);
   plan->sliced = !own_columns.empty();
   plan->shares.reserve(workers);
   for (int worker = 0; worker < workers; ++worker) {
-    plan->shares.emplace_back(*plan->weights,
-                              RowsOfWorker(plan->split_points, worker,
-                                           matrix.block.height, matrix.rows),
-                              std::move(partition.lanes[worker]),
-                              plan->sliced ? own_columns[worker] : Range{},
-                              kernels);
+    plan->shares.emplace_back(
+        *plan->weights,
+        RowsOfWorker(plan->split_points, worker, matrix.block.height,
+                     matrix.rows),
+        std::move(partition.lanes[worker]),
+        plan->sliced ? std::optional(own_columns[worker]) : std::nullopt,
+        kernels);
   }
   workspace_ = std::make_unique<Workspace>(*plan);
   plan_ = std::move(plan);

@@ -9,15 +9,14 @@
 #include "layers/tiling.h"
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "threading/debug_rings.h"
-#include "threading/prefetch.h"
 
 namespace sparse_matmul::internal {
 namespace {
 
-// The least work that a sliced layer does before it waits: enough to cover
-// fetching a peer's epoch. Four times as much measures slower, because each row
+// The work that a sliced layer does on its own inputs first: enough for two
+// cache lines in turn to cross between cores. More is slower, because each row
 // that is cut in two is finished twice.
-constexpr double kEarlyCycles = 100;
+constexpr double kEarlyCycles = 800;
 
 // For each pass over the weights. More would crowd them out of the cache.
 constexpr int kColumnsAtOnce = 2 * kMaxBatch;
@@ -64,26 +63,39 @@ Sweep NextSweep(std::atomic<Sweep>& last) {
 }  // namespace
 
 LinearShare::LinearShare(const LinearWeights& weights, Range rows,
-                         std::vector<Lane> lanes, Range own_columns,
+                         std::vector<Lane> lanes,
+                         std::optional<Range> own_columns,
                          const KernelTable& kernels)
-    : weights_(weights), rows_(rows), own_columns_(own_columns) {
+    : weights_(weights),
+      rows_(rows),
+      own_columns_(own_columns.value_or(Range{})),
+      read_columns_(ColumnsOfLanes(weights.matrix, lanes)) {
   const BlockCsr& matrix = weights.matrix;
+  const auto with_bias = [&](PackedRows packed) {
+    AlignedVector<uint32_t> bias = packed.BySlot(weights.bias);
+    return Part{std::move(packed), std::move(bias)};
+  };
+  whole_ = with_bias(PackedRows(matrix, rows, lanes, kernels));
+  if (!own_columns.has_value()) return;
+  std::vector<Lane> first =
+      TakeTilesWithin(matrix, own_columns_, kEarlyCycles, lanes);
+  std::vector<Lane> second = TakeHalf(matrix.type, first);
+  late_ = with_bias(PackedRows(matrix, rows, std::move(lanes), kernels));
+  early_ = {
+      with_bias(PackedRows(matrix, late_.packed, std::move(first), kernels)),
+      with_bias(PackedRows(matrix, late_.packed, std::move(second), kernels))};
+}
 
-  whole_ = PackedRows(matrix, rows, lanes, kernels);
-  whole_bias_ = whole_.BySlot(weights.bias);
-  std::vector<Lane> own =
-      TakeTilesWithin(matrix, own_columns, kEarlyCycles, lanes);
-  if (own.empty()) return;
-  late_ = PackedRows(matrix, rows, std::move(lanes), kernels);
-  early_ = PackedRows(matrix, late_, std::move(own), kernels);
-  early_bias_ = early_.BySlot(weights.bias);
-  late_bias_ = late_.BySlot(weights.bias);
+Exchange::Role LinearShare::role() const {
+  const size_t size = SizeOf(weights_.input.type);
+  return {{own_columns_.begin * size, own_columns_.end * size},
+          {read_columns_.begin * size, read_columns_.end * size}};
 }
 
 LinearShare::BufferSizes LinearShare::buffer_sizes() const {
   const size_t batch = kColumnsAtOnce;
   const bool float_sums = weights_.sum.type == ElementType::kFloat32;
-  return {WholeLines(late_bias_.size()),
+  return {WholeLines(late_.bias.size()),
           WholeLines(IsHalfFloat(weights_.input) ? batch * weights_.matrix.cols
                                                  : 0),
           WholeLines(float_sums ? batch * rows_.size() : 0)};
@@ -103,23 +115,20 @@ void LinearShare::LayOut(float* shard, Scratch& scratch) const {
   scratch.inputs = take(sizes.inputs);
   scratch.outputs = take(sizes.outputs);
   // Rows with no early tiles keep the bias for good.
-  std::copy(late_bias_.begin(), late_bias_.end(),
+  std::copy(late_.bias.begin(), late_.bias.end(),
             static_cast<uint32_t*>(scratch.partial_sums));
 }
 
 void LinearShare::Run(const LinearCall& call, Scratch& scratch,
-                      EpochLock* lock) const {
-  if (lock != nullptr) lock->Produce(call.worker);
-  if (call.columns == 1 && !early_.empty()) {
-    RunSliced(call, scratch, *lock);
+                      Exchange* exchange) const {
+  if (exchange != nullptr && call.columns == 1) {
+    RunSliced(call, scratch, *exchange);
   } else {
-    // Even a worker with no rows waits: its caller relies on that. So does one
-    // with several columns, which gain more from batching than from starting
-    // early.
-    if (lock != nullptr) lock->Consume(call.worker);
-    if (rows_.size() == 0) return;
-    RunWhole(call, scratch);
+    // Several columns gain more from batching than from starting early.
+    if (exchange != nullptr) exchange->Meet(call.worker);
+    if (rows_.size() > 0) RunWhole(call, scratch);
   }
+  if (rows_.size() == 0) return;
   for (int replica = 1; replica < call.replicas; ++replica) {
     std::memmove(OutputAt(call, replica * call.replica_stride),
                  OutputAt(call, 0),
@@ -128,36 +137,35 @@ void LinearShare::Run(const LinearCall& call, Scratch& scratch,
 }
 
 void LinearShare::RunWatched(const LinearCall& call, Scratch& scratch,
-                             EpochLock* lock) const {
+                             Exchange* exchange) const {
   const ScopedSpan span(SpanLabel::kCompute);
-  Run(call, scratch, lock);
+  Run(call, scratch, exchange);
   if (Watching(kWatchSaturation)) ReportSaturation(weights_, rows_, call);
 }
 
-void LinearShare::RunSliced(const LinearCall& call, Scratch& scratch,
-                            EpochLock& lock) const {
+void LinearShare::RunSliced(LinearCall call, Scratch& scratch,
+                            Exchange& exchange) const {
   constexpr Batch kFirstColumn = {0, 1};
+  call.input = exchange.Post(call.worker, call.input);
   const Sweep sweep = NextSweep(scratch.sweep);
   ProductOperands operands;
   SetInput(call, kFirstColumn, own_columns_, scratch, operands);
-  operands.initial = early_bias_.data();
   operands.output = scratch.partial_sums;
   operands.output_type = weights_.sum.type;
-  early_.Multiply(operands, 1, sweep);
+  const auto multiply = [&](const Part& early) {
+    operands.initial = early.bias.data();
+    early.packed.Multiply(operands, 1, sweep);
+  };
+  multiply(early_[0]);
+  exchange.Await(call.worker);
+  multiply(early_[1]);
+  exchange.Collect(call.worker);
+  // Even a worker with no rows has waited: its caller relies on that.
+  if (rows_.size() == 0) return;
 
-  lock.Consume(call.worker);
-
-  // The peers hold the inputs that they made, and last read these outputs.
-  const size_t input_size = SizeOf(weights_.input.type);
-  PrefetchToRead(call.input, own_columns_.begin * input_size);
-  PrefetchToRead(InputAt(call, weights_.input, own_columns_.end),
-                 (weights_.matrix.cols - own_columns_.end) * input_size);
-  PrefetchToWrite(OutputAt(call, 0),
-                  rows_.size() * SizeOf(call.output_format.type));
-
-  SetInput(call, kFirstColumn, {0, weights_.matrix.cols}, scratch, operands);
+  SetInput(call, kFirstColumn, read_columns_, scratch, operands);
   operands.initial = scratch.partial_sums;
-  Finish(call, kFirstColumn, late_, sweep, scratch, operands);
+  Finish(call, kFirstColumn, late_.packed, sweep, scratch, operands);
 }
 
 void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
@@ -165,8 +173,9 @@ void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
     batch.size = std::min(call.columns - batch.first, kColumnsAtOnce);
     ProductOperands operands;
     SetInput(call, batch, {0, weights_.matrix.cols}, scratch, operands);
-    operands.initial = whole_bias_.data();
-    Finish(call, batch, whole_, NextSweep(scratch.sweep), scratch, operands);
+    operands.initial = whole_.bias.data();
+    Finish(call, batch, whole_.packed, NextSweep(scratch.sweep), scratch,
+           operands);
   }
 }
 

@@ -3,9 +3,11 @@
 #ifndef LAYERS_LINEAR_SHARE_H_
 #define LAYERS_LINEAR_SHARE_H_
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "layers/packed_rows.h"
@@ -13,7 +15,7 @@
 #include "sparse_matmul/internal/aligned_vector.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "sparse_matmul/internal/linear_engine.h"
-#include "threading/epoch_lock.h"
+#include "threading/exchange.h"
 
 namespace sparse_matmul::internal {
 
@@ -32,18 +34,21 @@ class LinearShare {
   // `lanes` cover `rows`. `own_columns` are the inputs that the worker produces
   // itself, if sliced. `weights` must outlive this.
   LinearShare(const LinearWeights& weights, Range rows, std::vector<Lane> lanes,
-              Range own_columns, const KernelTable& kernels);
+              std::optional<Range> own_columns, const KernelTable& kernels);
 
   // The floats that its shard needs.
   size_t scratch_size() const;
   void LayOut(float* shard, Scratch& scratch) const;
 
-  // `lock` is null unless the layer is sliced.
-  void Run(const LinearCall& call, Scratch& scratch, EpochLock* lock) const;
+  // Its part in the exchange of a sliced layer's input.
+  Exchange::Role role() const;
+
+  // `exchange` is null unless the layer is sliced.
+  void Run(const LinearCall& call, Scratch& scratch, Exchange* exchange) const;
 
   // The same, and tells a DebugLog what it has asked for.
   void RunWatched(const LinearCall& call, Scratch& scratch,
-                  EpochLock* lock) const;
+                  Exchange* exchange) const;
 
  private:
   struct Batch {
@@ -58,10 +63,15 @@ class LinearShare {
     size_t outputs;
   };
 
+  // Some of the tiles, and the bias by their slots.
+  struct Part {
+    PackedRows packed;
+    AlignedVector<uint32_t> bias;
+  };
+
   BufferSizes buffer_sizes() const;
 
-  void RunSliced(const LinearCall& call, Scratch& scratch,
-                 EpochLock& lock) const;
+  void RunSliced(LinearCall call, Scratch& scratch, Exchange& exchange) const;
   void RunWhole(const LinearCall& call, Scratch& scratch) const;
 
   // Points `operands` at a batch of inputs, of which `columns` will be read.
@@ -75,13 +85,13 @@ class LinearShare {
   const LinearWeights& weights_;
   Range rows_;
   Range own_columns_;
-  PackedRows whole_;
-  AlignedVector<uint32_t> whole_bias_;
-  // The same again in two parts, if sliced and if the first has any tiles.
-  PackedRows early_;  // Tiles that need only the worker's own inputs.
-  AlignedVector<uint32_t> early_bias_;
-  PackedRows late_;  // All the others, with a lane for every row.
-  AlignedVector<uint32_t> late_bias_;
+  Range read_columns_;
+  Part whole_;
+  // The same again, if sliced. The first two have tiles that need only the
+  // worker's own inputs, and no row in common. They run while it hears from its
+  // peers, and while their inputs arrive.
+  std::array<Part, 2> early_;
+  Part late_;  // All the other tiles, with a lane for every row.
 };
 
 }  // namespace sparse_matmul::internal

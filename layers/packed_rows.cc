@@ -169,7 +169,7 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
       const auto& tiles = lane.tiles.empty() ? longest.tiles : lane.tiles;
       const size_t t =
           std::min(step * layout.depth + i % layout.depth, tiles.size() - 1);
-      AppendIndex(ColumnsOfTile(tiles[t], layout.width, matrix.cols).begin);
+      AppendIndex(ColumnsOfTile(matrix, lane.format, tiles[t]).begin);
     }
   }
 }

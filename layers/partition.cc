@@ -57,15 +57,14 @@ std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers) {
   return Split(work, matrix.block.height, workers);
 }
 
-Partition TileAndSplit(const BlockCsr& matrix, int workers,
-                       size_t least_two_four_bytes) {
+Partition TileAndSplit(const BlockCsr& matrix, int workers, Shuffles shuffles) {
   // Boundaries move to the edges of lanes, so a short matrix gets short lanes.
   constexpr int kLeastLanes = 16;
   int tallest = 16;
   while (tallest < kTallestTile && 2 * tallest * kLeastLanes <= matrix.rows)
     tallest *= 2;
   std::vector<Lane> lanes =
-      TileRows(matrix, {0, matrix.rows}, least_two_four_bytes, tallest);
+      TileRows(matrix, {0, matrix.rows}, shuffles, tallest);
   std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
     return a.first_row < b.first_row;
   });

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "layers/two_four.h"
+#include "layers/windows.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 // What tiling needs to know of some adjacent rows.
 struct Pattern {
   std::vector<int> columns;  // Those in which any row is non-zero.
+  size_t weights = 0;        // That are non-zero.
   bool two_four = true;      // Whether 2:4 tiles would hold them unrepeated.
 };
 
@@ -33,6 +35,7 @@ Pattern PatternOf(const BlockCsr& matrix, int row) {
     columns.push_back(col);
     last = element;
   });
+  pattern.weights = columns.size();
   return pattern;
 }
 
@@ -47,6 +50,38 @@ std::vector<int> TilesOver(const std::vector<int>& columns, int width) {
   return tiles;
 }
 
+double CostOfTiles(TileFormat format, ElementType type, size_t tiles) {
+  const TileLayout layout = LayoutOf(format, type);
+  // By TileFormat, as measured with AVX2 on weights in the level 2 cache, where
+  // a panel takes a cycle for each vector. Small tiles also load an index and
+  // their inputs. They are rounded up, so that a close call stays dense. In
+  // float32, one column of 16x4 waits for its additions.
+  constexpr double kFixed16[kTileFormats] = {16,  8.1,  4.3, 1.9,  2.6, 1.4,
+                                             1.5, 1.15, 0.8, 14.5, 2.1};
+  constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2,  4.3, 2.2,
+                                             2.4, 1.15, 0.85, 18.5, 2.1};
+  constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9, 2.8,
+                                          3.0, 1.3,  1.1, 28,  2.3};
+  constexpr double kInt8[kTileFormats] = {8,   4.3, 2.8, 0,   1.35, 1.35,
+                                          1.2, 0.8, 0,   7.3, 2.2};
+  constexpr double kInt8x16[kTileFormats] = {12,  6.2,  3.5, 1.9,  2.4, 1.4,
+                                             1.5, 1.15, 0.8, 14.5, 2.1};
+  const double* table = type == ElementType::kFixed16   ? kFixed16
+                        : type == ElementType::kInt8    ? kInt8
+                        : type == ElementType::kInt8x16 ? kInt8x16
+                        : type == ElementType::kFloat32 ? kFloat32
+                                                        : kHalf;
+  const double per_tile = table[static_cast<int>(format)];
+  // A lane pays for a store, its share of a loop, and reducing its sums.
+  const double sum_vectors =
+      static_cast<double>(layout.height * layout.row_words) / kWordsInVector;
+  const double per_lane = 1 + 8.0 / layout.lanes + 2 * sum_vectors;
+  // A step of windows is long enough for its padding to count.
+  if (format == TileFormat::kWindow)
+    tiles = (tiles + layout.depth - 1) / layout.depth * layout.depth;
+  return per_lane + per_tile * static_cast<double>(tiles);
+}
+
 // Chooses between one tall lane and the best tilings of its two halves, from
 // single rows upwards.
 class Tiler {
@@ -55,9 +90,13 @@ class Tiler {
     double cost = 0;
   };
 
-  Tiler(const BlockCsr& matrix, Range rows, bool two_four,
+  Tiler(const BlockCsr& matrix, Range rows, bool two_four, bool windows,
         std::vector<Lane>& lanes)
-      : matrix_(matrix), rows_(rows), two_four_(two_four), lanes_(lanes) {}
+      : matrix_(matrix),
+        rows_(rows),
+        two_four_(two_four),
+        windows_(windows),
+        lanes_(lanes) {}
 
   // Appends the lanes of rows [top, top + height). Recurses six levels.
   Group Tile(int top, int height) {  // NOLINT(misc-no-recursion)
@@ -71,6 +110,7 @@ class Tiler {
       const Group upper = Tile(top, height / 2);
       const Group lower = Tile(top + height / 2, height / 2);
       group.cost = upper.cost + lower.cost;
+      group.weights = upper.weights + lower.weights;
       group.two_four = upper.two_four && lower.two_four;
       std::set_union(upper.columns.begin(), upper.columns.end(),
                      lower.columns.begin(), lower.columns.end(),
@@ -84,7 +124,11 @@ class Tiler {
       if (layout.width > std::max(matrix_.cols, 1)) continue;
       if (format == TileFormat::k2of4 && !(two_four_ && group.two_four))
         continue;
-      Lane lane{format, top, TilesOver(group.columns, layout.width)};
+      const bool windows = format == TileFormat::kWindow;
+      if (windows && !WindowsMayPay(group)) continue;
+      Lane lane{format, top,
+                windows ? WindowsOver(matrix_, top)
+                        : TilesOver(group.columns, layout.width)};
       const double cost = Cost(lane, matrix_.type);
       if (cost >= group.cost) continue;
       group.cost = cost;
@@ -95,9 +139,18 @@ class Tiler {
   }
 
  private:
+  // Laying windows is slow, so this first supposes that all would be full.
+  bool WindowsMayPay(const Group& group) const {
+    const size_t fewest =
+        group.weights / kWordsInVector / InputsInWord(matrix_.type);
+    return windows_ &&
+           CostOfTiles(TileFormat::kWindow, matrix_.type, fewest) < group.cost;
+  }
+
   const BlockCsr& matrix_;
   const Range rows_;
   const bool two_four_;
+  const bool windows_;
   std::vector<Lane>& lanes_;
 };
 
@@ -136,9 +189,30 @@ void ReplaceLeftovers(const BlockCsr& matrix, TileFormat format,
 
 }  // namespace
 
-Range ColumnsOfTile(int tile, int width, int cols) {
-  const int end = std::min((tile + 1) * width, cols);
+Range ColumnsOfTile(const BlockCsr& matrix, TileFormat format, int tile) {
+  const int width = LayoutOf(format, matrix.type).width;
+  const int first = format == TileFormat::kWindow ? tile : tile * width;
+  const int end = std::min(first + width, matrix.cols);
   return {end - width, end};
+}
+
+Range ColumnsOfLanes(const BlockCsr& matrix, const std::vector<Lane>& lanes) {
+  Range columns;
+  for (const Lane& lane : lanes) {
+    if (lane.tiles.empty()) continue;
+    for (const int tile : {lane.tiles.front(), lane.tiles.back()})
+      columns = Hull(columns, ColumnsOfTile(matrix, lane.format, tile));
+  }
+  return columns;
+}
+
+Shuffles ShufflesFor(const KernelTable& kernels, ElementType type) {
+  // Windows of int8x16 are packed as fixed16.
+  if (type == ElementType::kInt8x16) type = ElementType::kFixed16;
+  const ProductKernels& windows =
+      kernels.products[static_cast<int>(type)]
+                      [static_cast<int>(TileFormat::kWindow)];
+  return {kernels.least_two_four_bytes, windows.large != nullptr};
 }
 
 Range RowsOfLane(const Lane& lane) {
@@ -148,10 +222,11 @@ Range RowsOfLane(const Lane& lane) {
 }
 
 std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
-                           size_t least_two_four_bytes, int tallest) {
+                           Shuffles shuffles, int tallest) {
   std::vector<Lane> lanes;
   const size_t dense_bytes = SizeOf(matrix.type) * rows.size() * matrix.cols;
-  Tiler tiler(matrix, rows, dense_bytes >= least_two_four_bytes, lanes);
+  Tiler tiler(matrix, rows, dense_bytes >= shuffles.least_two_four_bytes,
+              shuffles.windows, lanes);
   // Aligned to the matrix, where its dense regions most likely start.
   for (int top = rows.begin - rows.begin % tallest; top < rows.end;
        top += tallest) {
@@ -172,9 +247,9 @@ std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
   };
   std::vector<Run> runs;
   for (Lane& lane : lanes) {
-    const int width = LayoutOf(lane.format, matrix.type).width;
+    if (lane.format == TileFormat::kWindow) continue;
     const auto within = [&](int tile) {
-      return columns.contains(ColumnsOfTile(tile, width, matrix.cols));
+      return columns.contains(ColumnsOfTile(matrix, lane.format, tile));
     };
     const auto begin =
         std::find_if(lane.tiles.begin(), lane.tiles.end(), within);
@@ -195,6 +270,21 @@ std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
   return taken;
 }
 
+std::vector<Lane> TakeHalf(ElementType type, std::vector<Lane>& lanes) {
+  double left = 0;
+  for (const Lane& lane : lanes) left += Cost(lane, type) / 2;
+  auto kept = lanes.begin();
+  for (; kept != lanes.end(); ++kept) {
+    const int in_strip = LayoutOf(kept->format, type).lanes;
+    if (left <= 0 && (kept - lanes.begin()) % in_strip == 0) break;
+    left -= Cost(*kept, type);
+  }
+  std::vector<Lane> taken(std::make_move_iterator(kept),
+                          std::make_move_iterator(lanes.end()));
+  lanes.erase(kept, lanes.end());
+  return taken;
+}
+
 std::vector<Lane> CutPanels(std::vector<Lane> lanes, TileFormat tallest) {
   const int height = LayoutOf(tallest, ElementType::kFloat32).height;
   std::vector<Lane> cut;
@@ -211,32 +301,7 @@ std::vector<Lane> CutPanels(std::vector<Lane> lanes, TileFormat tallest) {
 }
 
 double Cost(const Lane& lane, ElementType type) {
-  const TileLayout layout = LayoutOf(lane.format, type);
-  // By TileFormat, as measured with AVX2 on weights in the level 2 cache, where
-  // a panel takes a cycle for each vector. Small tiles also load an index and
-  // their inputs. They are rounded up, so that a close call stays dense. In
-  // float32, one column of 16x4 waits for its additions.
-  constexpr double kFixed16[kTileFormats] = {16,  8.1, 4.3,  1.9, 2.6,
-                                             1.4, 1.5, 1.15, 0.8, 14.5};
-  constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2,  4.3,
-                                             2.2, 2.4,  1.15, 0.85, 18.5};
-  constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9,
-                                          2.8, 3.0,  1.3, 1.1, 28};
-  constexpr double kInt8[kTileFormats] = {8,    4.3, 2.8, 0, 1.35,
-                                          1.35, 1.2, 0.8, 0, 7.3};
-  constexpr double kInt8x16[kTileFormats] = {12,  6.2, 3.5,  1.9, 2.4,
-                                             1.4, 1.5, 1.15, 0.8, 14.5};
-  const double* table = type == ElementType::kFixed16   ? kFixed16
-                        : type == ElementType::kInt8    ? kInt8
-                        : type == ElementType::kInt8x16 ? kInt8x16
-                        : type == ElementType::kFloat32 ? kFloat32
-                                                        : kHalf;
-  const double per_tile = table[static_cast<int>(lane.format)];
-  // A lane pays for a store, its share of a loop, and reducing its sums.
-  const double sum_vectors =
-      static_cast<double>(layout.height * layout.row_words) / kWordsInVector;
-  const double per_lane = 1 + 8.0 / layout.lanes + 2 * sum_vectors;
-  return per_lane + per_tile * static_cast<double>(lane.tiles.size());
+  return CostOfTiles(lane.format, type, lane.tiles.size());
 }
 
 }  // namespace sparse_matmul::internal

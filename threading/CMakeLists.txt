@@ -1,6 +1,7 @@
 target_sources(sparse_matmul PRIVATE
   debug_log.cc
   debug_rings.cc
+  exchange.cc
   format_line.cc
   producer_consumer.cc
   record_line.cc

@@ -26,6 +26,9 @@ class EpochLock {
     }
   }
 
+  // How often `worker` has produced. Only it may ask.
+  uint64_t epoch(int worker) const { return workers_[worker].epoch; }
+
   // `Consume` does this too. Call it sooner if that is a long way off.
   void WakePeers(int worker) {
     workers_[worker].produced.WakeAfterPublish(policy_);

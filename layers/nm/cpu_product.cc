@@ -158,7 +158,7 @@ class CpuProduct final : public NmProduct {
       row_groups_[row_group] = PackedRows(
           matrix, all,
           TileRows(matrix, all,
-                   two_four ? 0 : std::numeric_limits<size_t>::max()),
+                   {two_four ? 0 : std::numeric_limits<size_t>::max()}),
           kernels_);
     } catch (const std::bad_alloc&) {
       out_of_memory_ = true;  // Only the caller's thread may throw.

@@ -66,7 +66,7 @@ inline constexpr int kMaxPairSum = 128;
 // The kernels for one type of weight and one tile format. All are null unless
 // `HasFormat`. Any of int8x16's may be null, and such tiles are then packed as
 // fixed16. An ISA with few registers has none for k64x4 or float16, and gets
-// k32x4 twice and float32.
+// k32x4 twice and float32. Those for windows are null where shuffles are slow.
 struct ProductKernels {
   int max_batch = 0;  // Zero in an ISA that has only `large` kernels.
   // With 16-bit indices, by batch size less one. Null past `max_batch`.

@@ -13,6 +13,11 @@
 // A 2:4 tile stores two of each four weights in a row, after a vector of picks
 // that say which. `PickBit` gives their order.
 //
+// A window is a tile for scattered weights, which starts at any column. Each of
+// its rows stores one word of weights, and picks their inputs by a shuffle. A
+// step has all its picks, as `WindowPickBit` says, and then a vector for each
+// window.
+//
 // Strips of one format follow each other directly in both arrays. Every tile
 // lies wholly inside the matrix. A strip that is short of lanes repeats its
 // last. Rows have slots, numbered in the order in which strips hold them, and
@@ -40,9 +45,10 @@ enum class TileFormat : uint8_t {
   k1x16,
   k1x4,
   k1x1,
-  k2of4,  // 32x8.
+  k2of4,    // 32x8.
+  kWindow,  // 8x8, or 8x16 in int8.
 };
-inline constexpr int kTileFormats = 10;
+inline constexpr int kTileFormats = 11;
 
 // Kernels work on vectors of this many 32-bit words. A word holds one sum, one
 // float input, two fixed16 inputs or four int8 inputs.
@@ -101,6 +107,8 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
       return {1, 1, 8, 2, 1};
     case TileFormat::k2of4:
       return {32, 8, 1, 1, 1};
+    case TileFormat::kWindow:
+      return {8, bytes ? 16 : 8, 1, IsInteger(weights) ? 4 : 8, 1};
   }
   return {};
 }
@@ -129,10 +137,42 @@ constexpr int PickBit(ElementType weights, int row, int kept_col) {
   return slot % in_vector * (32 / in_word) + slot / in_vector * 2;
 }
 
+// A pick of a window has four bits. It names a float among the window's inputs,
+// or one byte of an integer.
+constexpr int WindowsInPicks(ElementType weights) {
+  return IsInteger(weights) ? 2 : 8;
+}
+
+// Picking among eight floats takes some CPUs twice as long as loading a window,
+// so every fourth one reaches only four.
+constexpr bool IsHalfWindow(ElementType weights, int window) {
+  return !IsInteger(weights) && window % 4 == 3;
+}
+
+// Where a step has the pick for one byte of a row's word. A float has only the
+// first.
+constexpr int WindowPickBit(ElementType weights, int window, int row,
+                            int byte) {
+  const int in_vector = WindowsInPicks(weights);
+  return (window / in_vector * kWordsInVector + row) * 32 + byte * 8 +
+         window % in_vector * 4;
+}
+
+// What a step has before its weights.
+constexpr size_t PickBytesOf(TileFormat format, ElementType weights) {
+  if (format != TileFormat::kWindow)
+    return format == TileFormat::k2of4 ? kPickBytes : 0;
+  return kPickBytes * LayoutOf(format, weights).depth / WindowsInPicks(weights);
+}
+
 constexpr size_t StepBytes(TileFormat format, ElementType weights) {
-  const size_t whole =
-      LayoutOf(format, weights).step_weights() * SizeOf(weights);
-  return format == TileFormat::k2of4 ? kPickBytes + whole / 2 : whole;
+  const TileLayout layout = LayoutOf(format, weights);
+  const int cols = format == TileFormat::k2of4 ? kKeptCols
+                   : format == TileFormat::kWindow
+                       ? layout.depth * InputsInWord(weights)
+                       : layout.step_cols();
+  return PickBytesOf(format, weights) +
+         SizeOf(weights) * layout.step_rows() * cols;
 }
 
 // Kernels may load a step's indices early, and so this far past the last strip.

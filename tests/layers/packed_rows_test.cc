@@ -13,6 +13,7 @@
 #include "absl/base/casts.h"
 #include "gtest/gtest.h"
 #include "layers/tiling.h"
+#include "layers/windows.h"
 #include "numerics/kernels/kernel_table.h"
 #include "numerics/kernels/tiles.h"
 #include "sparse_matmul/internal/block_csr.h"
@@ -124,15 +125,41 @@ Case ThinnedToTwoFour(Case c) {
   return c;
 }
 
+// Each row keeps its own share of single weights.
+Case Scattered(Case c) {
+  test::Random random;
+  for (int row = 0; row < c.rows; ++row) {
+    const double density = random.Fraction() * random.Fraction();
+    for (int col = 0; col < c.cols; ++col) {
+      if (!random.Chance(density)) c.weights[row * c.cols + col] = 0;
+    }
+  }
+  return c;
+}
+
+// Only windows are missing from some ISAs with nothing in their place.
+void OnEachIsa(const Case& c, const std::function<void(const Case&)>& check) {
+  test::ForEachIsa([&] {
+    if (c.format != TileFormat::kWindow ||
+        ShufflesFor(ActiveKernelsOrDie(), c.type).windows)
+      check(c);
+  });
+}
+
 // A case packed for the active ISA.
 class Runner {
  public:
   explicit Runner(const Case& c) : case_(c) {
     const std::vector<uint8_t> values = Encode(c.weights, c.type);
     const std::vector<uint8_t> all(c.weights.size(), 1);
-    packed_ = PackedRows(
-        ToBlockCsr({c.type, c.rows, c.cols, values.data(), all}, {1, 4}),
-        {0, c.rows}, c.lanes, ActiveKernelsOrDie());
+    const BlockCsr matrix =
+        ToBlockCsr({c.type, c.rows, c.cols, values.data(), all}, {1, 4});
+    std::vector<Lane> lanes = c.lanes;
+    for (Lane& lane : lanes) {
+      if (lane.format == TileFormat::kWindow)
+        lane.tiles = WindowsOver(matrix, lane.first_row);
+    }
+    packed_ = PackedRows(matrix, {0, c.rows}, lanes, ActiveKernelsOrDie());
     const size_t count = c.inputs.size();
     if (c.type == ElementType::kInt8) {
       inputs_.resize(count + kWordsInVector);
@@ -228,10 +255,9 @@ void ForEachKernel(int cols, const std::function<void(const Case&)>& check) {
         ElementType::kFixed16, ElementType::kInt8}) {
     ForEachFormat(type, [&](TileFormat format) {
       const Case c = RandomCase(type, format, cols);
-      test::ForEachIsa([&] { check(c); });
-      if (format != TileFormat::k2of4) return;
-      const Case thinned = ThinnedToTwoFour(c);
-      test::ForEachIsa([&] { check(thinned); });
+      OnEachIsa(c, check);
+      if (format == TileFormat::k2of4) OnEachIsa(ThinnedToTwoFour(c), check);
+      if (format == TileFormat::kWindow) OnEachIsa(Scattered(c), check);
     });
   }
 }
@@ -269,7 +295,7 @@ TEST(PackedRowsTest, Int8IsExactAtTheExtremes) {
     for (const Numbers& weights : {Numbers(Extreme), borderline}) {
       const Case c = MakeCase(ElementType::kInt8, format, kTallestTile, 67, 1,
                               weights, Extreme);
-      test::ForEachIsa([&] { ExpectRight(c); });
+      OnEachIsa(c, [](const Case& same) { ExpectRight(same); });
     }
   });
 }
@@ -290,6 +316,16 @@ TEST(PackedRowsTest, TwoFourTilesReachPastSixteenBitIndices) {
       MakeCase(ElementType::kFixed16, TileFormat::k2of4, 32, 65545, 0.05,
                Uniform(random, 100), Uniform(random, 100)));
   test::ForEachIsa([&] { ExpectRight(c, 2); });
+}
+
+// A full row takes a window for each two weights, and so many steps.
+TEST(PackedRowsTest, WindowsReachPastSixteenBitIndices) {
+  test::Random random;
+  for (const int cols : {65535, 65545}) {
+    OnEachIsa(MakeCase(ElementType::kFixed16, TileFormat::kWindow, 8, cols, 1,
+                       Uniform(random, 100), Uniform(random, 100)),
+              [](const Case& c) { ExpectRight(c, 2); });
+  }
 }
 
 }  // namespace

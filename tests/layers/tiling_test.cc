@@ -31,7 +31,7 @@ std::vector<int> LaneHeights(const test::Mask& mask, float zero = 0,
       {ElementType::kFloat32, mask.rows, mask.cols, values.data(), all},
       {4, 4});
   std::vector<int> heights(rows.size());
-  for (const Lane& lane : TileRows(matrix, rows)) {
+  for (const Lane& lane : TileRows(matrix, rows, {0, /*windows=*/true})) {
     const int height = LayoutOf(lane.format, matrix.type).height;
     for (int row = lane.first_row; row < lane.first_row + height; ++row) {
       EXPECT_EQ(heights.at(row - rows.begin), 0) << "two lanes at row " << row;
@@ -54,6 +54,16 @@ TEST(TilingTest, DenseRegionsGetTallPanels) {
 
 TEST(TilingTest, ScatteredBlocksGetSmallTiles) {
   EXPECT_THAT(LaneHeights(Scattered()), Each(testing::Le(16)));
+}
+
+TEST(TilingTest, ScatteredWeightsGetWindowsUnlessFewOrMany) {
+  const auto heights_at = [](double density) {
+    test::Random random;
+    return LaneHeights(test::BlockMask(kSize, kSize, {1, 1}, density, random));
+  };
+  EXPECT_THAT(heights_at(0.003), Each(1));
+  EXPECT_THAT(heights_at(0.15), Each(8));
+  EXPECT_THAT(heights_at(0.7), Each(testing::Ge(32)));
 }
 
 TEST(TilingTest, OneMatrixCanHaveBoth) {

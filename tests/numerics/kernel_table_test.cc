@@ -63,7 +63,9 @@ TEST(KernelTableTest, EachIsaHasItsOwnProductsForEveryTypeAndFormat) {
         const bool is_optional =
             (weights == ElementType::kInt8x16 ||
              weights == ElementType::kFloat16 ||
-             format == static_cast<int>(TileFormat::k64x4)) &&
+             format == static_cast<int>(TileFormat::k64x4) ||
+             (format == static_cast<int>(TileFormat::kWindow) &&
+              (!IsInteger(weights) || &table == &ScalarKernels()))) &&
             table.products[type][format].large == nullptr;
         if (HasFormat(weights, static_cast<TileFormat>(format)) &&
             !is_optional) {

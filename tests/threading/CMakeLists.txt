@@ -1,6 +1,7 @@
 sparse_matmul_test(threading_test SOURCES
   debug_print_test.cc
   epoch_lock_test.cc
+  exchange_test.cc
   producer_consumer_test.cc
   sharded_array_test.cc
   spin_barrier_test.cc

@@ -97,13 +97,8 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
     row_group.bias.assign(bias.begin(), bias.end());
   } else {
     std::vector<Lane> lanes =
-        TileRows(matrix, {0, matrix.rows}, kernels_.least_two_four_bytes);
-    for (const Lane& lane : lanes) {
-      if (lane.tiles.empty()) continue;
-      const int width = LayoutOf(lane.format, matrix.type).width;
-      Read(ColumnsOfTile(lane.tiles.front(), width, matrix.cols));
-      Read(ColumnsOfTile(lane.tiles.back(), width, matrix.cols));
-    }
+        TileRows(matrix, {0, matrix.rows}, ShufflesFor(kernels_, matrix.type));
+    Read(ColumnsOfLanes(matrix, lanes));
     if (DensePanels::Pay(matrix, lanes, HasHalves() ? 2 * positions : positions,
                          kernels_)) {
       row_group.panels.emplace(matrix, bias, row_scales, kernels_);

@@ -75,7 +75,10 @@ double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
       if (type == ElementType::kInt8) share = kInt8OverPanels;
       type = ElementType::kFixed16;
     }
-    for (const Lane& lane : TileRows(Pattern(weights, type), {0, weights.rows}))
+    const bool is_x86 = isa == IsaKind::kAvx2 || isa == IsaKind::kAvx512;
+    const Shuffles shuffles = {0, /*windows=*/is_x86 || IsInteger(type)};
+    for (const Lane& lane :
+         TileRows(Pattern(weights, type), {0, weights.rows}, shuffles))
       cycles += share * Factor(isa, lane, type) * Cost(lane, type);
   }
   return cycles * layer.positions;

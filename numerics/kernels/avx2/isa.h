@@ -219,6 +219,11 @@ struct Avx2Primitives {
     return _mm256_permutevar_ps(from, As<__m256i>(indices));
   }
 
+  // Likewise, from eight floats by the lowest three bits.
+  static SM_INLINE Floats PickFromEight(const float* from, Ints indices) {
+    return _mm256_permutevar8x32_ps(Read<Floats>(from), As<__m256i>(indices));
+  }
+
   static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
 #ifdef __clang__
     return _mm256_fmadd_ps(a, b, sum);

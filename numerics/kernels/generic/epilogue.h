@@ -24,6 +24,18 @@ constexpr Ending UsualEnding(ElementType weights) {
   return IsByte(weights) ? Ending::kScaled : Ending::kAsItIs;
 }
 
+// Calls `run` with the ending that `operands` ask for, as a constant.
+template <typename Isa, ElementType kWeights, typename Function>
+SM_INLINE void WithEnding(const ProductOperands& operands, Function run) {
+  if constexpr (kWeights == ElementType::kFixed16) {
+    if (operands.row_scales != nullptr)
+      return run(std::integral_constant<Ending, Ending::kScaled>());
+    if (operands.output_type == ElementType::kFixed16)
+      return run(std::integral_constant<Ending, Ending::kFixed16>());
+  }
+  run(std::integral_constant<Ending, UsualEnding<Isa>(kWeights)>());
+}
+
 // `Sum` is float or int32_t. It copies what it needs of the operands, which the
 // compiler would otherwise reload after every store.
 template <typename Isa, typename Sum, Ending kEnding>

@@ -22,15 +22,9 @@ class Product {
  public:
   static void Run(const Strips& strips, const ProductOperands& operands,
                   int first_column) {
-    if constexpr (kType == ElementType::kFixed16) {
-      if (operands.row_scales != nullptr) {
-        return RunTo<Ending::kScaled>(strips, operands, first_column);
-      }
-      if (operands.output_type == ElementType::kFixed16) {
-        return RunTo<Ending::kFixed16>(strips, operands, first_column);
-      }
-    }
-    RunTo<UsualEnding<Isa>(kType)>(strips, operands, first_column);
+    WithEnding<Isa, kType>(operands, [&](auto ending) SM_INLINED {
+      RunTo<ending()>(strips, operands, first_column);
+    });
   }
 
  private:
@@ -171,7 +165,7 @@ class Product {
                                   Register (&chains)[kChainsAtOnce][kSums]) {
     const auto step = [&]() SM_INLINED {
       size_t cols[kPassIndices];
-      LoadIndices(indices, cols);
+      LoadIndices<kBatch>(indices, cols);
       SM_UNROLL
       for (int i = 0; i < kLinesToFetch; ++i, next += kWeightsInLine)
         __builtin_prefetch(next, 0, /*locality=*/2);
@@ -192,35 +186,6 @@ class Product {
     while (weights != end) {
       step();
       if constexpr (kTwice) step();
-    }
-  }
-
-  // Loads are what limits a scattered product, so 16-bit indices come in twos
-  // or fours.
-  static SM_INLINE void LoadIndices(const Index* from,
-                                    size_t (&cols)[kPassIndices]) {
-    if constexpr (sizeof(Index) == 2 && kPassIndices % 4 == 0 && kBatch == 1) {
-      SM_UNROLL
-      for (int i = 0; i < kPassIndices; i += 4) {
-        uint64_t four = 0;
-        std::memcpy(&four, from + i, sizeof(four));
-        cols[i] = four & 0xFFFF;
-        cols[i + 1] = static_cast<uint32_t>(four) >> 16;
-        cols[i + 2] = four >> 32 & 0xFFFF;
-        cols[i + 3] = four >> 48;
-      }
-    } else if constexpr (sizeof(Index) == 2 && kPassIndices % 2 == 0 &&
-                         kBatch == 1) {
-      SM_UNROLL
-      for (int i = 0; i < kPassIndices; i += 2) {
-        uint32_t pair = 0;
-        std::memcpy(&pair, from + i, sizeof(pair));
-        cols[i] = pair & 0xFFFF;
-        cols[i + 1] = pair >> 16;
-      }
-    } else {
-      SM_UNROLL
-      for (int i = 0; i < kPassIndices; ++i) cols[i] = from[i];
     }
   }
 

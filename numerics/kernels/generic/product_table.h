@@ -6,6 +6,7 @@
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/product.h"
 #include "numerics/kernels/generic/two_four.h"
+#include "numerics/kernels/generic/windows.h"
 
 namespace sparse_matmul::internal {
 
@@ -61,6 +62,8 @@ constexpr ProductKernels MakeProductKernels() {
                                        : HasFormat(kType, kFormat);
   if constexpr (kWanted && kFormat == TileFormat::k2of4) {
     return MakeTwoFourKernels<Isa, Weight>();
+  } else if constexpr (kWanted && kFormat == TileFormat::kWindow) {
+    return MakeWindowKernels<Isa, Weight>();
   } else if constexpr (kWanted) {
     ProductKernels kernels = MakeSmallKernels<Isa, Weight, kFormat>();
     kernels.large = &Product<Isa, Weight, uint32_t, kFormat, 1>::Run;

@@ -183,15 +183,10 @@ class TwoFourProduct {
         Loop::Split(sums[r], totals[2 * r], totals[2 * r + 1]);
       }
     }
-    auto* finish = &FinishTwoFour<Isa, Sum, UsualEnding<Isa>(kType)>;
-    if constexpr (kType == ElementType::kFixed16) {
-      if (operands.row_scales != nullptr) {
-        finish = &FinishTwoFour<Isa, Sum, Ending::kScaled>;
-      } else if (operands.output_type == ElementType::kFixed16) {
-        finish = &FinishTwoFour<Isa, Sum, Ending::kFixed16>;
-      }
-    }
-    finish(strips, operands, column, totals, slot, row);
+    WithEnding<Isa, kType>(operands, [&](auto ending) SM_INLINED {
+      FinishTwoFour<Isa, Sum, ending()>(strips, operands, column, totals, slot,
+                                        row);
+    });
   }
 };
 

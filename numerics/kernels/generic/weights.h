@@ -1,4 +1,4 @@
-// The two primitives in which the types of weight differ.
+// How products load their weights and indices, and multiply, whatever the type.
 
 #ifndef NUMERICS_KERNELS_GENERIC_WEIGHTS_H_
 #define NUMERICS_KERNELS_GENERIC_WEIGHTS_H_
@@ -22,6 +22,34 @@ SM_INLINE Vector MultiplyAddAs(Vector inputs, Vector weights, Vector sum) {
     return Isa::MultiplyAddBytes(inputs, weights, sum);
   } else {
     return Isa::MultiplyAdd(inputs, weights, sum);
+  }
+}
+
+// Loads are what limits a scattered product, so 16-bit indices come in twos
+// or fours.
+template <int kBatch, typename Index, int kCount>
+SM_INLINE void LoadIndices(const Index* from, size_t (&cols)[kCount]) {
+  if constexpr (sizeof(Index) == 2 && kCount % 4 == 0 && kBatch == 1) {
+    SM_UNROLL
+    for (int i = 0; i < kCount; i += 4) {
+      uint64_t four = 0;
+      std::memcpy(&four, from + i, sizeof(four));
+      cols[i] = four & 0xFFFF;
+      cols[i + 1] = static_cast<uint32_t>(four) >> 16;
+      cols[i + 2] = four >> 32 & 0xFFFF;
+      cols[i + 3] = four >> 48;
+    }
+  } else if constexpr (sizeof(Index) == 2 && kCount % 2 == 0 && kBatch == 1) {
+    SM_UNROLL
+    for (int i = 0; i < kCount; i += 2) {
+      uint32_t pair = 0;
+      std::memcpy(&pair, from + i, sizeof(pair));
+      cols[i] = pair & 0xFFFF;
+      cols[i + 1] = pair >> 16;
+    }
+  } else {
+    SM_UNROLL
+    for (int i = 0; i < kCount; ++i) cols[i] = from[i];
   }
 }
 

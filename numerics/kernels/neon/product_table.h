@@ -5,13 +5,14 @@
 
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/two_four.h"
+#include "numerics/kernels/generic/windows.h"
 #include "numerics/kernels/neon/isa.h"
 #include "numerics/kernels/neon/product.h"
 #include "numerics/kernels/neon/program.h"
 
 namespace sparse_matmul::internal::neon {
 
-// The primitives of 2:4 tiles, with the dot-product extension.
+// The primitives of 2:4 tiles and windows, with the dot-product extension.
 struct NeonDot : Neon {
   static SM_INLINE Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
     const auto dot = [](int32x4_t a, int32x4_t b, int32x4_t c) SM_INLINED {
@@ -56,14 +57,14 @@ constexpr ProductTable MakeProductTable(
               std::make_integer_sequence<int, MaxBatch(kArithmetic,
                                                        static_cast<TileFormat>(
                                                            kFormats))>())...,
-          MakeTwoFourKernels<Isa, Weight>()};
+          MakeTwoFourKernels<Isa, Weight>(), MakeWindowKernels<Isa, Weight>()};
 }
 
 template <Arithmetic kArithmetic, typename Weight>
 constexpr ProductTable MakeProductTable() {
-  static_assert(static_cast<int>(TileFormat::k2of4) == kTileFormats - 1);
+  static_assert(static_cast<int>(TileFormat::k2of4) == kTileFormats - 2);
   return MakeProductTable<kArithmetic, Weight>(
-      std::make_integer_sequence<int, kTileFormats - 1>());
+      std::make_integer_sequence<int, kTileFormats - 2>());
 }
 
 }  // namespace sparse_matmul::internal::neon

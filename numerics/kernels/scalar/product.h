@@ -153,7 +153,8 @@ class Product {
 template <typename Weight, TileFormat kFormat>
 constexpr ProductKernels MakeProductKernels() {
   ProductKernels kernels;
-  if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat)) {
+  if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat) &&
+                kFormat != TileFormat::kWindow) {
     kernels.large = &Product<Weight, kFormat>::Run;
   }
   return kernels;

@@ -20,6 +20,7 @@ set(early_read "pan:1: assertion violated")
 sparse_matmul_spin(spin_barrier "${sound}" THREADS=3)
 sparse_matmul_spin(epoch_lock "${sound}" WORKERS=3)
 sparse_matmul_spin(epoch_lock "${sound}" WORKERS=2 POINTS=3)
+sparse_matmul_spin(epoch_lock "${sound}" WORKERS=2 OUTBOXES=2)
 sparse_matmul_spin(producer_consumer "${sound}"
   THREADS=2 PRODUCERS=2 CONSUMERS=2)
 sparse_matmul_spin(producer_consumer "${sound}"
@@ -36,6 +37,7 @@ sparse_matmul_spin(spin_barrier "${early_read}"
   THREADS=3 FAULT_DIVIDE_BY_THREADS)
 sparse_matmul_spin(epoch_lock "${early_read}"
   WORKERS=2 FAULT_UNSIGNED_COMPARISON)
+sparse_matmul_spin(epoch_lock "${early_read}" WORKERS=2 OUTBOXES=1)
 sparse_matmul_spin(epoch_lock "${deadlock}"
   WORKERS=2 FAULT_PLAIN_LOAD_AFTER_PUBLISH)
 sparse_matmul_spin(epoch_lock "${deadlock}"

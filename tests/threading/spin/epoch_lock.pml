@@ -1,7 +1,9 @@
 /* `EpochLock` between WORKERS workers, for ever.
  *
  * Without POINTS, as sliced layers use it: each `Produce` has its `Consume`.
- * With it, as a stream does: a step has that many points, at which a worker
+ * OUTBOXES adds that many of an `Exchange`'s to each worker.
+ *
+ * With POINTS, as a stream does: a step has that many points, at which a worker
  * produces and then waits for any of its peers or none. Nothing else holds it
  * back until the team finishes the step.
  */
@@ -16,13 +18,25 @@ byte finished; /* The workers at the end of the step. */
 
 #define HAS_WRITTEN(peer) (WRAP(epoch[peer] - epoch[_pid]) < MODULUS / 2)
 
+#ifdef OUTBOXES
+/* Each holds the epoch that it was last written for. */
+byte outboxes[WORKERS * OUTBOXES];
+#define OUTBOX(worker, round) outboxes[worker * OUTBOXES + (round) % OUTBOXES]
+#endif
+
 inline Produce() {
+#ifdef OUTBOXES
+  OUTBOX(_pid, epoch[_pid] + 1) = WRAP(epoch[_pid] + 1);
+#endif
   epoch[_pid] = WRAP(epoch[_pid] + 1);
   Publish(_pid, epoch[_pid])
 }
 
 inline WaitAndRead(peer) {
   WaitFor(peer, epoch[_pid]);
+#ifdef OUTBOXES
+  assert(OUTBOX(peer, epoch[_pid]) == epoch[_pid]);
+#endif
   assert(HAS_WRITTEN(peer))
 }
 

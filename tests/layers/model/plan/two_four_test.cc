@@ -76,7 +76,7 @@ TEST(TwoFourTest, OnlyAMatrixThatFitsAndIsLargeEnoughGetsTwoFourTiles) {
     const auto rows_in_tiles = [type = type](Graph& graph, size_t bytes) {
       int rows = 0;
       const BlockCsr weights = Encode(WeightsOf(graph), type).value().weights;
-      for (const Lane& lane : TileRows(weights, {0, 128}, bytes))
+      for (const Lane& lane : TileRows(weights, {0, 128}, {bytes}))
         rows += lane.format == TileFormat::k2of4 ? RowsOfLane(lane).size() : 0;
       return rows;
     };
