@@ -1,8 +1,9 @@
 # The CUDA compiler, under SPARSE_MATMUL_CUDA. See docs/products.md.
 
 # Machine code for sm_8x and sm_90, and PTX that later GPUs compile at load.
+# Jetson Orin (sm_87) does not run the code of sm_80.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 87-real 90)
 endif()
 # The libraries link it themselves, for apps that do not enable CUDA.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
