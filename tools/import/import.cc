@@ -209,7 +209,8 @@ absl::StatusOr<ImportedGraph> ImportJson(const SourceOptions& options,
 // start of a large one, before it fills the memory.
 absl::Status CheckLargeFile(const std::string& path) {
   constexpr uintmax_t kLargeBytes = 1 << 24;
-  if (FileSize(path).value_or(0) < kLargeBytes) return absl::OkStatus();
+  const uintmax_t size = FileSize(path).value_or(0);
+  if (size < kLargeBytes) return absl::OkStatus();
   std::vector<uint8_t> start(4096);
   std::ifstream(path, std::ios::binary)
       .read(reinterpret_cast<char*>(start.data()),
