@@ -112,11 +112,13 @@ template <typename Isa, typename Weight>
 constexpr ProductKernels MakeWindowKernels() {
   ProductKernels kernels;
   if constexpr (std::is_integral_v<Weight> || Isa::kPicksWords) {
-    kernels.max_batch = kFewRegisters<Isa> ? 2 : 3;
-    kernels.by_batch = {&WindowProduct<Isa, Weight, uint16_t, 1>::Run,
-                        &WindowProduct<Isa, Weight, uint16_t, 2>::Run};
-    if constexpr (!kFewRegisters<Isa>)
+    kernels.max_batch = 1;
+    kernels.by_batch = {&WindowProduct<Isa, Weight, uint16_t, 1>::Run};
+    if constexpr (!kFewRegisters<Isa>) {
+      kernels.max_batch = 3;
+      kernels.by_batch[1] = &WindowProduct<Isa, Weight, uint16_t, 2>::Run;
       kernels.by_batch[2] = &WindowProduct<Isa, Weight, uint16_t, 3>::Run;
+    }
     kernels.large = &WindowProduct<Isa, Weight, uint32_t, 1>::Run;
   }
   return kernels;
