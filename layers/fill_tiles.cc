@@ -147,6 +147,20 @@ void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
   }
 }
 
+bool SplitsInt8x16Inputs(const KernelTable& kernels) {
+  return kernels
+             .products[static_cast<int>(ElementType::kInt8x16)]
+                      [static_cast<int>(TileFormat::k64x4)]
+             .group_cols == 4;
+}
+
+int InputOffset(ElementType type, const KernelTable& kernels) {
+  if (type == ElementType::kInt8) return kernels.int8_offset;
+  // It makes the low byte signed.
+  return type == ElementType::kInt8x16 && SplitsInt8x16Inputs(kernels) ? -128
+                                                                       : 0;
+}
+
 int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row) {
   if (lane.format == TileFormat::kWindow) return SumOfWholeRow(matrix, row);
   int64_t sum = 0;

@@ -119,8 +119,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     }
     ++chunks_.back().strips;
     AppendStrip(source, absl::MakeConstSpan(&lanes[first], next - first),
-                places, choice,
-                matrix.type == ElementType::kInt8 ? kernels.int8_offset : 0);
+                places, choice, InputOffset(source.type, kernels));
   }
   for (int i = 0; i < kSpareIndices; ++i) AppendIndex(0);
   weights_.shrink_to_fit();
@@ -156,9 +155,10 @@ void PackedRows::AppendStrip(const BlockCsr& matrix,
     for (int row = top; row < top + layout.height; ++row) {
       slot_rows_.push_back(row);
       if (input_offset == 0) continue;
+      corrections_.resize(slot_rows_.size());  // Widened strips have none.
       // This may wrap, as the kernel's sum then does.
-      corrections_.push_back(static_cast<int32_t>(
-          -SumOfRow(matrix, lane_at(position), row) * input_offset));
+      corrections_.back() = static_cast<int32_t>(
+          -SumOfRow(matrix, lane_at(position), row) * input_offset);
     }
   }
   for (size_t step = 0; step < steps; ++step) {

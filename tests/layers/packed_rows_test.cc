@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
+#include <numeric>
 #include <vector>
 
 #include "absl/base/casts.h"
@@ -106,8 +108,9 @@ Case RandomCase(ElementType type, TileFormat format, int cols) {
   const int limit = !IsInteger(type) ? 0 : SizeOf(type) == 1 ? 127 : 5000;
   // Leaves the last strip short of lanes.
   const int rows = 11 * LayoutOf(format, type).height;
-  return MakeCase(type, format, rows, cols, 0, Uniform(random, limit),
-                  Uniform(random, limit));
+  return MakeCase(
+      type, format, rows, cols, 0, Uniform(random, limit),
+      Uniform(random, type == ElementType::kInt8x16 ? 32767 : limit));
 }
 
 // Leaves two weights in each four, in every way, and fewer here and there.
@@ -167,8 +170,8 @@ class Runner {
           c.inputs.data(), static_cast<int>(count), 1, inputs_.data());
       inputs_.resize(count);
     } else {
-      inputs_ =
-          Encode(c.inputs, IsInteger(c.type) ? c.type : ElementType::kFloat32);
+      inputs_ = Encode(c.inputs, IsInteger(c.type) ? ElementType::kFixed16
+                                                   : ElementType::kFloat32);
     }
   }
 
@@ -252,7 +255,7 @@ void ForEachFormat(ElementType type,
 void ForEachKernel(int cols, const std::function<void(const Case&)>& check) {
   for (const ElementType type :
        {ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
-        ElementType::kFixed16, ElementType::kInt8}) {
+        ElementType::kFixed16, ElementType::kInt8, ElementType::kInt8x16}) {
     ForEachFormat(type, [&](TileFormat format) {
       const Case c = RandomCase(type, format, cols);
       OnEachIsa(c, check);
@@ -298,6 +301,41 @@ TEST(PackedRowsTest, Int8IsExactAtTheExtremes) {
       OnEachIsa(c, [](const Case& same) { ExpectRight(same); });
     }
   });
+}
+
+// Each byte of an input takes its least and its greatest value, signed or not.
+TEST(PackedRowsTest, Int8x16IsExactAtTheExtremes) {
+  const Numbers weights = [](int row, int col) {
+    return Extreme(row, col) < 0 ? -128.0F : 127.0F;
+  };
+  const Numbers inputs = [](int column, int col) {
+    constexpr float kEdges[] = {-32767, -32640, -129, -128,  -1,   0,
+                                127,    128,    255,  32640, 32767};
+    return kEdges[(column + col) % std::size(kEdges)];
+  };
+  ForEachFormat(ElementType::kInt8x16, [&](TileFormat format) {
+    const Case c = MakeCase(ElementType::kInt8x16, format, kTallestTile, 67, 1,
+                            weights, inputs);
+    OnEachIsa(c, [](const Case& same) { ExpectRight(same); });
+  });
+}
+
+TEST(PackedRowsTest, Int8x16MixesItsOwnTilesWithWidenedOnes) {
+  test::Random random;
+  Case c = MakeCase(ElementType::kInt8x16, TileFormat::k16x4, 48, 20, 1,
+                    Uniform(random, 127), Uniform(random, 32767));
+  c.lanes[0] = {TileFormat::k16x1, 0, std::vector<int>(c.cols)};
+  std::iota(c.lanes[0].tiles.begin(), c.lanes[0].tiles.end(), 0);
+  c.lanes[1].format = TileFormat::k8x4;
+  c.lanes.push_back({TileFormat::k8x4, 24, c.lanes[1].tiles});
+  test::ForEachIsa([&] { ExpectRight(c); });
+}
+
+TEST(PackedRowsTest, Int8x16ReachesPastSixteenBitIndices) {
+  test::Random random;
+  const Case c = MakeCase(ElementType::kInt8x16, TileFormat::k8x4, 8, 65545, 1,
+                          Uniform(random, 127), Uniform(random, 1000));
+  test::ForEachIsa([&] { ExpectRight(c, 2); });
 }
 
 // The first is the most that 16-bit indices reach. The second is the most whose

@@ -98,6 +98,11 @@ bool CanFuse(const Matrix& recurrent, int units, const KernelTable& kernels) {
       (kernels.fused_cells[static_cast<int>(matrix.type)].gru == nullptr ||
        matrix.block.width % 2 != 0 || HasSaturatingPair(matrix)))
     return false;
+  // A fused cell would be widened, which costs long rows more than it saves.
+  constexpr int kLongRow = 32;
+  if (matrix.type == ElementType::kInt8x16 && SplitsInt8x16Inputs(kernels) &&
+      matrix.cols >= kLongRow)
+    return false;
   uint64_t covered = 0;
   for (const Range group : CutIntoGroups({0, units}, kWordsInVector)) {
     const Range cols = ColumnsOf(matrix, units, group);

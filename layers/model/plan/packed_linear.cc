@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "layers/fill_tiles.h"
 #include "layers/model/run/rows.h"
 #include "layers/tiling.h"
 
@@ -81,7 +82,8 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
   std::optional<BlockCsr> changed;
   if (!all) changed = StackRows(whole.weights, ranges);
   // Several positions wait for the multipliers, and not for the weights.
-  if (positions > 1 && whole.weights.type == ElementType::kInt8x16)
+  if (positions > 1 && whole.weights.type == ElementType::kInt8x16 &&
+      !SplitsInt8x16Inputs(kernels_))
     changed = Widened(all ? whole.weights : *changed);
   const BlockCsr& matrix = changed.has_value() ? *changed : whole.weights;
   std::vector<float> bias = Stack(linear_.bias, ranges);

@@ -41,7 +41,7 @@ double Factor(IsaKind isa, const Lane& lane, ElementType type) {
       {1, 1, 1, 1, 1, 1},
       {0.85, 1, 1, 0.85, 0.75, 0.7},
       {1.2, 1.9, 2.7, 2.9, 5, 3.9},
-      {1.2, 1.9, 2.7, 2.9, 1.4, 3.9}};
+      {1.2, 1.9, 2.7, 2.9, 1.4, 1.8}};
   const double factor = kPanels[static_cast<int>(isa)][static_cast<int>(type)];
   const bool is_panel = RowsOfLane(lane).size() >= 32;
   // Small tiles spend much of their time on inputs, which wide vectors do not
@@ -67,10 +67,10 @@ double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
   } else {
     if (IsInteger(type))
       cycles += kCyclesToFindAScale + kCyclesToScaleAnInput * weights.cols;
-    // With several positions, int8x16 is packed as fixed16. On AVX2,
-    // int8 has no panels and is then little faster.
+    // With several positions, int8x16 is packed as fixed16, except with ARM's
+    // dot products. On AVX2, int8 has no panels and is then little faster.
     double share = 1;
-    if (IsByte(type) && layer.positions > 1 &&
+    if (IsByte(type) && layer.positions > 1 && isa != IsaKind::kNeonDot &&
         (type == ElementType::kInt8x16 || isa == IsaKind::kAvx2)) {
       if (type == ElementType::kInt8) share = kInt8OverPanels;
       type = ElementType::kFixed16;

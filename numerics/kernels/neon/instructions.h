@@ -114,6 +114,39 @@ SM_INLINE Register Repeat(Register bytes) {
 }
 
 template <int kHalf>
+SM_INLINE Register Nibbles(Register bytes) {
+  Register v;
+  if constexpr (kHalf == 0) {
+    asm volatile("and %0.16b, %1.16b, %2.16b"
+                 : "=w"(v)
+                 : "w"(bytes), "w"(vdupq_n_u8(0x0F)));
+  } else {
+    asm volatile("ushr %0.16b, %1.16b, 4" : "=w"(v) : "w"(bytes));
+  }
+  return v;
+}
+
+SM_INLINE Register Pick(Register bytes, Register indices) {
+  Register v;
+  asm volatile("tbl %0.16b, {%1.16b}, %2.16b"
+               : "=w"(v)
+               : "w"(bytes), "w"(indices));
+  return v;
+}
+
+SM_INLINE Register PartBytes(Register numbers) {
+  return Pick(numbers, Register{0x06040200, 0x07050301, 0, 0});
+}
+
+SM_INLINE Register SignLowBytes(Register bytes) {
+  Register v;
+  asm volatile("eor %0.8b, %1.8b, %2.8b"
+               : "=w"(v)
+               : "w"(bytes), "w"(vcreate_u8(0x80808080)));
+  return v;
+}
+
+template <int kHalf>
 SM_INLINE Register Multiply(Register a, Register b) {
   Register v;
   if constexpr (kHalf == 0) {
@@ -170,9 +203,12 @@ SM_INLINE Register MultiplyAdd(Register a, Register b, Register sum) {
 // for.
 template <Arithmetic kArithmetic, int kHalf, int kElement>
 SM_INLINE Register MultiplyAddByElement(Register a, Register b, Register sum) {
-  if constexpr (kArithmetic == Arithmetic::kInt8Dot) {
-    static_assert(kElement == 0);  // sdot %0.4s, %1.16b, %2.4b[0]
+  if constexpr (IsDot(kArithmetic) && kElement == 0) {
+    // sdot %0.4s, %1.16b, %2.4b[0]
     asm volatile(SM_SDOT(0x4F80E000) : "+w"(sum) : "w"(a), "w"(b));
+  } else if constexpr (IsDot(kArithmetic)) {
+    static_assert(kElement == 1);  // sdot %0.4s, %1.16b, %2.4b[1]
+    asm volatile(SM_SDOT(0x4FA0E000) : "+w"(sum) : "w"(a), "w"(b));
   } else if constexpr (kArithmetic != Arithmetic::kFixed16) {
     asm volatile("fmla %0.4s, %1.4s, %2.s[%3]"
                  : "+w"(sum)

@@ -19,13 +19,15 @@ const KernelTable& NeonKernels() {
   return kTable;
 }
 
-// The same, with int8 products by the dot-product extension.
+// The same, with int8 and int8x16 products by the dot-product extension.
 const KernelTable& NeonDotKernels() {
   static const KernelTable kTable = [] {
     KernelTable table = NeonKernels();
     table.name = "neon_dot";
     table.products[static_cast<int>(ElementType::kInt8)] =
         neon::MakeProductTable<neon::Arithmetic::kInt8Dot, int8_t>();
+    table.products[static_cast<int>(ElementType::kInt8x16)] =
+        neon::MakeProductTable<neon::Arithmetic::kInt8x16Dot, NarrowFixed16>();
     return table;
   }();
   return kTable;

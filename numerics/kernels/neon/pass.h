@@ -136,6 +136,14 @@ class Pass {
       v[kOp] = Widen<kArithmetic>(v[kThis.a]);
     } else if constexpr (kCode == Code::kRepeat) {
       v[kOp] = Repeat<kThis.element>(v[kThis.a]);
+    } else if constexpr (kCode == Code::kNibbles) {
+      v[kOp] = Nibbles<kThis.half>(v[kThis.a]);
+    } else if constexpr (kCode == Code::kPick) {
+      v[kOp] = Pick(v[kThis.a], v[kThis.b]);
+    } else if constexpr (kCode == Code::kPartBytes) {
+      v[kOp] = PartBytes(v[kThis.a]);
+    } else if constexpr (kCode == Code::kSignLowBytes) {
+      v[kOp] = SignLowBytes(v[kThis.a]);
     } else if constexpr (kCode == Code::kMultiply) {
       v[kOp] = Multiply<kThis.half>(v[kThis.a], v[kThis.b]);
     } else if constexpr (kCode == Code::kMultiplyMore) {

@@ -66,7 +66,7 @@ class Product {
         Total(sums, totals);
         Finish(call, totals, slot, rows + lane, row % kLayout.height);
       }
-      weights += longest * kLayout.step_weights() * kShape.weight_bytes();
+      weights += longest * kShape.step_bytes();
       steps = indices + longest * kLayout.step_indices();
     }
   }
@@ -76,6 +76,7 @@ class Product {
   static constexpr Shape kShape = Loop::kShape;
   static constexpr TileLayout kLayout = kShape.layout;
   static constexpr size_t kStepRows = kLayout.step_rows();
+  static_assert(kShape.step_bytes() == StepBytes(kFormat, TypeOf(kArithmetic)));
   static constexpr int kRows = kShape.pass_rows();
   static constexpr int kChains = kShape.chains();
   static constexpr int kVectors =
@@ -86,20 +87,30 @@ class Product {
       std::conditional_t<kShape.is_float(), Neon::Floats, Neon::Ints>;
   using Half = typename Vector::Half;
 
-  // Adds up the chains, and then the words of each row. Any spare words in the
-  // last vector are meaningless.
+  // Adds up the parts, the chains, and then the words of each row. Any spare
+  // words in the last vector are meaningless.
   static SM_INLINE void Total(const Register* sums, Vector* totals) {
-    constexpr int kInChain = kShape.sums() / kChains;
+    constexpr int kInChain = kShape.sums() / kShape.parts() / kChains;
     Half v[kInChain];
     SM_UNROLL
     for (int i = 0; i < kChains * kInChain; ++i) {
-      const auto sum = reinterpret_cast<Half>(sums[i]);
+      const auto sum =
+          reinterpret_cast<Half>(JoinParts(sums + i * kShape.parts()));
       v[i % kInChain] = i < kInChain ? sum : Neon::Add(v[i % kInChain], sum);
     }
     AddWithinRows<kInChain, kShape.row_words()>(v);
     SM_UNROLL
     for (int i = 0; i < kVectors; ++i) {
       totals[i] = {v[2 * i], v[(2 * i + 1) % kInChain]};
+    }
+  }
+
+  static SM_INLINE Register JoinParts(const Register* parts) {
+    if constexpr (kShape.is_int8x16()) {
+      const uint32x4_t high = vreinterpretq_u32_s32(parts[1]) << 8;
+      return Neon::Add(parts[0], vreinterpretq_s32_u32(high));
+    } else {
+      return parts[0];
     }
   }
 
@@ -121,6 +132,8 @@ class Product {
       FinishAs<Ending::kAsItIs>(call, arguments...);
     } else if constexpr (kShape.is_int8()) {
       FinishAs<Ending::kScaled>(call, arguments...);
+    } else if constexpr (kShape.is_int8x16()) {
+      FinishAs<Ending::kCorrected>(call, arguments...);
     } else if (call.operands.row_scales != nullptr) {
       FinishAs<Ending::kScaled>(call, arguments...);
     } else if (call.operands.output_type == ElementType::kFixed16) {

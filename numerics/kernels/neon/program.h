@@ -15,7 +15,14 @@ enum class Arithmetic {
   kFixed16,
   kInt8,
   kInt8Dot,  // With the dot-product extension.
+  // The same, on the inputs' low and high bytes apart. A low byte is made
+  // signed by taking 128 off, which `Strips::corrections` puts back.
+  kInt8x16Dot,
 };
+
+constexpr bool IsDot(Arithmetic arithmetic) {
+  return arithmetic >= Arithmetic::kInt8Dot;
+}
 
 // The registers that a pass may give to sums.
 inline constexpr int kMaxSums = 16;
@@ -27,34 +34,65 @@ struct Shape {
   int batch;
   // Each step takes the inputs after those of the last, and has no indices.
   bool dense = false;
+  bool windows = false;  // Whether the tiles are.
 
   constexpr bool is_float() const { return arithmetic < Arithmetic::kFixed16; }
-  constexpr bool is_int8() const { return arithmetic >= Arithmetic::kInt8; }
+  constexpr bool is_int8() const {
+    return arithmetic == Arithmetic::kInt8 ||
+           arithmetic == Arithmetic::kInt8Dot;
+  }
+  constexpr bool is_int8x16() const {
+    return arithmetic == Arithmetic::kInt8x16Dot;
+  }
 
   constexpr int input_bytes() const {
     return is_float() ? 4 : is_int8() ? 1 : 2;
   }
   constexpr int weight_bytes() const {
-    return arithmetic == Arithmetic::kFloat32 ? 4 : is_int8() ? 1 : 2;
+    return arithmetic == Arithmetic::kFloat32 ? 4
+           : arithmetic >= Arithmetic::kInt8  ? 1
+                                              : 2;
+  }
+
+  // Of a step, whose picks come before its weights.
+  constexpr int pick_bytes() const {
+    return windows ? kPickBytes * layout.depth / 2 : 0;
+  }
+  constexpr int step_bytes() const {
+    return pick_bytes() + groups() * group_bytes();
   }
 
   // The weights that one load brings. Half floats fill a register once widened.
-  constexpr int load_weights() const { return 16 / input_bytes(); }
+  constexpr int load_weights() const {
+    return is_float() ? 4 : 16 / weight_bytes();
+  }
 
   // The products that one multiplication adds to each word of a sum.
   constexpr int word_weights() const {
-    return arithmetic == Arithmetic::kInt8Dot ? 4 : is_int8() ? 2 : 1;
+    return IsDot(arithmetic) ? 4 : is_int8() ? 2 : 1;
   }
 
+  // The parts of an input, each of which has sums of its own.
+  constexpr int parts() const { return is_int8x16() ? 2 : 1; }
+
   // For `WeightSlot`. Where a tile has rows enough, each word of a sum is a row
-  // of its own, and is multiplied by one element of the tile's inputs.
+  // of its own, and is multiplied by one element of the tile's inputs. A window
+  // is one group.
   constexpr int group_cols() const {
+    if (windows) return 4 / weight_bytes();
     return layout.height == 1 && layout.width > 1 ? layout.width
                                                   : word_weights();
   }
-  constexpr int groups() const { return layout.step_cols() / group_cols(); }
+  constexpr int groups() const {
+    return windows ? layout.depth : layout.step_cols() / group_cols();
+  }
+  constexpr int group_bytes() const {
+    return layout.step_rows() * group_cols() * weight_bytes();
+  }
   constexpr int row_words() const { return group_cols() / word_weights(); }
-  constexpr int RegistersFor(int rows) const { return rows * row_words() / 4; }
+  constexpr int RegistersFor(int rows) const {
+    return rows * row_words() * parts() / 4;
+  }
 
   // The columns whose inputs come in one load. If a step had just one, it could
   // not start until the last multiplication of the step before had.
@@ -104,12 +142,14 @@ struct Shape {
 constexpr ElementType TypeOf(Arithmetic arithmetic) {
   constexpr ElementType kTypes[] = {
       ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
-      ElementType::kFixed16, ElementType::kInt8,     ElementType::kInt8};
+      ElementType::kFixed16, ElementType::kInt8,     ElementType::kInt8,
+      ElementType::kInt8x16};
   return kTypes[static_cast<int>(arithmetic)];
 }
 
 constexpr Shape ShapeOf(Arithmetic arithmetic, TileFormat format, int batch) {
-  return {arithmetic, LayoutOf(format, TypeOf(arithmetic)), batch};
+  return {arithmetic, LayoutOf(format, TypeOf(arithmetic)), batch,
+          /*dense=*/false, format == TileFormat::kWindow};
 }
 
 // The operands `a`, `b` and `c` are the results of earlier ops. schedule.h
@@ -128,6 +168,10 @@ enum class Code {
   kJoin,          // The first `bytes` of `a`, and then of `b`.
   kWiden,         // Half floats `a`.
   kRepeat,        // Pair `element` of the bytes of `a`.
+  kNibbles,       // The low or the high `half` of each byte of `a`.
+  kPick,          // The bytes of `a` that `b` names.
+  kPartBytes,     // The low bytes of four numbers `a`, and then the high ones.
+  kSignLowBytes,  // Takes 128 off the first four bytes of `a`.
   kMultiply,      // `half` of the bytes of `a` and `b`, to 16 bits.
   kMultiplyMore,  // The same, added to `c`.
   kAddPairs,      // Of `a`, to `sum`.
@@ -167,7 +211,8 @@ class ProgramWriter {
         chains_(shape.chains()),
         shared_cols_(shape.shared_cols()),
         column_sums_(shape.RegistersFor(shape.pass_rows())),
-        halves_(shape.load_weights() / shape.word_weights() / 4) {
+        halves_(shape.load_weights() / shape.word_weights() * shape.parts() /
+                4) {
     Append({Code::kCountDown});
     // Tile by tile, so that few inputs are needed at a time. Without dot
     // products, int8 also holds products from one group to the next.
@@ -183,7 +228,7 @@ class ProgramWriter {
       }
     }
     Append({Code::kAdvanceIndices});
-    AdvanceWeightsTo(layout_.step_weights() * shape.weight_bytes());
+    AdvanceWeightsTo(shape.step_bytes());
   }
 
   constexpr const Program& program() const { return program_; }
@@ -204,17 +249,24 @@ class ProgramWriter {
     for (int column = 0; column < shape_.batch; ++column) {
       for (int half = 0; half < halves_; ++half) {
         const int first = number * count + half * count / halves_;
-        inputs[column][half] = layout_.height > 1
-                                   ? SharedInputs(group, first, column)
-                               : half == 0 ? Gather(group, first, count, column)
-                                           : inputs[column][0];
+        int& input = inputs[column][half];
+        if (layout_.height > 1 && !shape_.windows) {
+          input = SharedInputs(group, first, column);
+        } else if (half > 0) {
+          input = inputs[column][0];
+        } else {
+          input = shape_.windows ? Pick(group, number, column)
+                                 : Gather(group, first, count, column);
+        }
       }
     }
     for (int column = 0; column < shape_.batch; ++column) {
       for (int half = 0; half < halves_; ++half) {
         Op op{Code::kMultiplyAdd, weights, inputs[column][half]};
         op.half = half;
-        if (layout_.height > 1) {
+        if (shape_.is_int8x16()) {
+          op.element = half;
+        } else if (layout_.height > 1 && !shape_.windows) {
           op.element = group * group_cols_ % shared_cols_ / group_cols_;
         }
         const int sum =
@@ -231,11 +283,16 @@ class ProgramWriter {
   }
 
   constexpr int LoadWeights(int group, int number) {
+    const int bytes = shape_.load_weights() * shape_.weight_bytes();
+    const int loaded = LoadFromStep(
+        shape_.pick_bytes() + group * shape_.group_bytes() + number * bytes,
+        bytes);
+    return bytes < 16 ? Append({Code::kWiden, loaded}) : loaded;
+  }
+
+  constexpr int LoadFromStep(int at, int bytes) {
     Op load{Code::kLoadWeights};
-    load.bytes = shape_.load_weights() * shape_.weight_bytes();
-    const int at = number * load.bytes + group * layout_.step_rows() *
-                                             group_cols_ *
-                                             shape_.weight_bytes();
+    load.bytes = bytes;
     // There are not registers for every offset.
     constexpr int kMaxOffsets = 16;
     if (shape_.offsets_in_registers() && weight_loads_ == kMaxOffsets) {
@@ -243,8 +300,7 @@ class ProgramWriter {
     }
     ++weight_loads_;
     load.at = at - advanced_;
-    const int loaded = Append(load);
-    return load.bytes < 16 ? Append({Code::kWiden, loaded}) : loaded;
+    return Append(load);
   }
 
   constexpr void AdvanceWeightsTo(int at) {
@@ -279,8 +335,27 @@ class ProgramWriter {
   constexpr int SharedInputs(int group, int first, int column) {
     const int part = ColumnOf(group, first) % layout_.width / shared_cols_;
     int& known = shared_inputs_[TileOf(group, first)][part][column];
-    if (known == 0) known = LoadInput(group, first, shared_cols_, column);
+    if (known != 0) return known;
+    known = LoadInput(group, first, shared_cols_, column);
+    if (shape_.is_int8x16())
+      known = Append({Code::kSignLowBytes, Append({Code::kPartBytes, known})});
     return known;
+  }
+
+  // The inputs that meet register `number` of a window's weights.
+  constexpr int Pick(int window, int number, int column) {
+    int& nibbles = nibbles_[window][number];
+    if (nibbles == 0) {
+      int& picks = picks_[window / 2][number];
+      if (picks == 0)
+        picks = LoadFromStep(window / 2 * kPickBytes + number * 16, 16);
+      Op unpack{Code::kNibbles, picks};
+      unpack.half = window % 2;
+      nibbles = Append(unpack);
+    }
+    int& inputs = shared_inputs_[window][0][column];
+    if (inputs == 0) inputs = LoadInput(window, 0, layout_.width, column);
+    return Append({Code::kPick, inputs, nibbles});
   }
 
   // The inputs that meet `count` weights from `first` on, in their order.
@@ -328,7 +403,8 @@ class ProgramWriter {
 
   // Where a weight of a group lies in the step.
   constexpr int ColumnOf(int group, int weight) const {
-    return group * group_cols_ + weight % group_cols_;
+    return group * (shape_.windows ? layout_.width : group_cols_) +
+           weight % group_cols_;
   }
   constexpr int TileOf(int group, int weight) const {
     return weight / group_cols_ / layout_.height * layout_.depth +
@@ -350,6 +426,8 @@ class ProgramWriter {
   // Ops that others reuse, or 0 if there is none yet.
   int addresses_[kMaxTiles] = {};  // Or indices.
   int shared_inputs_[kMaxTiles][2][kMaxBatch] = {};
+  int picks_[kMaxTiles / 2][2] = {};
+  int nibbles_[kMaxTiles][2] = {};
   int repeats_[Program::kMaxOps][2] = {};
   int products_[kMaxBatch][2] = {};
 };
