@@ -8,6 +8,11 @@
 
 namespace sparse_matmul::internal {
 
+// An ISA that can multiply by one word of a register specialises this, and
+// gives it an `AddColumn`.
+template <typename Isa>
+struct OwnRowLoop : std::false_type {};
+
 // Every result is its bias plus each column in turn, whichever loop makes it.
 template <typename Isa>
 class RowProduct {
@@ -135,7 +140,10 @@ class RowProduct {
     const int32_t* const end = place + task.cols;
     do {
       weights += height;
-      AddColumn<kVectors, kRows>(Opaque(memory + *place), weights, sums);
+      using Loop = std::conditional_t<OwnRowLoop<Isa>::value, OwnRowLoop<Isa>,
+                                      RowProduct>;
+      Loop::template AddColumn<kVectors, kRows>(Opaque(memory + *place),
+                                                weights, sums);
     } while (++place != end);
 
     Rectify(task, sums);

@@ -5,6 +5,7 @@
 #ifndef NUMERICS_KERNELS_GENERIC_SMALL_CELL_H_
 #define NUMERICS_KERNELS_GENERIC_SMALL_CELL_H_
 
+#include "numerics/kernels/generic/fused_cell.h"
 #include "numerics/kernels/generic/prelude.h"
 #include "numerics/kernels/generic/vector_math.h"
 
@@ -53,7 +54,8 @@ class SmallCell {
 
   static constexpr ptrdiff_t kWords = V::kWords;
   // Enough sums to keep two multipliers busy.
-  static constexpr int kChains = kGates * kVectors < 8 ? 2 : 1;
+  static constexpr int kChains =
+      kGates * kVectors < 8 && !OwnCellLoop<Isa>::value ? 2 : 1;
 
   static SM_INLINE void Load(const float* from, int last,
                              Floats (&v)[kVectors]) {
@@ -88,6 +90,18 @@ class SmallCell {
     });
   }
 
+  static SM_INLINE void AddByOwnLoop(int cols, const float*& weights,
+                                     const float*& input, Terms& sums) {
+    Floats all[kGates * kVectors];
+    SM_UNROLL
+    for (int i = 0; i < kGates * kVectors; ++i)
+      all[i] = sums[i / kVectors][i % kVectors];
+    OwnCellLoop<Isa>::Add(cols, weights, input, all);
+    SM_UNROLL
+    for (int i = 0; i < kGates * kVectors; ++i)
+      sums[i / kVectors][i % kVectors] = all[i];
+  }
+
   // Returns the rest of the weights.
   static SM_INLINE const float* FindInputTerms(const SmallCellOperands& op,
                                                ptrdiff_t step, int last,
@@ -119,11 +133,16 @@ class SmallCell {
       other[g][v] = V::Splat(0.0F);
     });
     const float* const end = input + op.cols;
-    for (; input + 1 < end; input += 2) {
-      AddColumn(weights, input, h);
-      AddColumn(weights, input + 1, kChains == 2 ? other : h);
+    if constexpr (OwnCellLoop<Isa>::value) {
+      AddByOwnLoop(op.cols - op.cols % kFusedCellCols, weights, input, h);
+      for (; input < end; ++input) AddColumn(weights, input, h);
+    } else {
+      for (; input + 1 < end; input += 2) {
+        AddColumn(weights, input, h);
+        AddColumn(weights, input + 1, kChains == 2 ? other : h);
+      }
+      if (input < end) AddColumn(weights, input, h);
     }
-    if (input < end) AddColumn(weights, input, h);
     SM_UNROLL
     for (int g = 0; kChains == 2 && g < kGates; ++g) {
       SM_UNROLL

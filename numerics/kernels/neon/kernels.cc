@@ -4,6 +4,7 @@
 #include "numerics/kernels/neon/cell_loop.h"
 #include "numerics/kernels/neon/isa.h"
 #include "numerics/kernels/neon/product_table.h"
+#include "numerics/kernels/neon/row_loop.h"
 
 namespace sparse_matmul::internal {
 
