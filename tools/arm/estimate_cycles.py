@@ -49,6 +49,7 @@ TWO_FOUR = re.compile(
 CELL = re.compile(r"FusedCell<.*Neon, (?:csrblocksparse::)?(\w+), (\d)>::Run\(")
 WEIGHTS = ("float", "bfloat16", "fp16", "short", "signed char")
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\b.*\s0x([0-9a-f]+) <")
+LEAVE = re.compile(r"(bl|ret)\b")
 JUMP = re.compile(r"(b|blr?|br|ret|cbn?z|tbn?z)\b")
 MULTIPLY = re.compile(r"(fmla|fmul|smlal2?|smull2?|sadalp|sdot)\s")
 LOAD_OR_ADD = re.compile(r"(ldr\w*|ldur|ldp|ld1r|shll|fcvtl|fadd)\s(?!.*\bsp\b)")
@@ -87,7 +88,7 @@ def multiplies(loop: Loop) -> int:
 
 
 def inner_loop(assembly: str) -> Loop:
-    """Returns the shortest of the straight loops that multiply most."""
+    """Returns the straight loop that multiplies most, or else the shortest."""
     lines = re.findall(r"^ *([0-9a-f]+):\s+(.*)", assembly, re.MULTILINE)
     code = {int(address, 16): text for address, text in lines}
     loops = []
@@ -95,9 +96,12 @@ def inner_loop(assembly: str) -> Loop:
         branch = BRANCH.match(instruction)
         if branch and min(code) <= (start := int(branch[2], 16)) < address:
             body = [code[at] for at in range(start, address, 4)]
-            if not any(map(JUMP.match, body)):
+            if multiplies(body) and not any(map(LEAVE.match, body)):
                 loops.append([*body, instruction])
-    loop = min(loops, key=lambda loop: (-multiplies(loop), len(loop)))
+    loops.sort(key=len)
+    # Clang leaves some loops from the middle.
+    straight = [loop for loop in loops if not any(map(JUMP.match, loop[:-1]))]
+    loop = max(straight, key=multiplies, default=loops[0])
     # The assembler wants a label where the disassembler gives an address.
     return [re.sub(r"0x[0-9a-f]+ <.*", ".", line) for line in loop]
 
