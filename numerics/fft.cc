@@ -69,8 +69,12 @@ template <int kRadix, typename Stride>
 void RunPass(ptrdiff_t groups, Stride stride, const float* __restrict twiddles,
              const float* __restrict from_re, const float* __restrict from_im,
              float* __restrict to_re, float* __restrict to_im) {
+  const ptrdiff_t count = stride;
   for (ptrdiff_t group = 0; group < groups; ++group) {
-    for (ptrdiff_t i = 0; i < stride; ++i) {
+#ifndef __clang__
+#pragma GCC ivdep  // Radix 5 has more stores than g++ will check for overlap.
+#endif
+    for (ptrdiff_t i = 0; i < count; ++i) {
       Complex x[kRadix];
       for (int k = 0; k < kRadix; ++k) {
         const ptrdiff_t at = i + stride * (group + k * groups);
