@@ -106,10 +106,10 @@ class SparseLinearLayer {
   // whole of this layer's input, and this layer. Both must be prepared for the
   // same number of threads. Slice again if either is prepared again.
   //
-  // Each worker then multiplies enough of the inputs that it produced itself to
-  // hide a short wait (none, if there are several columns), waits until all of
-  // its peers have entered this layer, and only then reads their inputs or
-  // writes any output. So:
+  // Each worker then posts the inputs that it produced to its peers, and works
+  // on them while it waits (neither, if there are several columns). Only when
+  // all of its peers have entered this layer does it read their inputs or write
+  // any output. So:
   //  * All workers must make each call, at the same time.
   //  * The output may be any buffer that was last read before this layer.
   //  * The input may be overwritten by the next sliced layer, or after that or

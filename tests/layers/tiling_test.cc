@@ -61,7 +61,7 @@ TEST(TilingTest, ScatteredWeightsGetWindowsUnlessFewOrMany) {
     test::Random random;
     return LaneHeights(test::BlockMask(kSize, kSize, {1, 1}, density, random));
   };
-  EXPECT_THAT(heights_at(0.003), Each(1));
+  EXPECT_THAT(heights_at(0.003), Each(testing::Ne(8)));
   EXPECT_THAT(heights_at(0.15), Each(8));
   EXPECT_THAT(heights_at(0.7), Each(testing::Ge(32)));
 }

@@ -62,6 +62,8 @@ PRINTED = (
     beside_peers.drop_in,
     beside_peers.columns,
     beside_peers.int8,
+    scaling.slicing,
+    scaling.scattered,
     scaling.pruned,
     compression.calibrated,
     compression.min_snr,

@@ -11,6 +11,7 @@ from .lab import Contestant, Lab, Times
 from .subjects import MODEL_TITLES, TYPES
 
 _ALL_TYPES = ("int8", *TYPES)
+_NEAR_MICROSECONDS = 0.1  # Cores that share a cache pass a barrier sooner.
 
 
 def sparsity(lab: Lab) -> str:
@@ -36,6 +37,21 @@ def sparsity(lab: Lab) -> str:
     picture = lines(lab, chart, "% of blocks pruned", [*map(str, percents)], panels)
     print(lab.table(header, rows))
     return picture
+
+
+def scattered(lab: Lab) -> str:
+    rows = []
+    for shape in ((128, 784), (1024, 1024)):
+        rows.append(["{}x{}".format(*shape)])
+        matrices = {d: subjects.random_matrix(*shape, d, (1, 1)) for d in (1, 0.1)}
+        for dtype in _ALL_TYPES:
+            field = {
+                d: subjects.matrix_step(lab, m, dtype) for d, m in matrices.items()
+            }
+            times = lab.race(1, field)
+            rows[-1] += [fastest(times[0.1]), str(ratio(times[1], times[0.1]))]
+    header = [cell for dtype in _ALL_TYPES for cell in (dtype, "Gain on dense")]
+    return lab.table(["90% zeros in no pattern", *header], rows)
 
 
 def pruned(lab: Lab) -> str:
@@ -113,6 +129,32 @@ def threads(lab: Lab) -> str:
     chart = Chart("threads", "Speed against threads", "Speed-up over one thread")
     print(lab.table(header, rows))
     return bars(lab, chart, {"": (groups, series)})
+
+
+def slicing(lab: Lab) -> str:
+    """A host may move virtual CPUs apart, so rounds go by how long a barrier took."""
+    lab.require_two_cpus()
+    chain = subjects.product(lab, subjects.trained_matrix(lab, "proj"))
+    barriers = {**chain, "task": "chain_barrier", "type": "fixed16"}
+    field: dict[str, Contestant] = {
+        "one": barriers,
+        "barriers": {**barriers, "threads": 2},
+        "sliced": {**barriers, "threads": 2, "task": "chain_sliced"},
+        "meeting": {"task": "barrier", "threads": 2},
+    }
+    times = lab.race(10, field)
+    # A move in mid-round would credit one placement with the other's time.
+    near = times["meeting"] < _NEAR_MICROSECONDS
+    steady = near == np.roll(near, 1)
+    rows = []
+    for title, rounds in (("Near", near & steady), ("Far", ~near & steady)):
+        if not rounds.any():
+            continue
+        t = {who: each[rounds] for who, each in times.items()}
+        gains = (str(ratio(t[who], t["sliced"])) for who in ("one", "barriers"))
+        rows.append([title, *map(fastest, t.values()), *gains])
+    header = ["Cores", "One thread", "Barriers", "Sliced", "A barrier alone"]
+    return lab.table([*header, "Gain on one", "Gain on barriers"], rows)
 
 
 def batches(lab: Lab) -> str:
