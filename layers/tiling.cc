@@ -82,6 +82,9 @@ double CostOfTiles(TileFormat format, ElementType type, size_t tiles) {
   return per_lane + per_tile * static_cast<double>(tiles);
 }
 
+// Their cost beside a panel's, over that with one column.
+constexpr double kFloatWindowsInBatches = 1.6;
+
 // Chooses between one tall lane and the best tilings of its two halves, from
 // single rows upwards.
 class Tiler {
@@ -90,12 +93,12 @@ class Tiler {
     double cost = 0;
   };
 
-  Tiler(const BlockCsr& matrix, Range rows, bool two_four, bool windows,
+  Tiler(const BlockCsr& matrix, Range rows, bool two_four, Shuffles shuffles,
         std::vector<Lane>& lanes)
       : matrix_(matrix),
         rows_(rows),
         two_four_(two_four),
-        windows_(windows),
+        shuffles_(shuffles),
         lanes_(lanes) {}
 
   // Appends the lanes of rows [top, top + height). Recurses six levels.
@@ -131,7 +134,11 @@ class Tiler {
                         : TilesOver(group.columns, layout.width)};
       const double cost = Cost(lane, matrix_.type);
       if (cost >= group.cost) continue;
-      group.cost = cost;
+      // Single weights gain no more from a batch, so only taller lanes see
+      // this.
+      const bool dearer =
+          windows && shuffles_.for_batches && !IsInteger(matrix_.type);
+      group.cost = dearer ? kFloatWindowsInBatches * cost : cost;
       lanes_.resize(first_lane);
       lanes_.push_back(std::move(lane));
     }
@@ -143,14 +150,14 @@ class Tiler {
   bool WindowsMayPay(const Group& group) const {
     const size_t fewest =
         group.weights / kWordsInVector / InputsInWord(matrix_.type);
-    return windows_ &&
+    return shuffles_.windows &&
            CostOfTiles(TileFormat::kWindow, matrix_.type, fewest) < group.cost;
   }
 
   const BlockCsr& matrix_;
   const Range rows_;
   const bool two_four_;
-  const bool windows_;
+  const Shuffles shuffles_;
   std::vector<Lane>& lanes_;
 };
 
@@ -226,7 +233,7 @@ std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
   std::vector<Lane> lanes;
   const size_t dense_bytes = SizeOf(matrix.type) * rows.size() * matrix.cols;
   Tiler tiler(matrix, rows, dense_bytes >= shuffles.least_two_four_bytes,
-              shuffles.windows, lanes);
+              shuffles, lanes);
   // Aligned to the matrix, where its dense regions most likely start.
   for (int top = rows.begin - rows.begin % tallest; top < rows.end;
        top += tallest) {

@@ -37,6 +37,8 @@ Range RowsOfLane(const Lane& lane);
 struct Shuffles {
   size_t least_two_four_bytes = 0;  // As in KernelTable.
   bool windows = false;
+  // A batch shuffles for each column, so it gains more from panels.
+  bool for_batches = false;
 };
 
 Shuffles ShufflesFor(const KernelTable& kernels, ElementType type);

@@ -107,9 +107,9 @@ class SparseLinearLayer {
   // same number of threads. Slice again if either is prepared again.
   //
   // Each worker then posts the inputs that it produced to its peers, and works
-  // on them while it waits (neither, if there are several columns). Only when
-  // all of its peers have entered this layer does it read their inputs or write
-  // any output. So:
+  // on them while it waits, unless there are several columns or the weights are
+  // scattered. Only when all of its peers have entered this layer does it read
+  // their inputs or write any output. So:
   //  * All workers must make each call, at the same time.
   //  * The output may be any buffer that was last read before this layer.
   //  * The input may be overwritten by the next sliced layer, or after that or

@@ -23,7 +23,8 @@ constexpr int kSize = 256;
 // The height of the lane that holds each row. Every weight is stored, as 1 or
 // as `zero`, so the block shape tells the tiler nothing.
 std::vector<int> LaneHeights(const test::Mask& mask, float zero = 0,
-                             Range rows = {0, kSize}) {
+                             Range rows = {0, kSize},
+                             bool for_batches = false) {
   std::vector<float> values(mask.kept.begin(), mask.kept.end());
   for (float& value : values) value = value == 0 ? zero : value;
   const std::vector<uint8_t> all(values.size(), 1);
@@ -31,7 +32,8 @@ std::vector<int> LaneHeights(const test::Mask& mask, float zero = 0,
       {ElementType::kFloat32, mask.rows, mask.cols, values.data(), all},
       {4, 4});
   std::vector<int> heights(rows.size());
-  for (const Lane& lane : TileRows(matrix, rows, {0, /*windows=*/true})) {
+  for (const Lane& lane :
+       TileRows(matrix, rows, {0, /*windows=*/true, for_batches})) {
     const int height = LayoutOf(lane.format, matrix.type).height;
     for (int row = lane.first_row; row < lane.first_row + height; ++row) {
       EXPECT_EQ(heights.at(row - rows.begin), 0) << "two lanes at row " << row;
@@ -64,6 +66,17 @@ TEST(TilingTest, ScatteredWeightsGetWindowsUnlessFewOrMany) {
   EXPECT_THAT(heights_at(0.003), Each(testing::Ne(8)));
   EXPECT_THAT(heights_at(0.15), Each(8));
   EXPECT_THAT(heights_at(0.7), Each(testing::Ge(32)));
+}
+
+TEST(TilingTest, ABatchOfFloatsNeedsMoreZerosForWindows) {
+  const auto heights_at = [](double density, bool for_batches) {
+    test::Random random;
+    return LaneHeights(test::BlockMask(kSize, kSize, {1, 1}, density, random),
+                       0, {0, kSize}, for_batches);
+  };
+  EXPECT_THAT(heights_at(0.22, false), Each(8));
+  EXPECT_THAT(heights_at(0.22, true), Each(testing::Ge(32)));
+  EXPECT_THAT(heights_at(0.09, true), Each(8));
 }
 
 TEST(TilingTest, OneMatrixCanHaveBoth) {

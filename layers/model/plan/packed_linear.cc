@@ -98,8 +98,9 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
     row_group.thin_columns = FloatColumns(matrix, row_scales);
     row_group.bias.assign(bias.begin(), bias.end());
   } else {
-    std::vector<Lane> lanes =
-        TileRows(matrix, {0, matrix.rows}, ShufflesFor(kernels_, matrix.type));
+    Shuffles shuffles = ShufflesFor(kernels_, matrix.type);
+    shuffles.for_batches = use == PackFor::kBatches;
+    std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows}, shuffles);
     Read(ColumnsOfLanes(matrix, lanes));
     if (DensePanels::Pay(matrix, lanes, HasHalves() ? 2 * positions : positions,
                          kernels_)) {

@@ -76,7 +76,8 @@ double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
       type = ElementType::kFixed16;
     }
     const bool is_x86 = isa == IsaKind::kAvx2 || isa == IsaKind::kAvx512;
-    const Shuffles shuffles = {0, /*windows=*/is_x86 || IsInteger(type)};
+    const Shuffles shuffles = {0, /*windows=*/is_x86 || IsInteger(type),
+                               /*for_batches=*/layer.positions > 1};
     for (const Lane& lane :
          TileRows(Pattern(weights, type), {0, weights.rows}, shuffles))
       cycles += share * Factor(isa, lane, type) * Cost(lane, type);
