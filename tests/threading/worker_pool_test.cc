@@ -3,6 +3,7 @@
 #ifdef __linux__
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #endif
 
@@ -164,11 +165,13 @@ TEST(WorkerPoolTest, PrioritisesItsThreads) {
   const absl::StatusOr<WorkerPool> pool = WorkerPool::Start({{-1, 7}, {}});
   if (absl::IsPermissionDenied(pool.status())) GTEST_SKIP() << pool.status();
   const std::vector<int> ids = ThreadsOfARun(pool.value(), 3);
+  // musl's wrappers of these calls always fail.
   sched_param parameters{};
-  ASSERT_EQ(sched_getparam(ids[1], &parameters), 0);
+  ASSERT_EQ(syscall(SYS_sched_getparam, ids[1], &parameters), 0);
   EXPECT_EQ(parameters.sched_priority, 7);
-  EXPECT_EQ(sched_getscheduler(ids[1]), SCHED_FIFO);
-  EXPECT_EQ(sched_getscheduler(ids[2]), sched_getscheduler(0));
+  EXPECT_EQ(syscall(SYS_sched_getscheduler, ids[1]), SCHED_FIFO);
+  EXPECT_EQ(syscall(SYS_sched_getscheduler, ids[2]),
+            syscall(SYS_sched_getscheduler, 0));
 }
 
 // Gives up the right to real-time priorities, and so needs a process of its

@@ -14,7 +14,7 @@
 namespace sparse_matmul::internal {
 
 void ExpectNumpysAnswers(
-    absl::FunctionRef<double(Unary, double)> unary,
+    absl::FunctionRef<double(const Unary&, double)> unary,
     absl::FunctionRef<double(BinaryFunction, double, double)> binary,
     double relative_error) {
   std::ifstream file(TESTDATA_DIR "/numpy_answers.txt");

@@ -10,8 +10,9 @@
 namespace sparse_matmul::internal {
 
 // Also fails if testdata/numpy_answers.txt lacks a function.
+// Given a Unary by value in a loop, clang 22 lets its padding spoil `alpha`.
 void ExpectNumpysAnswers(
-    absl::FunctionRef<double(Unary, double)> unary,
+    absl::FunctionRef<double(const Unary&, double)> unary,
     absl::FunctionRef<double(BinaryFunction, double, double)> binary,
     double relative_error);
 
