@@ -15,18 +15,9 @@ namespace {
 // All of a batch's columns pass over a chunk while it is in level 1.
 constexpr size_t kBatchChunkBytes = 6 << 10;
 
-// A reversed sweep finds whole chunks in the cache, but each chunk restarts the
-// prefetcher. So they are cut to suit level 1 only where it holds a good part
-// of the weights, and otherwise to suit level 2.
-size_t ChunkBytes(const std::vector<Lane>& lanes, ElementType type) {
-  constexpr size_t kLevel1 = 32 << 10;
-  size_t bytes = 0;
-  for (const Lane& lane : lanes) {
-    bytes += lane.tiles.size() * StepBytes(lane.format, type) /
-             LayoutOf(lane.format, type).step_indices();
-  }
-  return bytes > kLevel1 && bytes < 4 * kLevel1 ? kLevel1 / 4 : 2 * kLevel1;
-}
+// A reversed sweep finds whole chunks in level 2. Smaller ones, to suit level
+// 1, lose more by restarting the prefetcher.
+constexpr size_t kChunkBytes = 64 << 10;
 
 }  // namespace
 
@@ -97,9 +88,8 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     return std::make_tuple(a.format, b.tiles.size(), a.first_row) <
            std::make_tuple(b.format, a.tiles.size(), b.first_row);
   });
-  const size_t chunk_bytes = use == PackFor::kBatches
-                                 ? kBatchChunkBytes
-                                 : ChunkBytes(lanes, matrix.type);
+  const size_t chunk_bytes =
+      use == PackFor::kBatches ? kBatchChunkBytes : kChunkBytes;
   for (size_t next = 0; next < lanes.size();) {
     const size_t first = next;
     const TileFormat format = lanes[first].format;
