@@ -14,10 +14,6 @@ _SIDES = (16, 32, 48, 64, 96)
 
 
 def default_type(lab: Lab) -> str:
-    return f"{_trained_models(lab)}\n\n{_small_matrices(lab)}"
-
-
-def _trained_models(lab: Lab) -> str:
     rows, over_fixed16 = [], []
     for name, title in MODEL_TITLES.items():
         steps = {t: subjects.model_step(lab, name, t) for t in subjects.TYPES}
@@ -46,7 +42,7 @@ def _trained_models(lab: Lab) -> str:
     return lab.table(["`auto`", *header, "Seconds to convert"], rows)
 
 
-def _small_matrices(lab: Lab) -> str:
+def small_matrices(lab: Lab) -> str:
     rows = [["`auto` over float32"], ["fixed16 over float32"]]
     for side in _SIDES:
         matrix = subjects.uniform(side, side)
