@@ -49,6 +49,17 @@ if(SPARSE_MATMUL_SIMDE_DIR AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
       $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 
+# sparse_matmul_find_header(NAME HEADER) sets NAME_INCLUDE_DIR, and SEES_NAME if
+# the compiler can use it. One with a sysroot of its own cannot use the system's.
+include(CheckIncludeFileCXX)
+function(sparse_matmul_find_header name header)
+  find_path(${name}_INCLUDE_DIR ${header})
+  if(${name}_INCLUDE_DIR)
+    set(CMAKE_REQUIRED_INCLUDES "${${name}_INCLUDE_DIR}")
+    check_include_file_cxx(${header} SEES_${name})
+  endif()
+endfunction()
+
 add_subdirectory(support/cuda)
 
 add_library(allocation_counter OBJECT support/allocation_counter.cc)

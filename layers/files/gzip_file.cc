@@ -36,12 +36,14 @@ absl::StatusOr<size_t> InflateInto(const std::string& path, size_t max_bytes,
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(Open(path), &gzclose);
   if (file == nullptr) return absl::ErrnoToStatus(errno, path);
 
+  int error = Z_OK;
   const size_t size = ReadChunks(
-      [&](uint8_t* to, size_t count) {
-        return gzfread(to, 1, count, file.get());
+      [&](uint8_t* to, size_t count) -> size_t {
+        // From zlib 1.3.2 on, another read would forget a truncation.
+        gzerror(file.get(), &error);
+        return error == Z_OK ? gzfread(to, 1, count, file.get()) : 0;
       },
       max_bytes, bytes);
-  int error = Z_OK;
   // zlib's messages start with the path.
   const absl::string_view message = gzerror(file.get(), &error);
   if (error == Z_ERRNO) return absl::FailedPreconditionError(message);

@@ -8,15 +8,8 @@ if(TARGET vocoder)
     LIBRARIES vocoder allocation_counter)
 endif()
 
-find_path(LV2_INCLUDE_DIR lv2/core/lv2.h)
-if(LV2_INCLUDE_DIR)
-  # A compiler with a sysroot of its own does not see the system's headers.
-  include(CheckIncludeFileCXX)
-  set(CMAKE_REQUIRED_INCLUDES "${LV2_INCLUDE_DIR}")
-  check_include_file_cxx(lv2/core/lv2.h SPARSE_MATMUL_SEES_LV2)
-  unset(CMAKE_REQUIRED_INCLUDES)
-endif()
-if(SPARSE_MATMUL_SEES_LV2 AND TARGET sparse_matmul_import)
+sparse_matmul_find_header(LV2 lv2/core/lv2.h)
+if(SEES_LV2 AND TARGET sparse_matmul_import)
   set(folder "${PROJECT_SOURCE_DIR}/examples/lv2")
   sparse_matmul_test(lv2_test
     SOURCES lv2_test.cc "${folder}/amp.cc" "${folder}/player.cc" "${folder}/plugin.cc"

@@ -39,8 +39,8 @@ sparse_matmul_fuzzer(model LIBRARIES test_models ZLIB::ZLIB)
 sparse_matmul_fuzzer(tflite LIBRARIES fuzz_importers)
 
 # Its mutator needs protozero, which a build that does not fuzz may lack.
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
-if(PROTOZERO_INCLUDE_DIR OR SPARSE_MATMUL_FUZZ)
+sparse_matmul_find_header(PROTOZERO protozero/pbf_reader.hpp)
+if(SEES_PROTOZERO OR SPARSE_MATMUL_FUZZ)
   sparse_matmul_fuzzer(onnx LIBRARIES fuzz_importers)
   target_include_directories(onnx_fuzzer_objects SYSTEM
     PRIVATE "${PROTOZERO_INCLUDE_DIR}")

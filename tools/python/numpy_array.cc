@@ -18,7 +18,8 @@ nb::handle ndarray_type;
 PyArrayObject* AsNativeArray(nb::handle object) {
   if (!object.type().is(ndarray_type)) return nullptr;
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
-  return PyArray_ISBEHAVED_RO(array) ? array : nullptr;
+  const bool is_native = PyArray_ISNBO(PyArray_DESCR(array)->byteorder);
+  return is_native && PyArray_ISALIGNED(array) ? array : nullptr;
 }
 
 template <typename Value>

@@ -102,8 +102,8 @@ TEST(ReadGzipFileTest, RefusesEveryTruncation) {
   const TempFolder folder;
   std::vector<uint8_t> bytes =
       ReadFile(WriteGzip(folder.Path("a.gz"), Noise(100)), kPlenty).value();
-  // It takes two bytes to be recognised as gzip.
-  while (bytes.size() > 2) {
+  // From zlib 1.3.2 on, it takes four bytes to be recognised as gzip.
+  while (bytes.size() > 4) {
     bytes.pop_back();
     const std::string path = folder.Write("cut.gz", bytes);
     EXPECT_THAT(ReadGzipFile(path, kPlenty), FailsWith(path + ": truncated"));
