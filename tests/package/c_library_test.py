@@ -17,7 +17,7 @@ RUNNERS = {
     "armv7": ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf"],
     "musl": [],
     "wasm": ["node", "--no-experimental-fetch"],
-    "windows": ["wine"],
+    "windows": ["setarch", "--addr-no-randomize", "wine"],
 }
 KEPT = sorted(
     path.with_suffix("")

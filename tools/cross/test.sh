@@ -19,6 +19,10 @@ programs=(
 )
 with_threads=(pooled_stream_test threading_test)
 
+check_package() {
+  "${pytest[@]}" tests/package/c_library_test.py
+}
+
 # run_programs ISAS
 run_programs() {
   cmake --preset release
@@ -42,7 +46,7 @@ x86_isas() {
 case $target in
   wasm)
     tools/install_packages.sh chromium-headless-shell node-typescript
-    "${pytest[@]}" tests/package/c_library_test.py
+    check_package
     cmake --preset release
     cmake --build --preset release --parallel "$(nproc)" --target sparse_matmul_cli
     SPARSE_MATMUL_CLI=$PWD/build/release/bin/sparse-matmul node --test tests/tools/web/*_test.mjs
@@ -53,24 +57,24 @@ case $target in
     trap 'wineserver --kill || true' EXIT
     mkdir -p "$WINEPREFIX"
     wineserver --persistent || true # It fails if one is running.
-    wineboot --init >/dev/null 2>&1
-    "${pytest[@]}" tests/package/c_library_test.py
+    setarch --addr-no-randomize wineboot --init >/dev/null 2>&1
+    check_package
     programs+=("${with_threads[@]}")
     run_programs "$(x86_isas)"
     ;;
   armv7)
     export QEMU_CPU=cortex-a7
-    "${pytest[@]}" tests/package/c_library_test.py
+    check_package
     programs+=("${with_threads[@]}")
     run_programs 'neon scalar'
     ;;
   musl)
-    "${pytest[@]}" tests/package/c_library_test.py
+    check_package
     programs+=("${with_threads[@]}" platform_test)
     run_programs "$(x86_isas)"
     ;;
   macos)
-    "${pytest[@]}" tests/package/c_library_test.py
+    check_package
     echo "It links. Nothing here can run it."
     ;;
   android) echo "It compiles. Nothing here can run it." ;;
