@@ -95,6 +95,8 @@ function(sparse_matmul_test name)
 endfunction()
 
 set(SPARSE_MATMUL_PYTEST pytest-3 CACHE STRING "A pytest that can import NumPy")
+set(SPARSE_MATMUL_OLDEST_CPU qemu64 CACHE STRING
+  "QEMU's name for the oldest x86-64 CPU that the compiler's runtime starts on")
 
 # sparse_matmul_pytest(NAME SCRIPT [VARIABLE=VALUE...]) runs a script, which may
 # call the sparse-matmul command through tools/cli/driver.py.

@@ -130,10 +130,11 @@ add_executable(package_app app/main.cc)
 sparse_matmul_set_options(package_app)
 target_link_libraries(package_app PRIVATE sparse_matmul)
 
-emulated_test(Package.RunsWithoutAvx qemu64 "" "Right results on scalar")
+emulated_test(Package.RunsWithoutAvx ${SPARSE_MATMUL_OLDEST_CPU} ""
+  "Right results on scalar")
 emulated_test(Package.RunsWithAvxButNotAvx2 SandyBridge ""
   "Right results on scalar")
-emulated_test(Package.RefusesAvx2WithoutAvx qemu64 avx2
+emulated_test(Package.RefusesAvx2WithoutAvx ${SPARSE_MATMUL_OLDEST_CPU} avx2
   "names 'avx2'.*the usable ISAs are scalar")
 
 add_subdirectory(examples)

@@ -284,10 +284,10 @@ struct Avx2Primitives {
     return As<Ints>(_mm256_max_epi32(As<__m256i>(bound), As<__m256i>(v)));
   }
   static SM_INLINE Floats Max(Floats bound, Floats v) {
-    return _mm256_max_ps(bound, v);
+    return _mm256_max_ps(Hidden(bound), v);
   }
   static SM_INLINE Floats Min(Floats bound, Floats v) {
-    return _mm256_min_ps(bound, v);
+    return _mm256_min_ps(Hidden(bound), v);
   }
 
   static SM_INLINE int32_t LargestWord(Ints v) {
@@ -328,6 +328,13 @@ struct Avx2Primitives {
     asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(term));
     return sum;
 #endif
+  }
+
+  // GCC 15 turns a maximum with a known bound into a comparison and a mask,
+  // which would let denormals through.
+  static SM_INLINE Floats Hidden(Floats bound) {
+    asm("" : "+x"(bound));
+    return bound;
   }
 
   static SM_INLINE __m256i FirstWords(int count) {

@@ -17,5 +17,6 @@ if(TARGET sparse_matmul_dense_avx2 AND NOT SPARSE_MATMUL_SANITIZERS)
   endforeach()
   sparse_matmul_pytest(dense.isolation isolation_test.py
     "NM=${CMAKE_NM}" "DENSE_TEST=$<TARGET_FILE:dense_test>"
-    "CXX_FLAGS=${CMAKE_CXX_FLAGS}" ${objects})
+    "CXX_FLAGS=${CMAKE_CXX_FLAGS}" "OLDEST_CPU=${SPARSE_MATMUL_OLDEST_CPU}"
+    ${objects})
 endif()

@@ -33,7 +33,7 @@ def test_an_object_defines_nothing_that_another_could(isa):
     "-march" in os.environ["CXX_FLAGS"] or "-mavx" in os.environ["CXX_FLAGS"],
     reason="CMAKE_CXX_FLAGS asks for a newer CPU",
 )
-@pytest.mark.parametrize("cpu", ["qemu64", "Haswell"])
+@pytest.mark.parametrize("cpu", [os.environ["OLDEST_CPU"], "Haswell"])
 def test_products_are_right_on_an_older_cpu(cpu):
     tests = "--gtest_filter=MatMulTest.EveryKernel"
     command = ["qemu-x86_64", "-cpu", cpu, os.environ["DENSE_TEST"], tests]

@@ -44,7 +44,7 @@ def test_the_examples_in_the_main_help_work():
 def test_no_command_prints_help_as_an_error():
     result = call()
     assert (result.returncode, result.stdout) == (2, b"")
-    assert b"Usage:" in result.stderr
+    assert b"sparse-matmul [OPTIONS]" in result.stderr
 
 
 @pytest.mark.parametrize(
