@@ -121,14 +121,15 @@ void LinearShare::LayOut(float* shard, Scratch& scratch) const {
 
 void LinearShare::Run(const LinearCall& call, Scratch& scratch,
                       Exchange* exchange) const {
-  if (exchange != nullptr && call.columns == 1) {
-    RunSliced(call, scratch, *exchange);
-  } else {
+  if (exchange != nullptr) {
+    if (call.columns == 1) return RunSliced(call, scratch, *exchange);
     // Several columns gain more from batching than from starting early.
-    if (exchange != nullptr) exchange->Meet(call.worker);
-    if (rows_.size() > 0) RunWhole(call, scratch);
+    exchange->Meet(call.worker);
   }
-  if (rows_.size() == 0) return;
+  if (rows_.size() > 0) RunWhole(call, scratch);
+}
+
+void LinearShare::Replicate(const LinearCall& call) const {
   for (int replica = 1; replica < call.replicas; ++replica) {
     std::memmove(OutputAt(call, replica * call.replica_stride),
                  OutputAt(call, 0),
@@ -166,6 +167,7 @@ void LinearShare::RunSliced(LinearCall call, Scratch& scratch,
   SetInput(call, kFirstColumn, read_columns_, scratch, operands);
   operands.initial = scratch.partial_sums;
   Finish(call, kFirstColumn, late_.packed, sweep, scratch, operands);
+  Replicate(call);
 }
 
 void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
@@ -177,6 +179,7 @@ void LinearShare::RunWhole(const LinearCall& call, Scratch& scratch) const {
     Finish(call, batch, whole_.packed, NextSweep(scratch.sweep), scratch,
            operands);
   }
+  Replicate(call);
 }
 
 void LinearShare::SetInput(const LinearCall& call, Batch batch, Range columns,

@@ -80,6 +80,7 @@ class LinearShare {
   // Runs `packed`, and writes a batch of outputs.
   void Finish(const LinearCall& call, Batch batch, const PackedRows& packed,
               Sweep sweep, Scratch& scratch, ProductOperands& operands) const;
+  void Replicate(const LinearCall& call) const;
   char* OutputAt(const LinearCall& call, ptrdiff_t offset) const;
 
   const LinearWeights& weights_;

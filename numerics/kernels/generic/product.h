@@ -31,11 +31,8 @@ class Product {
   static constexpr ElementType kType = TypeOfWeight<Weight>();
   static constexpr bool kInteger = IsInteger(kType);
   using Input = InputOf<Weight>;
-  using Sum = std::conditional_t<kInteger, int32_t, float>;
-  using Vector =
-      std::conditional_t<kInteger, typename Isa::Ints, typename Isa::Floats>;
-  using Register =
-      std::conditional_t<kInteger, typename Loop::Ints, typename Loop::Floats>;
+  using Vector = SumsOf<Isa, Weight>;
+  using Register = SumsOf<Loop, Weight>;
   static constexpr int kSpan = std::is_same_v<Loop, Isa> ? 1 : 2;
 
   static constexpr TileLayout kLayout = LayoutOf(kFormat, kType);
@@ -95,13 +92,10 @@ class Product {
   __attribute__((noinline)) static void RunTo(const Strips& strips,
                                               const ProductOperands& operands,
                                               int first_column) {
-    const Epilogue<Isa, Sum, kEnding> epilogue(strips, operands, first_column);
+    const Epilogue<Isa, SumOf<Weight>, kEnding> epilogue(strips, operands,
+                                                         first_column);
     const Input* inputs[kBatch];
-    SM_UNROLL
-    for (int b = 0; b < kBatch; ++b) {
-      inputs[b] = Opaque(static_cast<const Input*>(operands.input) +
-                         (first_column + b) * operands.input_stride);
-    }
+    FindInputs(operands, first_column, inputs);
     const auto* weights = static_cast<const Weight*>(strips.weights);
     size_t slot = strips.first_slot;
     const auto* steps = static_cast<const Index*>(strips.indices);

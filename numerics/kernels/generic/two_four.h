@@ -7,6 +7,7 @@
 
 #include "numerics/kernels/generic/epilogue.h"
 #include "numerics/kernels/generic/prelude.h"
+#include "numerics/kernels/generic/weights.h"
 
 namespace sparse_matmul::internal {
 
@@ -55,12 +56,10 @@ class TwoFourProduct {
  private:
   static constexpr ElementType kType = TypeOfWeight<Weight>();
   static constexpr bool kInteger = std::is_integral_v<Weight>;
-  using Input = std::conditional_t<kInteger, Weight, float>;
-  using Sum = std::conditional_t<kInteger, int32_t, float>;
-  using Vector =
-      std::conditional_t<kInteger, typename Isa::Ints, typename Isa::Floats>;
+  using Input = InputOf<Weight>;
+  using Vector = SumsOf<Isa, Weight>;
+  using Register = SumsOf<Loop, Weight>;
   using Ints = typename Loop::Ints;
-  using Register = std::conditional_t<kInteger, Ints, typename Loop::Floats>;
   static constexpr int kSpan = std::is_same_v<Loop, Isa> ? 1 : 2;
 
   static constexpr size_t kStepBytes = StepBytes(TileFormat::k2of4, kType);
@@ -98,8 +97,10 @@ class TwoFourProduct {
         const Ints indices = IndicesFor(picks, vector);
         const Register w = LoadWeights(weights, vector);
         SM_UNROLL
-        for (int b = 0; b < kBatch; ++b)
-          sums[b][r] = MultiplyAdd(Pick(inputs[b], indices), w, sums[b][r]);
+        for (int b = 0; b < kBatch; ++b) {
+          sums[b][r] = MultiplyAddAs<Loop, kType>(Pick(inputs[b], indices), w,
+                                                  sums[b][r]);
+        }
       }
     }
   }
@@ -154,19 +155,9 @@ class TwoFourProduct {
       const auto bits = Loop::template Gather<Ints, 1>(
           {weights + pairs * 2 * kWordsInVector + word % 2 - 1});
       return Loop::FromBits(Loop::And(bits, Loop::Splat(~0xFFFF)));
-    } else if constexpr (std::is_arithmetic_v<Weight>) {
-      return Loop::template Gather<Register, 1>(
-          {weights + vector * kWordsInVector * kInputsInWord});
     } else {
-      return Loop::Widen(weights + vector * kWordsInVector);
-    }
-  }
-
-  static SM_INLINE Register MultiplyAdd(Register x, Register w, Register sum) {
-    if constexpr (kType == ElementType::kInt8) {
-      return Loop::MultiplyAddBytes(x, w, sum);
-    } else {
-      return Loop::MultiplyAdd(x, w, sum);
+      return internal::LoadWeights<Loop, Register>(
+          weights + vector * kWordsInVector * kInputsInWord);
     }
   }
 
@@ -184,8 +175,8 @@ class TwoFourProduct {
       }
     }
     WithEnding<Isa, kType>(operands, [&](auto ending) SM_INLINED {
-      FinishTwoFour<Isa, Sum, ending()>(strips, operands, column, totals, slot,
-                                        row);
+      FinishTwoFour<Isa, SumOf<Weight>, ending()>(strips, operands, column,
+                                                  totals, slot, row);
     });
   }
 };

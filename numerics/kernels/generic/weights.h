@@ -7,6 +7,25 @@
 
 namespace sparse_matmul::internal {
 
+// What the products of such weights are summed in.
+template <typename Weight>
+using SumOf =
+    std::conditional_t<IsInteger(TypeOfWeight<Weight>()), int32_t, float>;
+template <typename Isa, typename Weight>
+using SumsOf = std::conditional_t<IsInteger(TypeOfWeight<Weight>()),
+                                  typename Isa::Ints, typename Isa::Floats>;
+
+// Points at each column of a batch.
+template <typename Input, int kBatch>
+SM_INLINE void FindInputs(const ProductOperands& operands, int first_column,
+                          const Input* (&inputs)[kBatch]) {
+  SM_UNROLL
+  for (int b = 0; b < kBatch; ++b) {
+    inputs[b] = Opaque(static_cast<const Input*>(operands.input) +
+                       (first_column + b) * operands.input_stride);
+  }
+}
+
 template <typename Isa, typename Vector, typename Weight>
 SM_INLINE Vector LoadWeights(const Weight* weights) {
   if constexpr (std::is_arithmetic_v<Weight>) {

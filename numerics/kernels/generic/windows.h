@@ -26,9 +26,8 @@ class WindowProduct {
   static constexpr ElementType kType = TypeOfWeight<Weight>();
   static constexpr bool kInteger = IsInteger(kType);
   using Input = InputOf<Weight>;
-  using Sum = std::conditional_t<kInteger, int32_t, float>;
   using Ints = typename Isa::Ints;
-  using Vector = std::conditional_t<kInteger, Ints, typename Isa::Floats>;
+  using Vector = SumsOf<Isa, Weight>;
 
   static constexpr TileFormat kFormat = TileFormat::kWindow;
   static constexpr int kDepth = LayoutOf(kFormat, kType).depth;
@@ -40,13 +39,10 @@ class WindowProduct {
   __attribute__((noinline)) static void RunTo(const Strips& strips,
                                               const ProductOperands& operands,
                                               int first_column) {
-    const Epilogue<Isa, Sum, kEnding> epilogue(strips, operands, first_column);
+    const Epilogue<Isa, SumOf<Weight>, kEnding> epilogue(strips, operands,
+                                                         first_column);
     const Input* inputs[kBatch];
-    SM_UNROLL
-    for (int b = 0; b < kBatch; ++b) {
-      inputs[b] = Opaque(static_cast<const Input*>(operands.input) +
-                         (first_column + b) * operands.input_stride);
-    }
+    FindInputs(operands, first_column, inputs);
     const auto* step = static_cast<const uint8_t*>(strips.weights);
     const auto* index = static_cast<const Index*>(strips.indices);
     size_t slot = strips.first_slot;
