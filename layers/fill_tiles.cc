@@ -19,12 +19,13 @@ template <typename Visitor>
 void ForEachInTiles(const BlockCsr& matrix, const Lane& lane, int row,
                     Visitor visit) {
   const int width = LayoutOf(lane.format, matrix.type).width;
+  const int last_start = matrix.cols - width;  // As in ColumnsOfTile.
   size_t t = 0;
   ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
     const int tile = col / width;
     while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
     if (t == lane.tiles.size() || lane.tiles[t] != tile) return;
-    visit(t, col - ColumnsOfTile(matrix, lane.format, tile).begin, element);
+    visit(t, col - std::min(tile * width, last_start), element);
   });
 }
 
@@ -145,20 +146,6 @@ void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
           std::memcpy(strip + slot * size, from, size);
         });
   }
-}
-
-bool SplitsInt8x16Inputs(const KernelTable& kernels) {
-  return kernels
-             .products[static_cast<int>(ElementType::kInt8x16)]
-                      [static_cast<int>(TileFormat::k64x4)]
-             .group_cols == 4;
-}
-
-int InputOffset(ElementType type, const KernelTable& kernels) {
-  if (type == ElementType::kInt8) return kernels.int8_offset;
-  // It makes the low byte signed.
-  return type == ElementType::kInt8x16 && SplitsInt8x16Inputs(kernels) ? -128
-                                                                       : 0;
 }
 
 int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row) {

@@ -21,13 +21,6 @@ void RepeatOverfullTiles(const BlockCsr& matrix, const ProductKernels& kernels,
 void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
               const Lane& lane, int position, uint8_t* strip);
 
-// Whether int8x16's kernels multiply by each byte of an input apart, four
-// columns at a time. They are then faster than fixed16's, and not only smaller.
-bool SplitsInt8x16Inputs(const KernelTable& kernels);
-
-// What the kernels for weights of `type` add to each input.
-int InputOffset(ElementType type, const KernelTable& kernels);
-
 // The sum of the int8 weights that a lane has in one of its rows.
 int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row);
 

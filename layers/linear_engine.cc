@@ -209,7 +209,7 @@ void LinearEngine::Replan(std::shared_ptr<const LinearWeights> weights,
   const BlockCsr& matrix = plan->weights->matrix;
   const KernelTable& kernels = ActiveKernelsOrDie();
   Partition partition =
-      TileAndSplit(matrix, workers, ShufflesFor(kernels, matrix.type));
+      TileAndSplit(matrix, workers, TilingHintsFor(kernels, matrix.type));
   plan->split_points = std::move(partition.split_points);
   plan->sliced = !own_columns.empty();
   plan->shares.reserve(workers);

@@ -27,9 +27,12 @@ PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
     : rows_(rows) {
   std::vector<int> places(rows.size());
   std::iota(places.begin(), places.end(), 0);
+  const ProductKernels& short_panels =
+      kernels.products[static_cast<int>(ElementType::kFloat32)]
+                      [static_cast<int>(TileFormat::k16x4)];
   // A short int8 panel has too little to do for each index.
   if (use == PackFor::kBatches && matrix.type != ElementType::kInt8 &&
-      kernels.products[0][static_cast<int>(TileFormat::k16x4)].max_batch != 1)
+      short_panels.max_batch != 1)
     lanes = CutPanels(std::move(lanes), TileFormat::k16x4);
   Pack(matrix, std::move(lanes), places, kernels, use);
 }
@@ -61,7 +64,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
                       const std::vector<int>& places,
                       const KernelTable& kernels, PackFor use) {
   if (lanes.empty()) return;
-  if (kernels.products[0][static_cast<int>(TileFormat::k64x4)].large == nullptr)
+  if (kernels.few_registers)
     lanes = CutPanels(std::move(lanes), TileFormat::k32x4);
   // Where the ISA has no kernel for int8x16 or float16, a wider type's serves.
   std::optional<BlockCsr> widened;
@@ -109,7 +112,7 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
     }
     ++chunks_.back().strips;
     AppendStrip(source, absl::MakeConstSpan(&lanes[first], next - first),
-                places, choice, InputOffset(source.type, kernels));
+                places, choice, kernels.InputOffset(source.type));
   }
   for (int i = 0; i < kSpareIndices; ++i) AppendIndex(0);
   weights_.shrink_to_fit();

@@ -57,14 +57,13 @@ std::vector<int> SplitBlockRows(const BlockCsr& matrix, int workers) {
   return Split(work, matrix.block.height, workers);
 }
 
-Partition TileAndSplit(const BlockCsr& matrix, int workers, Shuffles shuffles) {
+Partition TileAndSplit(const BlockCsr& matrix, int workers, TilingHints hints) {
   // Boundaries move to the edges of lanes, so a short matrix gets short lanes.
   constexpr int kLeastLanes = 16;
   int tallest = 16;
   while (tallest < kTallestTile && 2 * tallest * kLeastLanes <= matrix.rows)
     tallest *= 2;
-  std::vector<Lane> lanes =
-      TileRows(matrix, {0, matrix.rows}, shuffles, tallest);
+  std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows}, hints, tallest);
   std::sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
     return a.first_row < b.first_row;
   });

@@ -23,7 +23,7 @@ struct Partition {
 
 // The same, with the rows tiled. The tiles do not depend on the number of
 // workers, and so neither does the order in which a row's floats are summed.
-Partition TileAndSplit(const BlockCsr& matrix, int workers, Shuffles shuffles);
+Partition TileAndSplit(const BlockCsr& matrix, int workers, TilingHints hints);
 
 // Boundaries in units, for matrices whose rows are one or more gates of `units`
 // each. A worker takes its units' rows of every gate.

@@ -93,12 +93,12 @@ class Tiler {
     double cost = 0;
   };
 
-  Tiler(const BlockCsr& matrix, Range rows, bool two_four, Shuffles shuffles,
+  Tiler(const BlockCsr& matrix, Range rows, bool two_four, TilingHints hints,
         std::vector<Lane>& lanes)
       : matrix_(matrix),
         rows_(rows),
         two_four_(two_four),
-        shuffles_(shuffles),
+        hints_(hints),
         lanes_(lanes) {}
 
   // Appends the lanes of rows [top, top + height). Recurses six levels.
@@ -132,12 +132,13 @@ class Tiler {
       Lane lane{format, top,
                 windows ? WindowsOver(matrix_, top)
                         : TilesOver(group.columns, layout.width)};
-      const double cost = Cost(lane, matrix_.type);
+      const double cost = Cost(lane, matrix_.type) *
+                          (height >= kPanelRows ? hints_.panel_cost : 1);
       if (cost >= group.cost) continue;
       // Single weights gain no more from a batch, so only taller lanes see
       // this.
       const bool dearer =
-          windows && shuffles_.for_batches && !IsInteger(matrix_.type);
+          windows && hints_.for_batches && !IsInteger(matrix_.type);
       group.cost = dearer ? kFloatWindowsInBatches * cost : cost;
       lanes_.resize(first_lane);
       lanes_.push_back(std::move(lane));
@@ -150,14 +151,14 @@ class Tiler {
   bool WindowsMayPay(const Group& group) const {
     const size_t fewest =
         group.weights / kWordsInVector / InputsInWord(matrix_.type);
-    return shuffles_.windows &&
+    return hints_.windows &&
            CostOfTiles(TileFormat::kWindow, matrix_.type, fewest) < group.cost;
   }
 
   const BlockCsr& matrix_;
   const Range rows_;
   const bool two_four_;
-  const Shuffles shuffles_;
+  const TilingHints hints_;
   std::vector<Lane>& lanes_;
 };
 
@@ -213,13 +214,15 @@ Range ColumnsOfLanes(const BlockCsr& matrix, const std::vector<Lane>& lanes) {
   return columns;
 }
 
-Shuffles ShufflesFor(const KernelTable& kernels, ElementType type) {
+TilingHints TilingHintsFor(const KernelTable& kernels, ElementType type) {
+  const double panel_cost = kernels.panel_costs[static_cast<int>(type)];
   // Windows of int8x16 are packed as fixed16.
   if (type == ElementType::kInt8x16) type = ElementType::kFixed16;
   const ProductKernels& windows =
       kernels.products[static_cast<int>(type)]
                       [static_cast<int>(TileFormat::kWindow)];
-  return {kernels.least_two_four_bytes, windows.large != nullptr};
+  return {kernels.least_two_four_bytes, windows.large != nullptr,
+          /*for_batches=*/false, panel_cost};
 }
 
 Range RowsOfLane(const Lane& lane) {
@@ -229,11 +232,11 @@ Range RowsOfLane(const Lane& lane) {
 }
 
 std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
-                           Shuffles shuffles, int tallest) {
+                           TilingHints hints, int tallest) {
   std::vector<Lane> lanes;
   const size_t dense_bytes = SizeOf(matrix.type) * rows.size() * matrix.cols;
-  Tiler tiler(matrix, rows, dense_bytes >= shuffles.least_two_four_bytes,
-              shuffles, lanes);
+  Tiler tiler(matrix, rows, dense_bytes >= hints.least_two_four_bytes, hints,
+              lanes);
   // Aligned to the matrix, where its dense regions most likely start.
   for (int top = rows.begin - rows.begin % tallest; top < rows.end;
        top += tallest) {

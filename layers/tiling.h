@@ -33,15 +33,16 @@ Range ColumnsOfLanes(const BlockCsr& matrix, const std::vector<Lane>& lanes);
 // The rows that `lane` covers.
 Range RowsOfLane(const Lane& lane);
 
-// When the formats that shuffle their inputs may be chosen.
-struct Shuffles {
+// What the choice of tiles knows of the ISA and the use.
+struct TilingHints {
   size_t least_two_four_bytes = 0;  // As in KernelTable.
   bool windows = false;
   // A batch shuffles for each column, so it gains more from panels.
   bool for_batches = false;
+  double panel_cost = 1;  // From `KernelTable::panel_costs`.
 };
 
-Shuffles ShufflesFor(const KernelTable& kernels, ElementType type);
+TilingHints TilingHintsFor(const KernelTable& kernels, ElementType type);
 
 // Puts each of `rows`, even an empty one, in exactly one lane. It looks at the
 // weights and not at the matrix's block shape, so dense regions get tall panels
@@ -49,7 +50,7 @@ Shuffles ShufflesFor(const KernelTable& kernels, ElementType type);
 // `tallest` is a power of two that no lane's height passes. An int8 matrix
 // needs at least four columns.
 std::vector<Lane> TileRows(const BlockCsr& matrix, Range rows,
-                           Shuffles shuffles, int tallest = kTallestTile);
+                           TilingHints hints, int tallest = kTallestTile);
 
 // Moves tiles that read only `columns` out of `lanes` and into new lanes, until
 // those would take `cycles` or there are no more. Cutting a lane in two costs

@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "numerics/functions.h"
+#include "numerics/kernels/panel_costs.h"
 #include "numerics/kernels/stack_operands.h"
 #include "numerics/kernels/tiles.h"
 #include "sparse_matmul/internal/gates.h"
@@ -65,8 +66,8 @@ inline constexpr int kMaxPairSum = 128;
 
 // The kernels for one type of weight and one tile format. All are null unless
 // `HasFormat`. Any of int8x16's may be null, and such tiles are then packed as
-// fixed16. An ISA with few registers has none for k64x4 or float16, and gets
-// k32x4 twice and float32. Those for windows are null where shuffles are slow.
+// fixed16. Those for windows are null where shuffles are slow. See also
+// `KernelTable::few_registers`.
 struct ProductKernels {
   int max_batch = 0;  // Zero in an ISA that has only `large` kernels.
   // With 16-bit indices, by batch size less one. Null past `max_batch`.
@@ -81,8 +82,6 @@ struct ProductKernels {
 
 using ProductTable = std::array<ProductKernels, kTileFormats>;
 
-// Weights have one of the first so many ElementTypes.
-inline constexpr int kWeightTypeCount = 6;
 using ProductTables = std::array<ProductTable, kWeightTypeCount>;
 
 // `out` may be `in`.
@@ -265,6 +264,9 @@ struct KernelTable {
   ProductTables products;
   // What `quantize_bytes` adds to each input, modulo 256.
   int int8_offset;
+  // If so, there are no products for k64x4 or float16, which become k32x4 twice
+  // and float32.
+  bool few_registers;
   // Whether fused cells take fixed16 weights by columns, and not by words.
   bool cells_by_column;
   // 2:4 tiles save bytes and cost instructions. They are the faster choice for
@@ -338,6 +340,21 @@ struct KernelTable {
   // By the ElementType of the weights. That of int8 takes any pair.
   std::array<PanelKernel, kWeightTypeCount> panels = {};
   FusedCellTable wide_cells = {};  // With more units in a group, or null.
+
+  // What int8x16's products add to each input, if they multiply by each of its
+  // bytes apart. They are then faster than fixed16's, and not only smaller.
+  int int8x16_offset = 0;
+
+  PanelCosts panel_costs = kX86PanelCosts;
+
+  bool splits_int8x16_inputs() const { return int8x16_offset != 0; }
+
+  // What the products for `weights` add to each input.
+  int InputOffset(ElementType weights) const {
+    return weights == ElementType::kInt8      ? int8_offset
+           : weights == ElementType::kInt8x16 ? int8x16_offset
+                                              : 0;
+  }
 };
 
 // The table that sparse_matmul/isa.h describes as active.

@@ -3,11 +3,13 @@
 
 #include "layers/tiling.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "numerics/kernels/panel_costs.h"
 #include "numerics/kernels/tiles.h"
 #include "sparse_matmul/internal/block_csr.h"
 #include "tests/support/generators.h"
@@ -24,7 +26,7 @@ constexpr int kSize = 256;
 // as `zero`, so the block shape tells the tiler nothing.
 std::vector<int> LaneHeights(const test::Mask& mask, float zero = 0,
                              Range rows = {0, kSize},
-                             bool for_batches = false) {
+                             TilingHints hints = {0, /*windows=*/true}) {
   std::vector<float> values(mask.kept.begin(), mask.kept.end());
   for (float& value : values) value = value == 0 ? zero : value;
   const std::vector<uint8_t> all(values.size(), 1);
@@ -32,8 +34,7 @@ std::vector<int> LaneHeights(const test::Mask& mask, float zero = 0,
       {ElementType::kFloat32, mask.rows, mask.cols, values.data(), all},
       {4, 4});
   std::vector<int> heights(rows.size());
-  for (const Lane& lane :
-       TileRows(matrix, rows, {0, /*windows=*/true, for_batches})) {
+  for (const Lane& lane : TileRows(matrix, rows, hints)) {
     const int height = LayoutOf(lane.format, matrix.type).height;
     for (int row = lane.first_row; row < lane.first_row + height; ++row) {
       EXPECT_EQ(heights.at(row - rows.begin), 0) << "two lanes at row " << row;
@@ -68,11 +69,24 @@ TEST(TilingTest, ScatteredWeightsGetWindowsUnlessFewOrMany) {
   EXPECT_THAT(heights_at(0.7), Each(testing::Ge(32)));
 }
 
+TEST(TilingTest, CheaperPanelsHoldMoreZeros) {
+  test::Random random;
+  const test::Mask mask = test::BlockMask(kSize, kSize, {4, 4}, 0.7, random);
+  const auto tall_rows = [&](const PanelCosts& costs) {
+    TilingHints hints;
+    hints.panel_cost = costs[static_cast<int>(ElementType::kFloat32)];
+    const std::vector<int> heights = LaneHeights(mask, 0, {0, kSize}, hints);
+    return std::count_if(heights.begin(), heights.end(),
+                         [](int height) { return height >= kPanelRows; });
+  };
+  EXPECT_GT(tall_rows(kNeonPanelCosts), tall_rows(kX86PanelCosts));
+}
+
 TEST(TilingTest, ABatchOfFloatsNeedsMoreZerosForWindows) {
   const auto heights_at = [](double density, bool for_batches) {
     test::Random random;
     return LaneHeights(test::BlockMask(kSize, kSize, {1, 1}, density, random),
-                       0, {0, kSize}, for_batches);
+                       0, {0, kSize}, {0, /*windows=*/true, for_batches});
   };
   EXPECT_THAT(heights_at(0.22, false), Each(8));
   EXPECT_THAT(heights_at(0.22, true), Each(testing::Ge(32)));

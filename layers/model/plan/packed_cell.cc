@@ -100,7 +100,7 @@ bool CanFuse(const Matrix& recurrent, int units, const KernelTable& kernels) {
     return false;
   // A fused cell would be widened, which costs long rows more than it saves.
   constexpr int kLongRow = 32;
-  if (matrix.type == ElementType::kInt8x16 && SplitsInt8x16Inputs(kernels) &&
+  if (matrix.type == ElementType::kInt8x16 && kernels.splits_int8x16_inputs() &&
       matrix.cols >= kLongRow)
     return false;
   uint64_t covered = 0;

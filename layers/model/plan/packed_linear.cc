@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "layers/fill_tiles.h"
 #include "layers/model/run/rows.h"
 #include "layers/tiling.h"
 
@@ -83,7 +82,7 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
   if (!all) changed = StackRows(whole.weights, ranges);
   // Several positions wait for the multipliers, and not for the weights.
   if (positions > 1 && whole.weights.type == ElementType::kInt8x16 &&
-      !SplitsInt8x16Inputs(kernels_))
+      !kernels_.splits_int8x16_inputs())
     changed = Widened(all ? whole.weights : *changed);
   const BlockCsr& matrix = changed.has_value() ? *changed : whole.weights;
   std::vector<float> bias = Stack(linear_.bias, ranges);
@@ -98,9 +97,9 @@ PackedLinear::RowGroup PackedLinear::MakeRowGroup(
     row_group.thin_columns = FloatColumns(matrix, row_scales);
     row_group.bias.assign(bias.begin(), bias.end());
   } else {
-    Shuffles shuffles = ShufflesFor(kernels_, matrix.type);
-    shuffles.for_batches = use == PackFor::kBatches;
-    std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows}, shuffles);
+    TilingHints hints = TilingHintsFor(kernels_, matrix.type);
+    hints.for_batches = use == PackFor::kBatches;
+    std::vector<Lane> lanes = TileRows(matrix, {0, matrix.rows}, hints);
     Read(ColumnsOfLanes(matrix, lanes));
     if (DensePanels::Pay(matrix, lanes, HasHalves() ? 2 * positions : positions,
                          kernels_)) {

@@ -51,6 +51,7 @@ constexpr KernelTable MakeKernelTable(const ProductTables& products) {
       Isa::kName,
       products,
       Isa::kInt8Offset,
+      kFewRegisters<Isa>,
       OwnCellLoop<Isa>::value,
       Isa::kLeastTwoFourBytes,
       MakeUnaryTable<Isa>(std::make_integer_sequence<int, kUnaryFunctions>()),

@@ -10,13 +10,17 @@ namespace sparse_matmul::internal {
 
 const KernelTable& NeonKernels() {
   using neon::Arithmetic;
-  static constexpr KernelTable kTable = MakeKernelTable<Neon>(
-      {neon::MakeProductTable<Arithmetic::kFloat32, float>(),
-       neon::MakeProductTable<Arithmetic::kBfloat16,
-                              csrblocksparse::bfloat16>(),
-       neon::MakeProductTable<Arithmetic::kFloat16, csrblocksparse::fp16>(),
-       neon::MakeProductTable<Arithmetic::kFixed16, int16_t>(),
-       neon::MakeProductTable<Arithmetic::kInt8, int8_t>()});
+  static constexpr KernelTable kTable = [] {
+    KernelTable table = MakeKernelTable<Neon>(
+        {neon::MakeProductTable<Arithmetic::kFloat32, float>(),
+         neon::MakeProductTable<Arithmetic::kBfloat16,
+                                csrblocksparse::bfloat16>(),
+         neon::MakeProductTable<Arithmetic::kFloat16, csrblocksparse::fp16>(),
+         neon::MakeProductTable<Arithmetic::kFixed16, int16_t>(),
+         neon::MakeProductTable<Arithmetic::kInt8, int8_t>()});
+    table.panel_costs = kNeonPanelCosts;
+    return table;
+  }();
   return kTable;
 }
 
@@ -29,6 +33,8 @@ const KernelTable& NeonDotKernels() {
         neon::MakeProductTable<neon::Arithmetic::kInt8Dot, int8_t>();
     table.products[static_cast<int>(ElementType::kInt8x16)] =
         neon::MakeProductTable<neon::Arithmetic::kInt8x16Dot, NarrowFixed16>();
+    table.panel_costs = kNeonDotPanelCosts;
+    table.int8x16_offset = -128;  // It makes the low byte signed.
     return table;
   }();
   return kTable;
