@@ -3,7 +3,8 @@
 //   absl::StatusOr<ImportedModel> amp = ImportModel("lead.nam");
 //   absl::StatusOr<Stream> stream = amp->model.NewStream();
 //
-// Link sparse_matmul::import, or sparse_matmul::import_amps to leave out ONNX.
+// Link sparse_matmul::import, or sparse_matmul::import_amps to leave out ONNX
+// and TFLite.
 
 #ifndef SPARSE_MATMUL_IMPORT_H_
 #define SPARSE_MATMUL_IMPORT_H_
@@ -32,8 +33,9 @@ struct ImportedModel {
   std::vector<std::string> notes;  // What a user may want to know, a line each.
 };
 
-// Reads a .nam file, the JSON of RTNeural, AIDA-X or GuitarML, a .onnx file or
-// a .smm file, whatever it is called. An error names the file and the cause.
+// Reads a .nam file, the JSON of RTNeural, AIDA-X or GuitarML, or a .onnx,
+// .tflite or .smm file, whatever it is called. An error names the file and the
+// cause.
 //
 // It allocates and takes milliseconds or more, so keep it off the audio thread.
 // It starts no thread, prints nothing and throws nothing, and any threads may

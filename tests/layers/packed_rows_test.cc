@@ -144,7 +144,7 @@ Case Scattered(Case c) {
 void OnEachIsa(const Case& c, const std::function<void(const Case&)>& check) {
   test::ForEachIsa([&] {
     if (c.format != TileFormat::kWindow ||
-        ShufflesFor(ActiveKernelsOrDie(), c.type).windows)
+        TilingHintsFor(ActiveKernelsOrDie(), c.type).windows)
       check(c);
   });
 }

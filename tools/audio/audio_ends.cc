@@ -57,8 +57,9 @@ absl::StatusOr<AudioEnds> AudioEnds::Create(const AudioOptions& options,
   }
   SM_ASSIGN_OR_RETURN(const Graph whole, ends.Around(graph));
   const Framing& framing = ends.framing_;
-  std::string& note = ends.notes_.emplace_back(absl::StrFormat(
-      "A step takes %d samples at %g Hz", framing.hop, framing.sample_rate));
+  std::string& note = ends.notes_.emplace_back(
+      absl::StrFormat("A step takes %d sample%s at %g Hz", framing.hop,
+                      framing.hop == 1 ? "" : "s", framing.sample_rate));
   if (ends.synthesis_.has_value())
     absl::StrAppendFormat(&note, ", and gives as many, %g samples late",
                           whole.outputs[0].latency * framing.hop);

@@ -59,8 +59,10 @@ bool WasPruned(const CompressedModel& model) {
 void PrintWarning(const CompressedModel& model, const CompressOptions& options,
                   std::ostream& out) {
   if (!WasPruned(model)) {
-    out << "Warning: rounding has ruined the output on those inputs. Leave out "
-           "--dtype, or try --calibrate with --min-snr.\n";
+    out << "Warning: rounding has ruined the output on those inputs. "
+        << (options.type.has_value() ? "Leave out --dtype"
+                                     : "Pass --dtype float32")
+        << ", or try --calibrate with --min-snr.\n";
     return;
   }
   const bool coarse = options.type == ElementType::kInt8;

@@ -280,11 +280,14 @@ bool MayBeWaveform(const Graph& graph, const Port& output) {
   if (size > kMostChannels &&
       std::none_of(graph.inputs.begin(), graph.inputs.end(), is_as_long))
     return false;
-  // Probabilities and masks matter for their level.
+  // Probabilities and masks matter for their level. A quantised file clips
+  // them.
   int value = output.value;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (node->outputs[0] != value) continue;
-    if (As<Gather>(*node) == nullptr || node->inputs.empty()) {
+    const bool passes_on = As<Gather>(*node) != nullptr ||
+                           Computes<Unary>(*node, UnaryFunction::kClip);
+    if (!passes_on || node->inputs.empty()) {
       return !Computes<Unary>(*node, UnaryFunction::kSigmoid,
                               UnaryFunction::kRelu, UnaryFunction::kExp,
                               UnaryFunction::kSoftplus) &&

@@ -136,15 +136,6 @@ absl::StatusOr<Trial> Trial::Create(const Graph& exact,
   return trial;
 }
 
-absl::StatusOr<Trial> Trial::CreateFor(const Graph& exact, Signal signal) {
-  SM_ASSIGN_OR_RETURN(const auto runner, NewReproducibleRunner(exact));
-  std::vector<float> expected =
-      Play(*runner, signal.inputs, TotalSize(exact, exact.inputs));
-  Trial trial;
-  trial.Add(std::move(signal), std::move(expected));
-  return trial;
-}
-
 void Trial::Add(Signal signal, std::vector<float> expected) {
   if (!expected.empty())
     cases_.push_back({std::move(signal), std::move(expected)});

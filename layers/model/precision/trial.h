@@ -30,9 +30,6 @@ class Trial {
   static absl::StatusOr<Trial> Create(const Graph& exact,
                                       absl::Span<const float> samples = {});
 
-  // With only this signal.
-  static absl::StatusOr<Trial> CreateFor(const Graph& exact, Signal signal);
-
   // One for each output and each signal that the exact model can take, always
   // in the same order. There may be none.
   absl::StatusOr<std::vector<Finding>> Run(Graph approximate) const;

@@ -309,9 +309,12 @@ Graph Encoded(Graph graph, ElementType type) {
   return graph;
 }
 
+Model Loaded(const Graph& graph) {
+  return Model::LoadFromMemory(SerializeModel(graph).value()).value();
+}
+
 Model LoadAs(const Graph& graph, ElementType type) {
-  return Model::LoadFromMemory(SerializeModel(Encoded(graph, type)).value())
-      .value();
+  return Loaded(Encoded(graph, type));
 }
 
 std::vector<float> RunModel(const Model& model,

@@ -49,7 +49,10 @@ Graph ThinnedToTwoFour(Graph graph);
 // Gives a float32 graph weights of `type`.
 Graph Encoded(Graph graph, ElementType type);
 
-// Writes a float32 graph with weights of `type`, and loads it.
+// Writes a graph, and loads it.
+Model Loaded(const Graph& graph);
+
+// The same for a float32 graph, with weights of `type`.
 Model LoadAs(const Graph& graph, ElementType type);
 
 // The outputs of a new stream on exactly `threads` threads.

@@ -9,6 +9,7 @@ import nam_models as nam
 import numpy as np
 import pytest
 from driver import FORMAT_1_MODEL, fail, run, snr_db, succeed, uniform
+from onnx_fixtures import inspect
 
 SAMPLES = 300
 AUDIO = uniform(1, SAMPLES).astype(float)
@@ -35,10 +36,6 @@ def check(file, expected, *flags, audio=AUDIO):
     # Biases can make most of an output a constant.
     assert snr_db(expected - expected.mean(0), actual - expected.mean(0)) > 60
     return report
-
-
-def inspect():
-    return json.loads(succeed("inspect", "m.smm", "--json"))
 
 
 def small():

@@ -16,13 +16,6 @@
 namespace sparse_matmul::internal::importer::amps {
 namespace {
 
-Elements Numbers(const std::vector<float>& floats) {
-  Elements elements(floats.size());
-  std::transform(floats.begin(), floats.end(), elements.begin(),
-                 Element::Number);
-  return elements;
-}
-
 Tensor AsVector(Elements x) {
   const auto size = static_cast<int64_t>(x.size());
   return {{size}, std::move(x)};

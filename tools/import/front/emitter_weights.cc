@@ -53,13 +53,6 @@ BlockCsr ToMatrix(const Weights& weights, const std::vector<int64_t>& columns) {
   return Submatrix(matrix, {0, matrix.rows}, {0, matrix.cols}, {4, 4});
 }
 
-Elements Numbers(const std::vector<float>& floats) {
-  Elements elements(floats.size());
-  std::transform(floats.begin(), floats.end(), elements.begin(),
-                 Element::Number);
-  return elements;
-}
-
 absl::Status CheckFinite(const char* what, const std::vector<float>& numbers) {
   for (const float number : numbers) {
     if (!std::isfinite(number)) {

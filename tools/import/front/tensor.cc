@@ -56,6 +56,13 @@ bool AnyLength(const Elements& elements) {
                      [](Element x) { return x.is_length(); });
 }
 
+Elements Numbers(const std::vector<float>& floats) {
+  Elements elements(floats.size());
+  std::transform(floats.begin(), floats.end(), elements.begin(),
+                 Element::Number);
+  return elements;
+}
+
 std::vector<float> Floats(const Elements& constants) {
   std::vector<float> floats(constants.size());
   for (size_t i = 0; i < floats.size(); ++i) {

@@ -124,6 +124,7 @@ using Shape = std::vector<int64_t>;
 bool AllConstant(const Elements& elements);
 bool AnyLength(const Elements& elements);
 std::vector<float> Floats(const Elements& constants);
+Elements Numbers(const std::vector<float>& floats);
 
 // Drops the fraction and saturates at 32 bits. NaN gives zero.
 int64_t ToInteger(double number);

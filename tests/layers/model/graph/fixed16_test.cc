@@ -3,12 +3,12 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
-#include <random>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "layers/model/graph/encode.h"
+#include "tests/layers/model/graph/gaussian.h"
 #include "tests/support/float_matrix.h"
 #include "tests/support/status_matchers.h"
 #include "tools/compress/snr.h"
@@ -20,14 +20,6 @@ using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::Gt;
 using ::testing::Lt;
-
-std::vector<float> Gaussian(size_t count, float deviation = 1) {
-  std::mt19937 random(count);
-  std::normal_distribution<float> normal(0, deviation);
-  std::vector<float> values(count);
-  for (float& value : values) value = normal(random);
-  return values;
-}
 
 // Also checks the promises of a Matrix, among them that no sum can wrap.
 Matrix ValidFixed16(const BlockCsr& weights) {

@@ -4,27 +4,19 @@
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
-#include <random>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "layers/model/graph/graph.h"
 #include "numerics/kernels/kernel_table.h"
+#include "tests/layers/model/graph/gaussian.h"
 #include "tests/support/float_matrix.h"
 #include "tests/support/status_matchers.h"
 #include "tools/compress/snr.h"
 
 namespace sparse_matmul::internal {
 namespace {
-
-std::vector<float> Gaussian(int count, float deviation = 1) {
-  std::mt19937 random(count);
-  std::normal_distribution<float> normal(0, deviation);
-  std::vector<float> values(count);
-  for (float& value : values) value = normal(random);
-  return values;
-}
 
 // Also checks the promises of a Matrix, and that no pair would saturate.
 Matrix ValidInt8(const BlockCsr& weights) {

@@ -26,10 +26,6 @@ constexpr ElementType kIntegerTypes[] = {
     ElementType::kFixed16, ElementType::kInt8x16, ElementType::kInt8};
 constexpr size_t kCols = 101;
 
-Model Loaded(const Graph& graph) {
-  return Model::LoadFromMemory(SerializeModel(graph).value()).value();
-}
-
 Matrix& MatrixOf(Graph& graph, size_t node) {
   return std::get<Linear>(graph.nodes[node].operation).matrix;
 }

@@ -11,6 +11,7 @@
 #include "gtest/gtest.h"
 #include "layers/model/file/model_file.h"
 #include "layers/model/graph/graph_builder.h"
+#include "layers/model/precision/hazards.h"
 #include "sparse_matmul/model_builder.h"
 #include "tests/layers/model/graph_oracle.h"
 #include "tests/layers/model/test_models.h"
@@ -51,11 +52,22 @@ std::vector<ElementType> TypesOf(const CheckedTypes& checked) {
 // Against float64.
 double SnrWith(const std::vector<TypeChoice>& choices, const Graph& graph,
                const std::vector<float>& inputs) {
-  const Model model =
-      Model::LoadFromMemory(
-          SerializeModel(WithTypes(graph, choices).value()).value())
-          .value();
+  const Model model = Loaded(WithTypes(graph, choices).value());
   return SnrDb(RunExactly(graph, inputs), RunModel(model, inputs));
+}
+
+TEST(MayBeWaveformTest, AClipKeepsWhatItClips) {
+  for (const UnaryFunction last :
+       {UnaryFunction::kSigmoid, UnaryFunction::kTanh}) {
+    GraphBuilder builder;
+    const int level =
+        builder.AddUnary("last", {last}, builder.AddInput("x", 1));
+    builder.AddOutput(
+        "y", builder.AddUnary("clip", {UnaryFunction::kClip, -1, 1}, level));
+    const Graph graph = std::move(builder).Finish().value();
+    EXPECT_EQ(MayBeWaveform(graph, graph.outputs[0]),
+              last == UnaryFunction::kTanh);
+  }
 }
 
 // Its hidden units rest far from zero, and its output at zero.

@@ -9,7 +9,6 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/model/file/model_file.h"
 #include "layers/model/graph/graph_builder.h"
 #include "layers/model/precision/propose_types.h"
 #include "tests/layers/model/graph_oracle.h"
@@ -67,10 +66,6 @@ std::vector<float> Inputs() {
 Graph Rounded(ElementType type, bool scales_columns = true) {
   const TypeChoice choice{type, "", ElementType::kFloat32, scales_columns};
   return WithTypes(MixedUnits(), {choice, choice, choice}).value();
-}
-
-Model Loaded(const Graph& graph) {
-  return Model::LoadFromMemory(SerializeModel(graph).value()).value();
 }
 
 TEST(ColumnScalesTest, KeepInputsOfEverySizeWithTheSameBitsEverywhere) {

@@ -8,7 +8,6 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "layers/model/file/model_file.h"
 #include "layers/model/graph/graph_builder.h"
 #include "layers/model/precision/propose_types.h"
 #include "tests/layers/model/graph_oracle.h"
@@ -32,10 +31,6 @@ Graph Rounded(const Graph& graph, InputType input,
                           : TypeChoice{ElementType::kFixed16, ""});
   }
   return WithTypes(graph, choices).value();
-}
-
-Model Loaded(const Graph& graph) {
-  return Model::LoadFromMemory(SerializeModel(graph).value()).value();
 }
 
 // What testdata/format_4_halves.smm holds, before it was rounded.
