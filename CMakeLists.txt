@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(sparse_matmul VERSION 0.1.0 LANGUAGES CXX
+project(sparse_matmul VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Sparse RNN and linear layers for real-time inference on CPUs")
 
 # Elsewhere a plain build is the runtime alone, which needs nothing installed.
