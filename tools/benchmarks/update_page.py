@@ -11,10 +11,11 @@ Each peer is a shared library that implements peer.h, for these tasks:
   opus.so             product: the sparse int8 kernel in RNNoise's source
   rtneural_xsimd.so, rtneural_eigen.so                    step
   nam_core.so, neuralaudio.so, and those two of RTNeural  run
-The sections "speech" and "quantised" instead need the onnxruntime package in this
-Python, and "tflite" needs ai-edge-litert. "runtimes" needs sparse_matmul and all of
-report/requirements.txt, and "tradeoff" needs sparse_matmul, torch, tensorflow-cpu and
-ai-edge-litert.
+Other sections race Python packages, and need sparse_matmul in this Python, with:
+  speech, runtimes    report/requirements.txt
+  quantised           onnxruntime, onnx and onnxsim
+  tflite              ai-edge-litert
+  tradeoff            torch, tensorflow-cpu and ai-edge-litert
 """
 
 import argparse

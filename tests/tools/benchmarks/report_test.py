@@ -1,5 +1,6 @@
 """The command that rewrites docs/performance.md. No time is judged here."""
 
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from report import page, standings, steps, subjects
+from report import (
+    onnx_files,
+    onnxruntime,
+    page,
+    speech_cases,
+    standings,
+    steps,
+    subjects,
+)
 from report.figures import Ratio, geometric_mean, number, ratio
 from report.lab import Lab
 from report.packages import need
@@ -137,12 +146,12 @@ def _accumulate(inputs, outputs):
 
 
 def _bound():
-    return steps.bound([[1, 2]] * 2, [[1, 2]] * 2, _accumulate)
+    return steps.bound([[1, 2]] * 2, [[1, 2]] * 2, 1, _accumulate)
 
 
 def _copied():
     inputs, outputs = np.ones((2, 2, 1, 2), np.float32)
-    return steps.copied(inputs, outputs, _accumulate(inputs, outputs))
+    return steps.copied(inputs, outputs, 1, _accumulate(inputs, outputs))
 
 
 @pytest.mark.parametrize("start", [_bound, _copied])
@@ -151,6 +160,90 @@ def test_a_peer_carries_its_state_from_zero(start):
     entry = standings.enter(start, inputs, 1.01 * inputs.cumsum(0))
     assert entry.db == pytest.approx(40, abs=0.1)
     assert steps.race(0, {"peer": entry.step}, inputs)["peer"].shape == (1,)
+
+
+def test_a_state_survives_where_a_runtime_reuses_an_input():
+    x, y, a, b = np.ones((4, 1), np.float32)
+
+    def call():
+        """Delays by two steps, and leaves each new state in the other's input."""
+        y[...] = b
+        b[...] = x
+
+    step = steps.copied([x, a, b], [y, b, a], 2, call)
+    inputs = np.float32([[1], [2], [3], [4]])
+    assert steps.run(step, inputs).ravel().tolist() == [0, 0, 1, 2]
+
+
+def _swap(inputs, outputs):
+    """A runtime whose model has two inputs and outputs, and no state."""
+
+    def call():
+        outputs[0][...], outputs[1][...] = inputs[1], inputs[0]
+
+    return call
+
+
+def _bound_pair():
+    return steps.bound([[1, 1], [2]], [[2], [1, 1]], 0, _swap)
+
+
+def _copied_pair():
+    inputs = [np.ones((1, 1), np.float32), np.ones(2, np.float32)]
+    outputs = [x.copy() for x in reversed(inputs)]
+    return steps.copied(inputs, outputs, 0, _swap(inputs, outputs))
+
+
+@pytest.mark.parametrize("start", [_bound_pair, _copied_pair])
+def test_ports_lie_end_to_end_and_the_worst_output_counts(start):
+    inputs = subjects.uniform(5, 3) * np.float32([1e-3, 1, 1])
+    expected = inputs[:, [1, 2, 0]] * [1, 1, 1.01]
+    assert standings.enter(start, inputs, expected).db > 90
+    worst = standings.enter(start, inputs, expected, cuts=[2]).db
+    assert worst == pytest.approx(40, abs=0.1)
+
+
+# Its nodes and ports are out of order, and it has a constant and an unwanted output.
+SPEECH_MODEL = """
+<ir_version: 7, opset_import: ["" : 13]>
+sums (float[N, 2] old, bool adds, float[N, 2] x)
+    => (float[N, 2] new, float[N, 2] unwanted, float[N, 2] y) {
+  y = Neg(new)
+  unwanted = Abs(x)
+  new = If(adds) <
+    then_branch = a () => (float[N, 2] sum) { sum = Add(old, x) },
+    else_branch = b () => (float[N, 2] same) { same = Identity(x) }
+  >
+}
+"""
+
+
+def test_a_speech_case_is_readied_for_the_peers(lab):
+    onnx = pytest.importorskip("onnx")
+    pytest.importorskip("onnxsim")
+
+    folder = lab.shared / "cases/speech/sums"
+    folder.mkdir(parents=True)
+    onnx.save(onnx.parser.parse_model(SPEECH_MODEL), folder / "model.onnx")
+    x = subjects.uniform(5, 2)
+    np.savez(folder / "input.npz", x=x[:, None])
+    facts = {"model": "model.onnx", "flags": [], "outputs": ["y"]}
+    facts |= {"state": {"old": "new"}, "constants": {"adds": True}}
+    (folder / "case.json").write_text(json.dumps(facts))
+
+    (case,) = speech_cases.cases(lab)
+    inputs = case.inputs(["x"])
+    try:
+        outputs = speech_cases.reference(case, inputs)
+    except page.UnavailableError as reason:
+        pytest.skip(str(reason))
+    assert speech_cases.rows(outputs) == pytest.approx(-x.cumsum(0))
+    original = speech_cases.onnx_file(lab, case, inputs, outputs)
+    files = onnx_files.with_simplified(lab, original)
+    for file in files.values():
+        assert steps.run(onnxruntime.start(file), x) == pytest.approx(-x.cumsum(0))
+    nodes = onnx.load(files["simplified"].path).graph.node
+    assert [node.op_type for node in nodes] == ["Add", "Neg"]
 
 
 def test_a_peer_gets_the_work_and_takes_turns_with_us(lab):

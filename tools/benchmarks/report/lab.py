@@ -30,7 +30,8 @@ def run_command(*command: object) -> str:
     if done.returncode == _UNAVAILABLE:
         raise UnavailableError(done.stderr.strip())
     if done.returncode != 0:
-        raise ReportError(f"{words[0]} failed: {done.stderr.strip()}")
+        reason = done.stderr.strip() or f"status {done.returncode}"
+        raise ReportError(f"{words[0]} failed: {reason}")
     return done.stdout
 
 

@@ -74,4 +74,4 @@ def start(plain: Plain, file: bytes) -> steps.Step:
     )
     # The wrapper refuses to run while there are views, lest a tensor be resized.
     call = steps.holding(interpreter._interpreter.Invoke, interpreter, file)
-    return steps.copied(inputs, outputs, call)
+    return steps.copied(inputs, outputs, len(inputs) - 1, call)

@@ -37,4 +37,5 @@ def start(file: OnnxFile) -> steps.Step:
         call = partial(session._sess.run_with_iobinding, binding._iobinding, None)
         return steps.holding(call, session, binding, inputs, outputs)
 
-    return steps.bound([*file.inputs.values()], [*file.outputs.values()], bind)
+    inputs, outputs = [*file.inputs.values()], [*file.outputs.values()]
+    return steps.bound(inputs, outputs, file.states, bind)

@@ -23,7 +23,8 @@ def start(file: OnnxFile, *, stateful: bool) -> steps.Step:
     model = core.read_model(file.path)
     model.reshape(file.inputs)
     if stateful:
-        states = dict(zip([*file.inputs][1:], [*file.outputs][1:], strict=True))
+        old, new = (steps.apart(p, file.states)[1] for p in (file.inputs, file.outputs))
+        states = dict(zip(old, new, strict=True))
         passes = need("openvino.passes")
         manager = passes.Manager()
         manager.register_pass(passes.MakeStateful(states))
@@ -45,7 +46,7 @@ def start(file: OnnxFile, *, stateful: bool) -> steps.Step:
         infer = super(openvino.InferRequest, request).infer
         return steps.holding(partial(infer, {}, True, False), inputs, outputs)
 
-    ports = slice(1 if stateful else None)
-    return steps.bound(
-        [*file.inputs.values()][ports], [*file.outputs.values()][ports], bind
-    )
+    kept = file.states if stateful else 0
+    inputs, _ = steps.apart(file.inputs.values(), kept)
+    outputs, _ = steps.apart(file.outputs.values(), kept)
+    return steps.bound(inputs, outputs, file.states - kept, bind)

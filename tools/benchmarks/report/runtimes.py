@@ -1,42 +1,19 @@
 """The section that races whole models against five runtimes, each at its best."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 
-from . import (
-    litert,
-    mnn,
-    onnx_files,
-    onnxruntime,
-    openvino,
-    plain,
-    standings,
-    steps,
-    subjects,
-    tract,
-)
+from . import litert, onnx_files, onnx_peers, plain, standings, steps, subjects
 from .figures import ratio
 from .lab import Lab, Times
-from .onnx_files import OnnxFile
 from .packages import need
 from .standings import Result
 
-_RUNTIMES = "sparse_matmul", "onnxruntime", "openvino", "MNN", "tract", "ai_edge_litert"
-_CONVERTERS = "onnx", "onnxsim", "tensorflow"
+_PACKAGES = "sparse_matmul", *onnx_peers.PACKAGES, "ai_edge_litert", "tensorflow"
 
-# Each peer's interfaces.
-_ONNX_PEERS: dict[str, dict[str, Callable[[OnnxFile], steps.Step]]] = {
-    "ONNX Runtime": {"bound": onnxruntime.start},
-    "OpenVINO": {
-        "bound": partial(openvino.start, stateful=False),
-        "stateful": partial(openvino.start, stateful=True),
-    },
-    "MNN": {"session": mnn.start},
-    "tract": {"state": tract.start},
-}
-_FLOAT_PEERS = (*_ONNX_PEERS, "LiteRT")
+_FLOAT_PEERS = (*onnx_peers.NAMES, "LiteRT")
 _INT8_PEER = "LiteRT int8"
 _INT8_DB = 10
 _OUR_TYPES = {"`auto`": None, "float32": "float32", "fixed16": "fixed16"}
@@ -54,14 +31,7 @@ def _ways(lab: Lab, name: str) -> dict[str, dict[str, steps.Start]]:
     source = lab.data(f"models/{name}/model.onnx")
     plains = plain.spellings(plain.imported(lab, source))
     files = onnx_files.forms(lab, source, plains)
-    ways: dict[str, dict[str, steps.Start]] = {
-        peer: {
-            f"{form}, {interface}": partial(start, file)
-            for form, file in files.items()
-            for interface, start in interfaces.items()
-        }
-        for peer, interfaces in _ONNX_PEERS.items()
-    }
+    ways = {peer: onnx_peers.ways(peer, files) for peer in onnx_peers.NAMES}
     for peer, int8 in (("LiteRT", False), (_INT8_PEER, True)):
         ways[peer] = {f: partial(_start_litert, p, int8) for f, p in plains.items()}
     return ways
@@ -77,13 +47,13 @@ def _race_model(lab: Lab, name: str) -> dict[str, Result]:
 
     entries = {}
     for peer, ways in _ways(lab, name).items():
-        best, remarks = standings.choose(
-            {way: partial(enter, start) for way, start in ways.items()},
+        best = standings.qualify(
+            f"{name}, {peer}",
+            ways,
+            enter,
             _INT8_DB if peer == _INT8_PEER else standings.FLOAT_DB,
             partial(race, _HEAT_SECONDS),
         )
-        for way in ways:
-            print(f"{name}, {peer}, {way}: {remarks[way]}", flush=True)
         if best is not None:
             entries[peer] = best
     for title, dtype in _OUR_TYPES.items():
@@ -102,7 +72,7 @@ def runtimes(lab: Lab) -> str:
     """The page gets each peer's best, and all that was tried is printed."""
     lab.data("models")
     with steps.pinned():
-        for package in (*_RUNTIMES, *_CONVERTERS):
+        for package in _PACKAGES:
             need(package)
         results = {name: _race_model(lab, name) for name in subjects.ONNX_MODELS}
     titles = {peer: peer for peer in (*_FLOAT_PEERS, _INT8_PEER)}

@@ -1,115 +1,125 @@
-"""The sections on published speech models, beside their runtimes' Python packages."""
+"""The sections that race published speech models against their best runtimes."""
 
+import itertools
 import json
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from . import subjects
-from .figures import number
+from . import onnx_files, onnx_peers, speech_cases, standings, steps, subjects
+from .figures import Ratio, fastest, geometric_mean, ratio
 from .lab import Lab
-from .onnxruntime import open_session
 from .packages import need
-from .page import UnavailableError
-from .steps import pinned
+from .page import ReportError, UnavailableError
+from .speech_cases import Case, Signals
+from .subjects import Array
 
-_ROUNDS = 5
-_SECONDS_IN_ROUND = 0.2
+# Gives a stream for each peer that can run a case.
+_Peers = Callable[[Lab, Case, Signals], Mapping[str, steps.Step]]
+
+_LEAST_DB = 50  # What our default type must reach on these models.
+_HEAT_SECONDS = 1
+_FINAL_SECONDS = 5
 
 
-def _litert_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
+def _litert(_lab: Lab, case: Case, _inputs: Signals) -> dict[str, steps.Step]:
     """On one thread, with its inputs set beforehand."""
     module = need("ai_edge_litert.interpreter")
-    interpreter = module.Interpreter(str(folder / case["model"]), num_threads=1)
+    interpreter = module.Interpreter(str(case.model), num_threads=1)
     interpreter.allocate_tensors()
     for port in interpreter.get_input_details():
         interpreter.set_tensor(port["index"], np.ones(port["shape"], port["dtype"]))
-    step: Callable[[], object] = interpreter.invoke
-    return step
+
+    def step(values: Array) -> Array:
+        interpreter.invoke()
+        return values
+
+    return {"LiteRT": step}
 
 
-def _onnxruntime_step(folder: Path, case: dict[str, Any]) -> Callable[[], object]:
-    """On one thread, with its buffers bound beforehand."""
-    session = open_session(folder / case["model"])
-    given = {name: x[len(x) // 2] for name, x in np.load(folder / "input.npz").items()}
-    given |= {name: np.array(x) for name, x in case.get("constants", {}).items()}
-    binding = session.io_binding()
-    for port in session.get_inputs():
-        if port.name not in given:
-            shape = [size if isinstance(size, int) else 1 for size in port.shape]
-            given[port.name] = np.zeros(shape, np.float32)
-        binding.bind_cpu_input(port.name, given[port.name])
-    for port in session.get_outputs():
-        binding.bind_output(port.name)
-    # The binding does not keep the arrays alive.
-    return lambda: (session.run_with_iobinding(binding), given)
+def _onnx(
+    peers: Sequence[str], lab: Lab, case: Case, inputs: Signals
+) -> dict[str, steps.Step]:
+    """Each peer's fastest way that agrees with ONNX Runtime."""
+    outputs = speech_cases.reference(case, inputs)
+    original = speech_cases.onnx_file(lab, case, inputs, outputs)
+    files = onnx_files.with_simplified(lab, original)
+    x, y = speech_cases.rows(inputs), speech_cases.rows(outputs)
+    *cuts, _ = itertools.accumulate(each[0].size for each in outputs.values())
+    check = partial(standings.enter, inputs=x, expected=y, cuts=cuts)
+    heat = partial(steps.race, _HEAT_SECONDS * lab.effort, inputs=x)
+    field = {}
+    for peer in peers:
+        title, ways = f"{case.name}, {peer}", onnx_peers.ways(peer, files)
+        if best := standings.qualify(title, ways, check, _LEAST_DB, heat):
+            field[peer] = best.step
+    return field
 
 
-def _time(step: Callable[[], object], seconds: float) -> float:
-    times: list[float] = []
-    while not times or sum(times) < seconds:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return 1e6 * float(np.median(times))
-
-
-def _row(lab: Lab, folder: Path, case: dict[str, Any]) -> tuple[float, list[str]]:
-    is_onnx = case["model"].endswith(".onnx")
-    step = (_onnxruntime_step if is_onnx else _litert_step)(folder, case)
-    model = subjects.new_file(lab, ".smm")
-    lab.run(
-        "sparse-matmul", "convert", folder / case["model"], "-o", model, *case["flags"]
-    )
-    ours, theirs = [], []
-    arrays = np.load(folder / "input.npz")
-    ports = json.loads(lab.run("sparse-matmul", "inspect", model, "--json"))["inputs"]
-    inputs = [arrays[port["name"]] for port in ports]
-    data = subjects.raw_file(lab, np.hstack([x.reshape(len(x), -1) for x in inputs]))
-    field = {"ours": {"task": "step", "path": model, "data": data}}
-    for _ in range(_ROUNDS if lab.effort > 0 else 1):
-        ours.append(float(np.median(lab.race(_SECONDS_IN_ROUND, field)["ours"])))
-        theirs.append(_time(step, _SECONDS_IN_ROUND * lab.effort))
-    gain = float(np.median(np.divide(theirs, ours)))
+def _copies(lab: Lab, model: Path) -> float:
     layers = json.loads(lab.run("sparse-matmul", "bench", model, "--json"))["layers"]
-    copies = sum(each["share"] for each in layers if each["operation"] == "gather")
-    cells = number(min(theirs)), number(min(ours)), f"{gain:.1f}", f"{copies:.0%}"
-    return gain, [f"`{folder.name}`", *cells]
+    return sum(each["share"] for each in layers if each["operation"] == "gather")
 
 
-def _table(lab: Lab, peer: str, is_wanted: Callable[[Path], bool]) -> str:
-    results = []
-    with pinned():
-        for path in sorted(lab.shared.glob("cases/speech/*/case.json")):
-            case = json.loads(path.read_text(encoding="utf-8"))
-            if is_wanted(path.parent / case["model"]):
-                results.append(_row(lab, path.parent, case))
-    if not results:
+def _row(lab: Lab, case: Case, peers: _Peers) -> tuple[Ratio, list[str]]:
+    model = subjects.convert(lab, case.model, None, *case.flags)
+    ports = json.loads(lab.run("sparse-matmul", "inspect", model, "--json"))["inputs"]
+    inputs = case.inputs(port["name"] for port in ports)
+    field = peers(lab, case, inputs)
+    if not field:
+        raise ReportError(f"no peer runs {case.model}")
+    times = steps.race(
+        _FINAL_SECONDS * lab.effort,
+        {**field, "ours": steps.ours(model)},
+        speech_cases.rows(inputs),
+    )
+    gains = {peer: ratio(times[peer], times["ours"]) for peer in field}
+    listed = ", ".join(f"{peer} {gain}" for peer, gain in gains.items())
+    print(f"{case.name}, ratios: {listed}", flush=True)
+    best = min(gains, key=lambda peer: gains[peer].fastest)
+    return gains[best], [
+        f"`{case.name}`",
+        f"{fastest(times[best])}, {best}",
+        fastest(times["ours"]),
+        f"{gains[best].fastest:.1f}",
+        f"{_copies(lab, model):.0%}",
+    ]
+
+
+def _table(
+    lab: Lab, is_wanted: Callable[[Path], bool], peers: _Peers, *packages: str
+) -> str:
+    cases = [case for case in speech_cases.cases(lab) if is_wanted(case.model)]
+    if not cases:
         raise UnavailableError(f"there are no speech cases in {lab.shared}")
-    gains, rows = zip(*results, strict=True)
-    mean = ["Geometric mean", "", "", f"**{np.exp(np.mean(np.log(gains))):.1f}**", ""]
-    header = ["One thread, default type", peer, "Ours", "Ratio", "Copies"]
+    with steps.pinned():
+        for package in ("sparse_matmul", *packages):
+            need(package)
+        gains, rows = zip(*(_row(lab, case, peers) for case in cases), strict=True)
+    header = ["One thread, default type", "Best peer", "Ours", "Ratio", "Copies"]
+    mean = ["Geometric mean", "", "", geometric_mean(gains), ""]
     return lab.table(header, [*rows, mean])
 
 
 def _is_quantised(model: Path) -> bool:
-    return b"QuantizeLinear" in model.read_bytes()
+    return model.suffix == ".onnx" and b"QuantizeLinear" in model.read_bytes()
+
+
+def _is_float(model: Path) -> bool:
+    return model.suffix == ".onnx" and not _is_quantised(model)
 
 
 def speech(lab: Lab) -> str:
-    return _table(
-        lab, "ONNX Runtime", lambda m: m.suffix == ".onnx" and not _is_quantised(m)
-    )
+    """The page gets the best peer, and all that was tried is printed."""
+    peers = partial(_onnx, onnx_peers.NAMES)
+    return _table(lab, _is_float, peers, *onnx_peers.PACKAGES)
 
 
 def quantised(lab: Lab) -> str:
-    return _table(
-        lab, "ONNX Runtime", lambda m: m.suffix == ".onnx" and _is_quantised(m)
-    )
+    return _table(lab, _is_quantised, partial(_onnx, ["ONNX Runtime"]))
 
 
 def tflite(lab: Lab) -> str:
-    return _table(lab, "LiteRT", lambda model: model.suffix == ".tflite")
+    return _table(lab, lambda model: model.suffix == ".tflite", _litert)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from . import steps
 from .figures import decibels, fastest, geometric_mean, ratio
@@ -30,10 +33,16 @@ class Result:
 Results = Mapping[str, Mapping[str, Result]]
 
 
-def enter(start: steps.Start, inputs: Array, expected: Array) -> Entry:
-    """The stream that is checked is the one that is then timed."""
+def enter(
+    start: steps.Start, inputs: Array, expected: Array, cuts: Sequence[int] = ()
+) -> Entry:
+    """The stream that is checked is the one that is then timed.
+
+    `cuts` are where one output ends and the next begins. The worst output counts.
+    """
     step = start()
-    return Entry(step, decibels(steps.run(step, inputs), expected))
+    found, wanted = (np.hsplit(y, cuts) for y in (steps.run(step, inputs), expected))
+    return Entry(step, float(np.min([*map(decibels, found, wanted)])))
 
 
 def choose(
@@ -62,6 +71,21 @@ def choose(
         remarks[name] = f"{fastest(times[name])} µs, {entry.db:.0f} dB"
     remarks[best] += ", chosen"
     return right[best], remarks
+
+
+def qualify(
+    title: str,
+    ways: Mapping[str, steps.Start],
+    check: Callable[[steps.Start], Entry],
+    least_db: float,
+    race: Race,
+) -> Entry | None:
+    """Chooses among one peer's ways, and prints how each did."""
+    makers = {way: partial(check, start) for way, start in ways.items()}
+    best, remarks = choose(makers, least_db, race)
+    for way in ways:
+        print(f"{title}, {way}: {remarks[way]}", flush=True)
+    return best
 
 
 def best_of(results: Mapping[str, Result], peers: Sequence[str]) -> str | None:

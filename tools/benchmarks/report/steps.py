@@ -3,10 +3,11 @@
 import itertools
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,10 +15,13 @@ from .lab import Key, Times
 from .packages import need
 from .subjects import Array
 
-# Takes a flat input and carries the state. The next call may overwrite its result.
+# Takes the inputs end to end, gives the outputs likewise, and carries the state.
+# The next call may overwrite its result.
 Step = Callable[[Array], Array]
 Start = Callable[[], Step]  # Makes a stream in its initial state.
-Shapes = Sequence[Sequence[int]]  # Of a model's input or output, and then its states.
+Shapes = Sequence[Sequence[int]]  # Of a model's inputs or outputs, and then its states.
+
+_Port = TypeVar("_Port")
 
 _WARMING_STEPS = 16  # NSNet2 needs this many to take back the last-level cache.
 _TIMED_STEPS = 16
@@ -44,44 +48,91 @@ def _aligned_zeros(shape: Sequence[int]) -> Array:
     return spare[start : start + size].reshape(shape)
 
 
+def joined(shapes: Shapes) -> tuple[Array, list[Array]]:
+    """Flat zeros, and a view of each shape that lies end to end in them."""
+    ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])
+    whole = _aligned_zeros([ends[-1]])
+    return whole, [*map(np.reshape, np.split(whole, ends[:-1]), shapes)]
+
+
+def apart(ports: Iterable[_Port], states: int) -> tuple[list[_Port], list[_Port]]:
+    """Those that are not states, and those that are."""
+    each = list(ports)
+    count = len(each) - states
+    return each[:count], each[count:]
+
+
 def bound(
     inputs: Shapes,
     outputs: Shapes,
+    states: int,
     bind: Callable[[list[Array], list[Array]], Callable[[], object]],
 ) -> Step:
     """Two sets of states take turns as input and output, so that none is copied.
 
     `bind` returns a call that reads its first arrays and writes its second.
     """
-    x, *even = map(_aligned_zeros, inputs)
-    y, *odd = map(_aligned_zeros, outputs)
-    calls = itertools.cycle([bind([x, *even], [y, *odd]), bind([x, *odd], [y, *even])])
-    flat = x.reshape(-1)
+    (given, old), (taken, new) = apart(inputs, states), apart(outputs, states)
+    (x, xs), (y, ys) = joined(given), joined(taken)
+    even, odd = [*map(_aligned_zeros, old)], [*map(_aligned_zeros, new)]
+    calls = itertools.cycle([bind(xs + even, ys + odd), bind(xs + odd, ys + even)])
 
     def step(values: Array) -> Array:
-        flat[...] = values
+        x[...] = values
         next(calls)()
         return y
 
     return step
 
 
+def scatter(views: Sequence[Array]) -> Callable[[Array], None]:
+    """Returns what copies a flat input into these."""
+    flats = [view.reshape(-1).data for view in views]
+    ends = [*itertools.accumulate(map(len, flats))]
+    parts = list(zip(flats, map(slice, [0, *ends], ends), strict=True))
+
+    def fill(values: Array) -> None:
+        data = values.data
+        for flat, part in parts:
+            flat[:] = data[part]
+
+    return fill
+
+
+def _copies(targets: list[Array], sources: list[Array]) -> list[tuple[Array, Array]]:
+    """In order. MNN puts outputs where inputs were, so some are first set aside."""
+    first, then = [], []
+    for i, (target, source) in enumerate(zip(targets, sources, strict=True)):
+        if any(np.shares_memory(source, earlier) for earlier in targets[:i]):
+            spare = np.empty_like(source)
+            first.append((spare, source))
+            then.append((target, spare))
+        else:
+            then.append((target, source))
+    return first + then
+
+
 def copied(
-    inputs: Sequence[Array], outputs: Sequence[Array], call: Callable[[], object]
+    inputs: Sequence[Array],
+    outputs: Sequence[Array],
+    states: int,
+    call: Callable[[], object],
 ) -> Step:
     """For a runtime that only gives views of its own memory, which `call` uses."""
-    x, *previous = (view.reshape(-1).data for view in inputs)
-    following = [view.reshape(-1).data for view in outputs[1:]]
-    states, y = list(zip(previous, following, strict=True)), outputs[0]
+    (given, previous), (taken, following) = (
+        apart([view.reshape(-1) for view in side], states) for side in (inputs, outputs)
+    )
+    carried = [(a.data, b.data) for a, b in _copies(previous, following)]
+    fill, y = scatter(given), taken[0]
     for view in outputs:
         view[...] = 0
 
     def step(values: Array) -> Array:
-        for old, new in states:
+        for old, new in carried:
             old[:] = new
-        x[:] = values.data
+        fill(values)
         call()
-        return y
+        return y if len(taken) == 1 else np.concatenate(taken)
 
     return step
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .onnx_files import OnnxFile
 from .packages import need
-from .steps import Step
+from .steps import Step, apart, joined, scatter
 from .subjects import Array
 
 
@@ -15,8 +15,9 @@ def _load(file: OnnxFile) -> Any:
     model = need("tract").onnx().load(file.path)
     for i, shape in enumerate(file.inputs.values()):
         model.set_input_fact(i, ",".join(map(str, [*shape, "f32"])))
+    for i in range(len(file.outputs)):
         model.set_output_fact(i, None)
-    return model.into_model().into_runnable().spawn_state()
+    return model.into_model().into_runnable()
 
 
 def _zeros(shape: list[int]) -> ctypes.c_void_p:
@@ -27,33 +28,53 @@ def _zeros(shape: list[int]) -> ctypes.c_void_p:
     return handle
 
 
-def start(file: OnnxFile) -> Step:
-    """Each run makes new tensors, and those of the states are the next one's inputs."""
-    state, bindings = _load(file), need("tract.bindings")
-    run, destroy = bindings.lib.tract_state_run, bindings.lib.tract_tensor_destroy
+def start(file: OnnxFile, *, afresh: bool) -> Step:
+    """Each run makes new tensors, and those of the states are the next one's inputs.
+
+    Unless run `afresh`, tract also carries recurrent layers that have no state input.
+    """
+    runnable, bindings = _load(file), need("tract.bindings")
+    runner = runnable if afresh else runnable.spawn_state()
+    run = bindings.lib.tract_runnable_run if afresh else bindings.lib.tract_state_run
+    destroy = bindings.lib.tract_tensor_destroy
     locate, data = bindings.lib.tract_tensor_as_bytes, ctypes.c_void_p()
     into_data = ctypes.byref(data)
 
-    count, width = len(file.inputs), ctypes.sizeof(ctypes.c_void_p)
-    handles = ctypes.c_void_p * count
-    given, taken = handles(*map(_zeros, file.inputs.values())), handles()
-    previous, following = (memoryview(h).cast("B")[width:] for h in (given, taken))
-    result = ctypes.c_void_p.from_buffer(taken)
-    spent = [ctypes.byref(given, i * width) for i in range(1, count)]
-    spent.append(ctypes.byref(result))
+    input_shapes, _ = apart(file.inputs.values(), file.states)
+    output_shapes, _ = apart(file.outputs.values(), file.states)
+    width = ctypes.sizeof(ctypes.c_void_p)
+    given = (ctypes.c_void_p * len(file.inputs))(*map(_zeros, file.inputs.values()))
+    taken = (ctypes.c_void_p * len(file.outputs))()
+    previous = memoryview(given).cast("B")[len(input_shapes) * width :]
+    following = memoryview(taken).cast("B")[len(output_shapes) * width :]
+    spent = [
+        ctypes.byref(given, i * width) for i in range(len(input_shapes), len(given))
+    ]
+    spent += [ctypes.byref(taken, i * width) for i in range(len(output_shapes))]
 
-    locate(ctypes.c_void_p(given[0]), None, None, None, into_data)
-    floats = ctypes.cast(data, ctypes.POINTER(ctypes.c_float))
-    x = np.ctypeslib.as_array(floats, next(iter(file.inputs.values()))).reshape(-1)
-    y = np.empty(next(iter(file.outputs.values())), np.float32)
-    y_bytes, y_type = y.data.cast("B"), ctypes.c_char * y.nbytes
+    def view(index: int, shape: list[int]) -> Array:
+        locate(ctypes.c_void_p(given[index]), None, None, None, into_data)
+        floats = ctypes.cast(data, ctypes.POINTER(ctypes.c_float))
+        return np.ctypeslib.as_array(floats, shape).view(np.float32)
+
+    fill = scatter([view(i, shape) for i, shape in enumerate(input_shapes)])
+    y, parts = joined(output_shapes)
+    results = [
+        (
+            ctypes.c_void_p.from_buffer(taken, i * width),
+            part.data.cast("B"),
+            ctypes.c_char * part.nbytes,
+        )
+        for i, part in enumerate(parts)
+    ]
 
     def step(values: Array) -> Array:
-        x[...] = values
-        if failure := run(state.ptr, given, taken):
+        fill(values)
+        if failure := run(runner.ptr, given, taken):
             bindings.check(failure)
-        locate(result, None, None, None, into_data)
-        y_bytes[:] = memoryview(y_type.from_address(data.value or 0)).cast("B")
+        for result, part, kind in results:
+            locate(result, None, None, None, into_data)
+            part[:] = memoryview(kind.from_address(data.value or 0)).cast("B")
         for tensor in spent:
             destroy(tensor)
         previous[:] = following
