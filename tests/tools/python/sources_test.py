@@ -193,9 +193,8 @@ def test_a_module_is_not_a_state_dict(torch):
         bytes_of(torch.nn.Linear(2, 2))
 
 
-def test_the_advice_for_a_saved_state_dict_works(torch):
+def test_a_saved_state_dict_opens_by_its_path_or_once_loaded(torch):
     torch.save({"weight": torch.tensor(WEIGHTS)}, "m.pt")
-    with pytest.raises(ValueError, match=r"convert\(torch\.load\(path\)"):
-        bytes_of("m.pt")
     expected = bytes_of({"weight": WEIGHTS}, layers="linear")
+    assert bytes_of("m.pt", layers="linear") == expected
     assert bytes_of(torch.load("m.pt"), layers="linear") == expected

@@ -106,6 +106,14 @@ def by_hand(nodes):
     return [2, 3], {}, constants + nodes
 
 
+def exact_session(path):
+    """Without VNNI, its products by signed bytes would saturate."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return onnxruntime.InferenceSession(path, options)
+
+
 def write_all(folder):
     unsigned, short = q.QuantType.QUInt8, q.QuantType.QInt16
     operators = q.QuantFormat.QOperator
@@ -152,11 +160,7 @@ def write_all(folder):
         case = Case(folder / f"onnx_{name}.onnx")
         x = case.uniform(STEPS, *graph[0])
         quantise(make_model(case, *graph), case.path, x)
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = (
-            onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        )
-        session = onnxruntime.InferenceSession(case.path, options)
+        session = exact_session(case.path)
         case.expect(
             x, [session.run(None, {"x": step})[0] for step in x], least_db=least_db
         )
