@@ -283,11 +283,17 @@ struct Avx2Primitives {
   static SM_INLINE Ints Max(Ints bound, Ints v) {
     return As<Ints>(_mm256_max_epi32(As<__m256i>(bound), As<__m256i>(v)));
   }
+  // GCC 15 may turn the intrinsics into a comparison and a blend, which would
+  // let denormals through.
   static SM_INLINE Floats Max(Floats bound, Floats v) {
-    return _mm256_max_ps(Hidden(bound), v);
+    Floats result;
+    asm("vmaxps %2, %1, %0" : "=x"(result) : "x"(bound), "x"(v));
+    return result;
   }
   static SM_INLINE Floats Min(Floats bound, Floats v) {
-    return _mm256_min_ps(Hidden(bound), v);
+    Floats result;
+    asm("vminps %2, %1, %0" : "=x"(result) : "x"(bound), "x"(v));
+    return result;
   }
 
   static SM_INLINE int32_t LargestWord(Ints v) {
@@ -328,13 +334,6 @@ struct Avx2Primitives {
     asm volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(term));
     return sum;
 #endif
-  }
-
-  // GCC 15 turns a maximum with a known bound into a comparison and a mask,
-  // which would let denormals through.
-  static SM_INLINE Floats Hidden(Floats bound) {
-    asm("" : "+x"(bound));
-    return bound;
   }
 
   static SM_INLINE __m256i FirstWords(int count) {

@@ -141,11 +141,24 @@ struct Avx512Loop {
   static SM_INLINE Floats Sqrt(Floats a) {
     return As<Floats>(_mm512_mask_sqrt_ps(a, 0xFFFF, a));
   }
+  // In assembly, as in avx2/isa.h.
   static SM_INLINE Floats Max(Floats bound, Floats v) {
-    return As<Floats>(_mm512_maskz_max_ps(0xFFFF, Hidden(bound), v));
+    if constexpr (Build::kEmulated) {
+      return As<Floats>(_mm512_maskz_max_ps(0xFFFF, bound, v));
+    } else {
+      Floats result;
+      asm("vmaxps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
+      return result;
+    }
   }
   static SM_INLINE Floats Min(Floats bound, Floats v) {
-    return As<Floats>(_mm512_maskz_min_ps(0xFFFF, Hidden(bound), v));
+    if constexpr (Build::kEmulated) {
+      return As<Floats>(_mm512_maskz_min_ps(0xFFFF, bound, v));
+    } else {
+      Floats result;
+      asm("vminps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
+      return result;
+    }
   }
   static SM_INLINE Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
     return a < b ? yes : no;
@@ -247,12 +260,6 @@ struct Avx512Loop {
 
  private:
   using Narrow = Avx2Primitives<Build>;
-
-  // As in avx2/isa.h.
-  static SM_INLINE Floats Hidden(Floats bound) {
-    if constexpr (!Build::kEmulated) asm("" : "+v"(bound));
-    return bound;
-  }
   using Signed = int32_t __attribute__((vector_size(64)));
 };
 
