@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <memory>
 #include <new>
 #include <optional>
 #include <ostream>
@@ -11,6 +12,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "layers/limits.h"
@@ -419,12 +421,26 @@ int Finish(absl::Status status, std::ostream& out, std::ostream& err) {
   return kFailure;
 }
 
+// Newer releases of CLI11 would wrap the examples as if they were prose.
+class Help : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    const std::string rest = Formatter::make_help(app, std::move(name), mode);
+    return absl::StrCat(absl::StripTrailingAsciiWhitespace(rest), "\n\n",
+                        app->get_footer(), "\n");
+  }
+};
+
 }  // namespace
 
 int RunCommandLine(int argc, const char* const* argv, std::ostream& out,
                    std::ostream& err) {
   CLI::App app("Converts, runs and times streaming neural networks.",
                "sparse-matmul");
+  app.formatter(std::make_shared<Help>());
   app.set_version_flag("--version", "sparse-matmul " SPARSE_MATMUL_VERSION);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
