@@ -141,23 +141,18 @@ struct Avx512Loop {
   static SM_INLINE Floats Sqrt(Floats a) {
     return As<Floats>(_mm512_mask_sqrt_ps(a, 0xFFFF, a));
   }
-  // In assembly, as in avx2/isa.h.
   static SM_INLINE Floats Max(Floats bound, Floats v) {
     if constexpr (Build::kEmulated) {
       return As<Floats>(_mm512_maskz_max_ps(0xFFFF, bound, v));
     } else {
-      Floats result;
-      asm("vmaxps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
-      return result;
+      return NativeMax(bound, v);
     }
   }
   static SM_INLINE Floats Min(Floats bound, Floats v) {
     if constexpr (Build::kEmulated) {
       return As<Floats>(_mm512_maskz_min_ps(0xFFFF, bound, v));
     } else {
-      Floats result;
-      asm("vminps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
-      return result;
+      return NativeMin(bound, v);
     }
   }
   static SM_INLINE Floats IfLess(Floats a, Floats b, Floats yes, Floats no) {
@@ -260,6 +255,21 @@ struct Avx512Loop {
 
  private:
   using Narrow = Avx2Primitives<Build>;
+
+  // In assembly, as in avx2/isa.h. They are templates so that Clang does not
+  // check their constraints where the registers are emulated.
+  template <typename Register>
+  static SM_INLINE Register NativeMax(Register bound, Register v) {
+    Register result;
+    asm("vmaxps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
+    return result;
+  }
+  template <typename Register>
+  static SM_INLINE Register NativeMin(Register bound, Register v) {
+    Register result;
+    asm("vminps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
+    return result;
+  }
   using Signed = int32_t __attribute__((vector_size(64)));
 };
 
