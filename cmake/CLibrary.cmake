@@ -81,8 +81,13 @@ function(sparse_matmul_seal target functions libraries archives)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${target}.o")
   list(TRANSFORM functions PREPEND --undefined=)
   list(TRANSFORM libraries REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
+  # LLD would drop the unwind tables too, and nothing could then be caught.
+  execute_process(COMMAND "${CMAKE_LINKER}" --version OUTPUT_VARIABLE linker)
+  if(NOT linker MATCHES "LLD")
+    set(drop_unused --gc-sections)
+  endif()
   add_custom_command(OUTPUT "${object}"
-    COMMAND "${CMAKE_LINKER}" -r --gc-sections ${functions} -o "${object}"
+    COMMAND "${CMAKE_LINKER}" -r ${drop_unused} ${functions} -o "${object}"
       $<TARGET_OBJECTS:sparse_matmul_abseil_throws>
       --start-group ${files} ${archives} --end-group
     COMMAND "${CMAKE_COMMAND}" "-DOBJECT=${object}" "-DNM=${CMAKE_NM}"
