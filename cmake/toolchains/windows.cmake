@@ -5,7 +5,6 @@ set(CMAKE_SYSTEM_PROCESSOR AMD64)
 set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
-# Debian's Wine reserves no addresses ahead of the heap. At a random address, the
-# heap takes one that Windows needs about once in a few thousand starts.
-set(CMAKE_CROSSCOMPILING_EMULATOR setarch --addr-no-randomize wine)
+set(CMAKE_CROSSCOMPILING_EMULATOR
+  "${CMAKE_CURRENT_LIST_DIR}/../../tools/cross/wine.sh")
 include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")

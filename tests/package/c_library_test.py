@@ -17,7 +17,7 @@ RUNNERS = {
     "armv7": ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf"],
     "musl": [],
     "wasm": ["node", "--no-experimental-fetch"],
-    "windows": ["setarch", "--addr-no-randomize", "wine"],
+    "windows": [ROOT / "tools/cross/wine.sh"],
 }
 KEPT = sorted(
     path.with_suffix("")

@@ -57,7 +57,7 @@ case $target in
     trap 'wineserver --kill || true' EXIT
     mkdir -p "$WINEPREFIX"
     wineserver --persistent || true # It fails if one is running.
-    setarch --addr-no-randomize wineboot --init >/dev/null 2>&1
+    tools/cross/wine.sh wineboot --init >/dev/null 2>&1
     check_package
     programs+=("${with_threads[@]}")
     run_programs "$(x86_isas)"
