@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from driver import uniform
 from sequence_models import (
     END,
     SIZE,
@@ -9,11 +10,10 @@ from sequence_models import (
     Model,
     advised_flags,
     assert_gives,
-    random,
     refusal,
 )
 
-X = random(12, SIZE)
+X = uniform(12, SIZE)
 
 
 def spread(m, **attributes):
@@ -75,7 +75,7 @@ def test_an_overlap_that_the_model_carries_is_not_lost():
 
 def test_a_state_with_a_default_starts_there_and_is_carried():
     m = Model(x=[1, SIZE])
-    start = random(1, SIZE)
+    start = uniform(1, SIZE)
     total = m("Add", "x", m.default("state_in", start))
     m.output("y", m("Mul", total, m.default("weight", 2 * start)))
     assert_gives(m.output("state_out", total), (start + X.cumsum(0)) * 2 * start, x=X)
@@ -83,7 +83,7 @@ def test_a_state_with_a_default_starts_there_and_is_carried():
 
 def test_a_state_with_a_default_needs_no_name():
     m = Model(x=[1, SIZE])
-    start = random(1, 2 * SIZE)
+    start = uniform(1, 2 * SIZE)
     window = m("Concat", m.default("p", start), "x", axis=1)
     m.output("y", m("Slice", m("Mul", window, 2.0), [0], [SIZE], [1]))
     m.output("q", m("Slice", window, [SIZE], [END], [1]))
@@ -92,7 +92,7 @@ def test_a_state_with_a_default_needs_no_name():
 
 def test_a_default_that_may_be_state_is_asked_about():
     m = Model(x=[1, SIZE])
-    start = random(1, SIZE)
+    start = uniform(1, SIZE)
     level = m("Add", "x", m.default("p", start))
     m.output("y", m("Mul", level, 2.0)).output("q", level)
     assert "--state 'p=q'" in refusal(m)

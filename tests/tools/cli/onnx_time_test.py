@@ -16,12 +16,11 @@ from sequence_models import (
     assert_gives,
     causal_conv,
     delayed,
-    random,
     refusal,
     rnn,
 )
 
-X = random(12, SIZE)
+X = uniform(12, SIZE)
 FLOAT, INT32 = 1, 6
 
 
@@ -67,15 +66,15 @@ LENGTH_MATTERS = {
     "flag": lambda m, t: m("Mul", "x", as_float(m, m("Less", t, 50))),
     "remainder": lambda m, t: m("Mul", "x", as_float(m, m("Mod", t, 3))),
     "product": lambda m, t: m(
-        "Mul", "x", m("MatMul", listed(m, as_float(m, t)), random(1, SIZE))
+        "Mul", "x", m("MatMul", listed(m, as_float(m, t)), uniform(1, SIZE))
     ),
     "position": lambda m, t: m(
         "Add", "x", m("Reshape", as_float(m, m("Range", 0, t, 1)), [-1, 1, 1])
     ),
     "table": lambda m, t: m(
-        "Add", "x", m("Slice", random(99, 1, SIZE), [0], listed(m, t))
+        "Add", "x", m("Slice", uniform(99, 1, SIZE), [0], listed(m, t))
     ),
-    "fixed": lambda m, _: m("Add", "x", random(12, 1, SIZE)),
+    "fixed": lambda m, _: m("Add", "x", uniform(12, 1, SIZE)),
 }
 
 
@@ -412,7 +411,7 @@ def test_time_axis_keeps_state_ports():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda m: m("Add", "x", random(6, SIZE)), "fixed number of frames"),
+        (lambda m: m("Add", "x", uniform(6, SIZE)), "fixed number of frames"),
         (lambda m: m("ReduceMean", "x", axes=[1]), "reduces over the time axis"),
         (lambda m: m("Slice", "x", [0], [4], [1]), "cuts the time axis"),
         (lambda m: m("Gather", "x", 5, axis=1), "particular steps"),

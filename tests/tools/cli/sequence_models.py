@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+from driver import uniform
 from onnx_fixtures import convert, refuse, run_named
 from onnx_writer import _field
 
@@ -21,10 +22,6 @@ DATA_TYPES = {
     "uint32": 12,
     "uint64": 13,
 }
-
-
-def random(*shape):
-    return np.random.default_rng(shape).uniform(-1, 1, shape).astype(np.float32)
 
 
 def _attribute(name, value):
@@ -105,7 +102,7 @@ class Model:
         return path
 
 
-W, R, TAPS = random(1, SIZE, SIZE), random(1, SIZE, SIZE)[:, ::-1], random(3, 3, 3)
+W, R, TAPS = uniform(1, SIZE, SIZE), uniform(1, SIZE, SIZE)[:, ::-1], uniform(3, 3, 3)
 
 
 def add_rnn(m, x, *rest, outputs=1):

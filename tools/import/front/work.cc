@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "layers/limits.h"
+#include "numerics/platform/status_macros.h"
 
 namespace sparse_matmul::internal::importer {
 namespace {
@@ -32,6 +33,14 @@ absl::Status CheckWork(const Work& work, int64_t stored_elements) {
         "the model is too large once its loops and constants are expanded");
   }
   return absl::OkStatus();
+}
+
+absl::Status CountVisit(int64_t elements, int64_t stored_elements,
+                        const Emitter& emitter, Work& work) {
+  work.elements += elements;
+  ++work.visits;
+  SM_RETURN_IF_ERROR(CheckWork(work, stored_elements));
+  return emitter.CheckLimits();
 }
 
 }  // namespace sparse_matmul::internal::importer

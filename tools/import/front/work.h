@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "tools/import/front/emitter.h"
 #include "tools/import/front/tensor.h"
 
 namespace sparse_matmul::internal::importer {
@@ -24,6 +25,11 @@ int64_t CountNewElements(const std::vector<Tensor>& outputs);
 // A ResourceExhausted error if `work` is more than a file may ask for, whose
 // tensors hold `stored_elements`.
 absl::Status CheckWork(const Work& work, int64_t stored_elements);
+
+// Counts a visit that made `elements`. Then checks `work` likewise, and the
+// limits of `emitter`.
+absl::Status CountVisit(int64_t elements, int64_t stored_elements,
+                        const Emitter& emitter, Work& work);
 
 }  // namespace sparse_matmul::internal::importer
 

@@ -120,14 +120,13 @@ class Evaluator {
           },
           outputs);
     }
-    work_.elements += CountNewElements(outputs);
     for (const StoredArray* stored : layer.weights)
       work_.reads += stored != nullptr
                          ? static_cast<int64_t>(stored->array.values.size())
                          : 0;
-    work_.visits += 2;
-    SM_RETURN_IF_ERROR(CheckWork(work_, model_.elements));
-    SM_RETURN_IF_ERROR(context.emitter.CheckLimits());
+    ++work_.visits;
+    SM_RETURN_IF_ERROR(CountVisit(CountNewElements(outputs), model_.elements,
+                                  context.emitter, work_));
     if (status.ok()) return outputs;
     if (absl::IsAborted(status) || absl::IsResourceExhausted(status))
       return status;

@@ -277,10 +277,7 @@ class Evaluator {
   }
 
   absl::Status Spend(int64_t elements) {
-    work_.elements += elements;
-    ++work_.visits;
-    SM_RETURN_IF_ERROR(CheckWork(work_, file_.elements));
-    return context_.emitter.CheckLimits();
+    return CountVisit(elements, file_.elements, context_.emitter, work_);
   }
 
   const TfliteFile& file_;
