@@ -19,13 +19,18 @@ template <typename Visitor>
 void ForEachInTiles(const BlockCsr& matrix, const Lane& lane, int row,
                     Visitor visit) {
   const int width = LayoutOf(lane.format, matrix.type).width;
-  const int last_start = matrix.cols - width;  // As in ColumnsOfTile.
   size_t t = 0;
+  int tile = -1;
+  bool held = false;  // Whether the lane has that tile.
+  int first_col = 0;
   ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
-    const int tile = col / width;
-    while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
-    if (t == lane.tiles.size() || lane.tiles[t] != tile) return;
-    visit(t, col - std::min(tile * width, last_start), element);
+    if (col >= (tile + 1) * width) {
+      tile = col / width;
+      while (t < lane.tiles.size() && lane.tiles[t] < tile) ++t;
+      held = t < lane.tiles.size() && lane.tiles[t] == tile;
+      first_col = ColumnsOfTile(matrix, lane.format, tile).begin;
+    }
+    if (held) visit(t, col - first_col, element);
   });
 }
 

@@ -33,64 +33,19 @@ BlockCsr Pattern(BlockCsr weights, ElementType type) {
   return weights;
 }
 
-// An estimate may be for another CPU than this, so it cannot ask a KernelTable.
-struct IsaTraits {
-  const char* name;
-  // A panel's cycles over AVX2's, by ElementType. AVX-512's are measured, with
-  // VNNI. ARM's are llvm-mca's, as the geometric mean of a small core and a
-  // large one.
-  double panels[kWeightTypeCount];
-  PanelCosts panel_costs;
-  bool float_windows;
-  // Whether these types stay narrow at several positions. If not, int8x16 is
-  // packed as fixed16, and int8 is little faster than that.
-  bool batches_int8;
-  bool batches_int8x16;
-};
-
-const IsaTraits& TraitsOf(IsaKind isa) {
-  static constexpr IsaTraits kTraits[] = {
-      {"avx2", {1, 1, 1, 1, 1, 1}, kX86PanelCosts, true, false, false},
-      {"avx512",
-       {0.85, 1, 1, 0.85, 0.75, 0.7},
-       kX86PanelCosts,
-       true,
-       true,
-       false},
-      {"neon",
-       {1.2, 1.9, 2.7, 2.9, 5, 3.9},
-       kNeonPanelCosts,
-       false,
-       true,
-       false},
-      {"neon_dot",
-       {1.2, 1.9, 2.7, 2.9, 1.4, 1.8},
-       kNeonDotPanelCosts,
-       false,
-       true,
-       true}};
-  return kTraits[static_cast<int>(isa)];
-}
-
-// A lane's cycles on `isa`, over those that `Cost` gives for AVX2.
-double Factor(IsaKind isa, const Lane& lane, ElementType type) {
-  const IsaTraits& traits = TraitsOf(isa);
+// A lane's cycles on an ISA, over those that `Cost` gives for AVX2.
+double Factor(const IsaTraits& traits, const Lane& lane, ElementType type) {
   const int rows = RowsOfLane(lane).size();
   if (rows >= kPanelRows) return traits.panels[static_cast<int>(type)];
-  // ARM runs int8x16's windows and short tiles as fixed16.
-  if (type == ElementType::kInt8x16 && isa >= IsaKind::kNeon &&
+  if (type == ElementType::kInt8x16 && traits.widens_small_int8x16 &&
       (rows < 8 || LayoutOf(lane.format, type).width != 4))
     type = ElementType::kFixed16;
   const double factor = traits.panels[static_cast<int>(type)] /
                         traits.panel_costs[static_cast<int>(type)];
-  // Small tiles spend much of their time on inputs, which wide vectors do not
-  // save.
-  return isa == IsaKind::kAvx512 ? (1 + factor) / 2 : factor;
+  return 1 + traits.share_in_small_tiles * (factor - 1);
 }
 
 }  // namespace
-
-const char* NameOf(IsaKind isa) { return TraitsOf(isa).name; }
 
 double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
   const BlockCsr& weights = layer.matrix.weights;
@@ -103,7 +58,7 @@ double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
   } else {
     if (IsInteger(type))
       cycles += kCyclesToFindAScale + kCyclesToScaleAnInput * weights.cols;
-    const IsaTraits& traits = TraitsOf(isa);
+    const IsaTraits traits = TraitsOf(isa);
     const bool stays_narrow = type == ElementType::kInt8
                                   ? traits.batches_int8
                                   : traits.batches_int8x16;
@@ -117,7 +72,7 @@ double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
                                traits.panel_costs[static_cast<int>(type)]};
     for (const Lane& lane :
          TileRows(Pattern(weights, type), {0, weights.rows}, hints))
-      cycles += share * Factor(isa, lane, type) * Cost(lane, type);
+      cycles += share * Factor(traits, lane, type) * Cost(lane, type);
   }
   return cycles * layer.positions;
 }

@@ -4,19 +4,10 @@
 #ifndef LAYERS_MODEL_PRECISION_COST_H_
 #define LAYERS_MODEL_PRECISION_COST_H_
 
-#include <cstdint>
-
 #include "layers/model/ops/operations.h"
+#include "layers/model/precision/isa_traits.h"
 
 namespace sparse_matmul::internal {
-
-// The kinds of CPU whose costs differ.
-enum class IsaKind : uint8_t { kAvx2, kAvx512, kNeon, kNeonDot };
-inline constexpr IsaKind kIsaKinds[] = {IsaKind::kAvx2, IsaKind::kAvx512,
-                                        IsaKind::kNeon, IsaKind::kNeonDot};
-
-// As in sparse_matmul/isa.h.
-const char* NameOf(IsaKind isa);
 
 // The cycles of a step that float32 `layer` would take as `type`. Of its
 // weights, only the places of the zeros matter.
