@@ -18,6 +18,7 @@ struct Piece {
   ptrdiff_t input_stride;
   float* output;
   Extent extent;
+  Range cols;  // The other inputs are zeros.
 };
 
 // Writes the one row group of `weights`, reading them once for several
@@ -25,10 +26,12 @@ struct Piece {
 struct OnCpu {
   const PackedLinear* weights = nullptr;
 
+  bool can_skip_zeros() const { return weights->can_skip_zeros(); }
+
   void operator()(const Frame& frame, const Piece& piece) const {
     weights->Multiply(piece.input, piece.input_stride, piece.extent.rows,
-                      piece.output, piece.extent.stride, frame.scratch,
-                      frame.sweep);
+                      piece.cols, piece.output, piece.extent.stride,
+                      frame.scratch, frame.sweep);
   }
 };
 
@@ -36,6 +39,8 @@ struct OnCpu {
 struct OnGpu {
   const OffloadedLinear* weights = nullptr;
   int stage = 0;
+
+  static bool can_skip_zeros() { return false; }
 
   void operator()(const Frame& frame, const Piece& piece) const {
     GpuSession& gpu = *frame.gpu;
@@ -59,15 +64,18 @@ class LinearTask {
       : multiply_(multiply),
         epilogue_(maker, part.begin),
         input_(maker.Input(0).at),
-        output_{output, count} {
+        output_{output, count},
+        cols_{0, multiply.weights->linear().matrix.weights.cols} {
     const Linear& linear = multiply.weights->linear();
     int most = maker.most_columns();
     if (linear.positions > 1) {
-      runs_ = maker.stage().WindowRuns(linear.positions,
-                                       linear.matrix.weights.cols);
+      runs_ = maker.stage().WindowRuns(linear.positions, cols_.size());
+      if (multiply.can_skip_zeros()) unpadded_ = maker.stage().unpadded;
       rows_ = linear.matrix.weights.rows;
-      piece_ = std::max(kFloatsInPiece / count / kFullTiles, 1) * kFullTiles;
-      most = std::min(piece_ + kFullTiles, linear.positions);
+      const int in_column = std::max(static_cast<int>(unpadded_.size()), 1);
+      piece_ = std::max(kFloatsInPiece / count / in_column / kFullTiles, 1) *
+               kFullTiles;
+      most = std::min((piece_ + kFullTiles) * in_column, linear.positions);
     }
     maker.NeedScratch(multiply.weights->scratch_bytes());
     maker.NeedScratch(epilogue_.scratch_bytes({count, most}));
@@ -76,14 +84,14 @@ class LinearTask {
   void operator()(const Frame& frame) const {
     if (runs_.empty()) {
       const Piece piece = {frame[input_], frame.stride(input_),
-                           frame[output_.at], frame.ExtentOf(output_)};
+                           frame[output_.at], frame.ExtentOf(output_), cols_};
       if (output_.at.space == Space::kShared)
         PrefetchToWrite(piece.output, output_.size * sizeof(float));
       multiply_(frame, piece);
       return epilogue_.RunOnColumns(frame, piece.output, piece.extent);
     }
     for (int column = 0; column < frame.columns; ++column)
-      RunPositions(frame, column);
+      unpadded_.empty() ? RunAlong(frame, column) : RunAcross(frame, column);
   }
 
  private:
@@ -92,18 +100,22 @@ class LinearTask {
   // Every kernel takes this many columns with none to spare.
   static constexpr int kFullTiles = 24;
 
-  void RunPositions(const Frame& frame, int column) const {
+  int NextPiece(int left) const {
+    return left < piece_ + kFullTiles ? left : piece_;
+  }
+
+  void RunAlong(const Frame& frame, int column) const {
     ptrdiff_t position = 0;
     for (const WindowRun& run : runs_) {
       for (int done = 0; done < run.count;) {
-        const int left = run.count - done;
-        const int count = left < piece_ + kFullTiles ? left : piece_;
+        const int count = NextPiece(run.count - done);
         const Piece piece = {
             frame.InColumn(input_, column) + run.start +
                 ptrdiff_t{done} * run.stride,
             run.stride,
             frame.InColumn(output_.at, column) + position * rows_,
-            {output_.size, count, rows_}};
+            {output_.size, count, rows_},
+            cols_};
         multiply_(frame, piece);
         epilogue_.RunOnPositions(frame, column, position, piece.output,
                                  piece.extent);
@@ -113,13 +125,39 @@ class LinearTask {
     }
   }
 
+  // A piece takes the same place from many runs, where the padding is alike.
+  void RunAcross(const Frame& frame, int column) const {
+    const auto runs = static_cast<int>(runs_.size());
+    const int length = runs_[0].count;
+    for (int first = 0; first < runs;) {
+      const int count = NextPiece(runs - first);
+      const ptrdiff_t position = ptrdiff_t{first} * length;
+      const float* const input =
+          frame.InColumn(input_, column) + runs_[first].start;
+      float* const output =
+          frame.InColumn(output_.at, column) + position * rows_;
+      for (ptrdiff_t place = 0; place < length; ++place) {
+        multiply_(frame, {input + place * runs_[0].stride,
+                          runs_[1].start - runs_[0].start,
+                          output + place * rows_,
+                          {output_.size, count, ptrdiff_t{length} * rows_},
+                          unpadded_[place]});
+      }
+      epilogue_.RunOnPositions(frame, column, position, output,
+                               {output_.size, count * length, rows_});
+      first += count;
+    }
+  }
+
   Multiply multiply_;
   EpilogueTask epilogue_;
   Location input_;
   Placed output_;  // Of one position.
+  Range cols_;
 
   // Only with several positions.
   std::vector<WindowRun> runs_;
+  std::vector<Range> unpadded_;
   int rows_ = 0;
   int piece_ = 0;
 };

@@ -72,7 +72,7 @@ void ScanTask::operator()(const Frame& frame) const {
         fused->Run(operands, before, nullptr, frame.scratch,
                    step % 2 == 0 ? Sweep::kForwards : Sweep::kBackwards);
       } else {
-        product->Multiply(before + at, units, count, h_terms, rows,
+        product->Multiply(before + at, units, count, {0, units}, h_terms, rows,
                           frame.scratch, frame.sweep);
         gates(operands);
       }

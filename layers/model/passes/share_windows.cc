@@ -1,5 +1,6 @@
 // Where a Gather lays out the overlapping windows of a convolution, this keeps
-// each shared part once, and has the reader step through it.
+// each shared part once, and has the reader step through it. It also finds the
+// padding that the reader can skip.
 
 #include <algorithm>
 #include <cstddef>
@@ -42,6 +43,34 @@ int FindStride(Indices indices, int width) {
   return width;
 }
 
+// For `Stage::unpadded`. `all` has every window in full.
+std::vector<Range> FindUnpadded(Indices all, int width,
+                                const std::vector<WindowRun>& runs) {
+  // Longer runs have too little padding to pay for being read across.
+  constexpr int kLongestRun = 12;
+  const int length = runs[0].count;
+  const auto differs = [&](const WindowRun& run) {
+    return run.count != length;
+  };
+  if (length > kLongestRun || runs.size() < size_t{2} * length ||
+      std::any_of(runs.begin(), runs.end(), differs))
+    return {};
+  std::vector<Range> parts(length);
+  for (size_t position = 0; position < all.size() / width; ++position) {
+    const Indices window = all.subspan(position * width, width);
+    const auto is_input = [](int32_t i) { return i != Gather::kZero; };
+    const auto* first = std::find_if(window.begin(), window.end(), is_input);
+    if (first == window.end()) continue;
+    const auto last = std::find_if(window.rbegin(), window.rend(), is_input);
+    Range& part = parts[position % length];
+    part = Hull(part, {static_cast<int>(first - window.begin()),
+                       static_cast<int>(window.rend() - last)});
+  }
+  const auto whole = [&](Range part) { return part.size() == width; };
+  if (std::all_of(parts.begin(), parts.end(), whole)) return {};
+  return parts;
+}
+
 void Share(Stage& source, int width, Stage& reader) {
   // A product needs several columns at a time to be fast.
   constexpr size_t kShortestRun = 4;
@@ -64,6 +93,7 @@ void Share(Stage& source, int width, Stage& reader) {
                           window + width);
   }
   if (runs.size() * kShortestRun > count) return;
+  reader.unpadded = FindUnpadded(all, width, runs);
   source.Rewrite(std::move(shared));
   reader.windows = std::move(runs);
 }

@@ -112,17 +112,24 @@ DensePanels::DensePanels(const BlockCsr& matrix, const std::vector<float>& bias,
   }
 }
 
-void DensePanels::Multiply(const PanelOperands& whole) const {
+void DensePanels::Multiply(const PanelOperands& whole, Range cols) const {
   PanelOperands operands = whole;
   for (const Panel& panel : panels_) {
-    operands.weights = weights_.data() + panel.offset;
+    const int whole_steps = -panel.step_cols;
+    const int begin =
+        std::clamp(cols.begin & whole_steps, panel.cols.begin, panel.cols.end);
+    const int end = std::clamp((cols.end + panel.step_cols - 1) & whole_steps,
+                               begin, panel.cols.end);
+    operands.weights =
+        weights_.data() + panel.offset +
+        element_bytes_ * panel.padded_rows * (begin - panel.cols.begin);
     operands.rows = panel.rows.size();
     operands.step_cols = panel.step_cols;
-    operands.steps = panel.cols.size() >> (panel.step_cols / 2);
+    operands.steps = (end - begin) >> (panel.step_cols / 2);
     operands.bias = &bias_[panel.rows.begin];
     operands.row_scales = &row_scales_[panel.rows.begin];
-    operands.input = static_cast<const uint8_t*>(whole.input) +
-                     panel.cols.begin * element_bytes_;
+    operands.input =
+        static_cast<const uint8_t*>(whole.input) + begin * element_bytes_;
     if (!corrections_.empty())
       operands.corrections = &corrections_[panel.rows.begin];
     operands.output = whole.output + panel.rows.begin;

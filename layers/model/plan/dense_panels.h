@@ -25,8 +25,8 @@ class DensePanels {
               const std::vector<float>& row_scales, const KernelTable& kernels);
 
   // `whole` has what concerns the columns. Integer ones have room for whole
-  // words of inputs.
-  void Multiply(const PanelOperands& whole) const;
+  // words of inputs. The inputs outside `cols` are zeros.
+  void Multiply(const PanelOperands& whole, Range cols) const;
 
  private:
   struct Panel {

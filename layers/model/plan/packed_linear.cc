@@ -136,15 +136,23 @@ size_t PackedLinear::scratch_bytes() const {
                         (HasHalves() ? weights().rows * sizeof(float) : 0));
 }
 
+bool PackedLinear::can_skip_zeros() const {
+  // With an offset, a zero is rounded to some other integer.
+  return row_groups_[0].panels.has_value() && !HasHalves() &&
+         weights().type != ElementType::kInt8 &&
+         linear_.matrix.column_offsets.empty();
+}
+
 void PackedLinear::Multiply(const float* input, ptrdiff_t input_stride,
-                            int columns, float* output, ptrdiff_t output_stride,
-                            uint8_t* scratch, Sweep sweep) const {
+                            int columns, Range cols, float* output,
+                            ptrdiff_t output_stride, uint8_t* scratch,
+                            Sweep sweep) const {
   const RowGroup& rows = row_groups_[0];
   if (rows.panels.has_value() && !HasHalves()) {
     MultiplyPanels(*rows.panels,
                    {input, input_stride, columns, nullptr, output,
                     output_stride, kernel_relu_},
-                   scratch);
+                   cols, scratch);
   } else if (!IsUnpacked()) {
     for (ptrdiff_t first = 0; first < columns; first += kMaxColumns) {
       Call call;
@@ -177,9 +185,9 @@ void PackedLinear::RoundInputs(const float* input, ptrdiff_t stride,
 }
 
 void PackedLinear::MultiplyPanels(const DensePanels& panels,
-                                  PanelOperands operands,
+                                  PanelOperands operands, Range cols,
                                   uint8_t* scratch) const {
-  if (!scaler_.has_value()) return panels.Multiply(operands);
+  if (!scaler_.has_value()) return panels.Multiply(operands, cols);
   const PanelOperands whole = operands;
   float scales[kPanelColumns];
   operands.column_scales = scales;
@@ -189,7 +197,7 @@ void PackedLinear::MultiplyPanels(const DensePanels& panels,
     RoundInputs(
         static_cast<const float*>(whole.input) + first * whole.input_stride,
         whole.input_stride, operands.columns, scratch, operands, scales);
-    panels.Multiply(operands);
+    panels.Multiply(operands, cols);
   }
 }
 
@@ -248,9 +256,10 @@ void PackedLinear::MultiplyHalves(const RowGroup& rows, const Call& call,
     }
     const auto columns = static_cast<int>(2 * count);
     if (rows.panels.has_value()) {
-      rows.panels->Multiply({halves.input, halves.input_stride, columns,
-                             halves.column_scales.data(), call.halves,
-                             rows.rows});
+      rows.panels->Multiply(
+          {halves.input, halves.input_stride, columns,
+           halves.column_scales.data(), call.halves, rows.rows},
+          {0, weights().cols});
     } else {
       rows.packed.Multiply(halves, columns, sweep);
     }

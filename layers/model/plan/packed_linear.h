@@ -53,10 +53,14 @@ class PackedLinear {
 
   size_t scratch_bytes() const;
 
-  // The first row group, for any number of columns.
+  // Whether it can leave out inputs that are known to be zeros.
+  bool can_skip_zeros() const;
+
+  // The first row group, for any number of columns. Their inputs outside `cols`
+  // are zeros, of which there are none unless it can skip them.
   void Multiply(const float* input, ptrdiff_t input_stride, int columns,
-                float* output, ptrdiff_t output_stride, uint8_t* scratch,
-                Sweep sweep) const;
+                Range cols, float* output, ptrdiff_t output_stride,
+                uint8_t* scratch, Sweep sweep) const;
 
   // The same in parts, for one position and at most kMaxColumns columns. `call`
   // points into `scratch`.
@@ -110,7 +114,7 @@ class PackedLinear {
   void MultiplyHalves(const RowGroup& rows, const Call& call,
                       Sweep sweep) const;
   void MultiplyPanels(const DensePanels& panels, PanelOperands operands,
-                      uint8_t* scratch) const;
+                      Range cols, uint8_t* scratch) const;
   // What the product kernels leave undone.
   void Finish(const RowGroup& row_group, BinaryOperand input, Extent extent,
               float* output) const;

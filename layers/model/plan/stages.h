@@ -81,6 +81,9 @@ struct Stage {
   // fill only the start of its value, where the windows overlap.
   std::vector<WindowRun> windows = {};
   std::shared_ptr<const Operation> rewritten = nullptr;
+  // Only if those runs are many, short, evenly spaced and padded. For each
+  // place in a run, the part of its window that is not padding in them all.
+  std::vector<Range> unpadded = {};
 
   // For a Binary.
   int row = 0;

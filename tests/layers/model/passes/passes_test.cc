@@ -18,6 +18,7 @@ namespace sparse_matmul::internal {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::FieldsAre;
 
 constexpr int kUnits = 16;
 
@@ -116,6 +117,22 @@ TEST_F(PassesTest, WindowsThatOverlapAreCopiedOnce) {
   EXPECT_EQ(std::get<Gather>(*stages_[0].operation).indices.size(), 32);
   ASSERT_EQ(stages_[1].windows.size(), 1);
   EXPECT_EQ(stages_[1].windows[0].stride, 2);
+}
+
+TEST_F(PassesTest, ShortRunsOfWindowsKnowTheirPadding) {
+  // Three taps along each of eight rows of four.
+  std::vector<int32_t> indices(size_t{32} * 3);
+  for (int i = 0; i < 32 * 3; ++i) {
+    const int place = i / 3 % 4 + i % 3 - 1;
+    indices[i] = place < 0 || place > 3 ? Gather::kZero : i / 12 * 4 + place;
+  }
+  builder_.AddOutput(
+      "y", builder_.AddLinear("conv", MakeLinear(RandomFloats(3, 1), {0}, 32),
+                              builder_.AddGather("windows", {x_}, indices)));
+  ASSERT_THAT(After(ShareWindows), ElementsAre("windows", "conv"));
+  EXPECT_THAT(stages_[1].unpadded,
+              ElementsAre(FieldsAre(1, 3), FieldsAre(0, 3), FieldsAre(0, 3),
+                          FieldsAre(0, 2)));
 }
 
 TEST_F(PassesTest, ASelectionAbsorbsAProductThatNothingElseReads) {
