@@ -49,9 +49,10 @@ const char* Exchange::Post(int worker, const void* vector) {
     return self.copy;
   }
   const char* const part = static_cast<const char*>(vector) + own.offset;
+  // This comes first, because later stores queue behind the announcement.
+  std::memcpy(self.copy + own.offset, part, own.size);
   std::memcpy(own.outboxes[1 - Turn(worker)], part, own.size);
   lock_.Produce(worker);
-  std::memcpy(self.copy + own.offset, part, own.size);
   return self.copy;
 }
 

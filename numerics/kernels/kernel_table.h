@@ -51,7 +51,7 @@ struct ProductOperands {
   // (row_scales[slot] * column_scales[column]) before `initial` is added.
   // int8 and int8x16 weights need it.
   const float* row_scales = nullptr;
-  std::array<float, kMaxColumns> column_scales{};
+  const float* column_scales = nullptr;
 };
 
 // Computes a fixed number of columns, from `first_column` on. A column has the

@@ -197,8 +197,7 @@ class Runner {
     operands.output = output.data<float>();
     operands.output_stride = case_.rows;
     if (IsInteger(case_.type)) operands.row_scales = row_scales.data();
-    std::copy_n(&case_.column_scales[first], columns,
-                operands.column_scales.begin());
+    operands.column_scales = &case_.column_scales[first];
     packed_.Multiply(operands, columns, Sweep::kForwards);
     std::vector<uint32_t> bits(count);
     std::transform(output.data<float>(), output.data<float>() + count,

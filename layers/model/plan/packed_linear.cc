@@ -172,6 +172,7 @@ template <typename Operands>
 void PackedLinear::RoundInputs(const float* input, ptrdiff_t stride,
                                int columns, uint8_t* scratch,
                                Operands& operands, float* steps) const {
+  operands.column_scales = steps;
   if (!shared_input_) {
     operands.input = scratch;
     operands.input_stride = scaler_->size();
@@ -190,7 +191,6 @@ void PackedLinear::MultiplyPanels(const DensePanels& panels,
   if (!scaler_.has_value()) return panels.Multiply(operands, cols);
   const PanelOperands whole = operands;
   float scales[kPanelColumns];
-  operands.column_scales = scales;
   for (int first = 0; first < whole.columns; first += kPanelColumns) {
     operands.columns = std::min(whole.columns - first, kPanelColumns);
     operands.output = whole.output + first * whole.output_stride;
@@ -211,8 +211,7 @@ void PackedLinear::SetInput(const float* input, ptrdiff_t stride, int columns,
   operands.input = input;
   operands.input_stride = stride;
   if (!scaler_.has_value()) return;
-  RoundInputs(input, stride, columns, scratch, operands,
-              operands.column_scales.data());
+  RoundInputs(input, stride, columns, scratch, operands, call.column_scales);
   call.halves = reinterpret_cast<float*>(
       scratch + kMaxColumns * scaler_->bytes_for_input());
 }
@@ -242,7 +241,9 @@ void PackedLinear::MultiplyHalves(const RowGroup& rows, const Call& call,
   const ProductOperands& whole = call.operands;
   const BinaryKernel add =
       kernels_.binary[static_cast<int>(BinaryFunction::kAdd)];
+  float scales[kMaxColumns];
   ProductOperands halves = whole;
+  halves.column_scales = scales;
   halves.output = call.halves;
   halves.output_stride = rows.rows;
   for (ptrdiff_t first = 0; first < call.columns; first += kMostInputs) {
@@ -251,15 +252,14 @@ void PackedLinear::MultiplyHalves(const RowGroup& rows, const Call& call,
                    2 * first * whole.input_stride;
     for (ptrdiff_t c = 0; c < count; ++c) {
       const float unit = whole.column_scales[first + c];
-      halves.column_scales[2 * c] = unit;
-      halves.column_scales[2 * c + 1] = unit / scaler_->low_steps();
+      scales[2 * c] = unit;
+      scales[2 * c + 1] = unit / scaler_->low_steps();
     }
     const auto columns = static_cast<int>(2 * count);
     if (rows.panels.has_value()) {
-      rows.panels->Multiply(
-          {halves.input, halves.input_stride, columns,
-           halves.column_scales.data(), call.halves, rows.rows},
-          {0, weights().cols});
+      rows.panels->Multiply({halves.input, halves.input_stride, columns, scales,
+                             call.halves, rows.rows},
+                            {0, weights().cols});
     } else {
       rows.packed.Multiply(halves, columns, sweep);
     }

@@ -30,6 +30,7 @@ class PackedLinear {
     ptrdiff_t input_stride;
     int columns;
     float* halves;  // Room for their results, in a product that has them.
+    float column_scales[kMaxColumns];
     ProductOperands operands;
   };
 

@@ -54,7 +54,8 @@ class Epilogue {
         initial_(static_cast<const Total*>(operands.initial)),
         corrections_(strips.corrections),
         row_scales_(operands.row_scales),
-        column_scales_(operands.column_scales.data() + first_column),
+        column_scales_(kScales ? operands.column_scales + first_column
+                               : nullptr),
         output_(static_cast<Output*>(operands.output) +
                 first_column * operands.output_stride),
         stride_(operands.output_stride) {}
