@@ -5,6 +5,8 @@
 #                         library hides its internals, so tools and tests link
 #                         this one
 
+include(CheckCXXCompilerFlag)
+
 # The flags of an installed library, and of objects that go into one.
 function(sparse_matmul_set_library_options target)
   sparse_matmul_set_options(${target})
@@ -14,9 +16,14 @@ function(sparse_matmul_set_library_options target)
     VISIBILITY_INLINES_HIDDEN ON)
   # So that a link with --gc-sections drops what is not used.
   sparse_matmul_compile_options(${target} -ffunction-sections -fdata-sections)
-  # Unique symbols keep a plug-in from being unloaded.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # Unique symbols keep a plug-in from being unloaded.
     target_compile_options(${target} PRIVATE -fno-gnu-unique)
+    # On x86 it would clear a kernel's operands with `rep stos`, which is slow to start.
+    check_cxx_compiler_flag(-mstringop-strategy=libcall SPARSE_MATMUL_HAS_STRINGOP)
+    if(SPARSE_MATMUL_HAS_STRINGOP)
+      target_compile_options(${target} PRIVATE -mstringop-strategy=libcall)
+    endif()
   endif()
 
   get_target_property(type ${target} TYPE)
