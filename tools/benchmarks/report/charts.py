@@ -116,8 +116,17 @@ def scatter(lab: Lab, chart: Chart, panels: Mapping[str, tuple[str, Points]]) ->
             _, across, up = zip(*points, strict=True)
             axes.plot(across, up, label=label, color=_COLOURS[i], marker=_MARKERS[i])
             for name, x, y in points:
-                near = {"xytext": (5, -9), "textcoords": "offset points"}
-                axes.annotate(name, (x, y), fontsize="small", **near)
+                # Points may be close, so a line's leftmost has its label on the left.
+                side = -1 if x == min(across) else 1
+                axes.annotate(
+                    name,
+                    (x, y),
+                    xytext=(5 * side, -9),
+                    textcoords="offset points",
+                    ha="right" if side < 0 else "left",
+                    color=_COLOURS[i],
+                    fontsize="small",
+                )
         axes.grid(color=_INK, alpha=0.25)
         axes.margins(0.15)
         axes.set_xlim(left=0)
