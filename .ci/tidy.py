@@ -19,7 +19,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # It passes over system headers, and so takes half as long as earlier versions.
 TIDY = "clang-tidy-22"
-ONLY_GCC = {"-fno-gnu-unique", "-mstringop-strategy=libcall", "-Wno-maybe-uninitialized"}
+ONLY_GCC = {
+    "-fno-gnu-unique",
+    "-mstringop-strategy=libcall",
+    "-Wno-maybe-uninitialized",
+}
 
 
 def read_flags(build: Path) -> dict[Path, list[str]]:

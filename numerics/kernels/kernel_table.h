@@ -51,7 +51,7 @@ struct ProductOperands {
   // (row_scales[slot] * column_scales[column]) before `initial` is added.
   // int8 and int8x16 weights need it.
   const float* row_scales = nullptr;
-  const float* column_scales = nullptr;
+  const float* column_scales = nullptr;  // Needed with `row_scales`.
 };
 
 // Computes a fixed number of columns, from `first_column` on. A column has the

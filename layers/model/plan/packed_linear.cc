@@ -137,7 +137,7 @@ size_t PackedLinear::scratch_bytes() const {
 }
 
 bool PackedLinear::can_skip_zeros() const {
-  // With an offset, a zero is rounded to some other integer.
+  // A zero becomes another integer with a column offset, or as int8 on x86.
   return row_groups_[0].panels.has_value() && !HasHalves() &&
          weights().type != ElementType::kInt8 &&
          linear_.matrix.column_offsets.empty();

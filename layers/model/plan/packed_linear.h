@@ -58,13 +58,14 @@ class PackedLinear {
   bool can_skip_zeros() const;
 
   // The first row group, for any number of columns. Their inputs outside `cols`
-  // are zeros, of which there are none unless it can skip them.
+  // are zeros. Unless `can_skip_zeros`, `cols` must be the matrix's whole
+  // width.
   void Multiply(const float* input, ptrdiff_t input_stride, int columns,
                 Range cols, float* output, ptrdiff_t output_stride,
                 uint8_t* scratch, Sweep sweep) const;
 
   // The same in parts, for one position and at most kMaxColumns columns. `call`
-  // points into `scratch`.
+  // points into `scratch` and into itself.
   void SetInput(const float* input, ptrdiff_t stride, int columns,
                 uint8_t* scratch, Call& call) const;
 

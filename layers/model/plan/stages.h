@@ -82,7 +82,7 @@ struct Stage {
   std::vector<WindowRun> windows = {};
   std::shared_ptr<const Operation> rewritten = nullptr;
   // Only if those runs are many, short, evenly spaced and padded. For each
-  // place in a run, the part of its window that is not padding in them all.
+  // place in a run, the columns outside which every run has padding.
   std::vector<Range> unpadded = {};
 
   // For a Binary.
