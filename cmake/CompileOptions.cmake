@@ -44,6 +44,10 @@ function(sparse_matmul_set_options target)
       $<$<CONFIG:>:-O3>)
   endif()
   target_compile_options(${target} PRIVATE $<$<BOOL:${SPARSE_MATMUL_WERROR}>:-Werror>)
+  if(SPARSE_MATMUL_SANITIZERS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # With their checks in the way, it takes an empty std::optional for a mistake.
+    target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized)
+  endif()
   # Results are bit-identical across ISAs only if the compiler neither fuses nor
   # reorders float arithmetic, whatever flags a parent project sets.
   sparse_matmul_compile_options(${target} -fno-fast-math -ffp-contract=off)
