@@ -129,8 +129,8 @@ void RepeatOverfullTiles(const BlockCsr& matrix, const ProductKernels& kernels,
 
 void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
               const Lane& lane, int position, uint8_t* strip) {
-  if (lane.format == TileFormat::kWindow)
-    return FillWindows(matrix, lane.first_row, strip);
+  if (IsWindow(lane.format))
+    return FillWindows(matrix, lane.format, lane.first_row, strip);
   if (lane.format == TileFormat::k2of4)
     return FillTwoFour(matrix, lane, kernels.group_cols, strip);
   const TileLayout layout = LayoutOf(lane.format, matrix.type);
@@ -154,7 +154,7 @@ void FillLane(const BlockCsr& matrix, const ProductKernels& kernels,
 }
 
 int64_t SumOfRow(const BlockCsr& matrix, const Lane& lane, int row) {
-  if (lane.format == TileFormat::kWindow) return SumOfWholeRow(matrix, row);
+  if (IsWindow(lane.format)) return SumOfWholeRow(matrix, row);
   int64_t sum = 0;
   ForEachInTiles(matrix, lane, row,
                  [&](size_t /*t*/, int /*col*/, const uint8_t* element) {

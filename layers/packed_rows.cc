@@ -32,7 +32,7 @@ PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
                       [static_cast<int>(TileFormat::k16x4)];
   // A short int8 panel has too little to do for each index.
   if (use == PackFor::kBatches && matrix.type != ElementType::kInt8 &&
-      short_panels.max_batch != 1)
+      short_panels.max_batch != 1 && !kernels.wide_panels)
     lanes = CutPanels(std::move(lanes), TileFormat::k16x4);
   Pack(matrix, std::move(lanes), places, kernels, use);
 }
@@ -106,6 +106,8 @@ void PackedRows::Pack(const BlockCsr& matrix, std::vector<Lane> lanes,
         large_ ? &choice.large : choice.by_batch.data();
     if (chunks_.empty() || chunks_.back().by_batch != by_batch ||
         weights_.size() - chunks_.back().weight_offset >= chunk_bytes) {
+      weights_.resize(DivideRoundingUp(weights_.size(), kCacheLine) *
+                      kCacheLine);
       chunks_.push_back({by_batch, large_ ? 1 : choice.max_batch, 0,
                          static_cast<int>(slot_rows_.size()), weights_.size(),
                          indices_.size()});

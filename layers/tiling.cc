@@ -55,17 +55,18 @@ double CostOfTiles(TileFormat format, ElementType type, size_t tiles) {
   // By TileFormat, as measured with AVX2 on weights in the level 2 cache, where
   // a panel takes a cycle for each vector. Small tiles also load an index and
   // their inputs. They are rounded up, so that a close call stays dense. In
-  // float32, one column of 16x4 waits for its additions.
+  // float32, one column of 16x4 waits for its additions. Wide windows are
+  // scaled from their time beside a panel's with AVX-512.
   constexpr double kFixed16[kTileFormats] = {16,  8.1,  4.3, 1.9,  2.6, 1.4,
-                                             1.5, 1.15, 0.8, 14.5, 2.1};
+                                             1.5, 1.15, 0.8, 14.5, 2.1, 3.7};
   constexpr double kFloat32[kTileFormats] = {32,  16.1, 16,   2.2,  4.3, 2.2,
-                                             2.4, 1.15, 0.85, 18.5, 2.1};
+                                             2.4, 1.15, 0.85, 18.5, 2.1, 3.6};
   constexpr double kHalf[kTileFormats] = {32,  16.2, 8.6, 2.6, 4.9, 2.8,
-                                          3.0, 1.3,  1.1, 28,  2.3};
+                                          3.0, 1.3,  1.1, 28,  2.3, 2.7};
   constexpr double kInt8[kTileFormats] = {8,   4.3, 2.8, 0,   1.35, 1.35,
-                                          1.2, 0.8, 0,   7.3, 2.2};
+                                          1.2, 0.8, 0,   7.3, 2.2,  4.3};
   constexpr double kInt8x16[kTileFormats] = {12,  6.2,  3.5, 1.9,  2.4, 1.4,
-                                             1.5, 1.15, 0.8, 14.5, 2.1};
+                                             1.5, 1.15, 0.8, 14.5, 2.1, 3.7};
   const double* table = type == ElementType::kFixed16   ? kFixed16
                         : type == ElementType::kInt8    ? kInt8
                         : type == ElementType::kInt8x16 ? kInt8x16
@@ -77,13 +78,17 @@ double CostOfTiles(TileFormat format, ElementType type, size_t tiles) {
       static_cast<double>(layout.height * layout.row_words) / kWordsInVector;
   const double per_lane = 1 + 8.0 / layout.lanes + 2 * sum_vectors;
   // A step of windows is long enough for its padding to count.
-  if (format == TileFormat::kWindow)
+  if (IsWindow(format))
     tiles = (tiles + layout.depth - 1) / layout.depth * layout.depth;
   return per_lane + per_tile * static_cast<double>(tiles);
 }
 
 // Their cost beside a panel's, over that with one column.
 constexpr double kFloatWindowsInBatches = 1.6;
+
+// Likewise for tiles that fill a wide register from one broadcast of inputs,
+// beside those that load more.
+constexpr double kWidePanelsInBatches = 0.7;
 
 // Chooses between one tall lane and the best tilings of its two halves, from
 // single rows upwards.
@@ -127,18 +132,17 @@ class Tiler {
       if (layout.width > std::max(matrix_.cols, 1)) continue;
       if (format == TileFormat::k2of4 && !(two_four_ && group.two_four))
         continue;
-      const bool windows = format == TileFormat::kWindow;
-      if (windows && !WindowsMayPay(group)) continue;
+      const bool windows = IsWindow(format);
+      if (windows && !WindowsMayPay(format, top, group)) continue;
       Lane lane{format, top,
-                windows ? WindowsOver(matrix_, top)
+                windows ? WindowsOver(matrix_, format, top)
                         : TilesOver(group.columns, layout.width)};
-      const double cost = Cost(lane, matrix_.type) *
-                          (height >= kPanelRows ? hints_.panel_cost : 1);
+      const double cost = Cost(lane, matrix_.type) * Factor(format);
       if (cost >= group.cost) continue;
       // Single weights gain no more from a batch, so only taller lanes see
       // this.
-      const bool dearer =
-          windows && hints_.for_batches && !IsInteger(matrix_.type);
+      const bool dearer = format == TileFormat::kWindow && hints_.for_batches &&
+                          !IsInteger(matrix_.type);
       group.cost = dearer ? kFloatWindowsInBatches * cost : cost;
       lanes_.resize(first_lane);
       lanes_.push_back(std::move(lane));
@@ -147,12 +151,28 @@ class Tiler {
   }
 
  private:
-  // Laying windows is slow, so this first supposes that all would be full.
-  bool WindowsMayPay(const Group& group) const {
-    const size_t fewest =
-        group.weights / kWordsInVector / InputsInWord(matrix_.type);
-    return hints_.windows &&
-           CostOfTiles(TileFormat::kWindow, matrix_.type, fewest) < group.cost;
+  // What the hints make of a lane's cost.
+  double Factor(TileFormat format) const {
+    const TileLayout layout = LayoutOf(format, matrix_.type);
+    const bool one_broadcast = layout.width == 4 && layout.lanes == 1;
+    const bool cheaper =
+        hints_.for_batches && hints_.wide_panels && one_broadcast;
+    return (layout.height >= kPanelRows ? hints_.panel_cost : 1) *
+           (cheaper ? kWidePanelsInBatches : 1);
+  }
+
+  // Laying windows is slow, so this tries only the widest that fit, and first
+  // supposes that all would be full.
+  bool WindowsMayPay(TileFormat format, int top, const Group& group) const {
+    const TileLayout wide = LayoutOf(TileFormat::kWideWindow, matrix_.type);
+    const int wide_top = top - top % wide.height;
+    const bool wide_fits = hints_.wide_windows && wide.width <= matrix_.cols &&
+                           rows_.contains({wide_top, wide_top + wide.height});
+    const size_t fewest = group.weights /
+                          LayoutOf(format, matrix_.type).height /
+                          InputsInWord(matrix_.type);
+    return hints_.windows && wide_fits == (format == TileFormat::kWideWindow) &&
+           CostOfTiles(format, matrix_.type, fewest) < group.cost;
   }
 
   const BlockCsr& matrix_;
@@ -199,7 +219,7 @@ void ReplaceLeftovers(const BlockCsr& matrix, TileFormat format,
 
 Range ColumnsOfTile(const BlockCsr& matrix, TileFormat format, int tile) {
   const int width = LayoutOf(format, matrix.type).width;
-  const int first = format == TileFormat::kWindow ? tile : tile * width;
+  const int first = IsWindow(format) ? tile : tile * width;
   const int end = std::min(first + width, matrix.cols);
   return {end - width, end};
 }
@@ -218,11 +238,13 @@ TilingHints TilingHintsFor(const KernelTable& kernels, ElementType type) {
   const double panel_cost = kernels.panel_costs[static_cast<int>(type)];
   // Windows of int8x16 are packed as fixed16.
   if (type == ElementType::kInt8x16) type = ElementType::kFixed16;
-  const ProductKernels& windows =
-      kernels.products[static_cast<int>(type)]
-                      [static_cast<int>(TileFormat::kWindow)];
-  return {kernels.least_two_four_bytes, windows.large != nullptr,
-          /*for_batches=*/false, panel_cost};
+  const auto has = [&](TileFormat format) {
+    return kernels.products[static_cast<int>(type)][static_cast<int>(format)]
+               .large != nullptr;
+  };
+  return {kernels.least_two_four_bytes, has(TileFormat::kWindow),
+          /*for_batches=*/false,        panel_cost,
+          has(TileFormat::kWideWindow), kernels.wide_panels};
 }
 
 Range RowsOfLane(const Lane& lane) {
@@ -257,7 +279,7 @@ std::vector<Lane> TakeTilesWithin(const BlockCsr& matrix, Range columns,
   };
   std::vector<Run> runs;
   for (Lane& lane : lanes) {
-    if (lane.format == TileFormat::kWindow) continue;
+    if (IsWindow(lane.format)) continue;
     const auto within = [&](int tile) {
       return columns.contains(ColumnsOfTile(matrix, lane.format, tile));
     };

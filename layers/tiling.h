@@ -40,6 +40,8 @@ struct TilingHints {
   // A batch shuffles for each column, so it gains more from panels.
   bool for_batches = false;
   double panel_cost = 1;  // From `KernelTable::panel_costs`.
+  bool wide_windows = false;
+  bool wide_panels = false;  // As in KernelTable.
 };
 
 TilingHints TilingHintsFor(const KernelTable& kernels, ElementType type);

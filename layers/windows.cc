@@ -1,12 +1,10 @@
 #include "layers/windows.h"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstring>
 
 #include "layers/two_four.h"
-#include "numerics/kernels/tiles.h"
 
 namespace sparse_matmul::internal {
 namespace {
@@ -14,8 +12,6 @@ namespace {
 // The non-zero weights of a row that no window has taken yet.
 class RowQueue {
  public:
-  RowQueue() = default;
-
   RowQueue(const BlockCsr& matrix, int row) {
     ForEachInRow(matrix, row, [&](int col, const uint8_t* element) {
       if (!IsZero(matrix.type, element)) weights_.push_back({col, element});
@@ -49,12 +45,14 @@ struct Place {
 // Each window starts at the leftmost weight that remains, and takes all that it
 // has room for. Calls `visit(place, element)` for each weight.
 template <typename Visitor>
-std::vector<int> LayWindows(const BlockCsr& matrix, int top, Visitor visit) {
-  const int width = LayoutOf(TileFormat::kWindow, matrix.type).width;
+std::vector<int> LayWindows(const BlockCsr& matrix, TileFormat format, int top,
+                            Visitor visit) {
+  const int height = LayoutOf(format, matrix.type).height;
+  const int width = LayoutOf(format, matrix.type).width;
   const int in_word = InputsInWord(matrix.type);
-  std::array<RowQueue, kWordsInVector> rows;
-  for (int row = 0; row < kWordsInVector; ++row)
-    rows[row] = RowQueue(matrix, top + row);
+  std::vector<RowQueue> rows;
+  rows.reserve(height);
+  for (int row = 0; row < height; ++row) rows.emplace_back(matrix, top + row);
   std::vector<int> starts;
   while (true) {
     int start = matrix.cols;
@@ -64,8 +62,8 @@ std::vector<int> LayWindows(const BlockCsr& matrix, int top, Visitor visit) {
     const auto window = static_cast<int>(starts.size());
     starts.push_back(start);
     const int end =
-        start + (IsHalfWindow(matrix.type, window) ? width / 2 : width);
-    for (int row = 0; row < kWordsInVector; ++row) {
+        start + (IsHalfWindow(format, matrix.type, window) ? width / 2 : width);
+    for (int row = 0; row < height; ++row) {
       RowQueue& queue = rows[row];
       const uint8_t* last = nullptr;
       for (int kept = 0; kept < in_word && queue.col() < end; ++kept) {
@@ -81,28 +79,34 @@ std::vector<int> LayWindows(const BlockCsr& matrix, int top, Visitor visit) {
 
 }  // namespace
 
-std::vector<int> WindowsOver(const BlockCsr& matrix, int top) {
-  return LayWindows(matrix, top,
+std::vector<int> WindowsOver(const BlockCsr& matrix, TileFormat format,
+                             int top) {
+  return LayWindows(matrix, format, top,
                     [](Place /*place*/, const uint8_t* /*element*/) {});
 }
 
-void FillWindows(const BlockCsr& matrix, int top, uint8_t* strip) {
-  constexpr TileFormat kFormat = TileFormat::kWindow;
+void FillWindows(const BlockCsr& matrix, TileFormat format, int top,
+                 uint8_t* strip) {
   const ElementType type = matrix.type;
-  const TileLayout layout = LayoutOf(kFormat, type);
+  const TileLayout layout = LayoutOf(format, type);
   const size_t size = SizeOf(type);
-  const int picks = IsInteger(type) ? static_cast<int>(size) : 1;
-  LayWindows(matrix, top, [&](Place at, const uint8_t* element) {
+  const int pick_bytes = PicksOf(format, type).element_bytes;
+  const int picks =
+      static_cast<int>(sizeof(uint32_t)) / InputsInWord(type) / pick_bytes;
+  LayWindows(matrix, format, top, [&](Place at, const uint8_t* element) {
     uint8_t* const step =
-        strip + at.window / layout.depth * StepBytes(kFormat, type);
+        strip + at.window / layout.depth * StepBytes(format, type);
     const int window = at.window % layout.depth;
     for (int i = 0; i < picks; ++i) {
-      const int bit = WindowPickBit(type, window, at.row, at.kept * picks + i);
-      step[bit / 8] |= (at.pick * picks + i) << bit % 8;
+      const int bit = WindowPickBit(format, type, window, at.row,
+                                    (at.kept * picks + i) * pick_bytes);
+      const int shifted = (at.pick * picks + i) << bit % 8;
+      step[bit / 8] |= shifted & 0xFF;
+      step[bit / 8 + 1] |= shifted >> 8;
     }
     const size_t slot =
         WeightSlot(layout, type, at.row, window * InputsInWord(type) + at.kept);
-    std::memcpy(step + PickBytesOf(kFormat, type) + slot * size, element, size);
+    std::memcpy(step + PickBytesOf(format, type) + slot * size, element, size);
   });
 }
 

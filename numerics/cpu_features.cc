@@ -17,6 +17,7 @@ struct Features {
   bool avx2 = false;
   bool avx512 = false;
   bool vnni = false;
+  bool vbmi = false;
   bool keeps_its_clock = false;
 };
 
@@ -56,6 +57,7 @@ Features ReadFeatures() {
       HasAll(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512VL) &&
       HasAll(SavedRegisters(), kAvx512Registers);
   has.vnni = has.avx512 && HasAll(extended.ecx, bit_AVX512VNNI);
+  has.vbmi = has.avx512 && HasAll(extended.ecx, bit_AVX512VBMI);
   has.keeps_its_clock = has.vnni && HasAll(extended.ecx, bit_AVX512VBMI2);
   return has;
 }
@@ -70,6 +72,7 @@ const Features& Cpu() {
 bool CpuHasAvx2() { return Cpu().avx2; }
 bool CpuHasAvx512() { return Cpu().avx512; }
 bool CpuHasAvx512Vnni() { return Cpu().vnni; }
+bool CpuHasAvx512Vbmi() { return Cpu().vbmi; }
 bool CpuPrefersAvx512() { return Cpu().keeps_its_clock; }
 
 ScopedFloatMode::ScopedFloatMode() : callers_mode_(_mm_getcsr()) {

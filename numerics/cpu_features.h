@@ -11,9 +11,10 @@ namespace sparse_matmul::internal {
 // AVX2 with FMA and F16C, and an operating system that saves its registers.
 bool CpuHasAvx2();
 
-// The same, with AVX-512 F, BW and VL; and with VNNI as well.
+// The same, with AVX-512 F, BW and VL; and with VNNI or VBMI as well.
 bool CpuHasAvx512();
 bool CpuHasAvx512Vnni();
+bool CpuHasAvx512Vbmi();
 
 // Whether AVX-512 pays. It lowers the clock of Intel's CPUs from before Ice
 // Lake, which are those that lack VBMI2.

@@ -346,6 +346,8 @@ struct KernelTable {
   int int8x16_offset = 0;
 
   PanelCosts panel_costs = kX86PanelCosts;
+  // Whether a batch has room for the sums of a whole panel.
+  bool wide_panels = false;
 
   bool splits_int8x16_inputs() const { return int8x16_offset != 0; }
 

@@ -16,7 +16,8 @@
 // A window is a tile for scattered weights, which starts at any column. Each of
 // its rows stores one word of weights, and picks their inputs by a shuffle. A
 // step has all its picks, as `WindowPickBit` says, and then a vector for each
-// window.
+// window. A wide window fills a register of AVX-512, whose shuffles reach
+// further, so fewer of its words are empty.
 //
 // Strips of one format follow each other directly in both arrays. Every tile
 // lies wholly inside the matrix. A strip that is short of lanes repeats its
@@ -45,10 +46,15 @@ enum class TileFormat : uint8_t {
   k1x16,
   k1x4,
   k1x1,
-  k2of4,    // 32x8.
-  kWindow,  // 8x8, or 8x16 in int8.
+  k2of4,        // 32x8.
+  kWindow,      // 8x8, or 8x16 in int8.
+  kWideWindow,  // 16 rows, and 64 bytes of inputs.
 };
-inline constexpr int kTileFormats = 11;
+inline constexpr int kTileFormats = 12;
+
+constexpr bool IsWindow(TileFormat format) {
+  return format == TileFormat::kWindow || format == TileFormat::kWideWindow;
+}
 
 // Kernels work on vectors of this many 32-bit words. A word holds one sum, one
 // float input, two fixed16 inputs or four int8 inputs.
@@ -109,6 +115,8 @@ constexpr TileLayout LayoutOf(TileFormat format, ElementType weights) {
       return {32, 8, 1, 1, 1};
     case TileFormat::kWindow:
       return {8, bytes ? 16 : 8, 1, IsInteger(weights) ? 4 : 8, 1};
+    case TileFormat::kWideWindow:
+      return {16, 16 * inputs_in_word, 1, IsInteger(weights) ? 3 : 8, 1};
   }
   return {};
 }
@@ -137,40 +145,52 @@ constexpr int PickBit(ElementType weights, int row, int kept_col) {
   return slot % in_vector * (32 / in_word) + slot / in_vector * 2;
 }
 
-// A pick of a window has four bits. It names a float among the window's inputs,
-// or one byte of an integer.
-constexpr int WindowsInPicks(ElementType weights) {
-  return IsInteger(weights) ? 2 : 8;
+// A pick names one of a window's inputs, or in a narrow window of integers one
+// byte of them. It lies in the element that it fills, beside the picks of the
+// next windows.
+struct WindowPicks {
+  int element_bytes;
+  int bits;
+
+  constexpr int windows_in_vector() const { return 8 * element_bytes / bits; }
+};
+
+constexpr WindowPicks PicksOf(TileFormat format, ElementType weights) {
+  if (!IsInteger(weights)) return {4, 4};
+  if (format == TileFormat::kWindow) return {1, 4};
+  return weights == ElementType::kInt8 ? WindowPicks{1, 6} : WindowPicks{2, 5};
 }
 
 // Picking among eight floats takes some CPUs twice as long as loading a window,
 // so every fourth one reaches only four.
-constexpr bool IsHalfWindow(ElementType weights, int window) {
-  return !IsInteger(weights) && window % 4 == 3;
+constexpr bool IsHalfWindow(TileFormat format, ElementType weights,
+                            int window) {
+  return format == TileFormat::kWindow && !IsInteger(weights) &&
+         window % 4 == 3;
 }
 
-// Where a step has the pick for one byte of a row's word. A float has only the
-// first.
-constexpr int WindowPickBit(ElementType weights, int window, int row,
-                            int byte) {
-  const int in_vector = WindowsInPicks(weights);
-  return (window / in_vector * kWordsInVector + row) * 32 + byte * 8 +
-         window % in_vector * 4;
+// Where a step has the pick for the element at `byte` of a row's word.
+constexpr int WindowPickBit(TileFormat format, ElementType weights, int window,
+                            int row, int byte) {
+  const WindowPicks picks = PicksOf(format, weights);
+  const int vector = window / picks.windows_in_vector();
+  return (vector * LayoutOf(format, weights).height + row) * 32 + byte * 8 +
+         window % picks.windows_in_vector() * picks.bits;
 }
 
 // What a step has before its weights.
 constexpr size_t PickBytesOf(TileFormat format, ElementType weights) {
-  if (format != TileFormat::kWindow)
-    return format == TileFormat::k2of4 ? kPickBytes : 0;
-  return kPickBytes * LayoutOf(format, weights).depth / WindowsInPicks(weights);
+  if (!IsWindow(format)) return format == TileFormat::k2of4 ? kPickBytes : 0;
+  const TileLayout layout = LayoutOf(format, weights);
+  return sizeof(uint32_t) * layout.height * layout.depth /
+         PicksOf(format, weights).windows_in_vector();
 }
 
 constexpr size_t StepBytes(TileFormat format, ElementType weights) {
   const TileLayout layout = LayoutOf(format, weights);
   const int cols = format == TileFormat::k2of4 ? kKeptCols
-                   : format == TileFormat::kWindow
-                       ? layout.depth * InputsInWord(weights)
-                       : layout.step_cols();
+                   : IsWindow(format) ? layout.depth * InputsInWord(weights)
+                                      : layout.step_cols();
   return PickBytesOf(format, weights) +
          SizeOf(weights) * layout.step_rows() * cols;
 }
@@ -182,7 +202,7 @@ inline constexpr int kSpareIndices = 32;
 struct Strips {
   int count = 0;
   int first_slot = 0;
-  const void* weights = nullptr;  // Aligned to 32 bytes.
+  const void* weights = nullptr;  // Aligned to 64 bytes.
   const void* indices = nullptr;  // uint16_t, or uint32_t in a large matrix.
   // For int8, by slot: what cancels the offset of the inputs in each row's sum.
   const int32_t* corrections = nullptr;

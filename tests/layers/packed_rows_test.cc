@@ -143,8 +143,9 @@ Case Scattered(Case c) {
 // Only windows are missing from some ISAs with nothing in their place.
 void OnEachIsa(const Case& c, const std::function<void(const Case&)>& check) {
   test::ForEachIsa([&] {
-    if (c.format != TileFormat::kWindow ||
-        TilingHintsFor(ActiveKernelsOrDie(), c.type).windows)
+    const TilingHints hints = TilingHintsFor(ActiveKernelsOrDie(), c.type);
+    if (!IsWindow(c.format) ||
+        (c.format == TileFormat::kWindow ? hints.windows : hints.wide_windows))
       check(c);
   });
 }
@@ -159,8 +160,8 @@ class Runner {
         ToBlockCsr({c.type, c.rows, c.cols, values.data(), all}, {1, 4});
     std::vector<Lane> lanes = c.lanes;
     for (Lane& lane : lanes) {
-      if (lane.format == TileFormat::kWindow)
-        lane.tiles = WindowsOver(matrix, lane.first_row);
+      if (IsWindow(lane.format))
+        lane.tiles = WindowsOver(matrix, lane.format, lane.first_row);
     }
     packed_ = PackedRows(matrix, {0, c.rows}, lanes, ActiveKernelsOrDie());
     const size_t count = c.inputs.size();
@@ -256,16 +257,17 @@ void ForEachKernel(int cols, const std::function<void(const Case&)>& check) {
        {ElementType::kFloat32, ElementType::kBfloat16, ElementType::kFloat16,
         ElementType::kFixed16, ElementType::kInt8, ElementType::kInt8x16}) {
     ForEachFormat(type, [&](TileFormat format) {
+      if (cols < LayoutOf(format, type).width) return;
       const Case c = RandomCase(type, format, cols);
       OnEachIsa(c, check);
       if (format == TileFormat::k2of4) OnEachIsa(ThinnedToTwoFour(c), check);
-      if (format == TileFormat::kWindow) OnEachIsa(Scattered(c), check);
+      if (IsWindow(format)) OnEachIsa(Scattered(c), check);
     });
   }
 }
 
 TEST(PackedRowsTest, EveryKernelMatchesTheOracle) {
-  for (const int cols : {16, 17, 18, 75}) {
+  for (const int cols : {16, 17, 18, 32, 33, 75}) {
     ForEachKernel(cols, [](const Case& c) { ExpectRight(c); });
   }
 }
@@ -358,10 +360,12 @@ TEST(PackedRowsTest, TwoFourTilesReachPastSixteenBitIndices) {
 // A full row takes a window for each two weights, and so many steps.
 TEST(PackedRowsTest, WindowsReachPastSixteenBitIndices) {
   test::Random random;
-  for (const int cols : {65535, 65545}) {
-    OnEachIsa(MakeCase(ElementType::kFixed16, TileFormat::kWindow, 8, cols, 1,
-                       Uniform(random, 100), Uniform(random, 100)),
-              [](const Case& c) { ExpectRight(c, 2); });
+  for (const auto format : {TileFormat::kWindow, TileFormat::kWideWindow}) {
+    for (const int cols : {65535, 65545}) {
+      OnEachIsa(MakeCase(ElementType::kFixed16, format, 16, cols, 1,
+                         Uniform(random, 100), Uniform(random, 100)),
+                [](const Case& c) { ExpectRight(c, 2); });
+    }
   }
 }
 

@@ -93,6 +93,27 @@ TEST(TilingTest, ABatchOfFloatsNeedsMoreZerosForWindows) {
   EXPECT_THAT(heights_at(0.09, true), Each(8));
 }
 
+TEST(TilingTest, WideWindowsLeaveNarrowOnesWhereTheyDoNotFit) {
+  TilingHints hints;
+  hints.windows = hints.wide_windows = true;
+  test::Random random;
+  const test::Mask mask = test::BlockMask(kSize, kSize, {1, 1}, 0.15, random);
+  EXPECT_THAT(LaneHeights(mask, 0, {0, kSize}, hints), Each(16));
+  std::vector<int> heights(32, 8);
+  std::fill_n(heights.begin() + 8, 16, 16);
+  EXPECT_EQ(LaneHeights(mask, 0, {8, 40}, hints), heights);
+}
+
+TEST(TilingTest, ABatchOnWidePanelsNeedsMoreZerosForSmallTiles) {
+  TilingHints hints;
+  hints.wide_panels = true;
+  test::Random random;
+  const test::Mask mask = test::BlockMask(kSize, kSize, {4, 4}, 0.75, random);
+  EXPECT_THAT(LaneHeights(mask, 0, {0, kSize}, hints), Each(testing::Le(16)));
+  hints.for_batches = true;
+  EXPECT_THAT(LaneHeights(mask, 0, {0, kSize}, hints), Each(testing::Ge(8)));
+}
+
 TEST(TilingTest, OneMatrixCanHaveBoth) {
   const test::Mask scattered = Scattered();
   const std::vector<int> heights =

@@ -64,6 +64,7 @@ TEST(KernelTableTest, EachIsaHasItsOwnProductsForEveryTypeAndFormat) {
             (weights == ElementType::kInt8x16 ||
              weights == ElementType::kFloat16 ||
              format == static_cast<int>(TileFormat::k64x4) ||
+             format == static_cast<int>(TileFormat::kWideWindow) ||
              (format == static_cast<int>(TileFormat::kWindow) &&
               (!IsInteger(weights) || &table == &ScalarKernels()))) &&
             table.products[type][format].large == nullptr;

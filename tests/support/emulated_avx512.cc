@@ -27,6 +27,7 @@
 #define SIMDE_X86_FMA_NATIVE
 #define SIMDE_X86_AVX512F_ENABLE_NATIVE_ALIASES
 #define SIMDE_X86_AVX512BW_ENABLE_NATIVE_ALIASES
+#define SIMDE_X86_AVX512VBMI_ENABLE_NATIVE_ALIASES
 #define SIMDE_X86_AVX512VNNI_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512/blend.h>
 #include <simde/x86/avx512/broadcast.h>
@@ -66,7 +67,7 @@ const KernelTable& EmulatedAvx512Kernels() {
 
 const KernelTable& EmulatedAvx512VnniKernels() {
   static const KernelTable kTable =
-      WithWideIntegers<Build<true>>(EmulatedAvx512Kernels());
+      WithWideIntegers<Build<true>>(EmulatedAvx512Kernels(), /*has_vbmi=*/true);
   return kTable;
 }
 

@@ -67,9 +67,8 @@ double EstimateCycles(const Linear& layer, ElementType type, IsaKind isa) {
       if (type == ElementType::kInt8) share = kInt8OverPanels;
       type = ElementType::kFixed16;
     }
-    const TilingHints hints = {0, traits.float_windows || IsInteger(type),
-                               /*for_batches=*/layer.positions > 1,
-                               traits.panel_costs[static_cast<int>(type)]};
+    TilingHints hints = TilingHintsFor(traits, type);
+    hints.for_batches = layer.positions > 1;
     for (const Lane& lane :
          TileRows(Pattern(weights, type), {0, weights.rows}, hints))
       cycles += share * Factor(traits, lane, type) * Cost(lane, type);

@@ -4,9 +4,10 @@ namespace sparse_matmul::internal {
 namespace {
 
 IsaTraits Avx512Traits() {
-  IsaTraits traits{"avx512", {0.85, 1, 1, 0.85, 0.75, 0.7}};
+  IsaTraits traits{"avx512", {0.85, 0.6, 0.75, 0.85, 0.75, 0.7}};
   // They spend much of their time on inputs, which wide vectors do not save.
   traits.share_in_small_tiles = 0.5;
+  traits.wide = true;
   traits.batches_int8 = true;
   return traits;
 }
@@ -43,6 +44,15 @@ IsaTraits TraitsOf(IsaKind isa) {
       break;
   }
   return {"avx2"};
+}
+
+TilingHints TilingHintsFor(const IsaTraits& traits, ElementType type) {
+  TilingHints hints;
+  hints.windows = traits.float_windows || IsInteger(type);
+  hints.panel_cost = traits.panel_costs[static_cast<int>(type)];
+  hints.wide_windows = traits.wide;
+  hints.wide_panels = traits.wide;
+  return hints;
 }
 
 }  // namespace sparse_matmul::internal

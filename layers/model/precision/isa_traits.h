@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "layers/tiling.h"
 #include "numerics/kernels/panel_costs.h"
 
 namespace sparse_matmul::internal {
@@ -25,6 +26,7 @@ struct IsaTraits {
   double share_in_small_tiles = 1;
   PanelCosts panel_costs = kX86PanelCosts;
   bool float_windows = true;
+  bool wide = false;  // Whether it has wide windows and wide panels.
   // Whether int8x16's windows and short tiles run as fixed16.
   bool widens_small_int8x16 = false;
   // Whether these types stay narrow at several positions. If not, int8x16 is
@@ -34,6 +36,9 @@ struct IsaTraits {
 };
 
 IsaTraits TraitsOf(IsaKind isa);
+
+// What packing would know on that CPU, but for `least_two_four_bytes`.
+TilingHints TilingHintsFor(const IsaTraits& traits, ElementType type);
 
 inline const char* NameOf(IsaKind isa) { return TraitsOf(isa).name; }
 

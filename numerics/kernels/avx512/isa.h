@@ -20,8 +20,7 @@ template <typename Build>
 struct Avx512Loop {
   static constexpr int kRegisters = 32;
   static constexpr int kChains = 4;
-  // Sixteen sums of a panel already fill both multipliers.
-  static constexpr int kMaxBatch = 4;
+  static constexpr int kMaxBatch = 5;
   static constexpr int32_t kInt8Offset = Avx2Primitives<Build>::kInt8Offset;
   static constexpr bool kInt8PairsSaturate = !Build::kVnni;
   static constexpr bool kPicksWords = true;
@@ -80,10 +79,38 @@ struct Avx512Loop {
     return a + b;
   }
 
+  // These two store every piece.
   template <typename Register, int kPieces>
-  static SM_INLINE void Scatter(Register v, void* const (&p)[kPieces]) {
-    static_assert(kPieces == 1);
-    std::memcpy(p[0], &v, sizeof(v));
+  static SM_INLINE void Scatter(Register v, void* const (&p)[kPieces],
+                                int /*count*/ = kPieces) {
+    if constexpr (kPieces == 1) {
+      std::memcpy(p[0], &v, sizeof(v));
+    } else {
+      typename Narrow::Ints low;
+      typename Narrow::Ints high;
+      Split(As<Ints>(v), low, high);
+      if constexpr (kPieces == 2) {
+        Write(p[0], low);
+        Write(p[1], high);
+      } else {
+        Narrow::Scatter(low, {p[0], p[1]});
+        Narrow::Scatter(high, {p[2], p[3]});
+      }
+    }
+  }
+
+  template <int kPieces>
+  static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces],
+                                        int /*count*/ = kPieces) {
+    const __m256i narrow = _mm512_maskz_cvtsepi32_epi16(0xFFFF, As<__m512i>(v));
+    if constexpr (kPieces == 1) {
+      Write(p[0], narrow);
+    } else {
+      static_assert(kPieces == 4);
+      // As doubles, the pieces are stored straight from the vector.
+      SM_UNROLL
+      for (int i = 0; i < kPieces; ++i) Write(p[i], As<__m256d>(narrow)[i]);
+    }
   }
 
   // SIMDe's masked loads and stores would touch the other words too.
@@ -107,25 +134,39 @@ struct Avx512Loop {
     }
   }
 
-  template <int kPieces>
-  static SM_INLINE void ScatterNarrowed(Ints v, void* const (&p)[kPieces]) {
-    static_assert(kPieces == 1);
-    const __m256i narrow = _mm512_maskz_cvtsepi32_epi16(0xFFFF, As<__m512i>(v));
-    std::memcpy(p[0], &narrow, sizeof(narrow));
-  }
-
   static SM_INLINE void StoreLowBytes(Ints v, uint8_t* to) {
     using Bytes = uint8_t __attribute__((vector_size(16)));
     const Bytes bytes = __builtin_convertvector(v, Bytes);
     std::memcpy(to, &bytes, sizeof(bytes));
   }
 
+  // SIMDe lacks the masked forms of these two.
+  static SM_INLINE Floats Widen(const csrblocksparse::bfloat16* from) {
+    const auto halves = Read<__m256i>(from);
+    if constexpr (Build::kEmulated) {
+      return FromBits(As<Ints>(_mm512_cvtepu16_epi32(halves)) << 16);
+    } else {
+      return FromBits(As<Ints>(_mm512_maskz_cvtepu16_epi32(0xFFFF, halves))
+                      << 16);
+    }
+  }
+  static SM_INLINE Floats Widen(const csrblocksparse::fp16* from) {
+    const auto halves = Read<__m256i>(from);
+    if constexpr (Build::kEmulated) {
+      return As<Floats>(_mm512_cvtph_ps(halves));
+    } else {
+      return As<Floats>(_mm512_maskz_cvtph_ps(0xFFFF, halves));
+    }
+  }
   static SM_INLINE Ints Widen(const NarrowFixed16* from) {
     return As<Ints>(_mm512_cvtepi8_epi16(Read<__m256i>(from)));
   }
 
-  // The sum of each two adjacent words of `a`, and then of `b`.
-  static SM_INLINE Floats AddPairs(Floats a, Floats b) {
+  // Only for runs of two.
+  template <typename Register>
+  static SM_INLINE Register AddRuns(const Register (&v)[2]) {
+    const Register a = v[0];
+    const Register b = v[1];
     return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20,
                                    22, 24, 26, 28, 30) +
            __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21,
@@ -222,10 +263,35 @@ struct Avx512Loop {
         _mm512_shuffle_epi8(As<__m512i>(from), As<__m512i>(indices)));
   }
 
-  // This reads four bits of each index, but `from` repeats every four words.
+  // This reads four bits of each index. For 2:4, `from` repeats every four
+  // words.
   static SM_INLINE Floats PickWords(Floats from, Ints indices) {
     return As<Floats>(
         _mm512_maskz_permutexvar_ps(0xFFFF, As<__m512i>(indices), from));
+  }
+
+  // Each index picks from a whole register of inputs, by its lowest bits.
+  static SM_INLINE Floats PickFromVector(const float* from, Ints indices) {
+    return PickWords(Read<Floats>(from), indices);
+  }
+  static SM_INLINE Ints PickFromVector(const int16_t* from, Ints indices) {
+    return As<Ints>(
+        _mm512_permutexvar_epi16(As<__m512i>(indices), Read<__m512i>(from)));
+  }
+
+  // This needs VBMI. It is in assembly so that the compiler uses that nowhere
+  // else.
+  template <typename Byte>
+  static SM_INLINE Ints PickFromVector(const Byte* from, Ints indices) {
+    static_assert(sizeof(Byte) == 1);
+    auto bytes = Read<Ints>(from);
+    if constexpr (Build::kEmulated) {
+      return As<Ints>(
+          _mm512_permutexvar_epi8(As<__m512i>(indices), As<__m512i>(bytes)));
+    } else {
+      asm("vpermb %0, %1, %0" : "+v"(bytes) : "v"(indices));
+      return bytes;
+    }
   }
 
   static SM_INLINE Floats MultiplyAdd(Floats a, Floats b, Floats sum) {
@@ -235,7 +301,10 @@ struct Avx512Loop {
   static SM_INLINE Ints MultiplyAdd(Ints a, Ints b, Ints sum) {
     const auto x = As<__m512i>(a);
     const auto y = As<__m512i>(b);
-    if constexpr (Build::kVnni) {
+    if constexpr (kInAssembly) {
+      asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "vm"(b));
+      return sum;
+    } else if constexpr (Build::kVnni) {
       return InRegister(As<Ints>(_mm512_dpwssd_epi32(As<__m512i>(sum), x, y)));
     } else {
       return InRegister(sum + As<Ints>(_mm512_madd_epi16(x, y)));
@@ -245,7 +314,12 @@ struct Avx512Loop {
   static SM_INLINE Ints MultiplyAddBytes(Ints inputs, Ints weights, Ints sum) {
     const auto x = As<__m512i>(inputs);
     const auto w = As<__m512i>(weights);
-    if constexpr (Build::kVnni) {
+    if constexpr (kInAssembly) {
+      asm volatile("vpdpbusd %2, %1, %0"
+                   : "+v"(sum)
+                   : "v"(inputs), "vm"(weights));
+      return sum;
+    } else if constexpr (Build::kVnni) {
       return InRegister(As<Ints>(_mm512_dpbusd_epi32(As<__m512i>(sum), x, w)));
     } else {
       return MultiplyAdd(As<Ints>(_mm512_maddubs_epi16(x, w)),
@@ -255,6 +329,13 @@ struct Avx512Loop {
 
  private:
   using Narrow = Avx2Primitives<Build>;
+
+  // Given intrinsics, g++ moves the sums between registers, and spills some.
+#ifdef __clang__
+  static constexpr bool kInAssembly = false;
+#else
+  static constexpr bool kInAssembly = Build::kVnni && !Build::kEmulated;
+#endif
 
   // In assembly, as in avx2/isa.h. They are templates so that Clang does not
   // check their constraints where the registers are emulated.

@@ -1,3 +1,4 @@
+#include "numerics/cpu_features.h"
 #include "numerics/kernels/generic/prelude.h"
 
 #ifdef __x86_64__
@@ -27,7 +28,8 @@ struct Build {
 }  // namespace
 
 const KernelTable& Avx512VnniKernels() {
-  static const KernelTable kTable = WithWideIntegers<Build>(Avx512Kernels());
+  static const KernelTable kTable =
+      WithWideIntegers<Build>(Avx512Kernels(), CpuHasAvx512Vbmi());
   return kTable;
 }
 

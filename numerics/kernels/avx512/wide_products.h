@@ -1,5 +1,6 @@
 // Turns the AVX2 table into the AVX-512 one. Only the kernels whose vectors
-// pair up are replaced; the layout of tiles is the same.
+// pair up are replaced. The layout of tiles is the same, and wide windows are
+// added.
 
 #ifndef NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_
 #define NUMERICS_KERNELS_AVX512_WIDE_PRODUCTS_H_
@@ -35,20 +36,41 @@ void UseWideTwoFour(ProductTable& products) {
                       Avx512Loop<Build>>::Run;
 }
 
-template <typename Build, typename Weight, TileFormat... kFormats>
+// Those of int8 need VBMI.
+template <typename Build, typename Weight>
+void UseWideWindows(KernelTable& table) {
+  table.products[static_cast<int>(TypeOfWeight<Weight>())]
+                [static_cast<int>(TileFormat::kWideWindow)] =
+      MakeWindowKernels<Avx512Loop<Build>, Weight>();
+}
+
+template <typename Build, typename Weight>
 void UseWideProducts(KernelTable& table) {
-  constexpr auto kType = static_cast<int>(TypeOfWeight<Weight>());
-  (UseWideProduct<Build, Weight, kFormats>(table.products[kType]), ...);
-  if constexpr (!std::is_same_v<Weight, NarrowFixed16>)
-    UseWideTwoFour<Build, Weight>(table.products[kType]);
-  table.wide_cells[kType] = MakeFusedCellKernels<Avx512Loop<Build>, Weight>();
+  constexpr ElementType kType = TypeOfWeight<Weight>();
+  ProductTable& products = table.products[static_cast<int>(kType)];
+  UseWideProduct<Build, Weight, TileFormat::k64x4>(products);
+  UseWideProduct<Build, Weight, TileFormat::k32x4>(products);
+  UseWideProduct<Build, Weight, TileFormat::k16x4>(products);
+  UseWideProduct<Build, Weight, TileFormat::k8x4>(products);
+  // Sixteen rows of these would take their inputs from four places.
+  if constexpr (kType != ElementType::kInt8)
+    UseWideProduct<Build, Weight, TileFormat::k4x4>(products);
+  if constexpr (!IsInteger(kType))
+    UseWideProduct<Build, Weight, TileFormat::k1x16>(products);
+  if constexpr (kType != ElementType::kInt8x16)
+    UseWideTwoFour<Build, Weight>(products);
+  if constexpr (!IsByte(kType)) UseWideWindows<Build, Weight>(table);
+  table.wide_cells[static_cast<int>(kType)] =
+      MakeFusedCellKernels<Avx512Loop<Build>, Weight>();
 }
 
 template <typename Build>
 KernelTable WithWideFloats(KernelTable table) {
   table.name = "avx512";
-  UseWideProducts<Build, float, TileFormat::k64x4, TileFormat::k32x4,
-                  TileFormat::k8x4, TileFormat::k4x4>(table);
+  table.wide_panels = true;
+  UseWideProducts<Build, float>(table);
+  UseWideProducts<Build, csrblocksparse::bfloat16>(table);
+  UseWideProducts<Build, csrblocksparse::fp16>(table);
   using Isa = Avx512Loop<Build>;
   UsePanels<Isa, float>(table);
   table.unary =
@@ -75,13 +97,16 @@ KernelTable WithWideFloats(KernelTable table) {
 }
 
 template <typename Build>
-KernelTable WithWideIntegers(KernelTable table) {
+KernelTable WithWideIntegers(KernelTable table,
+                             [[maybe_unused]] bool has_vbmi = false) {
   UsePanels<Avx512Loop<Build>, int16_t>(table);
-  if constexpr (Build::kVnni) UsePanels<Avx512Loop<Build>, int8_t>(table);
-  UseWideProducts<Build, int16_t, TileFormat::k64x4, TileFormat::k4x4>(table);
-  UseWideProducts<Build, int8_t, TileFormat::k64x4, TileFormat::k8x4>(table);
-  UseWideProducts<Build, NarrowFixed16, TileFormat::k64x4, TileFormat::k4x4>(
-      table);
+  if constexpr (Build::kVnni) {
+    UsePanels<Avx512Loop<Build>, int8_t>(table);
+    if (has_vbmi) UseWideWindows<Build, int8_t>(table);
+  }
+  UseWideProducts<Build, int16_t>(table);
+  UseWideProducts<Build, int8_t>(table);
+  UseWideProducts<Build, NarrowFixed16>(table);
   return table;
 }
 

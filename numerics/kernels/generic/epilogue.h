@@ -44,6 +44,7 @@ class Epilogue {
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
   using Sums = std::conditional_t<std::is_integral_v<Sum>, Ints, Floats>;
+  static constexpr int kWords = sizeof(Floats) / sizeof(float);
 
   SM_INLINE Epilogue(const Strips& strips, const ProductOperands& operands,
                      int first_column)
@@ -66,10 +67,10 @@ class Epilogue {
   template <int kBatch, int kRows, int kLaneRows, typename Index>
   SM_INLINE void Finish(const Sums* sums, size_t slot, const Index* rows,
                         size_t skip) const {
-    constexpr int kPieceRows = std::min(kLaneRows, kWordsInVector);
-    constexpr int kPieces = kWordsInVector / kPieceRows;
-    constexpr int kWords = kBatch * kRows;
-    constexpr int kColumnVectors = std::max(kRows / kWordsInVector, 1);
+    constexpr int kPieceRows = std::min(kLaneRows, kWords);
+    constexpr int kPieces = kWords / kPieceRows;
+    constexpr int kAll = kBatch * kRows;
+    constexpr int kColumnVectors = std::max(kRows / kWords, 1);
 
     size_t tops[kRows / kLaneRows];
     SM_UNROLL
@@ -79,9 +80,9 @@ class Epilogue {
     Totals starts[kColumnVectors] = {};
     Output* column = output_;
     SM_UNROLL
-    for (int v = 0; v * kWordsInVector < kWords; ++v) {
-      const int first = v * kWordsInVector;
-      const int count = std::min(kPieces, (kWords - first) / kPieceRows);
+    for (int v = 0; v * kWords < kAll; ++v) {
+      const int first = v * kWords;
+      const int count = std::min(kPieces, (kAll - first) / kPieceRows);
       void* to[kPieces];
       SM_UNROLL
       for (int i = 0; i < kPieces; ++i) {
@@ -116,7 +117,7 @@ class Epilogue {
   // Repeats the rows if a vector holds several columns.
   template <typename Vector, int kRows>
   static SM_INLINE Vector LoadRows(const void* by_slot) {
-    if constexpr (kRows < kWordsInVector) {
+    if constexpr (kRows < kWords) {
       return Isa::template Broadcast<Vector, kRows>(by_slot);
     } else {
       return Isa::template Gather<Vector, 1>({by_slot});
@@ -131,9 +132,9 @@ class Epilogue {
           sums, LoadRows<Ints, kRows>(corrections_ + slot + first % kRows));
     }
     if constexpr (kScales) {
-      static_assert(kRows == 1 || kRows >= kWordsInVector);
+      static_assert(kRows == 1 || kRows >= kWords);
       const Floats by_column =
-          kRows < kWordsInVector && kBatch > 1
+          kRows < kWords && kBatch > 1
               ? Isa::template LoadFirst<Floats>(column_scales_, kBatch)
               : Isa::Splat(column_scales_[first / kRows]);
       const auto by_row =

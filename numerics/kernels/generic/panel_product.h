@@ -135,7 +135,7 @@ class PanelProduct {
                             V::Multiply(V::Load(op.row_scales + row, V::kWords),
                                         V::Splat(op.column_scales[column])));
       } else if constexpr (kRowWords == 2) {
-        total = Isa::AddPairs(sums[v], sums[std::min(v + 1, kVectors - 1)]);
+        total = Isa::AddRuns({sums[v], sums[std::min(v + 1, kVectors - 1)]});
       } else {
         total = sums[v];
       }

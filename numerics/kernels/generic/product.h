@@ -31,7 +31,6 @@ class Product {
   static constexpr ElementType kType = TypeOfWeight<Weight>();
   static constexpr bool kInteger = IsInteger(kType);
   using Input = InputOf<Weight>;
-  using Vector = SumsOf<Isa, Weight>;
   using Register = SumsOf<Loop, Weight>;
   static constexpr int kSpan = std::is_same_v<Loop, Isa> ? 1 : 2;
 
@@ -55,6 +54,12 @@ class Product {
   static constexpr int kRegisters = kVectors / kSpan;  // For each column.
   static constexpr int kSums = kBatch * kRegisters;
 
+  // Wide registers are finished whole, unless a column would not fill one.
+  static constexpr bool kSplits = kSpan > 1 && kPassRows <= kWordsInVector;
+  using Finisher = std::conditional_t<kSplits, Isa, Loop>;
+  using Vector = SumsOf<Finisher, Weight>;
+  static constexpr int kSumVectors = kSplits ? 2 * kSums : kSums;
+
   // A float addition takes several cycles, so a format with few sums deals each
   // step's groups among several chains of them, which are added at the end.
   // That decides the rounding, so it cannot depend on the batch. A batch with
@@ -65,15 +70,20 @@ class Product {
                                     (kFormat == TileFormat::k16x4 &&
                                      kType == ElementType::kFloat32 &&
                                      kSpan == 1);
-  // A wide integer multiply-add waits as long, which shows when the weights
-  // arrive as fast as int8x16's do.
+  // A wide integer multiply-add waits as long. Its order changes nothing.
   static constexpr bool kTwoChains =
-      kType == ElementType::kInt8x16 && kSpan > 1 && kBatch == 1 && kGroups > 1;
+      kInteger && kSpan > 1 && kSums<8 && kGroups> 1;
   static constexpr int kChains = kTwoChains  ? 2
                                  : kOneChain ? 1
                                              : std::min(kGroups, 2 * kSpan);
+  // Where wide registers still leave fewer than four sums, even and odd steps
+  // have their own.
+  static constexpr int kTurns = kSpan > 1 && kChains*(kInteger ? kSums
+                                                               : kRegisters) < 4
+                                    ? 2
+                                    : 1;
   static constexpr int kChainsAtOnce =
-      kChains * kSums <= Loop::kRegisters * 3 / 4 ? kChains : 1;
+      kTurns * kChains * kSums <= Loop::kRegisters * 3 / 4 ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
 
   // A batch reads a panel in bursts, which is slow unless it is in level 2, so
@@ -92,8 +102,8 @@ class Product {
   __attribute__((noinline)) static void RunTo(const Strips& strips,
                                               const ProductOperands& operands,
                                               int first_column) {
-    const Epilogue<Isa, SumOf<Weight>, kEnding> epilogue(strips, operands,
-                                                         first_column);
+    const Epilogue<Finisher, SumOf<Weight>, kEnding> epilogue(strips, operands,
+                                                              first_column);
     const Input* inputs[kBatch];
     FindInputs(operands, first_column, inputs);
     const auto* weights = static_cast<const Weight*>(strips.weights);
@@ -108,7 +118,7 @@ class Product {
       if (kFetchesHalf && first_column > 0) next += size / 2;
       for (size_t row = 0; row < kLayout.step_rows(); row += kPassRows) {
         const size_t lane = row / kLayout.height;
-        Vector sums[kBatch * kVectors];
+        Vector sums[kSumVectors];
         Pass(steps[lane], weights + row * kGroupCols,
              indices + lane * kLayout.depth, inputs, next, sums);
         epilogue.template Finish<kBatch, kPassRows, kPassRows / kPassLanes>(
@@ -125,8 +135,7 @@ class Product {
   // as the passes have got through this one.
   static SM_INLINE void Pass(size_t steps, const Weight* weights,
                              const Index* indices, const Input* const* inputs,
-                             const Weight*& next,
-                             Vector (&sums)[kBatch * kVectors]) {
+                             const Weight*& next, Vector (&sums)[kSumVectors]) {
     Register totals[kSums];
     SM_UNROLL
     for (int first = 0; first < kChains; first += kChainsAtOnce) {
@@ -143,13 +152,13 @@ class Product {
     }
     SM_UNROLL
     for (int i = 0; i < kSums; ++i) {
-      if constexpr (kSpan == 1) {
-        sums[i] = totals[i];
-      } else {
+      if constexpr (kSplits) {
         Loop::Split(totals[i], sums[2 * i], sums[2 * i + 1]);
+      } else {
+        sums[i] = totals[i];
       }
     }
-    AddWithinRows<kBatch * kVectors, kLayout.row_words>(sums);
+    AddWithinRows<kSumVectors, kLayout.row_words>(sums);
   }
 
   static SM_INLINE void RunChains(size_t steps, const Weight* weights,
@@ -157,9 +166,9 @@ class Product {
                                   const Input* const* inputs,
                                   const Weight*& next, int first_chain,
                                   Register (&chains)[kChainsAtOnce][kSums]) {
-    const auto step = [&]() SM_INLINED {
+    const auto step = [&](Register(&to)[kChainsAtOnce][kSums]) SM_INLINED {
       size_t cols[kPassIndices];
-      LoadIndices<kBatch>(indices, cols);
+      LoadIndices<(kBatch == 1 || kSpan > 1)>(indices, cols);
       SM_UNROLL
       for (int i = 0; i < kLinesToFetch; ++i, next += kWeightsInLine)
         __builtin_prefetch(next, 0, /*locality=*/2);
@@ -167,19 +176,34 @@ class Product {
       for (int i = 0; i < kChainsAtOnce * kChainGroups; ++i) {
         const int group = first_chain * kChainGroups + i;
         AddGroup(weights + ptrdiff_t{group} * kGroupWeights, inputs, cols,
-                 group, chains[i / kChainGroups]);
+                 group, to[i / kChainGroups]);
       }
       weights += kLayout.step_weights();
       indices += kLayout.step_indices();
     };
     const Weight* const end = weights + steps * kLayout.step_weights();
-    // Short steps go two at a time.
-    constexpr bool kTwice = kBatch == 1 && kFormat == TileFormat::k4x4 &&
-                            sizeof(Index) == 2 && kType != ElementType::kInt8;
-    if (kTwice && steps % 2 != 0) step();
-    while (weights != end) {
-      step();
-      if constexpr (kTwice) step();
+    if constexpr (kTurns > 1) {
+      Register odd[kChainsAtOnce][kSums] = {};
+      const Weight* const pairs_end = end - steps % 2 * kLayout.step_weights();
+      while (weights != pairs_end) {
+        step(chains);
+        step(odd);
+      }
+      if (steps % 2 != 0) step(chains);
+      SM_UNROLL
+      for (int i = 0; i < kChainsAtOnce * kSums; ++i) {
+        Register& sum = chains[i / kSums][i % kSums];
+        sum = Loop::Add(sum, odd[i / kSums][i % kSums]);
+      }
+    } else {
+      // Short steps go two at a time.
+      constexpr bool kTwice = kBatch == 1 && kFormat == TileFormat::k4x4 &&
+                              sizeof(Index) == 2 && kType != ElementType::kInt8;
+      if (kTwice && steps % 2 != 0) step(chains);
+      while (weights != end) {
+        step(chains);
+        if constexpr (kTwice) step(chains);
+      }
     }
   }
 
@@ -220,6 +244,9 @@ class Product {
                                          int group, int v) {
     if constexpr (kSpan == 1) {
       return LoadVector(input, cols, group, v);
+    } else if constexpr (kLayout.height == 1) {
+      static_assert(kLayout.width == kSpan * kInputsInVector);
+      return Loop::template Gather<Register, 1>({input + cols[0]});
     } else if constexpr (kLayout.height >= kSpan * kVectorRows) {
       return Loop::template Broadcast<Register, kLayout.row_words>(
           InputsOfRow(input, cols, group, v * kVectorRows));
@@ -230,11 +257,11 @@ class Product {
     }
   }
 
-  static SM_INLINE Vector LoadVector(const Input* input, const size_t* cols,
-                                     int group, int v) {
+  static SM_INLINE Register LoadVector(const Input* input, const size_t* cols,
+                                       int group, int v) {
     const int row = v * kVectorRows;
     if constexpr (kLayout.width >= kInputsInVector) {
-      return Isa::template Gather<Vector, 1>(
+      return Isa::template Gather<Register, 1>(
           {input + cols[0] + v * kInputsInVector});
     } else if constexpr (kLayout.height == 1) {
       constexpr int kTiles = kInputsInVector / kLayout.width;
@@ -245,7 +272,7 @@ class Product {
         const int lane = (v * kTiles + i) / kTilesInRow;
         tiles[i] = input + cols[lane * kLayout.depth + group + i % kTilesInRow];
       }
-      return Isa::template Gather<Vector>(tiles);
+      return Isa::template Gather<Register>(tiles);
     } else if constexpr (kLayout.width == 1 && kInteger) {
       return Isa::BroadcastPair(input + cols[0], input + cols[1]);
     } else if constexpr (kLayout.height < kVectorRows) {
@@ -253,7 +280,7 @@ class Product {
           InputsOfRow(input, cols, group, row),
           InputsOfRow(input, cols, group, row + kLayout.height));
     } else {
-      return Isa::template Broadcast<Vector, kLayout.row_words>(
+      return Isa::template Broadcast<Register, kLayout.row_words>(
           InputsOfRow(input, cols, group, row));
     }
   }
@@ -280,7 +307,7 @@ class Product {
         Vector run[kRun];
         SM_UNROLL
         for (int j = 0; j < kRun; ++j) run[j] = v[(i * kRun + j) % kCount];
-        v[i] = Isa::AddRuns(run);
+        v[i] = Finisher::AddRuns(run);
       }
       AddWithinRows<kResults, kRowWords / kRun>(v);
     }

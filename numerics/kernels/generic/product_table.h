@@ -23,7 +23,11 @@ constexpr int MaxBatch(ElementType weights, TileFormat format) {
   const bool scattered =
       format == TileFormat::k1x4 || format == TileFormat::k1x1;
   const int batch = scattered ? 2 : common && !half ? kMaxBatch : 3;
-  return std::min(batch, Loop::kMaxBatch);
+  // Sixteen wide sums of a panel already fill both multipliers.
+  const bool full =
+      format == TileFormat::k64x4 &&
+      sizeof(typename Loop::Floats) > kWordsInVector * sizeof(float);
+  return std::min(batch, full ? 4 : Loop::kMaxBatch);
 }
 
 template <typename Isa, typename Weight, TileFormat kFormat, typename Loop,
@@ -64,7 +68,7 @@ constexpr ProductKernels MakeProductKernels() {
     return MakeTwoFourKernels<Isa, Weight>();
   } else if constexpr (kWanted && kFormat == TileFormat::kWindow) {
     return MakeWindowKernels<Isa, Weight>();
-  } else if constexpr (kWanted) {
+  } else if constexpr (kWanted && kFormat != TileFormat::kWideWindow) {
     ProductKernels kernels = MakeSmallKernels<Isa, Weight, kFormat>();
     kernels.large = &Product<Isa, Weight, uint32_t, kFormat, 1>::Run;
     return kernels;

@@ -44,11 +44,12 @@ SM_INLINE Vector MultiplyAddAs(Vector inputs, Vector weights, Vector sum) {
   }
 }
 
-// Loads are what limits a scattered product, so 16-bit indices come in twos
-// or fours.
-template <int kBatch, typename Index, int kCount>
+// Loads are what limits a scattered product, so with `kTogether` 16-bit indices
+// come in twos or fours. That takes registers, which a narrow batch lacks.
+template <bool kTogether, typename Index, int kCount>
 SM_INLINE void LoadIndices(const Index* from, size_t (&cols)[kCount]) {
-  if constexpr (sizeof(Index) == 2 && kCount % 4 == 0 && kBatch == 1) {
+  if constexpr (kTogether && sizeof(Index) == 2 && kCount > 2) {
+    static_assert(kCount == 3 || kCount % 4 == 0);
     SM_UNROLL
     for (int i = 0; i < kCount; i += 4) {
       uint64_t four = 0;
@@ -56,16 +57,13 @@ SM_INLINE void LoadIndices(const Index* from, size_t (&cols)[kCount]) {
       cols[i] = four & 0xFFFF;
       cols[i + 1] = static_cast<uint32_t>(four) >> 16;
       cols[i + 2] = four >> 32 & 0xFFFF;
-      cols[i + 3] = four >> 48;
+      if constexpr (kCount != 3) cols[i + 3] = four >> 48;
     }
-  } else if constexpr (sizeof(Index) == 2 && kCount % 2 == 0 && kBatch == 1) {
-    SM_UNROLL
-    for (int i = 0; i < kCount; i += 2) {
-      uint32_t pair = 0;
-      std::memcpy(&pair, from + i, sizeof(pair));
-      cols[i] = pair & 0xFFFF;
-      cols[i + 1] = pair >> 16;
-    }
+  } else if constexpr (kTogether && sizeof(Index) == 2 && kCount == 2) {
+    uint32_t pair = 0;
+    std::memcpy(&pair, from, sizeof(pair));
+    cols[0] = pair & 0xFFFF;
+    cols[1] = pair >> 16;
   } else {
     SM_UNROLL
     for (int i = 0; i < kCount; ++i) cols[i] = from[i];

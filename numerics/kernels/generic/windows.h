@@ -1,6 +1,6 @@
-// The product kernel for windows. One load and one shuffle give eight rows
-// their inputs, where single weights would take a load each. See tiles.h for
-// the layout, and avx2/isa.h for the primitives.
+// The product kernel for windows. One load and one shuffle give a vector of
+// rows their inputs, where single weights would take a load each. See tiles.h
+// for the layout, and avx2/isa.h for the primitives.
 
 #ifndef NUMERICS_KERNELS_GENERIC_WINDOWS_H_
 #define NUMERICS_KERNELS_GENERIC_WINDOWS_H_
@@ -11,7 +11,8 @@
 
 namespace sparse_matmul::internal {
 
-// The parameters are those of `Product`.
+// The parameters are those of `Product`. The size of `Isa`'s vectors decides
+// the format.
 template <typename Isa, typename Weight, typename Index, int kBatch>
 class WindowProduct {
  public:
@@ -29,11 +30,15 @@ class WindowProduct {
   using Ints = typename Isa::Ints;
   using Vector = SumsOf<Isa, Weight>;
 
-  static constexpr TileFormat kFormat = TileFormat::kWindow;
+  static constexpr int kRows = sizeof(Vector) / sizeof(float);
+  static constexpr bool kWide = kRows > kWordsInVector;
+  static constexpr TileFormat kFormat =
+      kWide ? TileFormat::kWideWindow : TileFormat::kWindow;
   static constexpr int kDepth = LayoutOf(kFormat, kType).depth;
-  static constexpr int kInPicks = WindowsInPicks(kType);
-  static constexpr ptrdiff_t kInWindow = kWordsInVector * InputsInWord(kType);
-  static constexpr int kChains = kInteger ? 1 : 4;
+  static constexpr WindowPicks kPicks = PicksOf(kFormat, kType);
+  static constexpr int kInPicks = kPicks.windows_in_vector();
+  static constexpr ptrdiff_t kInWindow = ptrdiff_t{kRows} * InputsInWord(kType);
+  static constexpr int kChains = !kInteger ? 4 : kWide ? kDepth : 1;
 
   template <Ending kEnding>
   __attribute__((noinline)) static void RunTo(const Strips& strips,
@@ -46,7 +51,7 @@ class WindowProduct {
     const auto* step = static_cast<const uint8_t*>(strips.weights);
     const auto* index = static_cast<const Index*>(strips.indices);
     size_t slot = strips.first_slot;
-    for (int left = strips.count; left > 0; --left, slot += kWordsInVector) {
+    for (int left = strips.count; left > 0; --left, slot += kRows) {
       const Index* const row = index + 1;
       const Index* const end = index + 2 + size_t{index[0]} * kDepth;
       Vector sums[kChains][kBatch] = {};
@@ -59,8 +64,7 @@ class WindowProduct {
         Vector& total = sums[0][i % kBatch];
         total = Isa::Add(total, sums[i / kBatch][i % kBatch]);
       }
-      epilogue.template Finish<kBatch, kWordsInVector, kWordsInVector>(
-          sums[0], slot, row, 0);
+      epilogue.template Finish<kBatch, kRows, kRows>(sums[0], slot, row, 0);
     }
   }
 
@@ -68,16 +72,16 @@ class WindowProduct {
                                 const Input* const* inputs,
                                 Vector (&sums)[kChains][kBatch]) {
     size_t cols[kDepth];
-    LoadIndices<kBatch>(starts, cols);
+    LoadIndices<(kBatch == 1 || kWide)>(starts, cols);
     const auto* weights =
         reinterpret_cast<const Weight*>(step + PickBytesOf(kFormat, kType));
     SM_UNROLL
     for (int first = 0; first < kDepth; first += kInPicks) {
       const Ints picks = Isa::InRegister(Isa::template Gather<Ints, 1>(
-          {step + first / kInPicks * kPickBytes}));
+          {step + first / kInPicks * sizeof(Ints)}));
       SM_UNROLL
       for (int i = first; i < first + kInPicks; ++i) {
-        const Ints indices = Isa::ShiftPicks(picks, 4 * (i - first));
+        const Ints indices = Shift(picks, kPicks.bits * (i - first));
         Vector w = LoadWeights<Isa, Vector>(weights + i * kInWindow);
         if constexpr (kBatch > 1) w = Isa::InRegister(w);
         SM_UNROLL
@@ -90,11 +94,21 @@ class WindowProduct {
     }
   }
 
+  static SM_INLINE Ints Shift(Ints picks, int bits) {
+    if constexpr (kWide) {
+      return picks >> bits;
+    } else {
+      return Isa::ShiftPicks(picks, bits);
+    }
+  }
+
   static SM_INLINE Vector Pick(int number, const Input* window, Ints indices) {
-    if constexpr (kInteger) {
+    if constexpr (kWide) {
+      return Isa::PickFromVector(window, indices);
+    } else if constexpr (kInteger) {
       return Isa::PickBytes(Isa::template Broadcast<Ints, 4>(window),
                             Isa::And(indices, Isa::Splat(0x0F0F0F0F)));
-    } else if (IsHalfWindow(kType, number)) {
+    } else if (IsHalfWindow(kFormat, kType, number)) {
       return Isa::PickWords(Isa::template Broadcast<Vector, 4>(window),
                             indices);
     } else {

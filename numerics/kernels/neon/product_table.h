@@ -28,6 +28,7 @@ struct NeonDot : Neon {
 // In int8x16, small tiles would lose more on splitting their inputs than they
 // gain. Picking floats by their bytes would take longer than gathering them.
 constexpr bool HasKernels(Arithmetic arithmetic, TileFormat format) {
+  if (format == TileFormat::kWideWindow) return false;
   const Shape shape = ShapeOf(arithmetic, format, 1);
   if (shape.is_int8x16())
     return shape.layout.width == 4 && shape.layout.height >= 8;

@@ -154,7 +154,7 @@ template <typename Weight, TileFormat kFormat>
 constexpr ProductKernels MakeProductKernels() {
   ProductKernels kernels;
   if constexpr (HasFormat(TypeOfWeight<Weight>(), kFormat) &&
-                kFormat != TileFormat::kWindow) {
+                !IsWindow(kFormat)) {
     kernels.large = &Product<Weight, kFormat>::Run;
   }
   return kernels;

@@ -192,6 +192,11 @@ def isas(lab: Lab) -> str:
     product = subjects.product(lab, subjects.trained_matrix(lab, "conv_to_gates"))
     for dtype in TYPES:
         works[f"`conv_to_gates`, {dtype}"] = {**product, "type": dtype}
+    scattered = subjects.random_matrix(1024, 1024, 0.1, (1, 1))
+    for dtype in (*TYPES, "float16"):
+        step = subjects.model_step(lab, "nsnet2", dtype)
+        works[f"Eight NSNet2 streams, {dtype}"] = {**step, "task": "batch", "count": 8}
+        works[f"90% scattered, {dtype}"] = subjects.matrix_step(lab, scattered, dtype)
     rows = []
     for title, work in works.items():
         times = lab.race(0.5, {isa: {**work, "isa": isa} for isa in names})

@@ -3,6 +3,7 @@
 #include "layers/model/precision/isa_traits.h"
 
 #include <string>
+#include <tuple>
 
 #include "gtest/gtest.h"
 #include "layers/tiling.h"
@@ -20,9 +21,19 @@ TEST(IsaTraitsTest, AgreeWithTheKernels) {
       const IsaTraits traits = TraitsOf(isa);
       if (std::string(traits.name) != kernels.name) continue;
       ++compared;
-      EXPECT_EQ(traits.panel_costs, kernels.panel_costs);
-      EXPECT_EQ(traits.float_windows,
-                TilingHintsFor(kernels, ElementType::kFloat32).windows);
+      for (int i = 0; i < kWeightTypeCount; ++i) {
+        const auto type = static_cast<ElementType>(i);
+        const auto fields = [&](const TilingHints& h) {
+          // The estimates suppose VBMI, which the oldest CPUs lack.
+          const bool wide_windows =
+              h.wide_windows && type != ElementType::kInt8;
+          return std::tuple(h.windows, h.panel_cost, wide_windows,
+                            h.wide_panels);
+        };
+        EXPECT_EQ(fields(TilingHintsFor(traits, type)),
+                  fields(TilingHintsFor(kernels, type)))
+            << NameOf(type);
+      }
       EXPECT_EQ(traits.batches_int8x16, kernels.splits_int8x16_inputs());
     }
   });
