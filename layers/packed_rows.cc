@@ -30,7 +30,8 @@ PackedRows::PackedRows(const BlockCsr& matrix, Range rows,
   const ProductKernels& short_panels =
       kernels.products[static_cast<int>(ElementType::kFloat32)]
                       [static_cast<int>(TileFormat::k16x4)];
-  // A short int8 panel has too little to do for each index.
+  // A short int8 panel has too little to do for each index, and wide registers
+  // have room for a tall one.
   if (use == PackFor::kBatches && matrix.type != ElementType::kInt8 &&
       short_panels.max_batch != 1 && !kernels.wide_panels)
     lanes = CutPanels(std::move(lanes), TileFormat::k16x4);

@@ -153,7 +153,9 @@ void OnEachIsa(const Case& c, const std::function<void(const Case&)>& check) {
 // A case packed for the active ISA.
 class Runner {
  public:
-  explicit Runner(const Case& c) : case_(c) {
+  explicit Runner(const Case& c,
+                  const KernelTable& kernels = ActiveKernelsOrDie())
+      : case_(c) {
     const std::vector<uint8_t> values = Encode(c.weights, c.type);
     const std::vector<uint8_t> all(c.weights.size(), 1);
     const BlockCsr matrix =
@@ -163,7 +165,7 @@ class Runner {
       if (IsWindow(lane.format))
         lane.tiles = WindowsOver(matrix, lane.format, lane.first_row);
     }
-    packed_ = PackedRows(matrix, {0, c.rows}, lanes, ActiveKernelsOrDie());
+    packed_ = PackedRows(matrix, {0, c.rows}, lanes, kernels);
     const size_t count = c.inputs.size();
     if (c.type == ElementType::kInt8) {
       inputs_.resize(count + kWordsInVector);
@@ -281,6 +283,17 @@ TEST(PackedRowsTest, AColumnHasTheSameBitsInABatchOfAnySize) {
       singles.insert(singles.end(), single.begin(), single.end());
       ASSERT_EQ(runner.Multiply(0, columns), singles) << columns << " columns";
     }
+  });
+}
+
+// A worker's share of a tall matrix may need only 16-bit indices.
+TEST(PackedRowsTest, TheSizeOfIndicesChangesNoBit) {
+  ForEachKernel(75, [](const Case& c) {
+    KernelTable only_large = ActiveKernelsOrDie();
+    for (ProductTable& products : only_large.products) {
+      for (ProductKernels& kernels : products) kernels.max_batch = 0;
+    }
+    ASSERT_EQ(Runner(c, only_large).Multiply(0, 1), Runner(c).Multiply(0, 1));
   });
 }
 

@@ -1,7 +1,7 @@
 // The primitives of products and elementwise kernels, in AVX-512 F, BW and VL.
 // A register holds two of the vectors that scalar/isa.h describes, side by
-// side, and each operation does to both what it does there to one. Include this
-// only where the intrinsics are available.
+// side, and an operation does to both what it does there to one, unless it says
+// otherwise. Include this only where the intrinsics are available.
 
 #ifndef NUMERICS_KERNELS_AVX512_ISA_H_
 #define NUMERICS_KERNELS_AVX512_ISA_H_
@@ -162,7 +162,8 @@ struct Avx512Loop {
     return As<Ints>(_mm512_cvtepi8_epi16(Read<__m256i>(from)));
   }
 
-  // Only for runs of two.
+  // The sum of each two adjacent words of one whole register, and then the
+  // next.
   template <typename Register>
   static SM_INLINE Register AddRuns(const Register (&v)[2]) {
     const Register a = v[0];

@@ -19,13 +19,10 @@ void UseWideProduct(ProductTable& products) {
   using Isa = Avx2Primitives<Build>;
   using Loop = Avx512Loop<Build>;
   ProductKernels& kernels = products[static_cast<int>(kFormat)];
-  ProductKernel large = kernels.large;
-  // AVX2's would saturate on weights that were packed for VNNI.
-  if constexpr (std::is_same_v<Weight, int8_t> && Build::kVnni) {
-    large = &Product<Isa, Weight, uint32_t, kFormat, 1, Loop>::Run;
-  }
   kernels = MakeSmallKernels<Isa, Weight, kFormat, Loop>();
-  kernels.large = large;
+  // AVX2's would add floats in another order, and saturate on weights that were
+  // packed for VNNI.
+  kernels.large = &Product<Isa, Weight, uint32_t, kFormat, 1, Loop>::Run;
 }
 
 // Only for one column. The others stay as they are, and give the same bits.

@@ -72,16 +72,14 @@ class Product {
                                      kSpan == 1);
   // A wide integer multiply-add waits as long. Its order changes nothing.
   static constexpr bool kTwoChains =
-      kInteger && kSpan > 1 && kSums<8 && kGroups> 1;
+      kInteger && kSpan > 1 && kGroups > 1 && kSums < 8;
   static constexpr int kChains = kTwoChains  ? 2
                                  : kOneChain ? 1
                                              : std::min(kGroups, 2 * kSpan);
   // Where wide registers still leave fewer than four sums, even and odd steps
-  // have their own.
-  static constexpr int kTurns = kSpan > 1 && kChains*(kInteger ? kSums
-                                                               : kRegisters) < 4
-                                    ? 2
-                                    : 1;
+  // have their own. Floats count those of one column.
+  static constexpr int kBusySums = (kInteger ? kSums : kRegisters) * kChains;
+  static constexpr int kTurns = kSpan > 1 && kBusySums < 4 ? 2 : 1;
   static constexpr int kChainsAtOnce =
       kTurns * kChains * kSums <= Loop::kRegisters * 3 / 4 ? kChains : 1;
   static constexpr int kChainGroups = kGroups / kChains;
