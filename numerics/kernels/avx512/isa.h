@@ -285,13 +285,12 @@ struct Avx512Loop {
   template <typename Byte>
   static SM_INLINE Ints PickFromVector(const Byte* from, Ints indices) {
     static_assert(sizeof(Byte) == 1);
-    auto bytes = Read<Ints>(from);
+    const auto bytes = Read<Ints>(from);
     if constexpr (Build::kEmulated) {
       return As<Ints>(
           _mm512_permutexvar_epi8(As<__m512i>(indices), As<__m512i>(bytes)));
     } else {
-      asm("vpermb %0, %1, %0" : "+v"(bytes) : "v"(indices));
-      return bytes;
+      return NativePickBytes(bytes, indices);
     }
   }
 
@@ -303,8 +302,7 @@ struct Avx512Loop {
     const auto x = As<__m512i>(a);
     const auto y = As<__m512i>(b);
     if constexpr (kInAssembly) {
-      asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "vm"(b));
-      return sum;
+      return NativeDotPairs(a, b, sum);
     } else if constexpr (Build::kVnni) {
       return InRegister(As<Ints>(_mm512_dpwssd_epi32(As<__m512i>(sum), x, y)));
     } else {
@@ -316,10 +314,7 @@ struct Avx512Loop {
     const auto x = As<__m512i>(inputs);
     const auto w = As<__m512i>(weights);
     if constexpr (kInAssembly) {
-      asm volatile("vpdpbusd %2, %1, %0"
-                   : "+v"(sum)
-                   : "v"(inputs), "vm"(weights));
-      return sum;
+      return NativeDotBytes(inputs, weights, sum);
     } else if constexpr (Build::kVnni) {
       return InRegister(As<Ints>(_mm512_dpbusd_epi32(As<__m512i>(sum), x, w)));
     } else {
@@ -351,6 +346,23 @@ struct Avx512Loop {
     Register result;
     asm("vminps %2, %1, %0" : "=v"(result) : "v"(bound), "v"(v));
     return result;
+  }
+  template <typename Register>
+  static SM_INLINE Register NativePickBytes(Register from, Register indices) {
+    asm("vpermb %0, %1, %0" : "+v"(from) : "v"(indices));
+    return from;
+  }
+  template <typename Register>
+  static SM_INLINE Register NativeDotPairs(Register a, Register b,
+                                           Register sum) {
+    asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "vm"(b));
+    return sum;
+  }
+  template <typename Register>
+  static SM_INLINE Register NativeDotBytes(Register a, Register b,
+                                           Register sum) {
+    asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "vm"(b));
+    return sum;
   }
   using Signed = int32_t __attribute__((vector_size(64)));
 };
